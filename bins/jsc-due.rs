@@ -1,0 +1,24 @@
+use jsc_shared::{Flag, Operands, Tool, due::Query};
+use std::process::ExitCode;
+
+const QUIET: Flag = Flag::switch("quiet", "Print nothing; only exit.").short('q');
+const WHY: Flag = Flag::switch("why", "Say on standard error which rule decided.");
+const FOUND: Flag = Flag::switch(
+    "found",
+    "Print the input as a run is handed it: trimmed, without NUL, and cut to 8,000 characters.",
+);
+
+static TOOL: Tool = Tool {
+    name: "jsc-due",
+    about: "Pass a check's output on and exit 0 if it means work; else print nothing and exit 1.",
+    usage: "[OPTIONS] [FILE|-]",
+    operands: Operands::Path,
+    flags: &[&[QUIET, WHY, FOUND]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        let input = args.input_or_stdin()?;
+        Query { input, quiet: args.has(&QUIET), why: args.has(&WHY), found: args.has(&FOUND) }.run()
+    })
+}

@@ -1,0 +1,14 @@
+use jsc_shared::{Operands, REPORT_FLAGS, Report, Tool};
+use std::process::ExitCode;
+
+static TOOL: Tool = Tool {
+    name: "jsc-report",
+    about: "Render JSON documents from any source as a table, or as one line.",
+    usage: "[OPTIONS] [FILE|-]",
+    operands: Operands::Path,
+    flags: &[REPORT_FLAGS],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| Report::from_args(args)?.of_input(&args.input_or_stdin()?))
+}

@@ -1,0 +1,40 @@
+use jsc_shared::{Flag, Operands, Tool, schedule::Query};
+use std::process::ExitCode;
+
+const STRICT: Flag = Flag::switch(
+    "strict",
+    "Exit 1 if anything is unreadable. Each fault goes to standard error as file:line: message.",
+);
+const PORTABLE: Flag =
+    Flag::switch("portable", "Refuse whatever the node scheduler would not read.");
+const MATCH: Flag = Flag::value(
+    "match",
+    "PROMPT",
+    "Select the command that a run with this prompt is counted under.",
+);
+const NAME: Flag = Flag::value(
+    "name",
+    "NAME",
+    "The name of the one skill that is read. On standard input the default is skill.",
+);
+
+static TOOL: Tool = Tool {
+    name: "jsc-schedule",
+    about: "List the commands that a project's skills and automations schedule, and name those that cannot be read.",
+    usage: "[OPTIONS] [REPO|FILE|-]",
+    operands: Operands::Path,
+    flags: &[&[STRICT, PORTABLE, MATCH, NAME]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        let query = Query {
+            input: args.input()?,
+            name: args.text(&NAME)?,
+            portable: args.has(&PORTABLE),
+            strict: args.has(&STRICT),
+            prompt: args.text(&MATCH)?,
+        };
+        query.run()
+    })
+}

@@ -1,0 +1,72 @@
+//! The suite's exit codes, and the error that carries one to `main`.
+
+use std::{fmt, io, path::Path};
+
+/// A process exit status. The named ones mean the same in every tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit(pub(crate) u8);
+
+impl Exit {
+    /// Done, or yes.
+    pub const DONE: Exit = Exit(0);
+    pub(crate) const NO: Exit = Exit(1);
+    pub(crate) const DAEMON_DOWN: Exit = Exit(2);
+    pub(crate) const BAD_INPUT: Exit = Exit(3);
+    pub(crate) const OVER_BOUND: Exit = Exit(5);
+    pub(crate) const USAGE: Exit = Exit(64);
+    pub(crate) const WRITE_FAILED: Exit = Exit(74);
+
+    pub(crate) fn yes_if(yes: bool) -> Exit {
+        if yes { Exit::DONE } else { Exit::NO }
+    }
+}
+
+/// Why a tool gave up: a message for stderr, and the status to exit with.
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub(crate) exit: Exit,
+    /// Empty when there is nobody left to tell.
+    pub(crate) message: String,
+}
+
+/// The result of anything that can end a tool.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// The command line makes no sense.
+    pub fn usage(message: impl Into<String>) -> Error {
+        Error { exit: Exit::USAGE, message: message.into() }
+    }
+
+    pub(crate) fn input(message: impl Into<String>) -> Error {
+        Error { exit: Exit::BAD_INPUT, message: message.into() }
+    }
+
+    pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
+        Error::input(format!("cannot read {}: {}", path.display(), cause(error)))
+    }
+
+    pub(crate) fn writing(path: &Path, error: &io::Error) -> Error {
+        let message = format!("cannot write {}: {}", path.display(), cause(error));
+        Error { exit: Exit::WRITE_FAILED, message }
+    }
+
+    pub(crate) fn closed_pipe() -> Error {
+        Error { exit: Exit::DONE, message: String::new() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The system's words for an error, without Rust's `(os error 13)`.
+pub(crate) fn cause(error: &io::Error) -> String {
+    let mut text = error.to_string();
+    text.truncate(text.find(" (os error").unwrap_or(text.len()));
+    text
+}

@@ -1,0 +1,146 @@
+//! A command line, parsed against a flag table.
+
+use super::{Flag, Operands, Tool};
+use crate::base::clock::Time;
+use crate::base::exit::{Error, Result};
+use crate::base::input::Input;
+use crate::base::text::{nearest, quote};
+use lexopt::Arg;
+use std::{ffi::OsString, fmt::Display, str::FromStr};
+
+/// The flags and operands that a tool was given. Of a repeated flag, the last counts.
+#[derive(Debug, Default)]
+pub struct Args {
+    flags: Vec<(&'static str, OsString)>,
+    operands: Vec<OsString>,
+}
+
+impl Args {
+    pub(super) fn parse(tool: &Tool) -> Result<Args> {
+        let usage = |error: lexopt::Error| Error::usage(error.to_string());
+        let mut args = Args::default();
+        let mut parser = lexopt::Parser::from_env();
+        while let Some(arg) = parser.next().map_err(usage)? {
+            let flag = match arg {
+                Arg::Value(operand) => {
+                    args.operands.push(operand);
+                    continue;
+                }
+                Arg::Long(name) => tool
+                    .all_flags()
+                    .find(|flag| flag.long == name)
+                    .ok_or_else(|| unknown(tool, "--", name))?,
+                Arg::Short(letter) => {
+                    tool.all_flags().find(|flag| flag.short == Some(letter)).ok_or_else(|| {
+                        let rest = parser.optional_value().unwrap_or_default();
+                        unknown(tool, "-", &format!("{letter}{}", rest.display()))
+                    })?
+                }
+            };
+            let value = flag.value_name().map(|_| parser.value()).transpose().map_err(usage)?;
+            args.flags.push((flag.long, value.unwrap_or_default()));
+        }
+        let most = match tool.operands {
+            Operands::None => 0,
+            Operands::Path => 1,
+        };
+        match args.operands.get(most) {
+            Some(extra) => Err(Error::usage(format!(
+                "{} is one argument too many",
+                quote(&extra.to_string_lossy())
+            ))),
+            None => Ok(args),
+        }
+    }
+
+    fn given(&self, flag: &Flag) -> impl Iterator<Item = &OsString> {
+        let long = flag.long;
+        self.flags.iter().filter(move |(name, _)| *name == long).map(|(_, value)| value)
+    }
+
+    /// Whether the flag was given.
+    pub fn has(&self, flag: &Flag) -> bool {
+        self.given(flag).next().is_some()
+    }
+
+    /// Every value that the flag was given.
+    pub fn texts(&self, flag: &Flag) -> Result<Vec<String>> {
+        let text = |value: &OsString| value.to_str().map(String::from);
+        let all: Option<_> = self.given(flag).map(text).collect();
+        all.ok_or_else(|| Error::usage(format!("--{}: its value is not UTF-8", flag.long)))
+    }
+
+    /// The flag's value.
+    pub fn text(&self, flag: &Flag) -> Result<Option<String>> {
+        Ok(self.texts(flag)?.pop())
+    }
+
+    /// The flag's value, parsed.
+    pub fn get<T: FromStr<Err: Display>>(&self, flag: &Flag) -> Result<Option<T>> {
+        self.text(flag)?.map(|text| parsed(flag, &text, str::parse)).transpose()
+    }
+
+    /// The values of a flag that may be repeated, or given a list with commas.
+    pub fn list<T: FromStr<Err: Display>>(&self, flag: &Flag) -> Result<Vec<T>> {
+        let texts = self.texts(flag)?;
+        let items = texts.iter().flat_map(|text| text.split(','));
+        items.map(|item| parsed(flag, item.trim(), str::parse)).collect()
+    }
+
+    /// The flag's TIME: a moment, or a span back from now.
+    pub fn time(&self, flag: &Flag) -> Result<Option<Time>> {
+        let Some(text) = self.text(flag)? else { return Ok(None) };
+        let now = Time::now()?;
+        parsed(flag, &text, |text| Time::or_ago(text, now)).map(Some)
+    }
+
+    /// Refuses more than one of `flags`.
+    pub fn at_most_one(&self, flags: &[Flag]) -> Result<()> {
+        let mut given = flags.iter().filter(|flag| self.has(flag));
+        match (given.next(), given.next()) {
+            (Some(a), Some(b)) => {
+                Err(Error::usage(format!("--{} and --{} do not go together", a.long, b.long)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses `flag` without `other`.
+    pub fn needs(&self, flag: &Flag, other: &Flag) -> Result<()> {
+        if self.has(flag) && !self.has(other) {
+            return Err(Error::usage(format!("--{} needs --{}", flag.long, other.long)));
+        }
+        Ok(())
+    }
+
+    /// The path or `-` that was named, if any.
+    pub fn input(&self) -> Result<Option<Input>> {
+        self.operands.first().map(named_input).transpose()
+    }
+
+    /// The path that was named, else standard input.
+    pub fn input_or_stdin(&self) -> Result<Input> {
+        self.input()?.map_or_else(|| Input::Stdin.unattended(), Ok)
+    }
+}
+
+fn named_input(name: &OsString) -> Result<Input> {
+    if name == "-" { Input::Stdin.unattended() } else { Ok(Input::Path(name.into())) }
+}
+
+fn parsed<T, E: Display>(
+    flag: &Flag,
+    text: &str,
+    parse: impl Fn(&str) -> std::result::Result<T, E>,
+) -> Result<T> {
+    parse(text).map_err(|why| {
+        let (why, value) = (why.to_string(), quote(text));
+        let named = if why.contains(&value) { why } else { format!("{value}: {why}") };
+        Error::usage(format!("--{}: {named}", flag.long))
+    })
+}
+
+fn unknown(tool: &Tool, dashes: &str, name: &str) -> Error {
+    let nearest = nearest(name, tool.all_flags().map(|flag| flag.long)).unwrap_or("help");
+    Error::usage(format!("unknown flag {dashes}{name}; the nearest is --{nearest}"))
+}

@@ -1,0 +1,142 @@
+//! One flag table for each tool. It feeds the parser, `--help`, the man page's options and the
+//! shells' completions, so none of them can drift from the others.
+
+mod args;
+mod complete;
+mod describe;
+
+pub use args::Args;
+
+use super::exit::{Error, Exit, Result};
+use super::output;
+use std::process::ExitCode;
+
+/// What follows a flag, and so what a shell offers for it.
+#[derive(Clone, Copy, Debug)]
+enum Takes {
+    Nothing,
+    Text(&'static str),
+    Path(&'static str),
+    OneOf(&'static str, &'static [&'static str]),
+}
+
+/// A row of a flag table.
+#[derive(Clone, Copy, Debug)]
+pub struct Flag {
+    long: &'static str,
+    short: Option<char>,
+    takes: Takes,
+    help: &'static str,
+}
+
+impl Flag {
+    /// A flag with no value.
+    pub const fn switch(long: &'static str, help: &'static str) -> Flag {
+        Flag { long, short: None, takes: Takes::Nothing, help }
+    }
+
+    /// A flag with a value, which the help calls `name`.
+    pub const fn value(long: &'static str, name: &'static str, help: &'static str) -> Flag {
+        Flag { takes: Takes::Text(name), ..Flag::switch(long, help) }
+    }
+
+    /// A flag whose value names a file or folder.
+    pub const fn path(long: &'static str, name: &'static str, help: &'static str) -> Flag {
+        Flag { takes: Takes::Path(name), ..Flag::switch(long, help) }
+    }
+
+    /// The same flag, with the values that shells should offer.
+    pub const fn offering(self, choices: &'static [&'static str]) -> Flag {
+        match self.takes {
+            Takes::Text(name) => Flag { takes: Takes::OneOf(name, choices), ..self },
+            _ => self,
+        }
+    }
+
+    /// The same flag, with a one-letter form.
+    pub const fn short(self, letter: char) -> Flag {
+        Flag { short: Some(letter), ..self }
+    }
+
+    fn value_name(&self) -> Option<&'static str> {
+        match self.takes {
+            Takes::Nothing => None,
+            Takes::Text(name) | Takes::Path(name) | Takes::OneOf(name, _) => Some(name),
+        }
+    }
+}
+
+const HELP: Flag = Flag::switch("help", "Print this summary.").short('h');
+const VERSION: Flag = Flag::switch("version", "Print the version.").short('V');
+const GENERATE: Flag = Flag::value(
+    "generate",
+    "WHAT",
+    "Print completions for bash, zsh or fish, or man for these options in roff.",
+)
+.offering(&["bash", "zsh", "fish", "man"]);
+
+/// What a tool takes besides flags.
+#[derive(Clone, Copy, Debug)]
+pub enum Operands {
+    /// Nothing.
+    None,
+    /// At most one path, or `-`.
+    Path,
+}
+
+/// A tool's command line.
+#[derive(Debug)]
+pub struct Tool {
+    /// The program's name.
+    pub name: &'static str,
+    /// What it does, in a sentence.
+    pub about: &'static str,
+    /// What follows the name in the usage line.
+    pub usage: &'static str,
+    /// What it takes besides flags.
+    pub operands: Operands,
+    /// Its flags, in groups that tools can share.
+    pub flags: &'static [&'static [Flag]],
+}
+
+impl Tool {
+    /// Parses the command line, runs `main`, and reports its error.
+    pub fn run(&'static self, main: impl FnOnce(&Args) -> Result<Exit>) -> ExitCode {
+        let _ = output::PROGRAM.set(self.name);
+        let outcome = Args::parse(self).and_then(|args| match self.about_itself(&args)? {
+            Some(text) => output::write(text.as_bytes()).map(|()| Exit::DONE),
+            None => main(&args),
+        });
+        ExitCode::from(outcome.unwrap_or_else(|error| self.report(&error)).0)
+    }
+
+    fn about_itself(&self, args: &Args) -> Result<Option<String>> {
+        Ok(Some(match args.text(&GENERATE)?.as_deref() {
+            _ if args.has(&HELP) => describe::help(self),
+            _ if args.has(&VERSION) => format!("{} {}\n", self.name, env!("CARGO_PKG_VERSION")),
+            Some("bash") => complete::bash(self),
+            Some("zsh") => complete::zsh(self),
+            Some("fish") => complete::fish(self),
+            Some("man") => describe::man_options(self),
+            Some(_) => return Err(Error::usage("--generate takes bash, zsh, fish or man")),
+            None => return Ok(None),
+        }))
+    }
+
+    fn report(&self, error: &Error) -> Exit {
+        if !error.message.is_empty() {
+            output::warn(error);
+        }
+        if error.exit == Exit::USAGE {
+            output::complain(format_args!(
+                "usage: {} {}  (--help says more)",
+                self.name, self.usage
+            ));
+        }
+        error.exit
+    }
+
+    fn all_flags(&self) -> impl Iterator<Item = &'static Flag> {
+        self.flags.iter().copied().flatten().chain(&[GENERATE, HELP, VERSION])
+    }
+}

@@ -1,0 +1,171 @@
+//! Bounded reads of files and standard input.
+
+use super::exit::{Error, Result, cause};
+use super::places;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::{fmt, path::Path, path::PathBuf};
+
+/// The most that will be read of something, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Limit(pub usize);
+
+impl Limit {
+    pub(crate) const fn kib(count: usize) -> Limit {
+        Limit(count << 10)
+    }
+
+    pub(crate) const fn mib(count: usize) -> Limit {
+        Limit(count << 20)
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 >> 20 {
+            0 => write!(f, "{} KiB", self.0 >> 10),
+            mib => write!(f, "{mib} MiB"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum ReadError {
+    Io(io::Error),
+    TooLarge(Limit),
+    /// A folder, FIFO, socket or device where a file was expected.
+    NotAFile,
+}
+
+impl ReadError {
+    pub(crate) fn is_missing(&self) -> bool {
+        use io::ErrorKind::{NotADirectory, NotFound};
+        matches!(self, ReadError::Io(error) if matches!(error.kind(), NotFound | NotADirectory))
+    }
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> ReadError {
+        ReadError::Io(error)
+    }
+}
+
+impl From<rustix::io::Errno> for ReadError {
+    fn from(errno: rustix::io::Errno) -> ReadError {
+        ReadError::Io(errno.into())
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ReadError::Io(error) => f.write_str(&cause(error)),
+            ReadError::TooLarge(limit) => write!(f, "it is larger than the limit of {limit}"),
+            ReadError::NotAFile => f.write_str("it is not a regular file"),
+        }
+    }
+}
+
+/// What a filter was asked to read.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// Standard input, written `-`.
+    Stdin,
+    /// A file or folder.
+    Path(PathBuf),
+}
+
+impl Input {
+    /// The input as output names it: `-`, or an absolute path.
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Input::Stdin => "-".into(),
+            Input::Path(path) => places::show(&places::absolute(path)),
+        }
+    }
+
+    /// Refuses to sit waiting on a terminal.
+    pub(crate) fn unattended(self) -> Result<Input> {
+        if matches!(self, Input::Stdin) && io::stdin().is_terminal() {
+            return Err(Error::usage("standard input is a terminal: pipe into it, or name a file"));
+        }
+        Ok(self)
+    }
+
+    /// Opens whatever was named, a FIFO or a device too.
+    pub(crate) fn open(&self) -> io::Result<File> {
+        match self {
+            Input::Stdin => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+            Input::Path(path) => File::open(path),
+        }
+    }
+
+    pub(crate) fn try_read(&self, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
+        read_all(&self.open()?, limit)
+    }
+
+    pub(crate) fn read(&self, limit: Limit) -> Result<Vec<u8>> {
+        self.try_read(limit).map_err(|error| self.refusal(&error))
+    }
+
+    pub(crate) fn refusal(&self, error: &ReadError) -> Error {
+        let code = if matches!(error, ReadError::TooLarge(_)) { " (too-large)" } else { "" };
+        Error::input(format!("cannot read {self}: {error}{code}"))
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Input::Stdin => f.write_str("standard input"),
+            Input::Path(_) => f.write_str(&self.name()),
+        }
+    }
+}
+
+/// Everything up to the end. Never holds more than `limit` and one byte.
+pub(crate) fn read_all(file: &File, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
+    let size = file.metadata()?.len();
+    if size > limit.0 as u64 {
+        return Err(ReadError::TooLarge(limit));
+    }
+    let mut bytes = Vec::new();
+    let mut step = (size as usize + 1).max(4096);
+    loop {
+        step = step.min(limit.0 + 1 - bytes.len());
+        bytes.try_reserve_exact(step).map_err(io::Error::from)?;
+        if file.take(step as u64).read_to_end(&mut bytes)? < step {
+            return Ok(bytes);
+        }
+        if bytes.len() > limit.0 {
+            return Err(ReadError::TooLarge(limit));
+        }
+        step = bytes.len();
+    }
+}
+
+/// Opens a file that nobody named: only a regular one, or a link to one.
+pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
+    let found = rustix::fs::statat(&dir, path, AtFlags::empty())?;
+    if !FileType::from_raw_mode(found.st_mode).is_file() {
+        return Err(ReadError::NotAFile);
+    }
+    open_listed(dir, path)
+}
+
+/// Opens what a listing said was a regular file. Should it be a FIFO by now, this cannot hang.
+pub(crate) fn open_listed(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    Ok(rustix::fs::openat(dir, path, flags, Mode::empty())?.into())
+}
+
+pub(crate) fn read_regular(path: &Path, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
+    read_all(&open_regular(rustix::fs::CWD, path)?, limit)
+}
+
+/// Whether there is a link at `path`, wherever it leads.
+pub(crate) fn is_link(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_symlink())
+}

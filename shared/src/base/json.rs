@@ -1,0 +1,99 @@
+//! The pipe currency: JSON documents, and reading them as forgivingly as JavaScript does.
+
+use super::exit::{Error, Result};
+use serde::Serialize;
+use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+use std::{borrow::Cow, fmt};
+
+/// One JSON document, on one line.
+#[derive(Debug)]
+pub struct Document(pub(crate) String);
+
+impl Document {
+    pub(crate) fn of(value: &impl Serialize) -> Result<Document> {
+        serde_json::to_string(value)
+            .map(Document)
+            .map_err(|error| Error::input(format!("cannot be written as JSON: {error}")))
+    }
+}
+
+/// A value's string, if it is one. Half a surrogate pair, which JSON allows, becomes U+FFFD.
+pub(crate) fn string(value: &RawValue) -> Option<Cow<'_, str>> {
+    let inner = value.get().strip_prefix('"')?.strip_suffix('"')?;
+    if !inner.contains('\\') {
+        return Some(Cow::Borrowed(inner));
+    }
+    reader(value).deserialize_bytes(Wtf8).ok().map(Cow::Owned)
+}
+
+/// Hands over each item of a list, unparsed, so that neither depth nor length is a limit.
+/// False if the value is no list.
+pub(crate) fn items<'a>(value: &'a RawValue, each: impl FnMut(&'a RawValue)) -> bool {
+    value.get().starts_with('[') && reader(value).deserialize_seq(Items(each)).is_ok()
+}
+
+/// Hands over each entry of an object, repeated keys included. False if the value is no object.
+pub(crate) fn entries<'a>(value: &'a RawValue, each: impl FnMut(&str, &'a RawValue)) -> bool {
+    value.get().starts_with('{') && reader(value).deserialize_map(Entries(each)).is_ok()
+}
+
+fn reader(value: &RawValue) -> serde_json::Deserializer<serde_json::de::StrRead<'_>> {
+    serde_json::Deserializer::from_str(value.get())
+}
+
+struct Wtf8;
+
+impl Visitor<'_> for Wtf8 {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> std::result::Result<String, E> {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            // A lone surrogate is three invalid bytes, of which 0xED is the first.
+            if chunk.invalid().first() == Some(&0xed) {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Ok(text)
+    }
+}
+
+struct Items<F>(F);
+
+impl<'a, F: FnMut(&'a RawValue)> Visitor<'a> for Items<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> std::result::Result<(), A::Error> {
+        while let Some(item) = list.next_element()? {
+            self.0(item);
+        }
+        Ok(())
+    }
+}
+
+struct Entries<F>(F);
+
+impl<'a, F: FnMut(&str, &'a RawValue)> Visitor<'a> for Entries<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> std::result::Result<(), A::Error> {
+        while let Some((key, value)) = map.next_entry::<&RawValue, _>()? {
+            self.0(&string(key).unwrap_or_default(), value);
+        }
+        Ok(())
+    }
+}

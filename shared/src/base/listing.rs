@@ -1,0 +1,88 @@
+//! Reading the many small files of one folder with few system calls.
+
+use super::input::{Limit, ReadError, open_listed, open_regular, read_all};
+use rustix::fs::{AtFlags, FileType};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+pub(crate) struct Folder {
+    pub path: PathBuf,
+    /// In byte order of name.
+    pub entries: Vec<Entry>,
+    handle: File,
+}
+
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub name: OsString,
+    /// `None` for a link, which has to be followed to tell.
+    kind: Option<Kind>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Folder,
+    /// A FIFO, socket or device.
+    Special,
+}
+
+impl Kind {
+    fn of(is_file: bool, is_folder: bool) -> Kind {
+        match (is_file, is_folder) {
+            (true, _) => Kind::File,
+            (_, true) => Kind::Folder,
+            _ => Kind::Special,
+        }
+    }
+}
+
+impl Folder {
+    pub(crate) fn list(path: &Path) -> io::Result<Folder> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
+            let kind = kind.map(|kind| Kind::of(kind.is_file(), kind.is_dir()));
+            entries.push(Entry { name: entry.file_name(), kind });
+        }
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(Folder { path: path.to_owned(), entries, handle: File::open(path)? })
+    }
+
+    /// What the entry is, or leads to.
+    pub(crate) fn kind(&self, entry: &Entry) -> Result<Kind, ReadError> {
+        if let Some(kind) = entry.kind {
+            return Ok(kind);
+        }
+        let found = rustix::fs::statat(&self.handle, &entry.name, AtFlags::empty())?;
+        let kind = FileType::from_raw_mode(found.st_mode);
+        Ok(Kind::of(kind.is_file(), kind.is_dir()))
+    }
+
+    /// Opens a regular file somewhere below the folder.
+    pub(crate) fn open(&self, below: &Path) -> Result<File, ReadError> {
+        open_regular(&self.handle, below)
+    }
+
+    /// The bytes of an entry that is a [`Kind::File`], in a buffer that the caller reuses.
+    pub(crate) fn read<'a>(
+        &self,
+        entry: &Entry,
+        buffer: &'a mut Vec<u8>,
+        limit: Limit,
+    ) -> Result<&'a [u8], ReadError> {
+        let mut file = open_listed(&self.handle, Path::new(&entry.name))?;
+        // A regular file gives a short read only at its end, so most need no second call.
+        let mut length = file.read(buffer)?;
+        if length == buffer.len() {
+            file.rewind()?;
+            *buffer = read_all(&file, limit)?;
+            length = buffer.len();
+        }
+        Ok(&buffer[..length])
+    }
+}

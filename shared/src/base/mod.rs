@@ -1,0 +1,16 @@
+//! What every tool stands on. Knows nothing of heartbeats, skills or runs.
+
+pub(crate) mod clock;
+pub(crate) mod escape;
+pub(crate) mod exit;
+pub(crate) mod flags;
+pub(crate) mod input;
+pub(crate) mod json;
+pub(crate) mod layout;
+pub(crate) mod listing;
+pub(crate) mod output;
+pub(crate) mod parallel;
+pub(crate) mod places;
+pub(crate) mod span;
+pub(crate) mod text;
+pub(crate) mod zone;

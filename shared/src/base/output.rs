@@ -1,0 +1,62 @@
+//! Standard output and standard error.
+
+use super::escape;
+use super::exit::{Error, Result};
+use super::json::Document;
+use std::io::{self, IsTerminal, Write};
+use std::{fmt::Display, path::Path, sync::OnceLock};
+
+pub(super) static PROGRAM: OnceLock<&str> = OnceLock::new();
+
+pub(crate) fn is_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// The terminal's width in columns; `None` when output goes elsewhere.
+pub(crate) fn terminal_width() -> Option<usize> {
+    let columns = rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col;
+    Some(if columns == 0 { 80 } else { columns.into() })
+}
+
+/// Writes bytes as they are.
+pub(crate) fn write(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Error::closed_pipe(),
+        _ => Error::writing(Path::new("standard output"), &error),
+    })
+}
+
+/// Passes on somebody else's bytes: exactly into a pipe or file, made harmless on a terminal.
+pub(crate) fn relay(bytes: &[u8]) -> Result<()> {
+    if is_terminal() {
+        write(escape::block(&String::from_utf8_lossy(bytes)).as_bytes())
+    } else {
+        write(bytes)
+    }
+}
+
+impl Document {
+    /// Prints the document on one line, or indented on a terminal.
+    pub(crate) fn print(mut self) -> Result<()> {
+        if is_terminal()
+            && let Ok(value) = serde_json::from_str::<serde_json::Value>(&self.0)
+        {
+            self.0 = format!("{value:#}");
+        }
+        self.0.push('\n');
+        write(escape::json(&self.0).as_bytes())
+    }
+}
+
+/// One line on stderr, under the tool's name.
+pub(crate) fn warn(message: impl Display) {
+    complain(format_args!("{}: {message}", PROGRAM.get().unwrap_or(&"jsc")));
+}
+
+/// One line on stderr, for formats that editors parse.
+pub(crate) fn complain(message: impl Display) {
+    let line = format!("{}\n", escape::line(&message.to_string()));
+    // A failing stderr leaves nowhere to report to.
+    let _ = io::stderr().write_all(line.as_bytes());
+}

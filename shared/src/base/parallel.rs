@@ -1,0 +1,44 @@
+//! Spreads work over threads, keeping its order.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+/// `work` applied to each item, on at most `threads` threads. The caller's is one of them, so one
+/// item spawns nothing, and a system that is out of threads only makes this slower.
+pub(crate) fn map<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    threads: usize,
+    work: impl Fn(&'a T) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let drain = || {
+        let mut done = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { return done };
+            done.push((index, work(item)));
+        }
+    };
+    let mut done = thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads.min(items.len()))
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
+            .collect();
+        let mut done = drain();
+        for helper in helpers {
+            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        done
+    });
+    done.sort_unstable_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// `work` applied to runs of small files, on a few cores when there are enough to pay for them.
+pub(crate) fn batches<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
+    let batches: Vec<&[T]> = items.chunks(64).collect();
+    let threads = match batches.len() {
+        0..=2 => 1,
+        _ => thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
+    };
+    map(&batches, threads, |batch| work(batch))
+}

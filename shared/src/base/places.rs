@@ -1,0 +1,40 @@
+//! Where things are: `$JSC_HOME`, and the project around the current folder.
+
+use super::exit::{Error, Result};
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// A variable's value, unless it is unset or empty.
+pub(crate) fn var(name: &str) -> Option<String> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into())
+}
+
+/// `$JSC_HOME`, absolute; `~/.jsc` when it is unset or empty.
+pub(crate) fn jsc_home() -> Result<PathBuf> {
+    match env::var_os("JSC_HOME").filter(|value| !value.is_empty()) {
+        Some(path) => Ok(absolute(Path::new(&path))),
+        None => Ok(user_home()?.join(".jsc")),
+    }
+}
+
+pub(crate) fn user_home() -> Result<PathBuf> {
+    let home = env::home_dir().filter(|home| !home.as_os_str().is_empty());
+    let home = home.ok_or_else(|| Error::input("this user has no home folder: set JSC_HOME"))?;
+    Ok(absolute(&home))
+}
+
+/// The nearest folder upward that holds `.git`, else the current one.
+pub(crate) fn nearest_root() -> Result<PathBuf> {
+    let here = env::current_dir().map_err(|error| Error::reading(Path::new("."), &error))?;
+    let root = here.ancestors().find(|dir| dir.join(".git").exists());
+    Ok(root.unwrap_or(&here).to_owned())
+}
+
+/// `path` from the file system's root, without `.` parts or a trailing slash. Links stay.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).map_or_else(|_| path.to_owned(), |path| path.components().collect())
+}
+
+pub(crate) fn show(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,135 @@
+//! Lengths of time as people write them: `15m`, `2 hours`.
+
+use super::text::{digits, quote};
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Unit {
+    Second,
+    Minute,
+    Hour,
+    Day,
+    Week,
+    Month,
+}
+
+/// Each unit, its length in seconds, its short form, and the words for it (a plural too).
+const UNITS: [(Unit, i64, &str, &[&str]); 6] = [
+    (Unit::Second, 1, "s", &["sec", "second"]),
+    (Unit::Minute, 60, "m", &["min", "minute"]),
+    (Unit::Hour, 3600, "h", &["hr", "hour"]),
+    (Unit::Day, 86_400, "d", &["day"]),
+    (Unit::Week, 7 * 86_400, "w", &["week"]),
+    (Unit::Month, 30 * 86_400, "mo", &["month"]),
+];
+
+/// From 1 to 9999 of one unit. A month is 30 days.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct Span {
+    count: u16,
+    unit: Unit,
+}
+
+impl Span {
+    pub(crate) fn seconds(self) -> i64 {
+        i64::from(self.count) * UNITS[self.unit as usize].1
+    }
+
+    /// A span in minutes or more, which is all that a minute's tick can keep to.
+    pub(crate) fn interval(text: &str) -> Result<Span, String> {
+        match text.parse::<Span>() {
+            Ok(span) if span.unit != Unit::Second => Ok(span),
+            Err(why) if text.ends_with('M') => Err(why),
+            _ => Err(format!(
+                "{} is no interval: write 1 to 9999 and m, h, d, w or mo, such as 15m",
+                quote(text)
+            )),
+        }
+    }
+}
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Span, String> {
+        let (count, word) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let word = word.trim_start_matches([' ', '\t']);
+        if word == "M" && !count.is_empty() {
+            return Err(format!(
+                "{} could be minutes or months: write {count}m or {count}mo",
+                quote(text)
+            ));
+        }
+        let word = word.to_ascii_lowercase();
+        let singular = word.strip_suffix('s').unwrap_or(&word);
+        let unit =
+            UNITS.iter().find(|(.., short, words)| *short == word || words.contains(&singular));
+        match (digits(count), unit) {
+            (Some(count @ 1..=9999), Some(&(unit, ..))) => Ok(Span { count, unit }),
+            _ => Err(format!(
+                "{} is no length of time: write 1 to 9999 and s, m, h, d, w or mo, such as 15m",
+                quote(text)
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.count, UNITS[self.unit as usize].2)
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> String {
+        span.to_string()
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Span, String> {
+        text.parse()
+    }
+}
+
+/// A number of seconds in its two largest units: `45s`, `5m`, `6d 2h`.
+pub(crate) fn roughly(seconds: i64) -> String {
+    let seconds = seconds.saturating_abs();
+    let units = &UNITS[..=Unit::Day as usize];
+    let largest = units.iter().rposition(|unit| unit.1 <= seconds).unwrap_or(0);
+    let (_, size, short, _) = units[largest];
+    let mut text = format!("{}{short}", seconds / size);
+    if let Some((_, lesser, short, _)) = largest.checked_sub(1).map(|index| units[index])
+        && seconds % size >= lesser
+    {
+        text += &format!(" {}{short}", seconds % size / lesser);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn intervals_are_normalised() {
+        for (text, normal) in
+            [("007d", "7d"), ("1H", "1h"), ("15 m", "15m"), ("2 Hours", "2h"), ("3 months", "3mo")]
+        {
+            assert_eq!(Span::interval(text).unwrap().to_string(), normal);
+        }
+        for text in ["15M", "15 M", "30s", "5ms", "2hs", "0m", "10000m", "1.5h", "h", "15", ""] {
+            assert!(Span::interval(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn rough_spans() {
+        let shown = [0, 59, 60, 3660, 6 * 86_400 + 59].map(roughly);
+        assert_eq!(shown, ["0s", "59s", "1m", "1h 1m", "6d"]);
+    }
+}

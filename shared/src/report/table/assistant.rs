@@ -1,0 +1,96 @@
+//! The heartbeat block and the task rows.
+
+use super::grid::{Cell, Grid, Tone};
+use super::{Lang, failure_marker};
+use crate::base::clock::Time;
+use crate::base::span::roughly;
+use crate::report::line::or_unknown;
+use crate::report::record::Record;
+use crate::report::sheet::Sheet;
+use crate::wire::assistant::Freshness;
+
+pub(super) fn sections<'a>(sheet: &Sheet<'a>, lang: Lang) -> Vec<Grid<'a>> {
+    let beats: Vec<_> = sheet.get("heartbeat").fields().filter_map(|beat| beat.record()).collect();
+    let mut grids = Vec::new();
+    for beat in &beats {
+        if beat.state.is("absent") {
+            grids.push(not_running(beat, lang));
+        }
+        if !beat.has_no_directory() {
+            grids.push(block(beat, sheet, lang));
+        }
+    }
+    if beats.is_empty() || !beats.iter().all(Record::has_no_directory) {
+        grids.push(tasks(sheet, lang));
+    }
+    grids
+}
+
+fn not_running<'a>(beat: &Record<'a>, lang: Lang) -> Grid<'a> {
+    let words = match lang {
+        Lang::Zh => "助理未運行 (assistant not running)",
+        Lang::En => "assistant not running",
+    };
+    let place = beat.path.text().filter(|_| !beat.has_no_directory());
+    let mut grid = Grid::plain();
+    grid.push(vec![Cell::new(words).toned(Tone::Bad)]);
+    let reason = [place, beat.trouble()].into_iter().flatten().collect::<Vec<_>>().join(": ");
+    grid.note([Some(reason.into())]);
+    grid
+}
+
+pub(super) fn freshness<'a>(pulse: &Record<'a>, lang: Lang) -> Cell<'a> {
+    let Some(state) = pulse.state.text().and_then(|state| state.parse::<Freshness>().ok()) else {
+        return Cell::new(pulse.state.text().unwrap_or("?".into()));
+    };
+    let (word, tone) = match state {
+        Freshness::Fresh => ("新鮮", Tone::Good),
+        Freshness::Stale => ("過期", Tone::Bad),
+        Freshness::Absent => ("不存在", Tone::Bad),
+    };
+    Cell::new(if lang == Lang::Zh { format!("{word} ({state})") } else { state.to_string() })
+        .toned(tone)
+}
+
+/// When the pulse last beat, and how long ago that is.
+pub(super) fn last_beat(pulse: &Record<'_>) -> Option<String> {
+    let written = pulse.ts.text()?;
+    let time = written.parse().ok().and_then(Time::from_epoch).map_or(written.into(), Time::local);
+    Some(match pulse.age.number().map(|age| age as i64) {
+        Some(age) => format!("{time} ({} {})", roughly(age), if age < 0 { "ahead" } else { "ago" }),
+        None => time,
+    })
+}
+
+fn block<'a>(beat: &Record<'a>, sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+    let mut grid = Grid::plain();
+    grid.push(vec![Cell::label("heartbeat"), freshness(beat, lang)]);
+    grid.note([beat.trouble().filter(|_| !beat.state.is("absent"))]);
+    grid.push(vec![Cell::label("last beat"), last_beat(beat).map(Into::into).into()]);
+    grid.push(vec![Cell::label("cli"), beat.cli.into()]);
+    grid.push(vec![Cell::label("session"), beat.session.into()]);
+    grid.push(vec![Cell::label("tasks"), Cell::new(or_unknown(sheet.get("tasks").count()))]);
+    if let Some(pid) = beat.pid.text() {
+        grid.push(vec![Cell::label("pid"), Cell::new(format!("{pid} (a hint, never tested)"))]);
+    }
+    grid
+}
+
+fn tasks<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+    let mut grid = Grid::headed(&["state", "title", "next_run", "fail_count"]).clipping(&[1, 2]);
+    sheet.get("tasks").each(|task| {
+        let fails = task.fail_count_text.text().or_else(|| task.fail_count.text());
+        let title = task.title.text().or_else(|| task.name.text());
+        grid.push(vec![
+            Cell::state(task.state),
+            title.into(),
+            task.next_run.into(),
+            fails.into(),
+            failure_marker(task, lang),
+        ]);
+        let file = task.file.text().filter(|file| !task.title.is(file));
+        let place = file.map(|file| format!("{file}: ")).unwrap_or_default();
+        grid.note([task.trouble().map(|trouble| (place + &trouble).into())]);
+    });
+    grid
+}

@@ -1,0 +1,196 @@
+//! Rows of cells, aligned by display width.
+
+use super::Style;
+use crate::base::escape;
+use crate::base::layout::{fit, width, wrap};
+use crate::report::record::Field;
+use std::borrow::Cow;
+
+const GAP: usize = 2;
+/// A clipped column stays wide enough to tell its rows apart.
+const NARROWEST: usize = 12;
+/// A longer cell pushes its own row out, instead of padding all the others.
+const WIDEST: usize = 200;
+const NOTE_INDENT: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tone {
+    Plain,
+    Heading,
+    Quiet,
+    Good,
+    Warn,
+    Bad,
+}
+
+impl Tone {
+    fn paint(self, text: &str, colour: bool, out: &mut String) {
+        let code = match self {
+            Tone::Heading => "1",
+            Tone::Quiet => "2",
+            Tone::Good => "32",
+            Tone::Warn => "33",
+            Tone::Bad => "31",
+            Tone::Plain => "",
+        };
+        if colour && !code.is_empty() {
+            out.extend(["\x1b[", code, "m", text, "\x1b[0m"]);
+        } else {
+            out.push_str(text);
+        }
+    }
+}
+
+/// Text that is safe to print.
+#[derive(Debug)]
+pub(super) struct Cell<'a> {
+    text: Cow<'a, str>,
+    tone: Tone,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn new(text: impl Into<Cow<'a, str>>) -> Cell<'a> {
+        let text = text.into();
+        let escaped =
+            if let Cow::Owned(escaped) = escape::line(&text) { Some(escaped) } else { None };
+        Cell { text: escaped.map_or(text, Cow::Owned), tone: Tone::Plain }
+    }
+
+    pub(super) fn label(text: &'a str) -> Cell<'a> {
+        Cell::new(text).toned(Tone::Heading)
+    }
+
+    /// A state, a result or an outcome, coloured by what it means.
+    pub(super) fn state(word: Field<'a>) -> Cell<'a> {
+        let cell = Cell::from(word);
+        let tone = match &*cell.text {
+            "ok" | "live" | "running" | "start" | "started" | "resume" | "resumed" => Tone::Good,
+            "blocked" | "paused" | "suspended" | "held" | "limited" | "stale-plan" => Tone::Warn,
+            "absent" | "lost" | "failed" | "timed-out" | "check-failed" | "start-failed"
+            | "wrong-agent" => Tone::Bad,
+            "done" | "off" => Tone::Quiet,
+            _ => Tone::Plain,
+        };
+        cell.toned(tone)
+    }
+
+    pub(super) fn toned(self, tone: Tone) -> Cell<'a> {
+        Cell { tone, ..self }
+    }
+}
+
+impl<'a> From<Option<Cow<'a, str>>> for Cell<'a> {
+    fn from(text: Option<Cow<'a, str>>) -> Cell<'a> {
+        Cell::new(text.unwrap_or(Cow::Borrowed("-")))
+    }
+}
+
+impl<'a> From<Field<'a>> for Cell<'a> {
+    fn from(field: Field<'a>) -> Cell<'a> {
+        field.text().into()
+    }
+}
+
+#[derive(Debug)]
+struct Row<'a> {
+    cells: Vec<Cell<'a>>,
+    /// Free text after the last cell. It is never clipped: on a terminal it wraps.
+    note: String,
+}
+
+#[derive(Debug)]
+pub(super) struct Grid<'a> {
+    rows: Vec<Row<'a>>,
+    headed: bool,
+    clipped: &'static [usize],
+}
+
+impl<'a> Grid<'a> {
+    pub(super) fn plain() -> Grid<'a> {
+        Grid { rows: Vec::new(), headed: false, clipped: &[] }
+    }
+
+    pub(super) fn headed(names: &[&'a str]) -> Grid<'a> {
+        let mut grid = Grid { headed: true, ..Grid::plain() };
+        grid.push(names.iter().map(|name| Cell::label(name)).collect());
+        grid
+    }
+
+    /// Names the columns that give way on a narrow terminal.
+    pub(super) fn clipping(self, clipped: &'static [usize]) -> Grid<'a> {
+        Grid { clipped, ..self }
+    }
+
+    pub(super) fn push(&mut self, mut cells: Vec<Cell<'a>>) {
+        while cells.pop_if(|cell| cell.text.is_empty()).is_some() {}
+        self.rows.push(Row { cells, note: String::new() });
+    }
+
+    /// Gives the last row a note, of those parts that there are.
+    pub(super) fn note<'b>(&mut self, parts: impl IntoIterator<Item = Option<Cow<'b, str>>>) {
+        let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+        if let Some(row) = self.rows.last_mut() {
+            row.note = escape::line(&parts.join("; ")).into_owned();
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.len() <= usize::from(self.headed)
+    }
+
+    fn widths(&self, screen: Option<usize>) -> Vec<usize> {
+        let mut widths = Vec::new();
+        for row in &self.rows {
+            widths.resize(widths.len().max(row.cells.len()), 0);
+            for (most, cell) in widths.iter_mut().zip(&row.cells) {
+                *most = width(&cell.text).min(WIDEST).max(*most);
+            }
+        }
+        let needed = widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1);
+        for _ in screen.unwrap_or(needed)..needed {
+            let can_give =
+                self.clipped.iter().filter(|column| widths.get(**column) > Some(&NARROWEST));
+            let Some(&widest) = can_give.max_by_key(|column| widths[**column]) else { break };
+            widths[widest] -= 1;
+        }
+        widths
+    }
+
+    pub(super) fn render(&self, style: Style) -> String {
+        let widths = self.widths(style.width);
+        let mut out = String::new();
+        for row in &self.rows {
+            // The cursor's column, and where the next cell should start.
+            let (mut at, mut next) = (0, 0);
+            let mut put = |text: &str, tone: Tone, next: usize, at: &mut usize| {
+                let start = if next == 0 { 0 } else { next.max(*at + GAP) };
+                out.extend(std::iter::repeat_n(' ', start - *at));
+                tone.paint(text, style.colour, &mut out);
+                *at = start + width(text);
+            };
+            for (column, (cell, room)) in row.cells.iter().zip(&widths).enumerate() {
+                let clips = style.width.is_some() && self.clipped.contains(&column);
+                put(
+                    &if clips { fit(&cell.text, *room) } else { Cow::Borrowed(&*cell.text) },
+                    cell.tone,
+                    next,
+                    &mut at,
+                );
+                next += room + GAP;
+            }
+            // In a block of labels and values, a note follows its value closely.
+            let next = if self.headed { next } else { at + GAP };
+            match style.width.filter(|screen| next.max(at + GAP) + width(&row.note) > *screen) {
+                _ if row.note.is_empty() => {}
+                None => put(&row.note, Tone::Plain, next, &mut at),
+                Some(screen) => {
+                    for line in wrap(&row.note, screen.saturating_sub(NOTE_INDENT)) {
+                        out += &format!("\n{:NOTE_INDENT$}{line}", "");
+                    }
+                }
+            }
+            out.push('\n');
+        }
+        out
+    }
+}

@@ -1,0 +1,162 @@
+//! The sections about schedules, decisions and runs.
+
+use super::assistant::{freshness, last_beat};
+use super::grid::{Cell, Grid, Tone};
+use super::{Lang, failure_marker};
+use crate::base::clock::Time;
+use crate::base::span::roughly;
+use crate::report::record::{Field, Record};
+use crate::report::sheet::Sheet;
+use std::borrow::Cow;
+
+fn prefixed<'a>(prefix: &str, text: Option<Cow<'_, str>>) -> Option<Cow<'a, str>> {
+    text.map(|text| format!("{prefix}{text}").into())
+}
+
+/// The tick's pulse, and the pause. That no tick has ever run matters only once a command is on,
+/// or when it is all that was asked.
+pub(super) fn clock<'a>(sheet: &Sheet<'a>, lang: Lang, alone: bool) -> Grid<'a> {
+    let mut matters = alone;
+    sheet.get("decisions").each(|decision| matters |= decision.on.is("true"));
+    let mut grid = Grid::plain();
+    for pulse in sheet.get("scheduler").fields().filter_map(Field::record) {
+        if pulse.has_no_directory() && !matters {
+            continue;
+        }
+        grid.push(vec![Cell::label("scheduler"), freshness(&pulse, lang)]);
+        let never = pulse
+            .has_no_directory()
+            .then_some("no tick has run: `jsc-tick --install` adds one to cron".into());
+        grid.note([
+            prefixed("last tick ", last_beat(&pulse).map(Into::into)),
+            never.or_else(|| pulse.trouble()),
+        ]);
+    }
+    for pause in sheet.get("pause").fields().filter_map(Field::record).take(1) {
+        let since = prefixed("since ", pause.since.local()).unwrap_or("since ?".into());
+        grid.push(vec![Cell::label("paused"), Cell::new(since).toned(Tone::Warn)]);
+        grid.note([
+            prefixed("until ", pause.until.local()).or(Some("until `jsc-ctl resume`".into()))
+        ]);
+    }
+    grid
+}
+
+pub(super) fn commands<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+    let mut grid = Grid::headed(&["command", "pace", "cap", "agent", "waits for"]).clipping(&[4]);
+    sheet.get("commands").each(|command| {
+        let zone = prefixed(" ", command.timezone.text()).unwrap_or_default();
+        let pace = prefixed("every ", command.every.text())
+            .or_else(|| command.cron.text().map(|cron| cron + zone))
+            .or_else(|| {
+                command
+                    .when
+                    .text()
+                    .map(|_| if command.each.is("true") { "each item" } else { "on work" }.into())
+            });
+        let waits_for = command.waits_for.text().or_else(|| prefixed("$ ", command.when.text()));
+        grid.push(vec![
+            Cell::new(command.label()),
+            pace.into(),
+            command.cap.into(),
+            command.home_agent.into(),
+            waits_for.into(),
+        ]);
+    });
+    grid
+}
+
+pub(super) fn decisions<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+    let mut grid = Grid::headed(&["command", "switch", "pace", "last", "now"]).clipping(&[0]);
+    sheet.get("decisions").each(|decision| {
+        let switch = match decision.on.text().as_deref() {
+            Some("true") => "on",
+            Some("false") => "off",
+            _ => "?",
+        };
+        grid.push(vec![
+            Cell::new(decision.label()),
+            Cell::new(switch),
+            decision.pace.into(),
+            Cell::state(decision.last_result),
+            Cell::state(decision.outcome),
+            failure_marker(decision, lang),
+        ]);
+        let message = decision.message.text();
+        let unsaid =
+            |text: &Cow<'_, str>| !message.as_ref().is_some_and(|said| said.contains(&**text));
+        let failed = decision.failed_check().filter(|_| !decision.outcome.is("check-failed"));
+        grid.note([
+            decision
+                .code
+                .text()
+                .map(|code| code + prefixed(": ", message.clone()).unwrap_or_default())
+                .or(message.clone()),
+            prefixed("next ", decision.next.local().filter(unsaid)),
+            prefixed("run ", decision.run.text().filter(unsaid)),
+            prefixed("waits for: ", decision.waits_for.text()),
+            failed.as_ref().map(check_failure),
+        ]);
+    });
+    grid
+}
+
+fn check_failure<'a>(check: &Record<'_>) -> Cow<'a, str> {
+    let age = check
+        .at
+        .time()
+        .zip(Time::now().ok())
+        .map(|(at, now)| format!(" {} ago", roughly(now.since(at))));
+    format!("check-failed{}: {}", age.unwrap_or_default(), check.said()).into()
+}
+
+/// Coming start times, soonest first.
+pub(super) fn ahead<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+    let mut starts = Vec::new();
+    sheet.get("decisions").each(|decision| {
+        starts.extend(decision.ahead.items().into_iter().map(|at| (at, decision.label())));
+    });
+    starts.sort_by_cached_key(|(at, _)| at.time());
+    let mut grid = Grid::headed(&["coming", "command"]);
+    for (at, command) in starts {
+        grid.push(vec![at.local().into(), Cell::new(command)]);
+    }
+    grid
+}
+
+pub(super) fn runs<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+    let mut grid = Grid::headed(&["run", "command", "state", "started", "took"]).clipping(&[1]);
+    sheet.get("runs").each(|run| {
+        let took = run
+            .ended_at
+            .time()
+            .zip(run.started_at.time())
+            .map(|(end, start)| roughly(end.since(start)).into());
+        grid.push(vec![
+            run.id.into(),
+            run.command.into(),
+            Cell::state(run.state),
+            run.started_at.local().into(),
+            Cell::from(took),
+        ]);
+        let denied: Vec<_> = run.denied.items().into_iter().filter_map(Field::text).collect();
+        grid.note([
+            prefixed("for ", run.key.text()),
+            run.cost_usd.number().map(|cost| format!("${cost:.2}").into()),
+            run.message.text(),
+            prefixed("denied: ", (!denied.is_empty()).then(|| denied.join(", ").into())),
+        ]);
+    });
+    grid
+}
+
+pub(super) fn unreadable<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+    let mut grid = Grid::headed(&["unreadable", "code"]);
+    sheet.get("unreadable").each(|skill| {
+        grid.push(vec![Cell::new(skill.label()).toned(Tone::Bad), skill.code.into()]);
+        let line = prefixed(":", skill.line.text()).unwrap_or_default();
+        let place = skill.file.text().map(|file| format!("{file}{line}: ")).unwrap_or_default();
+        grid.note([Some((place + &skill.said()).into())]);
+    });
+    grid
+}

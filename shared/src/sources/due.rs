@@ -1,0 +1,126 @@
+//! Whether a check's output means work, and how it is handed to a run.
+
+use crate::base::exit::{Exit, Result};
+use crate::base::input::{Input, Limit};
+use crate::base::places::var;
+use crate::base::{output, text};
+
+pub(crate) const CHECK_OUTPUT: Limit = Limit::mib(64);
+/// How many characters of a check's output a run is handed.
+const FOUND_MAX: usize = 8000;
+
+/// What to print about a check's output.
+#[derive(Debug)]
+pub struct Query {
+    /// The check's output.
+    pub input: Input,
+    /// Answer by exit status alone.
+    pub quiet: bool,
+    /// Say on stderr which rule decided.
+    pub why: bool,
+    /// Print the output as a run is handed it.
+    pub found: bool,
+}
+
+impl Query {
+    /// Passes the output on if it means work.
+    pub fn run(&self) -> Result<Exit> {
+        let bytes = self.input.read(CHECK_OUTPUT)?;
+        if is_utf16(&bytes) {
+            output::warn(format_args!(
+                "{} is UTF-16, which counts as text and so as work: {AS_UTF8}",
+                self.input
+            ));
+        }
+        let printed = text::lossy(&bytes);
+        let emptiness = emptiness(&printed);
+        if self.why {
+            output::warn(explain(&printed, emptiness));
+        }
+        if emptiness.is_none() && !self.quiet {
+            if self.found {
+                let last_run = var("LAST_RUN").unwrap_or_else(|| "$LAST_RUN".into());
+                output::relay((found(&printed, &last_run) + "\n").as_bytes())?;
+            } else {
+                output::relay(&bytes)?;
+            }
+        }
+        Ok(Exit::yes_if(emptiness.is_none()))
+    }
+}
+
+pub(super) const AS_UTF8: &str = "have the check print UTF-8";
+
+pub(super) fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xff, 0xfe, ..]
+            | [0xfe, 0xff, ..]
+            | [1..=0x7f, 0, 1..=0x7f, 0, ..]
+            | [0, 1..=0x7f, 0, 1..=0x7f, ..]
+    )
+}
+
+pub(crate) fn is_due(printed: &str) -> bool {
+    emptiness(printed).is_none()
+}
+
+/// The kind of nothing that was printed. All else is work, JSON or not, so nothing needs parsing
+/// and depth is no limit.
+fn emptiness(printed: &str) -> Option<&'static str> {
+    let printed = text::trim(printed);
+    let hollow = |open, close| {
+        let inner = printed.strip_prefix(open).and_then(|rest: &str| rest.strip_suffix(close));
+        inner.is_some_and(|inner: &str| inner.bytes().all(|b| b" \t\r\n".contains(&b)))
+    };
+    match printed {
+        "" => Some("blank"),
+        "null" => Some("JSON null"),
+        "false" => Some("JSON false"),
+        "\"\"" => Some("an empty JSON string"),
+        _ if hollow('[', ']') => Some("an empty JSON list"),
+        _ if hollow('{', '}') => Some("an empty JSON object"),
+        _ if printed.parse() == Ok(0.0) && is_json(printed) => Some("the JSON number zero"),
+        _ => None,
+    }
+}
+
+fn is_json(printed: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(printed).is_ok()
+}
+
+fn explain(printed: &str, emptiness: Option<&str>) -> String {
+    match emptiness {
+        Some(what) => format!("not due: the output is {what}"),
+        None if is_json(text::trim(printed)) => "due: the output is JSON, and not empty".into(),
+        None => "due: the output is not one JSON value, and as text it is not blank".into(),
+    }
+}
+
+/// The output as a run is handed it. The next check starts from this run, so a cut says from when
+/// to ask for the rest.
+pub(crate) fn found(printed: &str, last_run: &str) -> String {
+    let printed = printed.replace('\0', "");
+    let printed = text::trim(&printed);
+    let Some((end, next)) = printed.char_indices().nth(FOUND_MAX) else { return printed.into() };
+    let line_end = if next == '\n' { Some(end) } else { printed[..end].rfind('\n') };
+    let shown = &printed[..line_end.unwrap_or(end)];
+    format!(
+        "{shown}\n(cut after {} of {} characters; for the rest, look for what is new since {last_run})",
+        shown.chars().count(),
+        printed.chars().count(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_ends_at_the_limit_is_whole() {
+        let line = "字".repeat(FOUND_MAX - 2);
+        let cut = found(&format!("a\n{line}\nb"), "T");
+        assert!(cut.starts_with(&format!("a\n{line}\n(cut after 8000 of 8002 ")), "{cut}");
+        assert!(found(&format!("a\n{line}字\nb"), "T").starts_with("a\n(cut after 1 of 8003 "));
+    }
+}

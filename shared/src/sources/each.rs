@@ -1,0 +1,154 @@
+//! The output of an `each` row's check: one item for each run.
+
+use super::due::{AS_UTF8, CHECK_OUTPUT, is_due, is_utf16};
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::Input;
+use crate::base::json::{self, Document};
+use crate::base::{escape, output, text};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+/// How to print the items.
+#[derive(Clone, Copy, Debug)]
+pub enum Form {
+    /// A document of resumes and starts.
+    Document,
+    /// A list again, as a check prints it.
+    List,
+    /// Each item as JSON, ended by NUL.
+    Nul,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Items {
+    pub resumes: Vec<Resume>,
+    pub starts: Vec<Start>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub(crate) struct Resume {
+    pub run: String,
+    pub text: String,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub(crate) struct Start {
+    #[serde(rename = "for")]
+    pub key: String,
+    pub text: String,
+    pub branch: Option<String>,
+}
+
+/// Prints the merged items of a check's output.
+pub fn run(input: &Input, form: Form) -> Result<Exit> {
+    let bytes = input.read(CHECK_OUTPUT)?;
+    let items = match is_utf16(&bytes) {
+        true => Err(format!("it is UTF-16: {AS_UTF8}")),
+        false => parse(&text::lossy(&bytes)),
+    };
+    let items = items.map_err(|why| Error::input(format!("{input}: {why}")))?;
+    match form {
+        Form::Document => Document::of(&items)?.print()?,
+        Form::List => Document(format!("[{}]", items.listed().join(","))).print()?,
+        Form::Nul => {
+            let ended: String =
+                items.listed().iter().map(|item| escape::json(item) + "\0").collect();
+            output::write(ended.as_bytes())?;
+        }
+    }
+    Ok(Exit::DONE)
+}
+
+impl Items {
+    /// Each item as a check would print it.
+    pub(crate) fn listed(&self) -> Vec<String> {
+        use serde_json::json;
+        let resumes = self.resumes.iter().map(|item| json!(item));
+        let starts = self.starts.iter().map(|item| match item.branch {
+            Some(_) => json!(item),
+            None => json!({ "for": item.key, "text": item.text }),
+        });
+        resumes.chain(starts).map(|item| item.to_string()).collect()
+    }
+}
+
+/// The items, with those that name the same thing merged; or why the output is no such list.
+pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
+    if !is_due(printed) {
+        return Ok(Items::default());
+    }
+    let list: &RawValue = serde_json::from_str(printed).map_err(|error| {
+        if printed.starts_with('\u{feff}') {
+            format!("it starts with a byte-order mark, which JSON forbids: {AS_UTF8} without one")
+        } else {
+            format!("it is not one JSON list ({error})")
+        }
+    })?;
+    let mut merged = Merged::default();
+    let (mut number, mut outcome) = (0, Ok(()));
+    let is_list = json::items(list, |item| {
+        number += 1;
+        if outcome.is_ok() {
+            outcome = merged
+                .add(item)
+                .map_err(|why| format!("item {number}, {}, {why}", text::quote(item.get())));
+        }
+    });
+    if !is_list {
+        return Err(r#"it is JSON but no list: print [{"for": "…", "text": "…"}, …]"#.into());
+    }
+    outcome?;
+    let start = |(key, (text, branch))| Start { key, text, branch };
+    Ok(Items {
+        resumes: merged.resumes.into_iter().map(|(run, text)| Resume { run, text }).collect(),
+        starts: merged.starts.into_iter().map(start).collect(),
+    })
+}
+
+#[derive(Default)]
+struct Merged {
+    resumes: IndexMap<String, String>,
+    starts: IndexMap<String, (String, Option<String>)>,
+}
+
+impl Merged {
+    fn add(&mut self, item: &RawValue) -> std::result::Result<(), &'static str> {
+        let mut fields = [None; 4];
+        let is_object = json::entries(item, |key, value| {
+            if let Some(index) = ["text", "run", "for", "branch"].iter().position(|k| *k == key) {
+                fields[index] = Some(value);
+            }
+        });
+        if !is_object {
+            return Err("is no object");
+        }
+        let names_branch = fields[3].is_some();
+        let [words, run, key, branch] = fields.map(|value| {
+            let value = json::string(value?)?;
+            Some(text::trim(&value).to_owned()).filter(|value| !value.is_empty())
+        });
+        let words = words.ok_or(r#"needs "text", a string that is not blank"#)?;
+        let joined = match (run, key) {
+            (Some(_), Some(_)) => return Err(r#"has both "run" and "for": keep one"#),
+            (None, None) => return Err(r#"needs "run" or "for", a string that is not blank"#),
+            (Some(_), None) if names_branch => {
+                return Err(r#"has "branch", which goes only with "for""#);
+            }
+            (None, _) if names_branch && branch.is_none() => {
+                return Err(r#"has a "branch" that is no name: leave the key out"#);
+            }
+            (Some(run), None) => self.resumes.entry(run).or_default(),
+            (None, Some(key)) => {
+                let (joined, first_branch) = self.starts.entry(key).or_default();
+                *first_branch = first_branch.take().or(branch);
+                joined
+            }
+        };
+        if !joined.is_empty() {
+            joined.push_str("\n\n");
+        }
+        joined.push_str(&words);
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! A heartbeat file, judged by its time alone.
+
+use super::{SMALL_FILE, cannot_read, key_value, not_utf8};
+use crate::base::clock::Time;
+use crate::base::exit::{Exit, Result, cause};
+use crate::base::input::{Input, ReadError, read_regular};
+use crate::base::json::Document;
+use crate::base::places::{jsc_home, show, var};
+use crate::base::span::roughly;
+use crate::base::text::{decode, quote};
+use crate::wire::assistant::{Freshness, Heartbeat, Pulse};
+use crate::wire::problem::{Code, Problem};
+use std::path::Path;
+
+const MAX_AGE: u32 = 300;
+/// Clocks that differ by no more than this are not worth a word.
+const SKEW: i64 = 60;
+/// A `ts` this far ahead would stay fresh long after its writer died.
+const FAR_AHEAD: i64 = 300;
+
+/// Which heartbeat to read, and how to judge it.
+#[derive(Debug, Default)]
+pub struct Query {
+    /// In place of the default file.
+    pub input: Option<Input>,
+    /// The tick's pulse instead of the assistant's.
+    pub scheduler: bool,
+    /// The age in seconds from which it is stale.
+    pub max_age: Option<u32>,
+    /// Select it only if it is not fresh.
+    pub stale: bool,
+    /// With `stale`: only if it went stale at or after this time.
+    pub since: Option<Time>,
+    /// Answer by exit status alone.
+    pub quiet: bool,
+}
+
+impl Query {
+    /// Prints the heartbeat, or answers by exit status.
+    pub fn run(&self) -> Result<Exit> {
+        let mut beat = self.read()?;
+        let fresh = beat.state == Freshness::Fresh;
+        if self.quiet {
+            return Ok(Exit::yes_if(fresh));
+        }
+        if self.stale {
+            if fresh || self.is_old_news(&beat) {
+                return Ok(Exit::DONE);
+            }
+            beat.age = None;
+        }
+        self.wrap(beat)?.print().map(|()| Exit::DONE)
+    }
+
+    /// The heartbeat's document, whatever its state.
+    pub fn document(&self) -> Result<Document> {
+        self.wrap(self.read()?)
+    }
+
+    fn wrap(&self, beat: Heartbeat) -> Result<Document> {
+        Document::of(&if self.scheduler { Pulse::Scheduler(beat) } else { Pulse::Heartbeat(beat) })
+    }
+
+    fn max_age(&self) -> i64 {
+        self.max_age.unwrap_or(MAX_AGE).into()
+    }
+
+    fn is_old_news(&self, beat: &Heartbeat) -> bool {
+        let went_stale = beat.ts.map(|ts| ts.saturating_add(self.max_age()));
+        went_stale.zip(self.since).is_some_and(|(went_stale, since)| went_stale < since.epoch())
+    }
+
+    fn read(&self) -> Result<Heartbeat> {
+        let now = Time::now()?;
+        let (path, bytes) = match &self.input {
+            Some(input) => (input.name(), input.try_read(SMALL_FILE)),
+            None => {
+                let dir = jsc_home()?.join(if self.scheduler { "scheduler" } else { "assistant" });
+                let file = dir.join("heartbeat");
+                if let Err(error) = std::fs::File::open(dir.join(".")) {
+                    return Ok(absent(show(&file), no_directory(&dir, &error)));
+                }
+                (show(&file), read_regular(&file, SMALL_FILE))
+            }
+        };
+        Ok(match bytes {
+            Ok(bytes) => judge(&bytes, path, now, self.max_age()),
+            Err(error) => absent(path.clone(), no_file(&error, path)),
+        })
+    }
+}
+
+fn no_directory(dir: &Path, error: &std::io::Error) -> Problem {
+    let home = match var("JSC_HOME") {
+        Some(_) => "JSC_HOME is set",
+        None => "JSC_HOME is not set, so this is the default",
+    };
+    let message = format!("cannot list {}: {} ({home})", dir.display(), cause(error));
+    Problem::new(Code::NoDirectory, message, show(dir))
+}
+
+fn no_file(error: &ReadError, path: String) -> Problem {
+    if error.is_missing() {
+        Problem::new(Code::NoFile, "there is no heartbeat file", path)
+    } else {
+        cannot_read(error, path)
+    }
+}
+
+fn absent(path: String, problem: Problem) -> Heartbeat {
+    let (state, problem) = (Freshness::Absent, Some(problem));
+    Heartbeat { state, ts: None, age: None, pid: None, cli: None, session: None, path, problem }
+}
+
+pub(crate) fn judge(bytes: &[u8], path: String, now: Time, max_age: i64) -> Heartbeat {
+    let decoded = decode(bytes);
+    let [written, pid, cli, session] =
+        key_value::values(&decoded.text, ["ts", "pid", "cli", "session"]).unwrap_or_default();
+    let ts = written.and_then(|ts| ts.parse::<i64>().ok());
+    let age = ts.map(|ts| now.epoch().saturating_sub(ts));
+    let fault = match (written, ts.zip(age)) {
+        (None, _) => Some((Code::BadTs, "ts is missing: add a line ts=EPOCH_SECONDS".into())),
+        (Some(ts), None) => {
+            Some((Code::BadTs, format!("ts is {}, not whole epoch seconds", quote(ts))))
+        }
+        (_, Some((ts, age))) if age < -SKEW => Some((Code::FutureTs, ahead(ts, now))),
+        _ => None,
+    };
+    let problem = fault.map(|(code, message)| Problem::new(code, message, &path));
+    let fresh = age.is_some_and(|age| age < max_age && age > -FAR_AHEAD);
+    Heartbeat {
+        state: if fresh { Freshness::Fresh } else { Freshness::Stale },
+        ts,
+        age,
+        pid: pid.map(String::from),
+        cli: cli.map(String::from),
+        session: session.map(String::from),
+        problem: problem.or_else(|| decoded.lossy.then(|| not_utf8(&path))),
+        path,
+    }
+}
+
+fn ahead(ts: i64, now: Time) -> String {
+    if ts / 100 > now.epoch() {
+        format!("ts {ts} looks like milliseconds: write epoch seconds")
+    } else {
+        format!(
+            "ts is {} ahead: the writer's clock or this one is wrong",
+            roughly(ts - now.epoch())
+        )
+    }
+}

@@ -1,0 +1,58 @@
+//! `key=value` files.
+
+/// Each key and value, trimmed and unquoted, in order. An empty value is `None`.
+pub(crate) fn pairs(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let mut rest = text;
+    let lines = std::iter::from_fn(move || {
+        let end = rest.bytes().position(|b| b == b'\n' || b == b'\r').unwrap_or(rest.len());
+        let line = (!rest.is_empty()).then_some(&rest[..end]);
+        rest = rest.get(end + 1..).unwrap_or_default();
+        line
+    });
+    lines.filter_map(|line| {
+        let equals = line.bytes().position(|b| b == b'=')?;
+        let (key, value) = (line[..equals].trim(), unquote(line[equals + 1..].trim()));
+        (!key.starts_with('#')).then_some((key, (!value.is_empty()).then_some(value)))
+    })
+}
+
+/// The values of `keys`, which may be written in any case and with `-` for `_`. The last of a
+/// repeated key wins. `None` if the text holds none of them.
+pub(crate) fn values<'a, const N: usize>(
+    text: &'a str,
+    keys: [&str; N],
+) -> Option<[Option<&'a str>; N]> {
+    let same = |written: &str, key: &str| {
+        let fold = |b: u8| if b == b'-' { b'_' } else { b.to_ascii_lowercase() };
+        written.len() == key.len() && written.bytes().map(fold).eq(key.bytes())
+    };
+    let mut found = None;
+    for (written, value) in pairs(text) {
+        if let Some(index) = keys.iter().position(|key| same(written, key)) {
+            found.get_or_insert([None; N])[index] = value;
+        }
+    }
+    found
+}
+
+/// Drops quotes around a whole value. `"a" && "b"` is two quoted words, and stays.
+fn unquote(value: &str) -> &str {
+    let [quote @ (b'"' | b'\''), inner @ .., last] = value.as_bytes() else { return value };
+    let closes_early = inner.windows(2).any(|pair| pair[0] == *quote && pair[1] == b' ')
+        && inner.iter().position(|b| b == quote).is_some_and(|at| at > 0 && inner[at - 1] != b' ');
+    if last == quote && !closes_early { &value[1..value.len() - 1] } else { value }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_read_as_people_save_them() {
+        let text =
+            "# a=0\r\n\r Next-Run = 'x=y' \ra=1\na=\nb=\"p\" && \"q\"\nc=\"say \"hi\" twice\"";
+        let read = values(text, ["next_run", "a", "b", "c"]).unwrap();
+        assert_eq!(read, [Some("x=y"), None, Some("\"p\" && \"q\""), Some("say \"hi\" twice")]);
+        assert_eq!(values("just words\nother=1", ["a"]), None);
+    }
+}

@@ -1,0 +1,32 @@
+//! Pure parsers for what other programs and people write, each with a thin reader.
+
+pub(crate) mod cron;
+pub(crate) mod due;
+pub(crate) mod each;
+pub(crate) mod heartbeat;
+pub(crate) mod key_value;
+pub(crate) mod schedule;
+pub(crate) mod task;
+pub(crate) mod task_book;
+
+use crate::base::input::{Limit, ReadError};
+use crate::wire::problem::{Code, Problem};
+
+/// The limit on a heartbeat, a task or an automation.
+const SMALL_FILE: Limit = Limit::mib(1);
+
+fn read_code(error: &ReadError) -> Code {
+    if matches!(error, ReadError::TooLarge(_)) { Code::TooLarge } else { Code::Unreadable }
+}
+
+fn cannot_read(error: &ReadError, path: impl Into<String>) -> Problem {
+    Problem::new(read_code(error), format!("cannot be read: {error}"), path)
+}
+
+fn not_utf8(path: impl Into<String>) -> Problem {
+    Problem::new(
+        Code::NotUtf8,
+        "some bytes are not UTF-8 and read as U+FFFD: save it as UTF-8",
+        path,
+    )
+}

@@ -1,0 +1,119 @@
+//! Automations: a prompt and one row of schedule in a file of their own. Pure.
+
+use super::skill::{self, Dialect, Place, Scheduled};
+use super::{Fault, front_matter};
+use crate::base::span::Span;
+use crate::base::text::{self, Decoded};
+use crate::wire::problem::Code;
+use crate::wire::schedule::Command;
+
+const TEXT_MAX: usize = 32_000;
+
+/// An automation that is kept on this machine. Its text is in no checkout, so its command carries it.
+pub(crate) fn parse(
+    file: &Decoded<'_>,
+    place: &Place<'_>,
+    dialect: Dialect,
+) -> Result<Scheduled, Fault> {
+    let mut scheduled = skill::parse(file, place, dialect)?;
+    let command = match &mut scheduled.commands[..] {
+        [] => {
+            return Err(Fault::new(
+                Code::NoSchedule,
+                "it has no schedule: add one to its front matter",
+            ));
+        }
+        [command] if command.name == place.skill => command,
+        _ => return Err(Fault::new(Code::NotOneRow, "an automation has one row, with no `word`")),
+    };
+    let text = skill::body(&file.text);
+    match text.chars().count() {
+        0 => {
+            return Err(Fault::new(
+                Code::NoText,
+                "it has no text: write the prompt after the front matter",
+            ));
+        }
+        1..=TEXT_MAX => {}
+        length => {
+            let message = format!(
+                "its text is {length} characters, over the limit of {TEXT_MAX}: shorten it"
+            );
+            return Err(Fault::new(Code::TextTooLong, message));
+        }
+    }
+    command.prompt.clone_from(&command.name);
+    command.text = Some(text);
+    if file.lossy && scheduled.problems.iter().all(|problem| problem.code != Code::NotUtf8) {
+        scheduled.problems.push(crate::sources::not_utf8(&place.path));
+    }
+    Ok(scheduled)
+}
+
+/// The values that `jsc-add` writes.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Layout<'a> {
+    pub name: &'a str,
+    pub every: Option<Span>,
+    pub waits_for: Option<&'a str>,
+    pub when: Option<&'a str>,
+    pub prompt: &'a str,
+}
+
+impl<'a> Layout<'a> {
+    pub(crate) fn of(command: &'a Command, prompt: &'a str) -> Layout<'a> {
+        let (waits_for, when) = (command.waits_for.as_deref(), command.when.as_deref());
+        Layout { name: &command.name, every: command.every, waits_for, when, prompt }
+    }
+
+    fn render_as(&self, description: &str) -> String {
+        let mut file = format!("---\nname: {}\ndescription: {}\n", self.name, quoted(description));
+        file += "disable-model-invocation: true\nschedule:\n";
+        if let Some(every) = self.every {
+            file += &format!("  every: {every}\n");
+        }
+        if let Some(waits_for) = self.waits_for {
+            file += &format!("  waits-for: {}\n", quoted(waits_for));
+        }
+        match self.when {
+            Some(when) if needs_quotes(when) => file += &format!("  when: {}\n", quoted(when)),
+            Some(when) => {
+                file += "  when: |-\n";
+                for line in when.split('\n') {
+                    file += &if line.is_empty() { "\n".into() } else { format!("    {line}\n") };
+                }
+            }
+            None => {}
+        }
+        file + &format!("---\n\n{}\n", self.prompt)
+    }
+}
+
+fn needs_quotes(when: &str) -> bool {
+    when.contains("---")
+        || when.contains(|c: char| c < ' ' && c != '\n')
+        || when.split('\n').any(|line| line.ends_with(' '))
+}
+
+/// A JSON string in which no reader can find a front matter's fence.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace("---", "--\\u002d")
+}
+
+/// Whether the start of a file could be that of one that `jsc-add` wrote.
+pub(super) fn looks_written(head: &[u8], name: &str) -> bool {
+    head.starts_with(format!("---\nname: {name}\ndescription: \"").as_bytes())
+}
+
+/// Whether writing the file's values again gives the same bytes, the description's text aside.
+pub(super) fn is_as_written(bytes: &[u8], commands: &[Command]) -> bool {
+    let ([command], Ok(file)) = (commands, str::from_utf8(bytes)) else { return false };
+    let description = front_matter::find(file)
+        .and_then(|front| front.yaml.lines().nth(1)?.strip_prefix("description: "))
+        .filter(|written| serde_json::from_str::<String>(written).is_ok());
+    let prompt = skill::body(file);
+    description.is_some_and(|written| {
+        !prompt.is_empty()
+            && file.replacen(written, "\"\"", 1) == Layout::of(command, &prompt).render_as("")
+    })
+}

@@ -1,0 +1,39 @@
+//! Checks that are read as written, and would still spend money by mistake.
+
+use crate::wire::problem::{Code, Problem};
+use crate::wire::schedule::Command;
+
+/// Our sources, which print a document whatever they find, and the flags with which they do not.
+const SOURCES: [(&str, &[&str]); 6] = [
+    ("jsc-heartbeat", &["--stale", "--quiet", "-q"]),
+    ("jsc-tasks", &["--failing", "--overdue", "--broken", "--state", "--kind", "--since"]),
+    ("jsc-runs", &["--failing", "--command", "--state", "--for", "--since", "--log"]),
+    ("jsc-schedule", &["--match"]),
+    ("jsc-sessions", &[]),
+    ("jsc-status", &[]),
+];
+
+pub(super) fn always_due(command: &Command, path: &str) -> Option<Problem> {
+    let when = command.when.as_deref()?;
+    let line = when
+        .strip_suffix("jsc-due")
+        .and_then(|rest| rest.trim_end().strip_suffix('|'))
+        .unwrap_or(when);
+    if line.contains(['|', ';', '&', '\n', '>', '`', '(']) {
+        return None;
+    }
+    let mut words = line.split_whitespace().skip_while(|word| word.contains('='));
+    let program = words.next()?.rsplit('/').next()?;
+    let (_, selecting) = SOURCES.iter().find(|(source, _)| *source == program)?;
+    if words.any(|word| selecting.contains(&word.split('=').next().unwrap_or(word))) {
+        return None;
+    }
+    let fix = selecting
+        .first()
+        .map_or("filter its output".into(), |flag| format!("add a flag such as {flag}"));
+    let message = format!(
+        "`{}` is due at every tick, as {program} always prints something: {fix}",
+        command.name
+    );
+    Some(Problem::new(Code::AlwaysDue, message, path))
+}

@@ -1,0 +1,123 @@
+//! The `schedule:` in a project's skills and automations.
+
+pub(crate) mod automation;
+mod front_matter;
+mod lint;
+pub(crate) mod project;
+mod row;
+pub(crate) mod skill;
+mod yaml;
+
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::Input;
+use crate::base::json::Document;
+use crate::base::{output, places, text};
+use crate::wire::problem::Code;
+use crate::wire::schedule::{Command, Schedule};
+use skill::Dialect;
+
+pub(crate) const SKILL_FILE: &str = "SKILL.md";
+pub(crate) const AUTOMATIONS_DIR: &str = ".scheduler/automations";
+
+/// Which schedule to read, and what to say about it.
+#[derive(Debug, Default)]
+pub struct Query {
+    /// A project, or one skill, in place of the project around the current folder.
+    pub input: Option<Input>,
+    /// The name of the one skill.
+    pub name: Option<String>,
+    /// Refuse what the node scheduler would not read.
+    pub portable: bool,
+    /// Exit 1 if anything is unreadable.
+    pub strict: bool,
+    /// Select the command that this prompt is counted under.
+    pub prompt: Option<String>,
+}
+
+impl Query {
+    /// Prints the schedule.
+    pub fn run(&self) -> Result<Exit> {
+        let mut schedule = self.read()?;
+        let unlistable: Vec<_> =
+            schedule.problems.iter().filter(|p| p.code == Code::Unlistable).cloned().collect();
+        if self.strict {
+            schedule.unreadable.iter().for_each(output::complain);
+            unlistable.iter().for_each(output::complain);
+        }
+        let clean = schedule.unreadable.is_empty() && unlistable.is_empty();
+        let exit = Exit::yes_if(clean || !self.strict);
+        if let Some(prompt) = &self.prompt {
+            if let Some(problem) = unlistable.first() {
+                return Err(Error::input(problem.to_string()));
+            }
+            let Some(command) = counted_under(prompt, schedule.commands()).cloned() else {
+                let named = text::trim(prompt).trim_start_matches('/').split(text::is_blank).next();
+                let doubts = schedule.unreadable.iter().filter(|u| Some(&*u.skill) == named);
+                doubts.filter(|_| !self.strict).for_each(output::warn);
+                return Ok(exit);
+            };
+            schedule.commands = Some(vec![command]);
+        }
+        Document::of(&schedule)?.print().map(|()| exit)
+    }
+
+    fn read(&self) -> Result<Schedule> {
+        let dialect = if self.portable { Dialect::Portable } else { Dialect::Ours };
+        let root = match &self.input {
+            None => places::nearest_root()?,
+            Some(Input::Path(path)) if path.is_dir() => places::absolute(path),
+            Some(input) => return project::read_one(input, self.name.as_deref(), dialect),
+        };
+        if self.name.is_some() {
+            return Err(Error::usage(
+                "--name names one skill: give a FILE, or - for standard input",
+            ));
+        }
+        Ok(project::read(&root, dialect))
+    }
+}
+
+/// The command that a run with this prompt counts as. With a slash it names a skill's command,
+/// wholly or by its first word; without one, it is exactly an automation's name.
+pub(crate) fn counted_under<'a>(prompt: &str, commands: &'a [Command]) -> Option<&'a Command> {
+    let find = |name: &str, own: bool| {
+        commands.iter().find(|command| command.name == name && command.text.is_some() == own)
+    };
+    let prompt = text::trim(prompt);
+    match prompt.strip_prefix('/') {
+        Some(typed) => {
+            find(typed, false).or_else(|| find(typed.split(text::is_blank).next()?, false))
+        }
+        None => find(prompt, true),
+    }
+}
+
+/// Lower-case letters, digits and dashes, not starting with a dash.
+pub(crate) fn is_name(name: &str) -> bool {
+    let plain = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
+    !name.is_empty() && !name.starts_with('-') && name.bytes().all(plain)
+}
+
+/// Why a schedule is refused, and where in its file.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub code: Code,
+    pub message: String,
+    key: Option<String>,
+    row: Option<usize>,
+    line: Option<usize>,
+}
+
+impl Fault {
+    fn new(code: Code, message: impl Into<String>) -> Fault {
+        Fault { code, message: message.into(), key: None, row: None, line: None }
+    }
+
+    fn at(self, line: usize) -> Fault {
+        Fault { line: Some(line), ..self }
+    }
+
+    fn under(self, entry: &yaml::Entry) -> Fault {
+        Fault { key: Some(entry.key.clone()), ..self.at(entry.line) }
+    }
+}

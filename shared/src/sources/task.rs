@@ -1,0 +1,129 @@
+//! One task file, and whether it is selected.
+
+use super::{key_value, not_utf8};
+use crate::base::clock::Time;
+use crate::base::text::{Decoded, digits, quote};
+use crate::wire::assistant::Task;
+use crate::wire::problem::{Code, Problem};
+use std::borrow::Cow;
+
+#[rustfmt::skip]
+const KEYS: [&str; 13] = [
+    "id", "kind", "title", "action", "trigger", "recur", "repo", "due", "state", "last_run",
+    "next_run", "fail_count", "origin",
+];
+
+/// `path` is asked for only if the task has a problem.
+pub(crate) fn parse<'a>(
+    file: &'a str,
+    decoded: &'a Decoded<'_>,
+    now: Time,
+    path: impl Fn() -> String,
+) -> Task<'a> {
+    let Some(values) = key_value::values(&decoded.text, KEYS) else {
+        let fix = match decoded.text.contains('\0') {
+            true => "it is binary, or UTF-16 without a byte-order mark: save it as UTF-8",
+            false => "write lines such as title=Back up",
+        };
+        return unknown(
+            file,
+            Problem::new(Code::NoKeys, format!("no task key found: {fix}"), path()),
+        );
+    };
+    #[rustfmt::skip]
+    let [id, kind, title, action, trigger, recur, repo, due, state, last_run, next_run, fails, origin] = values;
+    let state = state.map(lower);
+    let mut faults = Vec::new();
+    let fail_count = fails.and_then(digits);
+    if let (Some(text), None) = (fails, fail_count) {
+        faults.push(format!("fail_count: {} is no whole number: write digits only", quote(text)));
+    }
+    let deadline = next_run.map(|text| ("next_run", text)).or(due.map(|text| ("due", text)));
+    let overdue = match deadline.filter(|_| state.as_deref() == Some("pending")) {
+        None => Some(false),
+        Some((key, text)) => {
+            let time = text.parse::<Time>().map_err(|why| faults.push(format!("{key}: {why}")));
+            time.ok().map(|time| time <= now)
+        }
+    };
+    let problem = if faults.is_empty() {
+        decoded.lossy.then(|| not_utf8(path()))
+    } else {
+        Some(Problem::new(Code::BadValue, faults.join("; "), path()))
+    };
+    let (kind, origin, fail_count_text) = (kind.map(lower), origin.map(lower), fails);
+    #[rustfmt::skip]
+    let task = Task {
+        file, id, kind, title, action, trigger, recur, repo, due, state, last_run, next_run,
+        fail_count, fail_count_text, origin, overdue, problem,
+    };
+    task
+}
+
+/// The record of a file that gave nothing.
+pub(crate) fn unknown(file: &str, problem: Problem) -> Task<'_> {
+    Task { file, title: Some(file), problem: Some(problem), ..Task::default() }
+}
+
+fn lower(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|b| b.is_ascii_lowercase()) {
+        text.into()
+    } else {
+        text.to_lowercase().into()
+    }
+}
+
+/// The selecting flags. A task must match all that are given.
+#[derive(Debug, Default)]
+pub struct Selection {
+    /// `fail_count` is above 0.
+    pub failing: bool,
+    /// It is pending, and its time has come.
+    pub overdue: bool,
+    /// It has a problem.
+    pub broken: bool,
+    /// Its state is one of these.
+    pub states: Vec<String>,
+    /// Its kind is one of these.
+    pub kinds: Vec<String>,
+    /// `last_run` is at or after this.
+    pub since: Option<Time>,
+}
+
+impl Selection {
+    pub(crate) fn is_selecting(&self) -> bool {
+        let listed = !self.states.is_empty() || !self.kinds.is_empty();
+        self.failing || self.overdue || self.broken || listed || self.since.is_some()
+    }
+
+    /// Whether the task is selected, or why that cannot be told.
+    pub(crate) fn judge(&self, task: &Task<'_>) -> Result<bool, String> {
+        let problem = task.problem.as_ref();
+        let blank = problem.is_some_and(|p| !matches!(p.code, Code::BadValue | Code::NotUtf8));
+        let known = |answer: Option<bool>| {
+            let why = || problem.map(|problem| problem.message.clone()).unwrap_or_default();
+            answer.filter(|_| !blank).ok_or_else(why)
+        };
+        let among = |wanted: &[String], value: &Option<Cow<'_, str>>| {
+            let is = |word: &String| value.as_deref() == Some(&word.to_lowercase());
+            (!wanted.is_empty()).then(|| known(Some(wanted.iter().any(is))))
+        };
+        let fails = task.fail_count_text.map_or(Some(0), |_| task.fail_count);
+        let answers = [
+            self.broken.then_some(Ok(problem.is_some())),
+            self.failing.then(|| known(fails.map(|count| count > 0))),
+            self.overdue.then(|| known(task.overdue)),
+            among(&self.states, &task.state),
+            among(&self.kinds, &task.kind),
+            self.since.map(|since| match task.last_run.map(str::parse::<Time>) {
+                Some(ran) => ran.map(|ran| ran >= since).map_err(|why| format!("last_run: {why}")),
+                None => known(Some(false)),
+            }),
+        ];
+        // One certain no settles it, whatever else is unknown.
+        if answers.contains(&Some(Ok(false))) {
+            return Ok(false);
+        }
+        answers.into_iter().flatten().find(Result::is_err).unwrap_or(Ok(true))
+    }
+}

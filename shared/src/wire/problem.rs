@@ -1,0 +1,61 @@
+//! What went wrong with one thing, in a document that goes on to list the others.
+
+use super::words;
+use serde::{Deserialize, Serialize};
+
+words! {
+    /// A problem's kind, for programs. Its message is for people.
+    pub(crate) enum Code {
+        Unreadable = "unreadable",
+        Unlistable = "unlistable",
+        TooLarge = "too-large",
+        NotUtf8 = "not-utf8",
+        NotAFile = "not-a-file",
+        BadValue = "bad-value",
+        // Heartbeats and tasks.
+        NoDirectory = "no-directory",
+        NoFile = "no-file",
+        BadTs = "bad-ts",
+        FutureTs = "future-ts",
+        NoKeys = "no-keys",
+        // Schedules.
+        NotYaml = "not-yaml",
+        NoRow = "no-row",
+        RowNotMap = "row-not-map",
+        UnknownKey = "unknown-key",
+        NoTrigger = "no-trigger",
+        NeedsWhen = "needs-when",
+        DuplicateName = "duplicate-name",
+        Unclosed = "unclosed",
+        BadName = "bad-name",
+        NotPortable = "not-portable",
+        LooseYaml = "loose-yaml",
+        AlwaysDue = "always-due",
+        // Automations.
+        Clash = "clash",
+        NoSchedule = "no-schedule",
+        NotOneRow = "not-one-row",
+        NoText = "no-text",
+        TextTooLong = "text-too-long",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Problem {
+    pub code: Code,
+    /// The cause and, where there is one, the fix.
+    pub message: String,
+    pub path: String,
+}
+
+impl Problem {
+    pub(crate) fn new(code: Code, message: impl Into<String>, path: impl Into<String>) -> Problem {
+        Problem { code, message: message.into(), path: path.into() }
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.path, self.message)
+    }
+}

@@ -1,0 +1,96 @@
+//! The document of `jsc-schedule`.
+
+use super::problem::{Code, Problem};
+use super::words;
+use crate::base::span::Span;
+use serde::{Deserialize, Serialize};
+
+words! {
+    /// A coding agent.
+    pub(crate) enum Agent {
+        ClaudeCode = "claude-code",
+        Codex = "codex",
+    }
+}
+
+impl Agent {
+    /// In order of preference.
+    pub(crate) const ALL: [Agent; 2] = [Agent::ClaudeCode, Agent::Codex];
+
+    /// Where in a project this agent looks for skills.
+    pub(crate) fn skills_dir(self) -> &'static str {
+        match self {
+            Agent::ClaudeCode => ".claude/skills",
+            Agent::Codex => ".agents/skills",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Schedule {
+    pub root: Option<String>,
+    /// `None` when none was found and a folder could not be listed.
+    pub commands: Option<Vec<Command>>,
+    #[serde(default)]
+    pub unreadable: Vec<Unreadable>,
+    #[serde(default)]
+    pub clashes: Vec<String>,
+    #[serde(default)]
+    pub problems: Vec<Problem>,
+}
+
+impl Schedule {
+    pub(crate) fn commands(&self) -> &[Command] {
+        self.commands.as_deref().unwrap_or_default()
+    }
+}
+
+/// One row of one schedule.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Command {
+    /// The skill, then the row's word if it has one.
+    pub name: String,
+    pub skill: String,
+    pub description: Option<String>,
+    pub file: String,
+    pub dir: String,
+    pub dirs: Vec<String>,
+    pub every: Option<Span>,
+    pub every_seconds: Option<i64>,
+    pub cron: Option<String>,
+    pub timezone: Option<String>,
+    pub when: Option<String>,
+    pub waits_for: Option<String>,
+    pub check_every_seconds: Option<i64>,
+    pub each: bool,
+    pub cap: u32,
+    pub max_runtime_seconds: Option<i64>,
+    pub agent: Option<Agent>,
+    pub model: Option<String>,
+    pub able_agents: Vec<Agent>,
+    pub home_agent: Agent,
+    pub prompt: String,
+    /// An automation's text. A skill has none: its agent reads it from the checkout.
+    pub text: Option<String>,
+    pub editable: bool,
+}
+
+/// A skill or automation whose schedule was refused.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Unreadable {
+    pub skill: String,
+    /// It is an automation, kept on this machine.
+    pub own: bool,
+    pub file: String,
+    pub code: Code,
+    pub key: Option<String>,
+    pub row: Option<usize>,
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}: {}", self.file, self.line.unwrap_or(1), self.message)
+    }
+}
