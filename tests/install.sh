@@ -1,0 +1,64 @@
+#!/bin/sh
+# Installs jsc in each of the three ways, and runs what was installed away from the checkout.
+# The install from git takes the last commit, not the working tree.
+set -eu
+repo=$(cd "$(dirname "$0")/.." && pwd)
+cd "$repo"
+make build
+CARGO_TARGET_DIR=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+tools=$(for source in bins/*.rs; do basename "$source" .rs; done)
+sh docs/demo.sh "$CARGO_TARGET_DIR/release" >"$work/demo"
+
+fail() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+# The tools in folder $1 start with no environment, and print the demo as the checkout's do.
+check_tools() {
+    for tool in $tools; do
+        (cd / && env -i "$1/$tool" --version) | grep -q "^$tool " || fail "$1/$tool does not run"
+    done
+    sh "$repo/docs/demo.sh" "$1" | diff -u "$work/demo" - || fail "the tools in $1 print another demo"
+    echo "ok: $2"
+}
+
+stage="$work/staging area"
+prefix=$stage/opt/jsc
+make -s install DESTDIR="$stage" PREFIX=/opt/jsc CARGO=false RUSTC=false
+check_tools "$prefix/bin" "make install"
+test -s "$prefix/share/man/man7/jsc.7" || fail "jsc.7 was not installed"
+for tool in $tools; do
+    for file in "man/man1/$tool.1" "bash-completion/completions/$tool" \
+        "zsh/site-functions/_$tool" "fish/vendor_completions.d/$tool.fish"; do
+        test -s "$prefix/share/$file" || fail "$file was not installed"
+    done
+    if [ -e "$(cc -print-file-name=libc.a)" ]; then
+        file "$prefix/bin/$tool" | grep -q 'statically linked' || fail "$tool is not static"
+    fi
+done
+
+touch "$prefix/bin/jsc-not-ours"
+make -s uninstall DESTDIR="$stage" PREFIX=/opt/jsc CARGO=false RUSTC=false
+left=$(find "$stage" ! -type d)
+[ "$left" = "$prefix/bin/jsc-not-ours" ] || fail "after make uninstall there is: $left"
+echo "ok: make uninstall"
+
+# A folder of their own, so that these builds never replace the checkout's debug tools.
+export CARGO_TARGET_DIR="$CARGO_TARGET_DIR/install-test"
+cargo package --quiet --locked --workspace --allow-dirty --no-verify
+cd "$work"
+
+cargo install --quiet --debug --locked --root git --git "file://$repo" jsc-tools
+check_tools "$work/git/bin" "cargo install --git"
+
+# The packaged tools ask crates.io for their library; the patch hands them the packaged one.
+version=$(git/bin/jsc-status --version | cut -d' ' -f2)
+for name in jsc-shared jsc-tools; do
+    tar -xmzf "$CARGO_TARGET_DIR/package/$name-$version.crate"
+done
+cargo install --quiet --debug --root crate --path "jsc-tools-$version" \
+    --config "patch.crates-io.jsc-shared.path='$work/jsc-shared-$version'"
+check_tools "$work/crate/bin" "cargo package"
