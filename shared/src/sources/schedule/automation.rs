@@ -3,7 +3,7 @@
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
 use crate::base::span::Span;
-use crate::base::text::{self, Decoded};
+use crate::base::text::Decoded;
 use crate::wire::problem::Code;
 use crate::wire::schedule::Command;
 
