@@ -1,0 +1,17 @@
+//! The tools as their users run them: a module a tool, and `cases` for the recorded examples.
+
+// A test's helper fails the way the test does.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod support;
+
+mod cases;
+mod due;
+mod each;
+mod every_tool;
+mod heartbeat;
+mod manual;
+mod report;
+mod schedule;
+mod status;
+mod tasks;

@@ -1,0 +1,51 @@
+use crate::support::{Checks, Sandbox};
+
+#[track_caller]
+fn matches_the_pipeline(sandbox: &Sandbox) {
+    for flags in
+        ["", "--lang en", "--color always", "--line", "--line --name odin --bound 80", "--json"]
+    {
+        let long = format!("{{ jsc-heartbeat; jsc-tasks; }} | jsc-report {flags}");
+        let short = format!("jsc-status {flags}");
+        for (long, short) in [
+            (sandbox.sh(&long), sandbox.sh(&short)),
+            (sandbox.on_terminal(60, &long), sandbox.on_terminal(60, &short)),
+        ] {
+            assert_ne!(long.text(), "");
+            short.code(long.get_output().status.code().unwrap()).stdout(long.text());
+        }
+    }
+}
+
+#[test]
+fn gives_the_pipelines_bytes_and_exit_in_every_state() {
+    let sandbox = Sandbox::new();
+    matches_the_pipeline(&sandbox);
+    matches_the_pipeline(sandbox.mkdir("jsc/assistant"));
+    matches_the_pipeline(sandbox.heartbeat(12));
+    matches_the_pipeline(
+        sandbox.task("backup", format!("title={}\nfail_count=03", "每日備份".repeat(20))),
+    );
+    matches_the_pipeline(sandbox.task("binary", [0xff, 0]).task("odd", "state=pending\ndue=soon"));
+    matches_the_pipeline(sandbox.heartbeat(300));
+    sandbox.sh("rm -r jsc/assistant/tasks; touch jsc/assistant/tasks").success();
+    matches_the_pipeline(&sandbox);
+}
+
+#[test]
+fn the_line_does_not_know_what_it_did_not_read() {
+    let sandbox = Sandbox::new();
+    sandbox.heartbeat(12).task("backup", "title=backup\nfail_count=3");
+    let line =
+        "jsc · daemon up · sessions ? · tasks 1 (1 failing) · agents ? · failing backup ×3\n";
+    sandbox.sh("jsc-status --line").code(1).stdout(line);
+}
+
+#[test]
+fn runs_no_check_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("watch", "{when: touch ran}").sh("git init -q").success();
+    let before = sandbox.snapshot();
+    sandbox.sh("jsc-status").success().prints(&["助理未運行"]);
+    assert_eq!(before, sandbox.snapshot());
+}

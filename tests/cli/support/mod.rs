@@ -1,0 +1,20 @@
+//! What every test stands on.
+//!
+//! ```text
+//! let sandbox = Sandbox::new();
+//! sandbox.write("jsc/assistant/tasks/backup", "fail_count=3");
+//! sandbox.sh("jsc-tasks --failing").success().json_has(json!({"tasks": [{"file": "backup"}]}));
+//! ```
+
+mod checks;
+pub mod fixtures;
+mod process;
+mod sandbox;
+mod terminal;
+mod toolbox;
+
+pub use checks::{Checks, mismatch};
+pub use process::wait_until;
+pub use sandbox::{NOW, Sandbox};
+pub use serde_json::{Value, json};
+pub use toolbox::tools;

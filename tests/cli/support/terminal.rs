@@ -1,0 +1,34 @@
+//! A pseudo-terminal, for what a tool does differently in front of a person.
+
+use super::process::finish;
+use rustix::fs::{Mode, OFlags, open};
+use rustix::pty::{grantpt, ptsname, unlockpt};
+use rustix::termios::{Winsize, tcsetwinsize};
+use std::fs::File;
+use std::io::Read;
+use std::process::{Command, Output};
+use std::thread;
+
+/// Runs `command` with all three streams on a terminal at which nobody types. The screen comes back
+/// as stdout, with plain line ends.
+pub fn run(mut command: Command, columns: u16) -> Output {
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let mut master = File::from(open("/dev/ptmx", flags, Mode::empty()).unwrap());
+    grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
+    let slave = open(ptsname(&master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+    tcsetwinsize(&slave, Winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })
+        .unwrap();
+
+    command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
+    let child = command.spawn().unwrap();
+    // The screen ends only when every copy of the slave is closed, ours included.
+    drop(command);
+    thread::scope(|scope| {
+        let output = scope.spawn(|| finish(child, b""));
+        let mut screen = Vec::new();
+        // Linux reports that end as an error.
+        let _ = master.read_to_end(&mut screen);
+        let stdout = String::from_utf8(screen).unwrap().replace("\r\n", "\n").into_bytes();
+        Output { stdout, ..output.join().unwrap() }
+    })
+}
