@@ -40,6 +40,13 @@ for tool in $tools; do
     fi
 done
 
+# A static glibc can crash when it looks for a user beyond /etc/passwd. Only root can become one.
+if [ "$(id -u)" = 0 ]; then
+    status=0
+    (cd "$prefix/bin" && setpriv --reuid 54321 env -i ./jsc-heartbeat 2>/dev/null) || status=$?
+    [ "$status" = 3 ] || fail "a user with no home gets exit $status from jsc-heartbeat, not 3"
+fi
+
 touch "$prefix/bin/jsc-not-ours"
 make -s uninstall DESTDIR="$stage" PREFIX=/opt/jsc CARGO=false RUSTC=false
 left=$(find "$stage" ! -type d)
