@@ -82,7 +82,10 @@ pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
         if printed.starts_with('\u{feff}') {
             format!("it starts with a byte-order mark, which JSON forbids: {AS_UTF8} without one")
         } else {
-            format!("it is not one JSON list ({error})")
+            let line = printed.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let near = line.as_bytes().get(error.column().saturating_sub(30)..).unwrap_or_default();
+            let near = text::quote(text::lossy(near).trim_start_matches('\u{fffd}'));
+            format!("it is not one JSON list ({error}, near {near}): print the list alone, as strict JSON")
         }
     })?;
     let mut merged = Merged::default();
@@ -150,5 +153,15 @@ impl Merged {
         }
         joined.push_str(&words);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_no_json_is_quoted() {
+        assert!(parse("// made by x\n[]").unwrap_err().contains("near `// made by x`"));
     }
 }

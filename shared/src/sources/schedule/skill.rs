@@ -146,7 +146,7 @@ fn opens(line: &str, key: &str) -> bool {
 }
 
 /// The source with every line outside the blocks of `key` emptied, so that lines keep their numbers.
-/// A block runs to the next top-level key that is not one of a row's: a stray line is its fault.
+/// A block runs to the next top-level key: a stray line before that is its fault.
 fn only(source: &str, key: &str) -> String {
     let mut inside = false;
     let kept = source.lines().map(|line| {

@@ -3,6 +3,8 @@
 //! The parser underneath scans by YAML 1.1's rules and has no limits of its own; this module
 //! makes up the differences that a schedule can show.
 
+mod respell;
+
 use super::Fault;
 use crate::base::input::Limit;
 use crate::wire::problem::Code;
@@ -68,8 +70,11 @@ impl fmt::Display for Node {
 pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
     check_limits(yaml)?;
     let masked = yaml.contains(needs_mask) && !yaml.contains(|c| unmask(c) != c);
+    let respell::Respelled { mut source, fault } = respell::respell(yaml);
+    if masked {
+        source = source.chars().map(mask).collect();
+    }
     // A block scalar at the very end still ends in a newline.
-    let mut source: String = if masked { yaml.chars().map(mask).collect() } else { yaml.into() };
     source.push('\n');
     let reader = Reader {
         source: &source,
@@ -80,24 +85,31 @@ pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
         budget: Cell::new(EXPANSION.0),
         fault: Cell::new(None),
     };
-    reader.deserialize(serde_yaml::Deserializer::from_str(&source)).map_err(|error| {
-        reader.fault.take().unwrap_or_else(|| {
-            let cause = error.to_string();
-            let cause = cause.split(" at line ").next().unwrap_or_default();
-            let at = error.location().map_or(0, |at| at.line().saturating_sub(1));
-            let at = at.min(yaml.matches('\n').count());
-            not_yaml(cause, fix_for(yaml.lines().nth(at).unwrap_or_default())).at(first_line + at)
-        })
-    })
+    let node =
+        reader.deserialize(serde_yaml::Deserializer::from_str(&source)).map_err(|error| {
+            reader.fault.take().unwrap_or_else(|| {
+                let cause = error.to_string();
+                let cause = cause.split(" at line ").next().unwrap_or_default();
+                let at = error.location().map_or(0, |at| at.line().saturating_sub(1));
+                let at = at.min(yaml.matches('\n').count());
+                not_yaml(cause, fix_for(yaml, at)).at(first_line + at)
+            })
+        })?;
+    fault.map_or(Ok(node), |(at, cause, fix)| Err(not_yaml(cause, fix).at(first_line + at)))
 }
 
 fn not_yaml(cause: &str, fix: &str) -> Fault {
     Fault::new(Code::NotYaml, format!("the front matter is not YAML ({cause}): {fix}"))
 }
 
-fn fix_for(line: &str) -> &'static str {
+fn fix_for(yaml: &str, at: usize) -> &'static str {
+    let line = yaml.lines().nth(at).unwrap_or_default();
+    // The parser may notice only on the next line.
+    let mut near = yaml.lines().take(at + 1).skip(at.saturating_sub(1));
     if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces, not tabs"
+    } else if near.any(|line| line.starts_with('\u{a0}') || line.contains(":\u{a0}")) {
+        "retype the no-break spaces (U+00A0) as plain ones"
     } else {
         "check the indent, and quote a value that holds `: ` or starts with a symbol"
     }
