@@ -9,6 +9,8 @@ use std::borrow::Cow;
 const GAP: usize = 2;
 /// A clipped column stays wide enough to tell its rows apart.
 const NARROWEST: usize = 12;
+/// Enough for a time with its offset.
+const ROOMY: usize = 26;
 /// A longer cell pushes its own row out, instead of padding all the others.
 const WIDEST: usize = 200;
 const NOTE_INDENT: usize = 4;
@@ -116,9 +118,16 @@ impl<'a> Grid<'a> {
         grid
     }
 
-    /// Names the columns that give way on a narrow terminal.
+    /// Names the columns that give way on a narrow terminal: the widest while any is roomy, then
+    /// each in this order.
     pub(super) fn clipping(self, clipped: &'static [usize]) -> Grid<'a> {
         Grid { clipped, ..self }
+    }
+
+    /// Gives the notes a heading.
+    pub(super) fn noting(mut self, heading: &str) -> Grid<'a> {
+        self.note([Some(heading.into())]);
+        self
     }
 
     pub(super) fn push(&mut self, mut cells: Vec<Cell<'a>>) {
@@ -148,10 +157,13 @@ impl<'a> Grid<'a> {
         }
         let needed = widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1);
         for _ in screen.unwrap_or(needed)..needed {
-            let can_give =
-                self.clipped.iter().filter(|column| widths.get(**column) > Some(&NARROWEST));
-            let Some(&widest) = can_give.max_by_key(|column| widths[**column]) else { break };
-            widths[widest] -= 1;
+            let over = |floor| {
+                let widths = &widths;
+                self.clipped.iter().filter(move |column| widths.get(**column) > Some(&floor))
+            };
+            let widest = over(ROOMY).max_by_key(|column| widths[**column]);
+            let Some(&column) = widest.or_else(|| over(NARROWEST).next()) else { break };
+            widths[column] -= 1;
         }
         widths
     }
@@ -159,7 +171,8 @@ impl<'a> Grid<'a> {
     pub(super) fn render(&self, style: Style) -> String {
         let widths = self.widths(style.width);
         let mut out = String::new();
-        for row in &self.rows {
+        for (index, row) in self.rows.iter().enumerate() {
+            let tone = if self.headed && index == 0 { Tone::Heading } else { Tone::Plain };
             // The cursor's column, and where the next cell should start.
             let (mut at, mut next) = (0, 0);
             let mut put = |text: &str, tone: Tone, next: usize, at: &mut usize| {
@@ -182,7 +195,7 @@ impl<'a> Grid<'a> {
             let next = if self.headed { next } else { at + GAP };
             match style.width.filter(|screen| next.max(at + GAP) + width(&row.note) > *screen) {
                 _ if row.note.is_empty() => {}
-                None => put(&row.note, Tone::Plain, next, &mut at),
+                None => put(&row.note, tone, next, &mut at),
                 Some(screen) => {
                     for line in wrap(&row.note, screen.saturating_sub(NOTE_INDENT)) {
                         out += &format!("\n{:NOTE_INDENT$}{line}", "");
@@ -192,5 +205,19 @@ impl<'a> Grid<'a> {
             out.push('\n');
         }
         out
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Lang;
+    use super::*;
+
+    #[test]
+    fn a_title_gives_way_before_a_time() {
+        let mut grid = Grid::plain().clipping(&[0, 1]);
+        grid.push(vec![Cell::new("x".repeat(50)), Cell::new("2026-12-25T09:00:00+08:00")]);
+        let shown = grid.render(Style { lang: Lang::En, colour: false, width: Some(41) });
+        assert_eq!(shown, "xxxxxxxxxxxxx…  2026-12-25T09:00:00+08:00\n");
     }
 }

@@ -95,7 +95,7 @@ fn counts<'a>(sheet: &'a Sheet<'a>) -> Grid<'a> {
 }
 
 fn sessions<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["state", "session", "id", "folder"]).clipping(&[1, 3]);
+    let mut grid = Grid::headed(&["state", "session", "id", "folder"]).clipping(&[3, 1]);
     sheet.get("sessions").each(|session| {
         let unverified = session.verified.is("false").then_some("unverified".into());
         grid.push(vec![

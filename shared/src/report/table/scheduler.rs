@@ -43,7 +43,7 @@ pub(super) fn clock<'a>(sheet: &Sheet<'a>, lang: Lang, alone: bool) -> Grid<'a> 
 }
 
 pub(super) fn commands<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["command", "pace", "cap", "agent", "waits for"]).clipping(&[4]);
+    let mut grid = Grid::headed(&["command", "pace", "cap", "agent"]).noting("waits for");
     sheet.get("commands").each(|command| {
         let zone = prefixed(" ", command.timezone.text()).unwrap_or_default();
         let pace = prefixed("every ", command.every.text())
@@ -60,8 +60,8 @@ pub(super) fn commands<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
             pace.into(),
             command.cap.into(),
             command.home_agent.into(),
-            waits_for.into(),
         ]);
+        grid.note([waits_for.or(Some("-".into()))]);
     });
     grid
 }
