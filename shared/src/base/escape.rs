@@ -36,10 +36,7 @@ fn spell_out(text: &str, spelled: impl Fn(char) -> bool) -> Cow<'_, str> {
 /// JSON with the same meaning, in which the unsafe characters that JSON permits raw are escapes.
 pub(crate) fn json(json: &str) -> Cow<'_, str> {
     let raw = |c: char| c >= '\u{7f}' && is_unsafe(c);
-    // Every such character starts with one of four bytes; most documents hold none of them.
-    let suspect = |b: &u8| matches!(b, 0x7f | 0xc2 | 0xd8 | 0xe2);
-    let clean = |chunk: &[u8]| !chunk.iter().fold(false, |found, b| found | suspect(b));
-    if json.as_bytes().chunks(256).all(clean) || !json.contains(raw) {
+    if !json_may_change(json.as_bytes()) || !json.contains(raw) {
         return Cow::Borrowed(json);
     }
     let mut safe = String::with_capacity(json.len() + 16);
@@ -51,4 +48,11 @@ pub(crate) fn json(json: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(safe)
+}
+
+/// Every character that [`json`] escapes starts with one of four bytes; most documents hold none.
+pub(crate) fn json_may_change(json: &[u8]) -> bool {
+    // Without branches, so that it is done many bytes at a time.
+    let suspect = |b: u8| (b == 0x7f) | (b == 0xc2) | (b == 0xd8) | (b == 0xe2);
+    json.chunks(256).any(|chunk| chunk.iter().fold(false, |found, b| found | suspect(*b)))
 }

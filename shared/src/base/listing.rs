@@ -4,7 +4,7 @@ use super::input::{Limit, ReadError, open_listed, open_regular, read_all};
 use rustix::fs::{AtFlags, FileType};
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -18,6 +18,8 @@ pub(crate) struct Folder {
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub name: OsString,
+    /// The name's first bytes, which settle most comparisons without a look at it.
+    lead: u128,
     /// `None` for a link, which has to be followed to tell.
     kind: Option<Kind>,
 }
@@ -40,6 +42,10 @@ impl Kind {
     }
 }
 
+fn lead(name: &[u8]) -> u128 {
+    u128::from_be_bytes(std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)))
+}
+
 impl Folder {
     pub(crate) fn list(path: &Path) -> io::Result<Folder> {
         let mut entries = Vec::new();
@@ -47,9 +53,10 @@ impl Folder {
             let entry = entry?;
             let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
             let kind = kind.map(|kind| Kind::of(kind.is_file(), kind.is_dir()));
-            entries.push(Entry { name: entry.file_name(), kind });
+            let name = entry.file_name();
+            entries.push(Entry { lead: lead(name.as_encoded_bytes()), name, kind });
         }
-        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        entries.sort_unstable_by(|a, b| a.lead.cmp(&b.lead).then_with(|| a.name.cmp(&b.name)));
         Ok(Folder { path: path.to_owned(), entries, handle: File::open(path)? })
     }
 
@@ -77,7 +84,7 @@ impl Folder {
     ) -> Result<&'a [u8], ReadError> {
         let mut file = open_listed(&self.handle, Path::new(&entry.name))?;
         // A regular file gives a short read only at its end, so most need no second call.
-        let mut length = file.read(buffer)?;
+        let mut length = rustix::io::read(&file, &mut buffer[..])?;
         if length == buffer.len() {
             file.rewind()?;
             *buffer = read_all(&file, limit)?;

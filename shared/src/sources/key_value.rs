@@ -1,19 +1,29 @@
 //! `key=value` files.
 
+use bstr::ByteSlice;
+
 /// Each key and value, trimmed and unquoted, in order. An empty value is `None`.
 pub(crate) fn pairs(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     let mut rest = text;
     let lines = std::iter::from_fn(move || {
-        let end = rest.bytes().position(|b| b == b'\n' || b == b'\r').unwrap_or(rest.len());
+        let end = rest.as_bytes().find_byteset(b"\n\r").unwrap_or(rest.len());
         let line = (!rest.is_empty()).then_some(&rest[..end]);
         rest = rest.get(end + 1..).unwrap_or_default();
         line
     });
     lines.filter_map(|line| {
         let equals = line.bytes().position(|b| b == b'=')?;
-        let (key, value) = (line[..equals].trim(), unquote(line[equals + 1..].trim()));
+        let (key, value) = (trim(&line[..equals]), unquote(trim(&line[equals + 1..])));
         (!key.starts_with('#')).then_some((key, (!value.is_empty()).then_some(value)))
     })
+}
+
+/// `str::trim`, without decoding the ends of the many words that need none.
+fn trim(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
+    }
 }
 
 /// The values of `keys`, which may be written in any case and with `-` for `_`. The last of a

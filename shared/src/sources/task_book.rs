@@ -8,10 +8,14 @@ use crate::base::input::{Input, ReadError, is_link};
 use crate::base::json::Document;
 use crate::base::listing::{Entry, Folder, Kind};
 use crate::base::places::{absolute, jsc_home, show};
-use crate::base::{output, parallel, text};
+use crate::base::{escape, output, parallel, text};
 use crate::wire::problem::{Code, Problem};
 use std::io::ErrorKind;
 use std::path::Path;
+
+/// Room for most records, in bytes.
+const USUAL_RECORD: usize = 384;
+const PIPEFUL: usize = 64 << 10;
 
 /// Which tasks to read, and which of them to keep.
 #[derive(Debug, Default)]
@@ -25,11 +29,21 @@ pub struct Query {
 /// Some tasks. Each is written out as it is read, so that no file's text need be kept.
 #[derive(Default)]
 struct Page {
-    /// JSON objects, each followed by a comma.
+    /// JSON objects with commas between.
     records: Vec<u8>,
     /// Tasks that the selection could not judge.
     unjudged: Vec<String>,
     problems: Vec<Problem>,
+}
+
+impl Page {
+    /// Ready to print, so that this work too is spread over the cores.
+    fn escaped(mut self) -> Page {
+        if escape::json_may_change(&self.records) {
+            self.records = escape::json(&text::lossy(&self.records)).into_owned().into();
+        }
+        self
+    }
 }
 
 enum Book {
@@ -54,7 +68,7 @@ impl Query {
                 return Ok(Exit::DONE);
             }
         }
-        book.document()?.print().map(|()| Exit::DONE)
+        book.print().map(|()| Exit::DONE)
     }
 
     /// The document of the selected tasks, even if there are none.
@@ -76,7 +90,7 @@ impl Query {
                 let mut page = Page::default();
                 let file = path.rsplit('/').next().unwrap_or(&path);
                 self.add(&mut page, file, bytes.as_deref(), now, || path.clone());
-                Ok(Book::Listed(vec![page]))
+                Ok(Book::Listed(vec![page.escaped()]))
             }
         }
     }
@@ -98,7 +112,8 @@ impl Query {
     }
 
     fn read_page(&self, folder: &Folder, entries: &[Entry], now: Time) -> Page {
-        let mut page = Page::default();
+        let records = Vec::with_capacity(entries.len() * USUAL_RECORD);
+        let mut page = Page { records, ..Page::default() };
         let mut buffer = vec![0; 4096];
         for entry in entries {
             let path = || show(&folder.path.join(&entry.name));
@@ -115,7 +130,7 @@ impl Query {
                 Err(error) => page.problems.push(cannot_read(&error, path())),
             }
         }
-        page
+        page.escaped()
     }
 
     fn add(
@@ -133,9 +148,11 @@ impl Query {
         };
         match self.selection.judge(&task) {
             Ok(true) => {
+                if !page.records.is_empty() {
+                    page.records.push(b',');
+                }
                 // Strings and numbers into memory: this cannot fail.
                 let _ = serde_json::to_writer(&mut page.records, &task);
-                page.records.push(b',');
             }
             Ok(false) => {}
             Err(why) => {
@@ -146,21 +163,46 @@ impl Query {
 }
 
 impl Book {
-    fn document(self) -> Result<Document> {
-        let pages = match self {
-            Book::Listed(pages) => pages,
-            Book::Unlistable(problem) => {
-                return Document::of(&serde_json::json!({ "tasks": null, "problems": [problem] }));
-            }
+    /// Hands over the document in pieces.
+    fn write(&self, mut put: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let (pages, problems): (&[Page], Vec<_>) = match self {
+            Book::Listed(pages) => (pages, pages.iter().flat_map(|page| &page.problems).collect()),
+            Book::Unlistable(problem) => (&[], vec![problem]),
         };
-        let problems: Vec<_> = pages.iter().flat_map(|page| &page.problems).collect();
-        let tail = format!("],\"problems\":{}}}", Document::of(&problems)?.0);
-        let size: usize = pages.iter().map(|page| page.records.len()).sum();
-        let mut json = String::with_capacity(size + tail.len() + 16) + "{\"tasks\":[";
-        for page in pages {
-            json += &text::lossy(&page.records);
+        let (open, close) = if matches!(self, Book::Listed(_)) { ("[", "]") } else { ("null", "") };
+        put(format!("{{\"tasks\":{open}").as_bytes())?;
+        for (index, page) in pages.iter().filter(|page| !page.records.is_empty()).enumerate() {
+            put(if index > 0 { b"," } else { b"" })?;
+            put(&page.records)?;
         }
-        json.truncate(json.trim_end_matches(',').len());
-        Ok(Document(json + &tail))
+        let problems = Document::of(&problems)?.0;
+        put(format!("{close},\"problems\":{}}}", escape::json(&problems)).as_bytes())
+    }
+
+    fn document(&self) -> Result<Document> {
+        let mut json = String::new();
+        self.write(|piece| {
+            json += &text::lossy(piece);
+            Ok(())
+        })?;
+        Ok(Document(json))
+    }
+
+    /// Joining thousands of records first would double the memory, and cost its page faults.
+    fn print(&self) -> Result<()> {
+        if output::is_terminal() {
+            return self.document()?.print();
+        }
+        let mut pending = Vec::new();
+        self.write(|piece| {
+            if pending.len() + piece.len() > PIPEFUL {
+                output::write(&pending)?;
+                pending.clear();
+            }
+            pending.extend_from_slice(piece);
+            Ok(())
+        })?;
+        pending.push(b'\n');
+        output::write(&pending)
     }
 }
