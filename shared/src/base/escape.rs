@@ -1,5 +1,6 @@
 //! Keeps text from files and strangers from driving the terminal.
 
+use bstr::ByteSlice;
 use std::{borrow::Cow, fmt::Write};
 
 /// Controls, line and paragraph separators, and everything that changes the direction of text.
@@ -52,7 +53,6 @@ pub(crate) fn json(json: &str) -> Cow<'_, str> {
 
 /// Every character that [`json`] escapes starts with one of four bytes; most documents hold none.
 pub(crate) fn json_may_change(json: &[u8]) -> bool {
-    // Without branches, so that it is done many bytes at a time.
-    let suspect = |b: u8| (b == 0x7f) | (b == 0xc2) | (b == 0xd8) | (b == 0xe2);
-    json.chunks(256).any(|chunk| chunk.iter().fold(false, |found, b| found | suspect(*b)))
+    // Three is the most that one fast search takes.
+    json.find_byteset([0xc2, 0xd8, 0xe2]).is_some() || json.find_byte(0x7f).is_some()
 }

@@ -1,6 +1,8 @@
 //! Spreads work over threads, keeping its order.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 /// `work` applied to each item, on at most `threads` threads. The caller's is one of them, so one
@@ -35,10 +37,41 @@ pub(crate) fn map<'a, T: Sync, R: Send>(
 
 /// `work` applied to runs of small files, on a few cores when there are enough to pay for them.
 pub(crate) fn batches<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
-    let batches: Vec<&[T]> = items.chunks(64).collect();
+    let mut results = Vec::new();
+    stream(items, work, |result| results.push(result));
+    results
+}
+
+/// The same, handing each result to `sink` as soon as those before it have been.
+pub(crate) fn stream<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&[T]) -> R + Sync,
+    sink: impl FnMut(R) + Send,
+) {
+    let batches: Vec<_> = items.chunks(64).enumerate().collect();
     let threads = match batches.len() {
         0..=2 => 1,
         _ => thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
     };
-    map(&batches, threads, |batch| work(batch))
+    let queue = Mutex::new((BTreeMap::new(), 0, sink));
+    map(&batches, threads, |(index, batch)| {
+        let result = work(batch);
+        let (early, next, sink) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
+        early.insert(*index, result);
+        while let Some(result) = early.remove(next) {
+            sink(result);
+            *next += 1;
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn batches_come_back_in_order() {
+        let items: Vec<u32> = (0..10_000).collect();
+        assert_eq!(batches(&items, <[u32]>::to_vec).concat(), items);
+    }
 }

@@ -15,7 +15,8 @@ use std::path::Path;
 
 /// Room for most records, in bytes.
 const USUAL_RECORD: usize = 384;
-const PIPEFUL: usize = 64 << 10;
+/// Small enough for a pipe to take without a wait.
+const WORTH_WRITING: usize = 16 << 10;
 
 /// Which tasks to read, and which of them to keep.
 #[derive(Debug, Default)]
@@ -46,41 +47,39 @@ impl Page {
     }
 }
 
-enum Book {
-    Listed(Vec<Page>),
-    Unlistable(Problem),
-}
-
 impl Query {
     /// Prints the selected tasks.
     pub fn run(&self) -> Result<Exit> {
-        let book = self.read()?;
-        if self.selection.is_selecting() {
-            let pages = match &book {
-                Book::Listed(pages) => pages,
-                Book::Unlistable(problem) => return Err(Error::input(problem.to_string())),
-            };
-            for page in pages {
-                page.unjudged.iter().for_each(output::warn);
-                page.problems.iter().for_each(output::warn);
+        let selecting = self.selection.is_selecting();
+        let mut book = Book { streams: !output::is_terminal(), ..Book::default() };
+        self.read(&mut book)?;
+        if selecting {
+            if book.unlistable {
+                return Err(Error::input(book.problems[0].to_string()));
             }
-            if pages.iter().all(|page| page.records.is_empty()) {
+            book.unjudged.iter().for_each(output::warn);
+            book.problems.iter().for_each(output::warn);
+            if !book.has_tasks {
                 return Ok(Exit::DONE);
             }
         }
-        book.print().map(|()| Exit::DONE)
+        book.finish()?.print().map(|()| Exit::DONE)
     }
 
     /// The document of the selected tasks, even if there are none.
     pub fn document(&self) -> Result<Document> {
-        self.read()?.document()
+        let mut book = Book::default();
+        self.read(&mut book)?;
+        book.finish()
     }
 
-    fn read(&self) -> Result<Book> {
+    fn read(&self, book: &mut Book) -> Result<()> {
         let now = Time::now()?;
         match &self.input {
-            None => Ok(self.read_folder(&jsc_home()?.join("assistant/tasks"), now)),
-            Some(Input::Path(path)) if path.is_dir() => Ok(self.read_folder(&absolute(path), now)),
+            None => self.read_folder(&jsc_home()?.join("assistant/tasks"), now, book),
+            Some(Input::Path(path)) if path.is_dir() => {
+                self.read_folder(&absolute(path), now, book)
+            }
             Some(input) => {
                 let (bytes, path) = (input.try_read(SMALL_FILE), input.name());
                 let unanswerable = |e: &&ReadError| e.is_missing() || self.selection.is_selecting();
@@ -90,25 +89,31 @@ impl Query {
                 let mut page = Page::default();
                 let file = path.rsplit('/').next().unwrap_or(&path);
                 self.add(&mut page, file, bytes.as_deref(), now, || path.clone());
-                Ok(Book::Listed(vec![page.escaped()]))
+                book.add(page.escaped())
             }
         }
     }
 
-    fn read_folder(&self, path: &Path, now: Time) -> Book {
-        let folder = match Folder::list(path) {
-            Ok(folder) => folder,
-            Err(error) if error.kind() == ErrorKind::NotFound && !is_link(path) => {
-                return Book::Listed(Vec::new());
-            }
+    fn read_folder(&self, path: &Path, now: Time, book: &mut Book) -> Result<()> {
+        let mut outcome = Ok(());
+        match Folder::list(path) {
+            Ok(folder) => parallel::stream(
+                &folder.entries,
+                |entries| self.read_page(&folder, entries, now),
+                |page| {
+                    if outcome.is_ok() {
+                        outcome = book.add(page);
+                    }
+                },
+            ),
+            Err(error) if error.kind() == ErrorKind::NotFound && !is_link(path) => {}
             Err(error) => {
                 let message = format!("cannot be listed: {}", cause(&error));
-                return Book::Unlistable(Problem::new(Code::Unreadable, message, show(path)));
+                book.problems.push(Problem::new(Code::Unreadable, message, show(path)));
+                book.unlistable = true;
             }
-        };
-        Book::Listed(parallel::batches(&folder.entries, |entries| {
-            self.read_page(&folder, entries, now)
-        }))
+        }
+        outcome
     }
 
     fn read_page(&self, folder: &Folder, entries: &[Entry], now: Time) -> Page {
@@ -162,47 +167,44 @@ impl Query {
     }
 }
 
+/// The document, as its pages come in.
+#[derive(Default)]
+struct Book {
+    /// Print a long one on the way, so that writing overlaps reading and little is held.
+    streams: bool,
+    /// What has not been printed.
+    json: Vec<u8>,
+    has_tasks: bool,
+    unlistable: bool,
+    unjudged: Vec<String>,
+    problems: Vec<Problem>,
+}
+
 impl Book {
-    /// Hands over the document in pieces.
-    fn write(&self, mut put: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let (pages, problems): (&[Page], Vec<_>) = match self {
-            Book::Listed(pages) => (pages, pages.iter().flat_map(|page| &page.problems).collect()),
-            Book::Unlistable(problem) => (&[], vec![problem]),
+    fn add(&mut self, page: Page) -> Result<()> {
+        self.unjudged.extend(page.unjudged);
+        self.problems.extend(page.problems);
+        if page.records.is_empty() {
+            return Ok(());
+        }
+        self.json.extend_from_slice(if self.has_tasks { b"," } else { b"{\"tasks\":[" });
+        self.json.extend_from_slice(&page.records);
+        self.has_tasks = true;
+        if self.streams && self.json.len() >= WORTH_WRITING {
+            output::write(&self.json)?;
+            self.json.clear();
+        }
+        Ok(())
+    }
+
+    /// The document, but for what has been printed.
+    fn finish(self) -> Result<Document> {
+        let tasks = match (self.has_tasks, self.unlistable) {
+            (true, _) => "]",
+            (_, true) => "{\"tasks\":null",
+            _ => "{\"tasks\":[]",
         };
-        let (open, close) = if matches!(self, Book::Listed(_)) { ("[", "]") } else { ("null", "") };
-        put(format!("{{\"tasks\":{open}").as_bytes())?;
-        for (index, page) in pages.iter().filter(|page| !page.records.is_empty()).enumerate() {
-            put(if index > 0 { b"," } else { b"" })?;
-            put(&page.records)?;
-        }
-        let problems = Document::of(&problems)?.0;
-        put(format!("{close},\"problems\":{}}}", escape::json(&problems)).as_bytes())
-    }
-
-    fn document(&self) -> Result<Document> {
-        let mut json = String::new();
-        self.write(|piece| {
-            json += &text::lossy(piece);
-            Ok(())
-        })?;
-        Ok(Document(json))
-    }
-
-    /// Joining thousands of records first would double the memory, and cost its page faults.
-    fn print(&self) -> Result<()> {
-        if output::is_terminal() {
-            return self.document()?.print();
-        }
-        let mut pending = Vec::new();
-        self.write(|piece| {
-            if pending.len() + piece.len() > PIPEFUL {
-                output::write(&pending)?;
-                pending.clear();
-            }
-            pending.extend_from_slice(piece);
-            Ok(())
-        })?;
-        pending.push(b'\n');
-        output::write(&pending)
+        let problems = Document::of(&self.problems)?.0;
+        Ok(Document([&text::lossy(&self.json), tasks, ",\"problems\":", &problems, "}"].concat()))
     }
 }
