@@ -37,7 +37,7 @@ fn spell_out(text: &str, spelled: impl Fn(char) -> bool) -> Cow<'_, str> {
 /// JSON with the same meaning, in which the unsafe characters that JSON permits raw are escapes.
 pub(crate) fn json(json: &str) -> Cow<'_, str> {
     let raw = |c: char| c >= '\u{7f}' && is_unsafe(c);
-    if !json_may_change(json.as_bytes()) || !json.contains(raw) {
+    if LEADS.iter().all(|lead| json.as_bytes().find_byte(*lead).is_none()) || !json.contains(raw) {
         return Cow::Borrowed(json);
     }
     let mut safe = String::with_capacity(json.len() + 16);
@@ -51,8 +51,9 @@ pub(crate) fn json(json: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-/// Every character that [`json`] escapes starts with one of four bytes; most documents hold none.
-pub(crate) fn json_may_change(json: &[u8]) -> bool {
-    // Three is the most that one fast search takes.
-    json.find_byteset([0xc2, 0xd8, 0xe2]).is_some() || json.find_byte(0x7f).is_some()
+/// Every character that [`json`] escapes starts with one of these; most documents hold none.
+const LEADS: [u8; 4] = [0x7f, 0xc2, 0xd8, 0xe2];
+
+pub(super) const fn may_start_unsafe(byte: u8) -> bool {
+    byte == LEADS[0] || byte == LEADS[1] || byte == LEADS[2] || byte == LEADS[3]
 }

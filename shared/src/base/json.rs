@@ -1,5 +1,6 @@
 //! The pipe currency: JSON documents, and reading them as forgivingly as JavaScript does.
 
+use super::escape;
 use super::exit::{Error, Result};
 use serde::Serialize;
 use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
@@ -16,6 +17,31 @@ impl Document {
             .map(Document)
             .map_err(|error| Error::input(format!("cannot be written as JSON: {error}")))
     }
+}
+
+/// Appends a value that always serializes, ready to print.
+pub(crate) fn write(value: &impl Serialize, out: &mut Vec<u8>) {
+    let json = serde_json::to_string(value).unwrap_or_default();
+    out.extend_from_slice(escape::json(&json).as_bytes());
+}
+
+/// The same for a string, most of which need no escape.
+pub(crate) fn write_str(text: &str, out: &mut Vec<u8>) {
+    const SUSPECT: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 256 {
+            table[byte] =
+                matches!(byte as u8, ..b' ' | b'"' | b'\\') || escape::may_start_unsafe(byte as u8);
+            byte += 1;
+        }
+        table
+    };
+    if text.bytes().any(|byte| SUSPECT[usize::from(byte)]) {
+        return write(&text, out);
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 /// A value's string, if it is one. Half a surrogate pair, which JSON allows, becomes U+FFFD.

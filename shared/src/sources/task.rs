@@ -2,6 +2,7 @@
 
 use super::{key_value, not_utf8};
 use crate::base::clock::Time;
+use crate::base::json;
 use crate::base::text::{Decoded, digits, quote};
 use crate::wire::assistant::Task;
 use crate::wire::problem::{Code, Problem};
@@ -65,6 +66,32 @@ pub(crate) fn unknown(file: &str, problem: Problem) -> Task<'_> {
     Task { file, title: Some(file), problem: Some(problem), ..Task::default() }
 }
 
+/// The task as serde would print it, but faster: serde scans every key for escapes.
+pub(crate) fn write_json(task: &Task<'_>, out: &mut Vec<u8>) {
+    macro_rules! keys {
+        ($write:path: $($key:ident)+) => {$(
+            out.extend_from_slice(concat!(",\"", stringify!($key), "\":").as_bytes());
+            match &task.$key {
+                Some(value) => $write(value, out),
+                None => out.extend_from_slice(b"null"),
+            }
+        )+};
+    }
+    out.extend_from_slice(b"{\"file\":");
+    json::write_str(task.file, out);
+    keys!(json::write_str: id kind title action trigger recur repo due state last_run next_run);
+    keys!(write_plain: fail_count);
+    keys!(json::write_str: fail_count_text origin);
+    keys!(write_plain: overdue);
+    keys!(json::write: problem);
+    out.push(b'}');
+}
+
+fn write_plain(value: &impl serde::Serialize, out: &mut Vec<u8>) {
+    // A number or a boolean into memory: this cannot fail.
+    let _ = serde_json::to_writer(out, value);
+}
+
 fn lower(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|b| b.is_ascii_lowercase()) {
         text.into()
@@ -125,5 +152,27 @@ impl Selection {
             return Ok(false);
         }
         answers.into_iter().flatten().find(Result::is_err).unwrap_or(Ok(true))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::{escape, text::decode};
+
+    #[test]
+    fn a_task_is_written_as_serde_writes_it() {
+        let odd =
+            ["備份", "a\"b", "a\\b", "a\tb", "a\u{7f}", "a\u{9b}", "\u{61c}", "\u{202e}", "7"];
+        for text in odd.map(|value| KEYS.map(|key| format!("{key}={value}\n")).concat()) {
+            let decoded = decode(text.as_bytes());
+            for decoded in [decoded, decode(b"")] {
+                let task = parse(&text, &decoded, "0".parse().unwrap(), || text.clone());
+                let mut written = Vec::new();
+                write_json(&task, &mut written);
+                let expected = serde_json::to_string(&task).unwrap();
+                assert_eq!(String::from_utf8(written).unwrap(), escape::json(&expected));
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::base::input::{Input, ReadError, is_link};
 use crate::base::json::Document;
 use crate::base::listing::{Entry, Folder, Kind};
 use crate::base::places::{absolute, jsc_home, show};
-use crate::base::{escape, output, parallel, text};
+use crate::base::{output, parallel, text};
 use crate::wire::problem::{Code, Problem};
 use std::io::ErrorKind;
 use std::path::Path;
@@ -35,16 +35,6 @@ struct Page {
     /// Tasks that the selection could not judge.
     unjudged: Vec<String>,
     problems: Vec<Problem>,
-}
-
-impl Page {
-    /// Ready to print, so that this work too is spread over the cores.
-    fn escaped(mut self) -> Page {
-        if escape::json_may_change(&self.records) {
-            self.records = escape::json(&text::lossy(&self.records)).into_owned().into();
-        }
-        self
-    }
 }
 
 impl Query {
@@ -89,7 +79,7 @@ impl Query {
                 let mut page = Page::default();
                 let file = path.rsplit('/').next().unwrap_or(&path);
                 self.add(&mut page, file, bytes.as_deref(), now, || path.clone());
-                book.add(page.escaped())
+                book.add(page)
             }
         }
     }
@@ -120,22 +110,28 @@ impl Query {
         let records = Vec::with_capacity(entries.len() * USUAL_RECORD);
         let mut page = Page { records, ..Page::default() };
         let mut buffer = vec![0; 4096];
-        for entry in entries {
-            let path = || show(&folder.path.join(&entry.name));
-            match folder.kind(entry) {
-                Ok(Kind::Folder) => {}
-                Ok(Kind::File) => {
-                    let bytes = folder.read(entry, &mut buffer, SMALL_FILE);
-                    self.add(&mut page, &entry.name.to_string_lossy(), bytes.as_deref(), now, path);
+        let path = |entry: &Entry| show(&folder.path.join(&entry.name));
+        // Parsing is much faster in runs than between system calls, which spoil the caches.
+        for run in entries.chunks(16) {
+            let mut files = Vec::with_capacity(run.len());
+            for entry in run {
+                match folder.kind(entry) {
+                    Ok(Kind::Folder) => {}
+                    Ok(Kind::File) => files
+                        .push((entry, folder.read(entry, &mut buffer, SMALL_FILE).map(Vec::from))),
+                    Ok(Kind::Special) => {
+                        let message = "left out: it is not a regular file";
+                        page.problems.push(Problem::new(Code::NotAFile, message, path(entry)));
+                    }
+                    Err(error) => page.problems.push(cannot_read(&error, path(entry))),
                 }
-                Ok(Kind::Special) => {
-                    let message = "left out: it is not a regular file";
-                    page.problems.push(Problem::new(Code::NotAFile, message, path()));
-                }
-                Err(error) => page.problems.push(cannot_read(&error, path())),
+            }
+            for (entry, bytes) in files {
+                let file = text::lossy(entry.name.as_encoded_bytes());
+                self.add(&mut page, &file, bytes.as_deref(), now, || path(entry));
             }
         }
-        page.escaped()
+        page
     }
 
     fn add(
@@ -156,8 +152,7 @@ impl Query {
                 if !page.records.is_empty() {
                     page.records.push(b',');
                 }
-                // Strings and numbers into memory: this cannot fail.
-                let _ = serde_json::to_writer(&mut page.records, &task);
+                task::write_json(&task, &mut page.records);
             }
             Ok(false) => {}
             Err(why) => {
