@@ -92,7 +92,7 @@ pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
                 let cause = cause.split(" at line ").next().unwrap_or_default();
                 let at = error.location().map_or(0, |at| at.line().saturating_sub(1));
                 let at = at.min(yaml.matches('\n').count());
-                not_yaml(cause, fix_for(yaml, at)).at(first_line + at)
+                not_yaml(cause, fix_for(cause, yaml, at)).at(first_line + at)
             })
         })?;
     fault.map_or(Ok(node), |(at, cause, fix)| Err(not_yaml(cause, fix).at(first_line + at)))
@@ -102,11 +102,13 @@ fn not_yaml(cause: &str, fix: &str) -> Fault {
     Fault::new(Code::NotYaml, format!("the front matter is not YAML ({cause}): {fix}"))
 }
 
-fn fix_for(yaml: &str, at: usize) -> &'static str {
+fn fix_for(cause: &str, yaml: &str, at: usize) -> &'static str {
     let line = yaml.lines().nth(at).unwrap_or_default();
     // The parser may notice only on the next line.
     let mut near = yaml.lines().take(at + 1).skip(at.saturating_sub(1));
-    if line.trim_start_matches(' ').starts_with('\t') {
+    if cause.ends_with("limit exceeded") {
+        "nest at most 128 levels, and put no alias inside an anchored value"
+    } else if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces, not tabs"
     } else if near.any(|line| line.starts_with('\u{a0}') || line.contains(":\u{a0}")) {
         "retype the no-break spaces (U+00A0) as plain ones"

@@ -19,6 +19,7 @@ struct Scanner<'a> {
     yaml: &'a str,
     at: usize,
     line_start: usize,
+    indent: usize,
     /// How many `[` and `{` are open.
     depth: usize,
     /// The indent that the further lines of the current value need.
@@ -90,8 +91,8 @@ impl<'a> Scanner<'a> {
             ' ' | '\t' => return self.blanks(),
             _ => {}
         }
-        let continues = std::mem::take(&mut self.in_plain)
-            && (self.depth > 0 || indent(&self.yaml[self.line_start..]) >= self.least);
+        let continues =
+            std::mem::take(&mut self.in_plain) && (self.depth > 0 || self.indent >= self.least);
         match first {
             '#' => {
                 if column > 0 && !self.yaml[..self.at].ends_with(BLANKS) {
@@ -138,9 +139,9 @@ impl<'a> Scanner<'a> {
         if self.depth == 0 {
             self.node = None;
         }
-        let indent = indent(self.rest());
-        let closes = self.depth == 1 && self.rest()[indent..].starts_with([']', '}']);
-        if inside_value && indent + usize::from(closes) < self.least {
+        self.indent = indent(self.rest());
+        let closes = self.depth == 1 && self.rest()[self.indent..].starts_with([']', '}']);
+        if inside_value && self.indent + usize::from(closes) < self.least {
             self.refuse("a value goes on at too small an indent", "indent the line further");
         }
     }
@@ -271,6 +272,13 @@ mod tests {
     #[test]
     fn a_no_break_space_is_named() {
         assert!(parse("a: 1\nb:\u{a0}2\nc: 3", 1).unwrap_err().message.contains("U+00A0"));
+    }
+
+    #[test]
+    fn the_parsers_own_limits_are_not_blamed_on_quoting() {
+        for yaml in ["a: &a [*a]".into(), "[".repeat(200) + &"]".repeat(200)] {
+            assert!(parse(&yaml, 1).unwrap_err().message.contains("128 levels"), "{yaml}");
+        }
     }
 
     #[test]
