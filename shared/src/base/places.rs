@@ -18,9 +18,21 @@ pub(crate) fn jsc_home() -> Result<PathBuf> {
 }
 
 pub(crate) fn user_home() -> Result<PathBuf> {
-    let home = env::home_dir().filter(|home| !home.as_os_str().is_empty());
+    let home = home_dir().filter(|home| !home.as_os_str().is_empty());
     let home = home.ok_or_else(|| Error::input("this user has no home folder: set JSC_HOME"))?;
     Ok(absolute(&home))
+}
+
+/// A static glibc crashes when it loads a name-service module, so there only /etc/passwd is asked.
+fn home_dir() -> Option<PathBuf> {
+    if !cfg!(all(target_env = "gnu", target_feature = "crt-static")) || var("HOME").is_some() {
+        return env::home_dir();
+    }
+    let uid = rustix::process::getuid().as_raw().to_string();
+    let users = std::fs::read("/etc/passwd").ok()?;
+    let users = String::from_utf8_lossy(&users);
+    let own = users.lines().find(|line| line.split(':').nth(2) == Some(&uid))?;
+    own.split(':').nth(5).map(PathBuf::from)
 }
 
 /// The nearest folder upward that holds `.git`, else the current one.
