@@ -56,7 +56,7 @@ demo: build
 # Built in a folder of its own, or cargo would put dynamic tools in place of those to be measured.
 bench: build
 	JSC_BENCH_BIN="$$(cd "$(RELEASE)" && pwd)" JSC_REFERENCE="$(REFERENCE)" \
-	    $(CARGO) bench --locked --target-dir "$(CARGO_TARGET_DIR)/bench" --bench bench -- $(ROWS)
+	    $(CARGO) bench --locked --profile dev --target-dir "$(CARGO_TARGET_DIR)/bench" --bench bench -- $(ROWS)
 
 # Rewrites what comes from the flag tables: the completions, and each man page's marked options.
 generate:
