@@ -1,6 +1,9 @@
 //! What every tool stands on. Knows nothing of heartbeats, skills or runs.
 
+pub(crate) mod atomic;
+pub(crate) mod child;
 pub(crate) mod clock;
+pub(crate) mod digest;
 pub(crate) mod escape;
 pub(crate) mod exit;
 pub(crate) mod flags;
@@ -8,9 +11,11 @@ pub(crate) mod input;
 pub(crate) mod json;
 pub(crate) mod layout;
 pub(crate) mod listing;
+pub(crate) mod lock;
 pub(crate) mod output;
 pub(crate) mod parallel;
 pub(crate) mod places;
+pub(crate) mod process;
 pub(crate) mod span;
 pub(crate) mod text;
 pub(crate) mod zone;

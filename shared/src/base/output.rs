@@ -27,6 +27,11 @@ pub(crate) fn write(bytes: &[u8]) -> Result<()> {
     })
 }
 
+/// One line for a person.
+pub(crate) fn say(line: impl Display) -> Result<()> {
+    write(format!("{}\n", escape::line(&line.to_string())).as_bytes())
+}
+
 /// Passes on somebody else's bytes: exactly into a pipe or file, made harmless on a terminal.
 pub(crate) fn relay(bytes: &[u8]) -> Result<()> {
     if is_terminal() {

@@ -50,3 +50,16 @@ pub(crate) fn absolute(path: &Path) -> PathBuf {
 pub(crate) fn show(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
+
+/// Another tool of the suite: they are installed side by side.
+pub(crate) fn sibling(tool: &str) -> Result<PathBuf> {
+    let own = env::current_exe()
+        .map_err(|error| Error::reading(Path::new("this program's own path"), &error))?;
+    Ok(own.with_file_name(tool))
+}
+
+/// The project that `-C` names, else the one around the current folder.
+pub(crate) fn root(named: Option<&Path>) -> Result<PathBuf> {
+    let Some(path) = named else { return nearest_root() };
+    path.read_dir().map(|_| absolute(path)).map_err(|error| Error::reading(path, &error))
+}

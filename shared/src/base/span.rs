@@ -27,7 +27,7 @@ const UNITS: [(Unit, i64, &str, &[&str]); 6] = [
 /// From 1 to 9999 of one unit. A month is 30 days.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub(crate) struct Span {
+pub struct Span {
     count: u16,
     unit: Unit,
 }
@@ -35,6 +35,10 @@ pub(crate) struct Span {
 impl Span {
     pub(crate) fn seconds(self) -> i64 {
         i64::from(self.count) * UNITS[self.unit as usize].1
+    }
+
+    pub(crate) fn duration(self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.seconds().unsigned_abs())
     }
 
     /// A span in minutes or more, which is all that a minute's tick can keep to.

@@ -43,6 +43,7 @@ impl Args {
         let most = match tool.operands {
             Operands::None => 0,
             Operands::Path => 1,
+            Operands::Name => 2,
         };
         match args.operands.get(most) {
             Some(extra) => Err(Error::usage(format!(
@@ -80,6 +81,15 @@ impl Args {
         self.text(flag)?.map(|text| parsed(flag, &text, str::parse)).transpose()
     }
 
+    /// The flag's value, as `parse` reads it.
+    pub(crate) fn get_with<T>(
+        &self,
+        flag: &Flag,
+        parse: impl Fn(&str) -> std::result::Result<T, String>,
+    ) -> Result<Option<T>> {
+        self.text(flag)?.map(|text| parsed(flag, &text, parse)).transpose()
+    }
+
     /// The values of a flag that may be repeated, or given a list with commas.
     pub fn list<T: FromStr<Err: Display>>(&self, flag: &Flag) -> Result<Vec<T>> {
         let texts = self.texts(flag)?;
@@ -111,6 +121,17 @@ impl Args {
             return Err(Error::usage(format!("--{} needs --{}", flag.long, other.long)));
         }
         Ok(())
+    }
+
+    /// The path that the flag was given.
+    pub fn path(&self, flag: &Flag) -> Option<std::path::PathBuf> {
+        self.given(flag).last().map(Into::into)
+    }
+
+    /// The operands as one name: `triage quick`, quoted or not.
+    pub fn name(&self) -> Option<String> {
+        let words: Vec<_> = self.operands.iter().map(|word| word.to_string_lossy()).collect();
+        (!words.is_empty()).then(|| words.join(" "))
     }
 
     /// The path or `-` that was named, if any.

@@ -66,6 +66,17 @@ impl Flag {
     }
 }
 
+/// The flag that names a project.
+pub const PROJECT: Flag = Flag::path(
+    "project",
+    "REPO",
+    "The project. The default is the nearest folder upward that holds .git, else the current one.",
+)
+.short('C');
+/// The flag of every tool that runs checks.
+pub const CHECK_TIMEOUT: Flag =
+    Flag::value("check-timeout", "SECONDS", "How long a check may take; 60 by default.");
+
 const HELP: Flag = Flag::switch("help", "Print this summary.").short('h');
 const VERSION: Flag = Flag::switch("version", "Print the version.").short('V');
 const GENERATE: Flag = Flag::value(
@@ -82,6 +93,8 @@ pub enum Operands {
     None,
     /// At most one path, or `-`.
     Path,
+    /// A name, which may be of two words.
+    Name,
 }
 
 /// A tool's command line.

@@ -1,0 +1,229 @@
+//! Child processes that are bounded in time and output, and leave nothing behind.
+
+use super::exit::cause;
+use super::input::Limit;
+use super::span::roughly;
+use super::text;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+pub(crate) const SHELL: &str = "/bin/sh";
+
+pub(crate) fn shell(line: &str) -> Command {
+    let mut command = Command::new(SHELL);
+    command.args(["-c", "--", line]);
+    command
+}
+
+/// One word for `sh`, quoted only if it must be.
+pub(crate) fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "/._-:+,@".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut(Duration),
+    Flooded(Limit),
+    NotStarted(String),
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Status::Exited(code) => write!(f, "exited {code}"),
+            Status::Signalled(signal) => write!(f, "was killed by signal {signal}"),
+            Status::TimedOut(after) => {
+                write!(f, "timed out after {}", roughly(after.as_secs() as i64))
+            }
+            Status::Flooded(limit) => write!(f, "printed more than the limit of {limit}"),
+            Status::NotStarted(why) => write!(f, "could not be started ({why})"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Finished {
+    pub status: Status,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Finished {
+    pub(crate) fn succeeded(&self) -> bool {
+        self.status == Status::Exited(0)
+    }
+
+    /// The last line on stderr that says anything.
+    pub(crate) fn last_words(&self) -> Option<String> {
+        let stderr = text::lossy(&self.stderr);
+        let line = stderr.lines().map(str::trim).rfind(|line| !line.is_empty())?;
+        Some(text::clip(line, 300).into())
+    }
+
+    /// `exited 127: sh: gh: not found`.
+    pub(crate) fn account(&self) -> String {
+        self.last_words()
+            .map_or_else(|| self.status.to_string(), |words| format!("{}: {words}", self.status))
+    }
+}
+
+/// Runs `command` in a process group of its own, which is ended once the command exits or passes
+/// a bound. A child that keeps the pipes open keeps nobody waiting.
+pub(crate) fn run(
+    command: &mut Command,
+    stdin: &[u8],
+    timeout: Duration,
+    limit: Limit,
+) -> Finished {
+    let mut output = [Vec::new(), Vec::new()];
+    let status = Group::new().and_then(|group| {
+        command.process_group(group.id().as_raw_nonzero().get());
+        command.stdin(if stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        feed(&mut child, stdin.to_vec());
+        let status = watch(&mut child, timeout, limit, &mut output);
+        if matches!(child.try_wait(), Ok(None)) {
+            // A moment to clean up: git removes its lock files on TERM.
+            let _ = kill_process_group(group.id(), Signal::TERM);
+            until(Duration::from_millis(500), || !matches!(child.try_wait(), Ok(None)));
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+        status
+    });
+    let [stdout, stderr] = output;
+    Finished {
+        status: status.unwrap_or_else(|error| Status::NotStarted(cause(&error))),
+        stdout,
+        stderr,
+    }
+}
+
+/// Writes to the child's stdin and closes it, without waiting for it to be read.
+pub(crate) fn feed(child: &mut Child, bytes: Vec<u8>) {
+    if let Some(mut stdin) = child.stdin.take() {
+        // Should there be no thread, the child finds its input closed, and fails by itself.
+        let _ = thread::Builder::new().spawn(move || stdin.write_all(&bytes));
+    }
+}
+
+fn watch(
+    child: &mut Child,
+    timeout: Duration,
+    limit: Limit,
+    output: &mut [Vec<u8>; 2],
+) -> io::Result<Status> {
+    let started = Instant::now();
+    let mut pipes = Pipes::of(child);
+    loop {
+        let exit = child.try_wait()?;
+        let patience = if exit.is_some() { Duration::ZERO } else { backing_off(started) };
+        let more = pipes.read(patience, |stream, bytes| output[stream].extend(bytes));
+        if output.iter().any(|stream| stream.len() > limit.0) {
+            return Ok(Status::Flooded(limit));
+        }
+        let late = started.elapsed() >= timeout;
+        match exit {
+            Some(exit) if !more || late => {
+                return Ok(exit
+                    .code()
+                    .map_or(Status::Signalled(exit.signal().unwrap_or(0)), Status::Exited));
+            }
+            None if late => return Ok(Status::TimedOut(timeout)),
+            _ => {}
+        }
+    }
+}
+
+/// A pause that is short at first, and grows with the time already waited.
+pub(crate) fn backing_off(since: Instant) -> Duration {
+    (since.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(50))
+}
+
+/// Polls until `done`, for at most `patience`. Says whether it came true.
+pub(crate) fn until(patience: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !done() {
+        if started.elapsed() >= patience {
+            return false;
+        }
+        thread::sleep(backing_off(started));
+    }
+    true
+}
+
+/// A child's stdout (stream 0) and stderr (stream 1).
+pub(crate) struct Pipes([Option<File>; 2]);
+
+impl Pipes {
+    pub(crate) fn of(child: &mut Child) -> Pipes {
+        let ends = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+        Pipes(ends.map(|end| end.map(File::from)))
+    }
+
+    /// Waits up to `patience` for output and hands over what came. Says whether anything did.
+    pub(crate) fn read(&mut self, patience: Duration, mut take: impl FnMut(usize, &[u8])) -> bool {
+        let open = || {
+            self.0.iter().enumerate().filter_map(|(stream, pipe)| Some((stream, pipe.as_ref()?)))
+        };
+        let mut watched: Vec<_> =
+            open().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)).collect();
+        let _ = poll(&mut watched, Timespec::try_from(patience).ok().as_ref());
+        let ready: Vec<_> = open()
+            .zip(&watched)
+            .filter(|(_, fd)| !fd.revents().is_empty())
+            .map(|(open, _)| open.0)
+            .collect();
+        let mut buffer = [0; 1 << 15];
+        for &stream in &ready {
+            match self.0[stream].as_ref().map(|mut pipe| pipe.read(&mut buffer)) {
+                Some(Ok(length @ 1..)) => take(stream, &buffer[..length]),
+                Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
+                _ => self.0[stream] = None,
+            }
+        }
+        !ready.is_empty()
+    }
+}
+
+/// A process group, led by a shell that waits on a pipe from us. Should we be killed, the pipe
+/// closes and the leader ends the group; while it lives, the group's id cannot be reused.
+struct Group(Child);
+
+impl Group {
+    fn new() -> io::Result<Group> {
+        let mut leader =
+            shell("trap '' TERM; read -r _; kill -s TERM 0; command -p sleep 1; kill -s KILL 0");
+        leader
+            .env_clear()
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        leader.spawn().map(Group)
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.id(), Signal::KILL);
+        let _ = self.0.wait();
+    }
+}

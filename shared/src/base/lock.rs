@@ -1,0 +1,44 @@
+//! Liveness is a held lock: the kernel lets go of it when its holder dies, however that happens.
+
+use super::atomic::append_to;
+use super::exit::{Error, Result};
+use std::fs::{File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+/// An exclusive lock, held until it is dropped. Close-on-exec.
+#[derive(Debug)]
+pub(crate) struct Lock(pub File);
+
+impl Lock {
+    pub(crate) fn wait_for(path: &Path) -> Result<Lock> {
+        let file = append_to(path)?;
+        file.lock().map_err(|error| Error::writing(path, &error))?;
+        Ok(Lock(file))
+    }
+
+    /// `None` if somebody else holds it.
+    pub(crate) fn try_for(path: &Path) -> Result<Option<Lock>> {
+        let file = append_to(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::writing(path, &error)),
+        }
+    }
+}
+
+/// Probes with a shared lock, so that two probes never take each other for the holder.
+pub(crate) fn is_held(path: &Path) -> io::Result<bool> {
+    match File::open(path).map(|file| file.try_lock_shared()) {
+        Ok(Ok(())) => Ok(false),
+        Ok(Err(TryLockError::WouldBlock)) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        Err(error) | Ok(Err(TryLockError::Error(error))) => Err(error),
+    }
+}
+
+/// Returns once nobody holds the lock.
+pub(crate) fn outlast(path: &Path) {
+    let _ = File::open(path).and_then(|file| file.lock_shared());
+}

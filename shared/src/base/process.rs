@@ -1,0 +1,160 @@
+//! Other processes: telling one from a later holder of its pid, and finding what it started.
+
+use super::child::until;
+use rustix::process::{Pid, Signal, kill_process};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::time::Duration;
+
+/// One process, ever.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub pid: u32,
+    boot: String,
+    started: String,
+}
+
+/// A process that is not a zombie.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Living {
+    pid: u32,
+    parent: u32,
+    started: String,
+}
+
+impl Identity {
+    pub(crate) fn of(pid: u32) -> Option<Identity> {
+        Some(Identity { pid, boot: system::boot_id(), started: system::look_up(pid)?.started })
+    }
+
+    pub(crate) fn is_alive(&self) -> bool {
+        Identity::of(self.pid).as_ref() == Some(self)
+    }
+}
+
+/// The living descendants of `ancestor`, and every process with `mark` (`NAME=value`) in its
+/// environment, with theirs. Never the caller or what it descends from.
+pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<Living> {
+    let all = system::all();
+    let mut found: HashSet<u32> =
+        all.iter().map(|p| p.pid).filter(|pid| system::has_variable(*pid, mark)).collect();
+    found.extend(ancestor.filter(|ancestor| ancestor.is_alive()).map(|ancestor| ancestor.pid));
+    loop {
+        let children = all.iter().filter(|p| found.contains(&p.parent) && !found.contains(&p.pid));
+        let children: Vec<_> = children.map(|child| child.pid).collect();
+        if children.is_empty() {
+            break;
+        }
+        found.extend(children);
+    }
+    let mut own = Some(std::process::id());
+    while let Some(pid) = own.filter(|pid| found.remove(pid)) {
+        own = all.iter().find(|p| p.pid == pid).map(|p| p.parent);
+    }
+    all.into_iter().filter(|p| found.contains(&p.pid)).collect()
+}
+
+/// TERM for everything that `find` lists, then after `grace` KILL until it lists nothing.
+/// A process stays on the list even once its parent's death hides it from `find`.
+pub(crate) fn end_all(grace: Duration, mut find: impl FnMut() -> Vec<Living>) {
+    let mut known: Vec<Living> = Vec::new();
+    for (signal, patience) in [(Signal::TERM, grace), (Signal::KILL, Duration::from_secs(5))] {
+        let mut told = HashSet::new();
+        let gone = until(patience, || {
+            known.retain(|p| system::look_up(p.pid).is_some_and(|now| now.started == p.started));
+            let new: Vec<_> =
+                find().into_iter().filter(|p| known.iter().all(|k| k.pid != p.pid)).collect();
+            known.extend(new);
+            for process in known.iter().filter(|process| told.insert(process.pid)) {
+                let _ = Pid::from_raw(process.pid as i32).map(|pid| kill_process(pid, signal));
+            }
+            known.is_empty()
+        });
+        if gone {
+            return;
+        }
+    }
+}
+
+/// Has orphans below this process handed to it instead of to init, where the system can.
+pub(crate) fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use super::Living;
+    use std::fs;
+
+    pub(super) fn boot_id() -> String {
+        fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
+    }
+
+    pub(super) fn look_up(pid: u32) -> Option<Living> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // The name, in brackets, may hold anything.
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        fields.next().filter(|state| !["Z", "X"].contains(state))?;
+        Some(Living { pid, parent: fields.next()?.parse().ok()?, started: fields.nth(17)?.into() })
+    }
+
+    pub(super) fn all() -> Vec<Living> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| look_up(entry.file_name().to_str()?.parse().ok()?)).collect()
+    }
+
+    pub(super) fn has_variable(pid: u32, mark: &str) -> bool {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|b| *b == 0).any(|variable| variable == mark.as_bytes())
+    }
+}
+
+/// Without `/proc`, `ps` knows. Its start times are calendar times, so they need no boot id.
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use super::Living;
+    use std::process::{Command, Stdio};
+
+    pub(super) fn boot_id() -> String {
+        String::new()
+    }
+
+    fn ps(which: &[&str]) -> Option<Vec<Living>> {
+        let mut ps = Command::new("/bin/ps");
+        ps.args(which).args(["-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="]);
+        let ps = ps
+            .env_clear()
+            .env("TZ", "UTC")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .spawn()
+            .ok()?;
+        let own = ps.id();
+        let listed = ps.wait_with_output().ok()?.stdout;
+        let row = |line: &str| {
+            let mut fields = line.split_whitespace();
+            let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+            fields.next().filter(|state| !state.starts_with('Z') && pid != own)?;
+            Some(Living { pid, parent, started: fields.collect::<Vec<_>>().join(" ") })
+        };
+        Some(String::from_utf8_lossy(&listed).lines().filter_map(row).collect())
+    }
+
+    pub(super) fn look_up(pid: u32) -> Option<Living> {
+        ps(&["-p", &pid.to_string()])?.pop()
+    }
+
+    pub(super) fn all() -> Vec<Living> {
+        ps(&["-A"]).unwrap_or_default()
+    }
+
+    pub(super) fn has_variable(_: u32, _: &str) -> bool {
+        false
+    }
+}
