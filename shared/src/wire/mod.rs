@@ -1,7 +1,9 @@
 //! The JSON documents that tools print and read, as types.
 
 pub(crate) mod assistant;
+pub(crate) mod plan;
 pub(crate) mod problem;
+pub(crate) mod runs;
 pub(crate) mod schedule;
 
 /// Defines an enum whose variants are fixed words, in JSON, in flags and in tables alike.

@@ -31,6 +31,10 @@ words! {
         NotPortable = "not-portable",
         LooseYaml = "loose-yaml",
         AlwaysDue = "always-due",
+        // State.
+        DamagedState = "damaged-state",
+        NoCommand = "no-command",
+        Cut = "cut",
         // Automations.
         Clash = "clash",
         NoSchedule = "no-schedule",
@@ -51,6 +55,12 @@ pub(crate) struct Problem {
 impl Problem {
     pub(crate) fn new(code: Code, message: impl Into<String>, path: impl Into<String>) -> Problem {
         Problem { code, message: message.into(), path: path.into() }
+    }
+}
+
+impl From<Problem> for crate::base::exit::Error {
+    fn from(problem: Problem) -> Self {
+        Self::input(problem.to_string())
     }
 }
 

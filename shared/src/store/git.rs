@@ -1,0 +1,85 @@
+//! Runs git so that it never prompts, never hangs, and runs none of the user's hooks.
+
+use super::environment::Environment;
+use crate::base::child::{self, Finished, Status};
+use crate::base::input::Limit;
+use crate::base::text;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+/// Enough to check out a large tree.
+const LOCAL: Duration = Duration::from_secs(600);
+const REMOTE_SECONDS: u64 = 20;
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "credential.interactive=false",
+];
+const VARIABLES: [(&str, &str); 7] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("LC_ALL", "C"),
+];
+
+/// Git's output without its last newline, or its complaint.
+pub(crate) type Answer = Result<String, String>;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Git<'a> {
+    pub dir: &'a Path,
+    pub env: &'a Environment,
+}
+
+impl Git<'_> {
+    pub(crate) fn ask(&self, args: &[&str]) -> Answer {
+        self.tell(args, b"")
+    }
+
+    pub(crate) fn tell(&self, args: &[&str], stdin: &[u8]) -> Answer {
+        self.answer(args, &self.run(args, stdin, LOCAL))
+    }
+
+    /// For what talks to the remote, within `$JSC_GIT_TIMEOUT` seconds.
+    pub(crate) fn call(&self, args: &[&str]) -> Answer {
+        let seconds = self.env.get("JSC_GIT_TIMEOUT").and_then(|text| text::digits(&text));
+        self.answer(
+            args,
+            &self.run(args, b"", Duration::from_secs(seconds.unwrap_or(REMOTE_SECONDS))),
+        )
+    }
+
+    /// The commit that a full ref name, or `HEAD`, stands at.
+    pub(crate) fn commit(&self, name: &str) -> Option<String> {
+        self.ask(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).ok()
+    }
+
+    fn run(&self, args: &[&str], stdin: &[u8], timeout: Duration) -> Finished {
+        let mut git = self.env.apply(Command::new("git"));
+        git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        child::run(git.args(args).envs(VARIABLES), stdin, timeout, Limit::mib(64))
+    }
+
+    fn answer(&self, args: &[&str], finished: &Finished) -> Answer {
+        if finished.succeeded() {
+            return Ok(text::lossy(&finished.stdout).trim_end_matches('\n').into());
+        }
+        let stderr = text::lossy(&finished.stderr);
+        // Git's last lines are advice; the cause comes first.
+        let cause = stderr.lines().map(str::trim).find(|line| {
+            ["fatal:", "error:", "!", "ssh:"].iter().any(|start| line.starts_with(start))
+        });
+        let verb =
+            args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
+        Err(self.env.redact(&match (&finished.status, cause) {
+            (Status::Exited(_), Some(cause)) => format!("git {verb}: {}", text::clip(cause, 300)),
+            _ => format!("git {verb} {}", finished.account()),
+        }))
+    }
+}

@@ -1,0 +1,121 @@
+//! What ticks found, for people: each command's last check, and a bounded history of changed
+//! outcomes and of gaps between ticks. No start depends on any of it.
+
+use super::file::{self, Loaded, Version};
+use super::project::Locked;
+use crate::base::atomic;
+use crate::base::clock::Time;
+use crate::base::exit::{Error, Result};
+use crate::base::input::read_regular;
+use crate::wire::plan::{Hold, LastCheck, Outcome};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+const DISPOSABLE: &str = "remove it; it holds only what `jsc-status` and `jsc-runs --why` tell";
+/// A journal that passes this loses its older half.
+const JOURNAL_BYTES: usize = 512 << 10;
+/// Cron ticks every minute; a silence longer than this is a gap.
+pub(crate) const GAP: i64 = 180;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seen {
+    version: Version,
+    pub commands: BTreeMap<String, Sighting>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Sighting {
+    /// What the journal last said, so that it is not said again.
+    pub journalled: Option<(Outcome, Option<Hold>)>,
+    pub last_check: Option<LastCheck>,
+}
+
+impl Seen {
+    pub(crate) fn load(state: &Path) -> Loaded<Seen> {
+        file::load(&state.join("seen.json"), DISPOSABLE).map(Option::unwrap_or_default)
+    }
+
+    pub(crate) fn save(&self, state: &Path, _: &Locked) -> Result<()> {
+        file::save(&state.join("seen.json"), self)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub version: Version,
+    pub at: Time,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Event {
+    Decided { outcome: Outcome, code: Option<Hold>, message: String },
+    Gap { last_tick: Time },
+}
+
+/// One JSON line for each entry.
+pub(crate) struct Journal(PathBuf);
+
+impl Journal {
+    pub(crate) fn of(state: &Path, command: &str) -> Journal {
+        Journal(state.join("journal").join(format!("{}.jsonl", file_name(command))))
+    }
+
+    pub(crate) fn of_gaps(state: &Path) -> Journal {
+        Journal(state.join("gaps.jsonl"))
+    }
+
+    pub(crate) fn add(&self, at: Time, event: Event, _: &Locked) -> Result<()> {
+        let line = file::bytes(&Entry { version: Version, at, event })?;
+        let old = read_regular(&self.0, file::SIZE).unwrap_or_default();
+        if old.len() > JOURNAL_BYTES {
+            let newer =
+                old[old.len() - JOURNAL_BYTES / 2..].split_once_str("\n").unwrap_or_default().1;
+            return atomic::write(&self.0, &[newer, &line].concat());
+        }
+        // A line that a full disk cut short must not swallow this one.
+        let torn: &[u8] = if old.last().is_some_and(|b| *b != b'\n') { b"\n" } else { b"" };
+        let mut journal = atomic::append_to(&self.0)?;
+        journal.write_all(&[torn, &line].concat()).map_err(|error| Error::writing(&self.0, &error))
+    }
+
+    pub(crate) fn read(&self) -> Vec<Loaded<Entry>> {
+        let entry = |line| {
+            file::parse(line, "that line is left out").map_err(|why| file::damage(&self.0, why))
+        };
+        match read_regular(&self.0, file::SIZE) {
+            Ok(bytes) => bytes.lines().map(entry).collect(),
+            Err(error) if error.is_missing() => Vec::new(),
+            Err(error) => vec![Err(file::damage(&self.0, format!("it cannot be read: {error}")))],
+        }
+    }
+}
+
+/// A command's name as a file's. A plan can come from anywhere, so nothing else gets through.
+pub(crate) fn file_name(command: &str) -> String {
+    command
+        .chars()
+        .take(200)
+        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '+' })
+        .collect()
+}
+
+/// When a tick last looked at the project.
+pub(crate) fn last_tick(state: &Path) -> Option<Time> {
+    let bytes = read_regular(&state.join("ticked"), file::SIZE).ok()?;
+    bytes.trim_ascii().to_str().ok()?.parse().ok()
+}
+
+/// Overwritten in place, being of one length: a rename would double the cost of an idle tick.
+pub(crate) fn note_tick(state: &Path, now: Time) -> Result<()> {
+    let path = state.join("ticked");
+    let open = std::fs::File::options().write(true).create(true).truncate(false).open(&path);
+    open.and_then(|mut file| file.write_all(format!("{now}\n").as_bytes()))
+        .map_err(|error| Error::writing(&path, &error))
+}

@@ -1,0 +1,29 @@
+//! Which `for` keys have had their run. A file for each, never pruned, so that looking one up
+//! costs the same however many there are.
+
+use super::file::{self, Loaded, Version};
+use crate::base::digest;
+use crate::base::exit::Result;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+#[derive(Serialize, Deserialize)]
+struct Used {
+    version: Version,
+    run: String,
+}
+
+/// A key comes from a check, so only its digest is ever a name.
+pub(crate) fn hash(command: &str, key: &str) -> String {
+    digest::short(format!("{command}\0{key}"))
+}
+
+pub(super) fn run_for(state: &Path, hash: &str) -> Loaded<Option<String>> {
+    let used: Option<Used> =
+        file::load(&state.join("for").join(hash), "remove it, and its item runs again")?;
+    Ok(used.map(|used| used.run))
+}
+
+pub(super) fn mark(state: &Path, hash: &str, run: &str) -> Result<()> {
+    file::save(&state.join("for").join(hash), &Used { version: Version, run: run.into() })
+}

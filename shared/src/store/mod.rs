@@ -1,0 +1,14 @@
+//! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
+
+pub(crate) mod environment;
+pub(crate) mod file;
+pub(crate) mod git;
+pub(crate) mod journal;
+pub(crate) mod keys;
+pub(crate) mod ledger;
+pub(crate) mod picks;
+pub(crate) mod project;
+pub(crate) mod record;
+pub(crate) mod repo;
+pub(crate) mod runs;
+pub(crate) mod standing;

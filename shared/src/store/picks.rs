@@ -1,0 +1,114 @@
+//! What a person picked on this machine. Nothing in a repository can change it.
+
+use super::file::{self, Loaded, Version};
+use super::project::{Locked, Project};
+use crate::base::exit::Result;
+use crate::base::places::show;
+use crate::base::span::Span;
+use crate::wire::schedule::Agent;
+use crate::wire::words;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+words! {
+    /// How far an agent is told to take its work.
+    pub(crate) enum Publish {
+        Nothing = "nothing",
+        Commit = "commit",
+        Branch = "branch",
+        Pr = "pr",
+        Merge = "merge",
+    }
+}
+
+words! {
+    pub(crate) enum Permissions {
+        Edit = "edit",
+        Full = "full",
+    }
+}
+
+words! {
+    pub(crate) enum CheckoutKind {
+        Fresh = "fresh",
+        Here = "here",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PacePick {
+    Every(Span),
+    Cron(String),
+    /// No pace: the check alone decides.
+    Work,
+}
+
+/// One command's picks, or the project's defaults. `None` is not picked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Picks {
+    /// `None` until it is first switched on, which tells a new command from one whose history is lost.
+    pub on: Option<bool>,
+    pub pace: Option<PacePick>,
+    pub agents: Option<u32>,
+    pub agent: Option<Agent>,
+    pub models: BTreeMap<Agent, String>,
+    pub publish: Option<Publish>,
+    pub permissions: Option<Permissions>,
+    pub allow: Vec<String>,
+    pub checkout: Option<CheckoutKind>,
+    pub runner: Option<String>,
+    pub max_runtime: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct PicksFile {
+    version: Version,
+    /// Where `jsc-tick --all` reads the schedule: the first of these that is still there.
+    pub roots: Vec<String>,
+    pub project: Picks,
+    pub commands: BTreeMap<String, Picks>,
+}
+
+const FILE: &str = "picks.json";
+
+impl PicksFile {
+    pub(crate) fn load(state: &Path) -> Loaded<PicksFile> {
+        let fix = "remove it, and make the picks again with `jsc-set COMMAND --on`";
+        file::load(&state.join(FILE), fix).map(Option::unwrap_or_default)
+    }
+
+    pub(crate) fn save(&self, project: &Project, _: &Locked) -> Result<()> {
+        file::save(&project.state.join(FILE), self)
+    }
+
+    /// Makes this checkout the one that is read, with the main one to fall back on. A run's own
+    /// worktree is about to go, and never counts.
+    pub(crate) fn read_from(&mut self, project: &Project) {
+        let main =
+            project.git_dir.as_deref().filter(|dir| dir.ends_with(".git")).and_then(Path::parent);
+        let own = Some(&*project.root).filter(|root| !root.starts_with(&project.state));
+        if own.is_some() || self.roots.is_empty() {
+            self.roots = own.into_iter().chain(main).map(show).collect();
+            self.roots.dedup();
+        }
+    }
+
+    /// Drops the picks of these skills' commands, and says whether there were any.
+    pub(crate) fn withdraw(&mut self, skills: &[String]) -> bool {
+        let before = self.commands.len();
+        self.commands
+            .retain(|name, _| !skills.iter().any(|skill| name.split(' ').next() == Some(skill)));
+        self.commands.len() < before
+    }
+
+    pub(crate) fn is_on(&self, command: &str) -> bool {
+        self.commands.get(command).is_some_and(|picks| picks.on == Some(true))
+    }
+
+    pub(crate) fn any_on(&self) -> bool {
+        self.commands.keys().any(|command| self.is_on(command))
+    }
+}

@@ -1,0 +1,114 @@
+//! A project, and the folder that holds its state.
+
+use super::file::{self, Loaded};
+use super::picks::PicksFile;
+use crate::base::digest;
+use crate::base::exit::{Error, Result};
+use crate::base::input::{Limit, read_regular};
+use crate::base::listing::{Folder, Kind};
+use crate::base::lock::Lock;
+use crate::base::places::{self, jsc_home};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Project {
+    pub root: PathBuf,
+    /// Git's common directory, which all of a repository's worktrees share.
+    pub git_dir: Option<PathBuf>,
+    pub state: PathBuf,
+}
+
+/// Proof that the project's lock is held, which whoever writes its picks or ledger needs.
+#[derive(Debug)]
+pub(crate) struct Locked(#[expect(dead_code, reason = "held until dropped")] Lock);
+
+impl Project {
+    /// The project that `-C` names, else the one around the current folder.
+    pub(crate) fn find(named: Option<&Path>) -> Result<Project> {
+        Project::at(places::root(named)?)
+    }
+
+    pub(crate) fn at(root: PathBuf) -> Result<Project> {
+        let git_dir = git_dirs(&root).map(|(_, common)| common);
+        let identity = match &git_dir {
+            Some(dir) => dir.clone(),
+            None => root.canonicalize().map_err(|error| Error::reading(&root, &error))?,
+        };
+        let named =
+            identity.iter().rfind(|part| *part != ".git").unwrap_or_default().to_string_lossy();
+        let label: String = named
+            .chars()
+            .filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c))
+            .take(40)
+            .collect();
+        let name = format!("{label}.{}", &digest::short(identity.as_os_str().as_bytes())[..16]);
+        Ok(Project {
+            root,
+            git_dir,
+            state: projects_dir()?.join(name.trim_start_matches(['.', '-'])),
+        })
+    }
+
+    /// The project whose state this is, at the root that its picks name.
+    pub(crate) fn of_state(state: &Path, picks: &PicksFile) -> Result<Project> {
+        let mut roots = picks.roots.iter().filter_map(|root| Project::at(root.into()).ok());
+        roots.find(|project| project.state == state).ok_or_else(|| {
+            let root = picks.roots.first().map_or("its project", String::as_str);
+            Error::input(format!(
+                "{root} is gone, or is another project now: to forget it, remove {}",
+                state.display()
+            ))
+        })
+    }
+
+    pub(crate) fn lock(&self) -> Result<Locked> {
+        lock(&self.state)
+    }
+}
+
+pub(crate) fn lock(state: &Path) -> Result<Locked> {
+    Lock::wait_for(&state.join("lock")).map(Locked)
+}
+
+fn projects_dir() -> Result<PathBuf> {
+    Ok(jsc_home()?.join("projects"))
+}
+
+/// The state folder of every project on this machine.
+pub(crate) fn all_states() -> Result<Vec<PathBuf>> {
+    Ok(subfolders(&projects_dir()?)?)
+}
+
+pub(super) fn subfolders(dir: &Path) -> Loaded<Vec<PathBuf>> {
+    match Folder::list(dir) {
+        Ok(folder) => {
+            let folders = folder
+                .entries
+                .iter()
+                .filter(|entry| matches!(folder.kind(entry), Ok(Kind::Folder)));
+            Ok(folders.map(|entry| dir.join(&entry.name)).collect())
+        }
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(file::damage(
+            dir,
+            format!("it cannot be listed: {}", crate::base::exit::cause(&error)),
+        )),
+    }
+}
+
+/// A checkout's own git directory and the common one, found without running git.
+pub(crate) fn git_dirs(root: &Path) -> Option<(PathBuf, PathBuf)> {
+    let follow = |base: &Path, file: &str, prefix: &str| {
+        let text = read_regular(&base.join(file), Limit::kib(16)).ok()?;
+        Some(base.join(OsStr::from_bytes(text.strip_prefix(prefix.as_bytes())?.trim_ascii_end())))
+    };
+    let own = follow(root, ".git", "gitdir: ")
+        .unwrap_or_else(|| root.join(".git"))
+        .canonicalize()
+        .ok()?;
+    let common =
+        follow(&own, "commondir", "").map_or(Some(own.clone()), |dir| dir.canonicalize().ok())?;
+    Some((own, common))
+}

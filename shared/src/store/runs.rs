@@ -1,0 +1,151 @@
+//! The folders of a project's runs, and the state that a record and its lock add up to.
+
+use super::file::{self, Loaded};
+use super::project::subfolders;
+use super::record::Record;
+use crate::base::exit::{Error, Result, cause};
+use crate::base::lock::{self, Lock};
+use crate::base::{atomic, digest, text};
+use crate::wire::runs::RunState;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Room for an end, beyond the record that it is added to.
+const SPARE: usize = 16 << 10;
+
+/// `42-9f3c1a2b7d0e`: the project's count of runs, which orders them whatever the clock does, and
+/// enough chance to be unique across machines.
+pub(crate) fn new_id(sequence: u64) -> String {
+    format!("{sequence}-{}", &digest::short(digest::random_uuid())[..12])
+}
+
+pub(crate) fn sequence_of(id: &str) -> Option<u64> {
+    text::digits(id.split_once('-')?.0)
+}
+
+/// Ids come from checks and from other machines; only one of this form may become a path.
+pub(crate) fn is_id(id: &str) -> bool {
+    id.len() <= 64
+        && sequence_of(id).is_some()
+        && id.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+}
+
+/// A run as it stands now.
+#[derive(Clone, Debug)]
+pub(crate) struct Observed {
+    pub record: Record,
+    pub state: RunState,
+    /// Its agent has outlived its supervisor.
+    pub orphaned: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RunDir(pub PathBuf);
+
+impl RunDir {
+    pub(crate) fn of(state: &Path, id: &str) -> Option<RunDir> {
+        is_id(id).then(|| RunDir(state.join("runs").join(id)))
+    }
+
+    /// Newest first.
+    pub(crate) fn all(state: &Path) -> Loaded<Vec<RunDir>> {
+        let mut runs: Vec<_> = subfolders(&state.join("runs"))?.into_iter().map(RunDir).collect();
+        runs.retain(|run| is_id(run.id()));
+        runs.sort_by_cached_key(|run| std::cmp::Reverse(sequence_of(run.id())));
+        Ok(runs)
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        self.0.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// Its project's state folder.
+    pub(crate) fn state(&self) -> &Path {
+        self.0.ancestors().nth(2).unwrap_or(&self.0)
+    }
+
+    pub(crate) fn log(&self) -> PathBuf {
+        self.0.join("log")
+    }
+
+    /// What an attempt is told.
+    pub(crate) fn prompt(&self, attempt: usize) -> PathBuf {
+        self.0.join(format!("{attempt}.prompt"))
+    }
+
+    pub(crate) fn lock_path(&self, attempt: usize) -> PathBuf {
+        self.0.join(format!("{attempt}.lock"))
+    }
+
+    fn record_path(&self) -> PathBuf {
+        self.0.join("record.json")
+    }
+
+    pub(crate) fn load(&self) -> Loaded<Option<Record>> {
+        file::load(&self.record_path(), "remove it, and the run counts as lost")
+    }
+
+    pub(crate) fn observe(&self) -> Loaded<Option<Observed>> {
+        let mut unlocked = None;
+        loop {
+            let Some(record) = self.load()? else { return Ok(None) };
+            let attempt = &record.latest;
+            let running = unlocked != Some(record.number()) && self.is_locked(record.number())?;
+            let orphaned = !running
+                && attempt.end.is_none()
+                && attempt.process.as_ref().is_some_and(|agent| agent.is_alive());
+            let state = match &attempt.end {
+                _ if running => RunState::Running,
+                Some(end) => end.state(),
+                // It may have ended between the read and the probe.
+                None if unlocked.replace(record.number()) != Some(record.number()) => continue,
+                None if orphaned => RunState::Running,
+                None => RunState::Lost,
+            };
+            return Ok(Some(Observed { record, state, orphaned }));
+        }
+    }
+
+    pub(crate) fn is_locked(&self, attempt: usize) -> Loaded<bool> {
+        let path = self.lock_path(attempt);
+        lock::is_held(&path)
+            .map_err(|error| file::damage(&path, format!("it cannot be probed: {}", cause(&error))))
+    }
+
+    /// Records the record's latest attempt as begun. The lock comes first, so it is never seen
+    /// without one; and room for its end is set aside, so a disk that fills cannot hide a success.
+    pub(crate) fn begin(&self, record: &Record, prompt: &str) -> Result<Lock> {
+        let lock = Lock::wait_for(&self.lock_path(record.number()))?;
+        let bytes = file::bytes(record)?;
+        atomic::write(&self.prompt(record.number()), prompt.as_bytes())?;
+        atomic::write(&self.spare(), &vec![b' '; bytes.len() + SPARE])?;
+        atomic::write(&self.record_path(), &bytes)?;
+        Ok(lock)
+    }
+
+    pub(crate) fn save(&self, record: &Record) -> Result<()> {
+        file::save(&self.record_path(), record)
+    }
+
+    /// Saves a record with its end, in the room that was set aside.
+    pub(crate) fn finish(&self, record: &Record) -> Result<()> {
+        let bytes = file::bytes(record)?;
+        let in_place = File::options().write(true).open(self.spare()).and_then(|mut spare| {
+            spare.write_all(&bytes)?;
+            spare.set_len(bytes.len() as u64)?;
+            spare.sync_all()?;
+            fs::rename(self.spare(), self.record_path())?;
+            File::open(&self.0)?.sync_all()
+        });
+        in_place.or_else(|_| self.save(record))
+    }
+
+    fn spare(&self) -> PathBuf {
+        self.0.join("spare")
+    }
+
+    pub(crate) fn remove(&self) -> Result<()> {
+        fs::remove_dir_all(&self.0).map_err(|error| Error::writing(&self.0, &error))
+    }
+}

@@ -1,0 +1,149 @@
+//! The ledger as it stands now: what is on disk, with the runs that have since ended closed in
+//! memory. Readers and writers see the same; only writers save it.
+
+use super::file::{self, Loaded};
+use super::keys;
+use super::ledger::{Ledger, Open};
+use super::project::Locked;
+use super::runs::{Observed, RunDir, sequence_of};
+use crate::base::exit::Result;
+use crate::wire::problem::Problem;
+use crate::wire::runs::RunState;
+use std::path::{Path, PathBuf};
+
+const FILE: &str = "ledger.json";
+pub(crate) const RESTART: &str = "repeat `jsc-set COMMAND --on`, which restarts its pace from then";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Standing {
+    pub ledger: Ledger,
+    /// The open runs that are running or suspended.
+    pub in_flight: Vec<Observed>,
+    /// The commands with an open run whose record cannot be read.
+    pub damaged: Vec<(String, Problem)>,
+    /// The runs that were closed just now.
+    pub closed: Vec<Observed>,
+    /// The keys that they used up, with their runs.
+    used: Vec<(String, String)>,
+    on_disk: Ledger,
+    state: PathBuf,
+}
+
+impl Standing {
+    pub(crate) fn read(state: &Path) -> Loaded<Standing> {
+        let on_disk: Option<Ledger> =
+            file::load(&state.join(FILE), &format!("remove it and {RESTART}"))?;
+        let ledger = on_disk.clone().map_or_else(|| recover(state), Ok)?;
+        let on_disk = on_disk.unwrap_or_default();
+        let mut standing = Standing { ledger, on_disk, state: state.into(), ..Standing::default() };
+        let mut ended = Vec::new();
+        for open in &standing.ledger.open {
+            match observe(state, open) {
+                Ok(Some(run)) if run.state.is_in_flight() => standing.in_flight.push(run),
+                Ok(run) => ended.push((open.clone(), run)),
+                Err(problem) => standing.damaged.push((open.command.clone(), problem)),
+            }
+        }
+        ended.sort_by_key(|(open, run)| {
+            run.as_ref()
+                .and_then(|run| run.record.latest.end.as_ref())
+                .map_or(open.started_at, |end| end.at)
+        });
+        for (open, run) in ended {
+            let result = run.as_ref().map_or(RunState::Lost, |run| run.state);
+            if standing.ledger.close(&open, run.as_ref().map(|run| &run.record), result) {
+                standing.used.extend(open.key.map(|key| (key, open.run)));
+            }
+            standing.closed.extend(run);
+        }
+        Ok(standing)
+    }
+
+    /// The ids of the runs that the ledger on disk has open, if it can be read.
+    pub(crate) fn open_runs(state: &Path) -> Option<Vec<String>> {
+        let ledger: Ledger = file::load(&state.join(FILE), "").ok()??;
+        Some(ledger.open.into_iter().map(|open| open.run).collect())
+    }
+
+    /// Whether the ledger on disk still needs this run's record.
+    pub(crate) fn was_open(&self, run: &str) -> bool {
+        self.on_disk.open.iter().chain(&self.ledger.open).any(|open| open.run == run)
+    }
+
+    pub(crate) fn is_saved(&self) -> bool {
+        self.ledger == self.on_disk
+    }
+
+    pub(crate) fn save(&mut self, _: &Locked) -> Result<()> {
+        if self.is_saved() {
+            return Ok(());
+        }
+        for (key, run) in &self.used {
+            keys::mark(&self.state, key, run)?;
+        }
+        file::save(&self.state.join(FILE), &self.ledger)?;
+        self.used.clear();
+        self.on_disk = self.ledger.clone();
+        Ok(())
+    }
+
+    /// The run that a `for` key has had, or is having.
+    pub(crate) fn run_for(&self, hash: &str) -> Loaded<Option<String>> {
+        let open = self
+            .ledger
+            .open
+            .iter()
+            .find(|open| open.key.as_deref() == Some(hash))
+            .map(|open| &open.run);
+        match open.or_else(|| self.used.iter().rfind(|(key, _)| key == hash).map(|(_, run)| run)) {
+            Some(run) => Ok(Some(run.clone())),
+            None => keys::run_for(&self.state, hash),
+        }
+    }
+}
+
+fn observe(state: &Path, open: &Open) -> Loaded<Option<Observed>> {
+    let is_hash = |key: &String| key.bytes().all(|b| b.is_ascii_hexdigit());
+    let dir = RunDir::of(state, &open.run).filter(|_| open.key.iter().all(is_hash));
+    let dir = dir.ok_or_else(|| {
+        file::damage(
+            &state.join(FILE),
+            format!("it names a run that cannot be: remove it and {RESTART}"),
+        )
+    })?;
+    match dir.observe()? {
+        None if dir.is_locked(open.attempt)? => {
+            Err(file::damage(&dir.0, "its record is gone while it runs: wait for it to end"))
+        }
+        run => Ok(run),
+    }
+}
+
+/// What the records still tell once the ledger is gone: the next id, which slots are taken, and
+/// which keys are used.
+fn recover(state: &Path) -> Loaded<Ledger> {
+    let runs = RunDir::all(state)?;
+    let mut ledger = Ledger::default();
+    ledger.sequence = runs.first().and_then(|run| sequence_of(run.id())).unwrap_or(0);
+    for Observed { record, state: result, .. } in
+        runs.iter().rev().filter_map(|run| run.observe().ok()?)
+    {
+        let key = record.key.as_ref().map(|key| keys::hash(&record.command, key));
+        let unmarked = key.as_ref().is_some_and(|key| keys::run_for(state, key) == Ok(None));
+        if result.is_in_flight() || unmarked {
+            let started_at = record.latest.started_at;
+            let (run, command) = (record.id, record.command);
+            ledger.open.push(Open {
+                run,
+                attempt: 0,
+                command,
+                key,
+                found: None,
+                started_at,
+                since: started_at,
+                moved: false,
+            });
+        }
+    }
+    Ok(ledger)
+}
