@@ -1,0 +1,156 @@
+//! Runs a row's check, and says what it found.
+
+use crate::base::child::{self, Status};
+use crate::base::clock::Time;
+use crate::base::input::Limit;
+use crate::base::{digest, text};
+use crate::sources::{due, each};
+use crate::store::environment::Environment;
+use crate::store::file::Loaded;
+use crate::store::ledger::History;
+use crate::store::repo::Branch;
+use crate::store::runs::Observed;
+use crate::wire::plan::CheckOutcome;
+use crate::wire::runs::RunState;
+use crate::wire::schedule::Command;
+use std::path::Path;
+use std::time::Duration;
+
+const STREAM: Limit = Limit::mib(4);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const AT_ONCE: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Check {
+    /// And why not.
+    NotRun(&'static str),
+    Failed(String),
+    NoWork(String),
+    Found(Vec<Work>),
+}
+
+impl Check {
+    pub(crate) const SKIPPED: Check = Check::NotRun("due, if its check finds work");
+
+    pub(crate) fn summary(&self) -> Option<(CheckOutcome, String)> {
+        match self {
+            Check::NotRun(_) => None,
+            Check::Failed(message) => Some((CheckOutcome::Failed, message.clone())),
+            Check::NoWork(message) => Some((CheckOutcome::NoWork, message.clone())),
+            Check::Found(_) => Some((CheckOutcome::Work, "the check found work".into())),
+        }
+    }
+}
+
+/// What one run would be for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Work {
+    pub target: Target,
+    pub printed: Option<String>,
+    /// A digest of what was printed.
+    pub found: Option<String>,
+    /// What the store and git know of the target; see `Planner::look_into`.
+    pub facts: Facts,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Target {
+    /// The command as a whole.
+    #[default]
+    Whole,
+    New {
+        key: String,
+        branch: Option<String>,
+    },
+    Resume {
+        run: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Facts {
+    /// The run that a `for` has had, and how that stands, if its record is still kept.
+    pub earlier: Loaded<Option<(String, Option<RunState>)>>,
+    /// The run that is to be resumed.
+    pub run: Loaded<Option<Box<Observed>>>,
+    pub branch: Branch,
+}
+
+impl Default for Facts {
+    fn default() -> Facts {
+        Facts { earlier: Ok(None), run: Ok(None), branch: Branch::Free }
+    }
+}
+
+impl Work {
+    fn new(target: Target, printed: String) -> Work {
+        Work {
+            target,
+            found: Some(digest::short(text::trim(&printed))),
+            printed: Some(printed),
+            facts: Facts::default(),
+        }
+    }
+}
+
+pub(crate) struct Checker<'a> {
+    pub root: &'a Path,
+    pub env: &'a Environment,
+    pub timeout: Duration,
+}
+
+impl Checker<'_> {
+    pub(crate) fn run(&self, command: &Command, when: &str, history: &History, now: Time) -> Check {
+        let mut shell = self.env.apply(child::shell(when));
+        for (name, mark) in [
+            ("LAST_RUN", history.last_run),
+            ("LAST_SUCCESS", history.last_success),
+            ("SWITCHED_ON", None),
+        ] {
+            shell.env(name, history.since(mark, now).to_string());
+        }
+        shell
+            .current_dir(self.root)
+            .env("JSC_COMMAND", &command.name)
+            .env("JSC_PROJECT", self.root);
+        let mut finished = child::run(&mut shell, b"", self.timeout, STREAM);
+        finished.stderr = self.env.redact(&text::lossy(&finished.stderr)).into_bytes();
+        let printed = text::lossy(&finished.stdout);
+        let last_words =
+            finished.last_words().map(|words| format!(" ({words})")).unwrap_or_default();
+        match finished.status {
+            Status::Exited(0) if !due::is_due(&printed) => {
+                Check::NoWork(format!("the check found no work{last_words}"))
+            }
+            Status::Exited(0) if command.each => {
+                items(&printed).map_or_else(
+                    |why| {
+                        Check::Failed(self.env.redact(&format!(
+                            "the check printed no list of items: {why}{last_words}"
+                        )))
+                    },
+                    Check::Found,
+                )
+            }
+            Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
+            // As grep and jsc-due say no.
+            Status::Exited(1) if last_words.is_empty() => {
+                Check::NoWork("the check found no work (exit 1)".into())
+            }
+            _ => Check::Failed(format!("the check {}", finished.account())),
+        }
+    }
+}
+
+fn items(printed: &str) -> Result<Vec<Work>, String> {
+    let items = each::parse(printed)?;
+    let resumes = items
+        .resumes
+        .into_iter()
+        .map(|item| Work::new(Target::Resume { run: item.run }, item.text));
+    let starts = items
+        .starts
+        .into_iter()
+        .map(|item| Work::new(Target::New { key: item.key, branch: item.branch }, item.text));
+    Ok(resumes.chain(starts).collect())
+}

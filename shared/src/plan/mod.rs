@@ -1,0 +1,10 @@
+//! Decides what would start. It runs checks, and starts and records nothing.
+
+pub(crate) mod check;
+pub(crate) mod decide;
+pub(crate) mod pace;
+pub(crate) mod planner;
+pub(crate) mod query;
+pub(crate) mod settings;
+pub(crate) mod snapshot;
+pub(crate) mod words;

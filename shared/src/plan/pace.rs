@@ -1,0 +1,71 @@
+//! When a command may next start. Pure.
+
+use crate::base::clock::Time;
+use crate::base::span::Span;
+use crate::base::zone;
+use crate::sources::cron::Cron;
+use jiff::tz::TimeZone;
+
+/// How many coming starts are listed, at most.
+pub(super) const AHEAD_MAX: usize = 20_000;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Pace {
+    /// The check alone decides.
+    Work,
+    /// Elapsed time, so no change of the clocks on the wall can stretch it.
+    Every(Span),
+    Cron {
+        text: String,
+        zone: Option<String>,
+    },
+}
+
+impl Pace {
+    pub(crate) fn label(&self) -> Option<String> {
+        match self {
+            Pace::Work => None,
+            Pace::Every(span) => Some(span.to_string()),
+            Pace::Cron { text, .. } => Some(text.clone()),
+        }
+    }
+
+    /// The moment from which a start is allowed; `None` for any time.
+    pub(crate) fn next(
+        &self,
+        last_start: Option<Time>,
+        switched_on: Time,
+    ) -> Result<Option<Time>, String> {
+        match self {
+            Pace::Work => Ok(None),
+            Pace::Every(span) => Ok(last_start.map(|start| start.plus(span.seconds()))),
+            Pace::Cron { text, zone } => {
+                let after = last_start.unwrap_or(switched_on).max(switched_on);
+                let next = text.parse::<Cron>()?.next(after, &zone_of(zone.as_deref())?);
+                next.map(Some).ok_or_else(|| format!("`{text}` matches no later time"))
+            }
+        }
+    }
+
+    /// The starts from `first` through `end`, if each is on time.
+    pub(crate) fn ahead(&self, first: Time, end: Time) -> Vec<Time> {
+        let step: Box<dyn Fn(Time) -> Option<Time>> = match self {
+            Pace::Work => return Vec::new(),
+            Pace::Every(span) => Box::new(|start| Some(start.plus(span.seconds()))),
+            Pace::Cron { text, zone } => match (text.parse::<Cron>(), zone_of(zone.as_deref())) {
+                (Ok(cron), Ok(zone)) => Box::new(move |start| cron.next(start, &zone)),
+                _ => return Vec::new(),
+            },
+        };
+        let starts =
+            std::iter::successors(Some(first), |start| step(*start).filter(|next| next > start));
+        starts.take_while(|start| *start <= end).take(AHEAD_MAX).collect()
+    }
+}
+
+fn zone_of(name: Option<&str>) -> Result<TimeZone, String> {
+    match name {
+        None | Some("local") => Ok(zone::local().clone()),
+        Some(name) => zone::named(name).ok_or_else(|| format!("`{name}` is no time zone")),
+    }
+}

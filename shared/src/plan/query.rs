@@ -1,0 +1,125 @@
+//! `jsc-plan`: a schedule's document in, a plan out.
+
+use super::check::{self, Check};
+use super::decide::{Case, Leeway, decide};
+use super::pace::AHEAD_MAX;
+use super::planner::{Planner, named};
+use super::snapshot::Snapshot;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::{Input, Limit};
+use crate::base::json::Document;
+use crate::base::span::Span;
+use crate::base::{output, parallel, places};
+use crate::sources::schedule::{project, skill::Dialect};
+use crate::store::project::Project;
+use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::wire::schedule::{Command, Schedule};
+use serde::de::DeserializeOwned;
+use std::path::{Path, PathBuf};
+
+/// What to plan.
+#[derive(Debug, Default)]
+pub struct Query {
+    /// The project, in place of the document's `root`.
+    pub project: Option<PathBuf>,
+    /// Run no check.
+    pub no_checks: bool,
+    /// Decide this command alone.
+    pub only: Option<String>,
+    /// Ignore the switch, the pace and the brakes.
+    pub force: bool,
+    /// List the starts within this span.
+    pub ahead: Option<Span>,
+    /// How many seconds a check may take.
+    pub check_timeout: Option<u64>,
+}
+
+/// The document that the stage before printed, which must have `key`.
+pub(crate) fn read_document<T: DeserializeOwned>(
+    input: &Input,
+    key: &str,
+    stage: &str,
+) -> Result<T> {
+    let bytes = input.read(Limit::mib(512))?;
+    let refuse = |why: &dyn std::fmt::Display| {
+        Error::input(format!("{input} is not what {stage} prints: {why}"))
+    };
+    if bytes.trim_ascii().is_empty() {
+        return Err(refuse(&"it is empty"));
+    }
+    let mut has_key = false;
+    let whole = serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
+    crate::base::json::entries(whole, |name, _| has_key |= name == key);
+    if !has_key {
+        return Err(refuse(&format_args!("it has no `{key}`")));
+    }
+    serde_json::from_slice(&bytes).map_err(|error| refuse(&error))
+}
+
+pub(crate) fn read_schedule(root: &Path) -> Schedule {
+    project::read(root, Dialect::Ours)
+}
+
+impl Query {
+    /// Prints the plan for the schedule on `input`.
+    pub fn run(&self, input: &Input) -> Result<Exit> {
+        let schedule: Schedule = read_document(input, "commands", "jsc-schedule")?;
+        let root = self.project.as_deref().or(schedule.root.as_deref().map(Path::new));
+        let planner = Planner::new(Project::find(root)?, self.check_timeout);
+        Document::of(&self.plan(&planner, &schedule)?)?.print().map(|()| Exit::DONE)
+    }
+
+    /// The plan for the project's own schedule: `jsc-schedule | jsc-plan`, in one process.
+    pub fn document(&self) -> Result<Document> {
+        let planner =
+            Planner::new(Project::at(places::root(self.project.as_deref())?)?, self.check_timeout);
+        Document::of(&self.plan(&planner, &read_schedule(&planner.project.root))?)
+    }
+
+    pub(crate) fn plan(&self, planner: &Planner, schedule: &Schedule) -> Result<Plan> {
+        let commands = match &self.only {
+            Some(name) => std::slice::from_ref(named(schedule, name)?),
+            None => schedule.commands(),
+        };
+        let snapshot = planner.snapshot()?;
+        let leeway = Leeway { forced: self.force, ..Leeway::default() };
+        let checks = !self.no_checks && self.ahead.is_none();
+        let threads = if checks { check::AT_ONCE } else { 1 };
+        let decided = parallel::map(commands, threads, |command| {
+            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
+            if checks && decisions.iter().any(could_start) {
+                return planner.plan(command, leeway);
+            }
+            if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
+                look_ahead(decision, command, &snapshot, span);
+            }
+            Ok(decisions)
+        });
+        let decisions = decided.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(planner.document(schedule, &snapshot, decisions.into_iter().flatten().collect()))
+    }
+}
+
+/// Whether a closer look could end in a start.
+pub(crate) fn could_start(decision: &Decision) -> bool {
+    decision.outcome == Outcome::Unchecked || decision.outcome.is_go()
+}
+
+/// A command that is off is shown as if it were switched on now.
+fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, span: Span) {
+    let (mut case, now) = (Case::new(command, snapshot, Leeway::default()), snapshot.now);
+    if decision.outcome == Outcome::Off {
+        case.history.switched_on = Some(now);
+    }
+    let first = case.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
+    let ahead = first
+        .map(|first| case.settings.pace.ahead(first, now.plus(span.seconds())))
+        .unwrap_or_default();
+    if ahead.len() == AHEAD_MAX {
+        output::warn(format_args!(
+            "{}: only its first {AHEAD_MAX} starts are listed",
+            command.name
+        ));
+    }
+    decision.ahead = Some(ahead);
+}

@@ -1,0 +1,65 @@
+//! What holds for a command: its own picks, else the project's, else its row. Pure.
+
+use super::pace::Pace;
+use crate::store::picks::{CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
+use crate::store::record::Terms;
+use crate::wire::schedule::Command;
+
+const MAX_RUNTIME: i64 = 2 * 3600;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub pace: Pace,
+    pub cap: u32,
+    pub checkout: CheckoutKind,
+    pub terms: Terms,
+}
+
+impl Settings {
+    pub(crate) fn of(command: &Command, picks: &PicksFile) -> Settings {
+        let own = picks.commands.get(&command.name);
+        let layers = || own.into_iter().chain([&picks.project]);
+        fn first<'a, T>(
+            layers: impl IntoIterator<Item = &'a Picks>,
+            pick: impl Fn(&'a Picks) -> Option<T>,
+        ) -> Option<T> {
+            layers.into_iter().find_map(pick)
+        }
+        let agent = first(layers(), |picks| picks.agent).unwrap_or(command.home_agent);
+        let model = first(layers(), |picks| picks.models.get(&agent));
+        // The project's deadline is only a default: a row knows how long its own work takes.
+        let max_runtime = |picks: &Picks| picks.max_runtime.map(|span| span.seconds());
+        let max_runtime =
+            first(own, max_runtime).or(command.max_runtime_seconds).or(max_runtime(&picks.project));
+        let usable = |pace: &&PacePick| **pace != PacePick::Work || command.when.is_some();
+        Settings {
+            pace: pace(first(layers(), |picks| picks.pace.as_ref().filter(usable)), command),
+            cap: first(layers(), |picks| picks.agents).unwrap_or(command.cap),
+            checkout: first(layers(), |picks| picks.checkout).unwrap_or(CheckoutKind::Fresh),
+            terms: Terms {
+                agent,
+                model: model
+                    .or(command.model.as_ref().filter(|_| agent == command.home_agent))
+                    .cloned(),
+                publish: first(layers(), |picks| picks.publish).unwrap_or(Publish::Commit),
+                permissions: first(layers(), |picks| picks.permissions)
+                    .unwrap_or(Permissions::Edit),
+                allow: layers().flat_map(|picks| picks.allow.clone()).collect(),
+                runner: first(layers(), |picks| picks.runner.clone()),
+                max_runtime_seconds: max_runtime.unwrap_or(MAX_RUNTIME),
+            },
+        }
+    }
+}
+
+fn pace(pick: Option<&PacePick>, command: &Command) -> Pace {
+    let cron = |text: &String| Pace::Cron { text: text.clone(), zone: command.timezone.clone() };
+    match pick {
+        Some(PacePick::Work) => Pace::Work,
+        Some(PacePick::Every(span)) => Pace::Every(*span),
+        Some(PacePick::Cron(text)) => cron(text),
+        None => {
+            command.every.map(Pace::Every).or(command.cron.as_ref().map(cron)).unwrap_or(Pace::Work)
+        }
+    }
+}
