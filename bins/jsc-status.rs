@@ -1,20 +1,26 @@
-use jsc_shared::{Operands, REPORT_FLAGS, Report, Tool, heartbeat, tasks};
+use jsc_shared::{Operands, PROJECT, REPORT_FLAGS, Report, Tool, heartbeat, planning, runs, tasks};
 use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
     name: "jsc-status",
-    about: "Say whether the background assistant is alive, and what is queued or failing.",
+    about: "Say whether the background assistant is alive, what is queued or failing, and how the project's schedule stands.",
     usage: "[OPTIONS]",
     operands: Operands::None,
-    flags: &[REPORT_FLAGS],
+    flags: &[REPORT_FLAGS, &[PROJECT]],
 };
 
 fn main() -> ExitCode {
     TOOL.run(|args| {
         let report = Report::from_args(args)?;
-        report.of_documents(&[
+        let project = args.path(&PROJECT);
+        let mut documents = vec![
             heartbeat::Query::default().document()?,
             tasks::Query::default().document()?,
-        ])
+            heartbeat::Query { scheduler: true, ..Default::default() }.document()?,
+            planning::Query { project: project.clone(), no_checks: true, ..Default::default() }
+                .document()?,
+        ];
+        documents.extend(runs::Query::in_flight(project).document()?);
+        report.of_documents(&documents)
     })
 }

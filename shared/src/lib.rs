@@ -4,6 +4,9 @@
 //!
 //! | Layer | Holds |
 //! |---|---|
+//! | `run` | starting, supervising and listing runs; the tick |
+//! | `plan` | the decision, one pure function; the check runner beside it |
+//! | `store` | picks, the ledger, records and locks under `$JSC_HOME`; git |
 //! | `sources` | pure parsers for heartbeats, tasks, schedules and check output, with thin readers |
 //! | `report` | the table, the line and JSON |
 //! | `wire` | the JSON documents, as types |
@@ -13,16 +16,22 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod base;
+mod plan;
 mod report;
+mod run;
 mod sources;
+mod store;
 mod wire;
 
 pub use base::clock::Time;
 pub use base::exit::{Error, Exit, Result};
 pub use base::flags::{Args, Flag, Operands, Tool};
+pub use base::flags::{CHECK_TIMEOUT, PROJECT};
 pub use base::input::Input;
 pub use base::json::Document;
+pub use base::span::Span;
 pub use report::{FLAGS as REPORT_FLAGS, Report};
+pub use run::tick::Scope;
 
 /// `jsc-due`.
 pub mod due {
@@ -48,4 +57,40 @@ pub mod schedule {
 pub mod tasks {
     pub use crate::sources::task::Selection;
     pub use crate::sources::task_book::Query;
+}
+
+/// `jsc-add`.
+pub mod add {
+    pub use crate::run::add::Automation;
+}
+
+/// `jsc-plan`.
+pub mod planning {
+    pub use crate::plan::query::Query;
+}
+
+/// `jsc-runs`.
+pub mod runs {
+    pub use crate::run::history::{log, why};
+    pub use crate::run::listing::Query;
+    pub use crate::wire::runs::RunState;
+}
+
+/// `jsc-set`.
+pub mod set {
+    pub use crate::run::set::{FLAGS, run};
+}
+
+/// `jsc-start`.
+pub mod start {
+    pub use crate::run::start::Start;
+    pub use crate::run::supervisor::supervise;
+}
+
+/// `jsc-tick`.
+pub mod tick {
+    pub use crate::run::crontab::{install, uninstall};
+    pub use crate::run::rehearse::rehearse;
+    pub use crate::run::tick::Tick;
+    pub use crate::run::units::Clock;
 }

@@ -79,6 +79,11 @@ impl Report {
         Ok(Report { form, name, expected: expected.collect() })
     }
 
+    /// The table, as it is without flags.
+    pub(crate) fn table() -> Report {
+        Report { form: Form::Table(style(None, None)), name: String::new(), expected: Vec::new() }
+    }
+
     /// Renders the documents in a file or pipe.
     pub fn of_input(&self, input: &Input) -> Result<Exit> {
         let bytes = input.read(INPUT)?;

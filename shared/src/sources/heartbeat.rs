@@ -57,6 +57,10 @@ impl Query {
         self.wrap(self.read()?)
     }
 
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.read().is_ok_and(|beat| beat.state == Freshness::Fresh)
+    }
+
     fn wrap(&self, beat: Heartbeat) -> Result<Document> {
         Document::of(&if self.scheduler { Pulse::Scheduler(beat) } else { Pulse::Heartbeat(beat) })
     }

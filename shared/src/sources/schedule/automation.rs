@@ -3,11 +3,12 @@
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
 use crate::base::span::Span;
-use crate::base::text::Decoded;
+use crate::base::text::{self, Decoded};
 use crate::wire::problem::Code;
 use crate::wire::schedule::Command;
 
 const TEXT_MAX: usize = 32_000;
+const DESCRIPTION_MAX: usize = 150;
 
 /// An automation that is kept on this machine. Its text is in no checkout, so its command carries it.
 pub(crate) fn parse(
@@ -64,6 +65,11 @@ impl<'a> Layout<'a> {
     pub(crate) fn of(command: &'a Command, prompt: &'a str) -> Layout<'a> {
         let (waits_for, when) = (command.waits_for.as_deref(), command.when.as_deref());
         Layout { name: &command.name, every: command.every, waits_for, when, prompt }
+    }
+
+    pub(crate) fn render(&self) -> String {
+        let first_line = self.prompt.lines().next().unwrap_or_default();
+        self.render_as(&text::clip(text::trim(first_line), DESCRIPTION_MAX))
     }
 
     fn render_as(&self, description: &str) -> String {

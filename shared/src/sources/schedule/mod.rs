@@ -4,7 +4,7 @@ pub(crate) mod automation;
 mod front_matter;
 mod lint;
 pub(crate) mod project;
-mod row;
+pub(crate) mod row;
 pub(crate) mod skill;
 mod yaml;
 

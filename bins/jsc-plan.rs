@@ -1,0 +1,34 @@
+use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool, planning::Query};
+use std::process::ExitCode;
+
+const NO_CHECKS: Flag = Flag::switch("no-checks", "Run no check.");
+const ONLY: Flag = Flag::value("only", "NAME", "Decide this command alone.");
+const FORCE: Flag = Flag::switch(
+    "force",
+    "With --only, ignore the switch, the pace and the brakes; never a pause or the cap.",
+);
+const AHEAD: Flag =
+    Flag::value("ahead", "SPAN", "List the start times within SPAN, such as 7d. No check is run.");
+
+static TOOL: Tool = Tool {
+    name: "jsc-plan",
+    about: "Read what jsc-schedule prints, run the checks, and say what would start and why not. It starts and records nothing.",
+    usage: "[OPTIONS] [FILE|-]",
+    operands: Operands::Path,
+    flags: &[&[NO_CHECKS, ONLY, FORCE, AHEAD, CHECK_TIMEOUT, PROJECT]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        args.needs(&FORCE, &ONLY)?;
+        let query = Query {
+            project: args.path(&PROJECT),
+            no_checks: args.has(&NO_CHECKS),
+            only: args.text(&ONLY)?,
+            force: args.has(&FORCE),
+            ahead: args.get(&AHEAD)?,
+            check_timeout: args.get(&CHECK_TIMEOUT)?,
+        };
+        query.run(&args.input_or_stdin()?)
+    })
+}

@@ -1,0 +1,64 @@
+use jsc_shared::runs::{self, Query};
+use jsc_shared::{Flag, Operands, PROJECT, Scope, Tool};
+use std::process::ExitCode;
+
+const ALL: Flag = Flag::switch("all", "Take every project on this machine.");
+const NUMBER: Flag =
+    Flag::value("number", "N", "How many runs; 50 by default, 0 for all.").short('n');
+const COMMAND: Flag = Flag::value("command", "NAME", "Select the runs of this command.");
+const STATE: Flag =
+    Flag::value("state", "STATE", "Select the runs in this state. Separate several with commas.")
+        .offering(&[
+            "running",
+            "ok",
+            "failed",
+            "timed-out",
+            "limited",
+            "stopped",
+            "suspended",
+            "lost",
+        ]);
+const FAILING: Flag =
+    Flag::switch("failing", "Select the runs that failed, timed out or were lost.");
+const FOR: Flag = Flag::value("for", "KEY", "Select the runs for this item.");
+const SINCE: Flag = Flag::value(
+    "since",
+    "TIME",
+    "Select the runs that started, or were resumed, at or after TIME.",
+);
+const LOG: Flag =
+    Flag::value("log", "RUN", "Print a run's log. RUN is an id, a unique start of one, or last.");
+const FOLLOW: Flag = Flag::switch("follow", "With --log, go on until the run ends.").short('f');
+const WHY: Flag =
+    Flag::value("why", "NAME", "Say why a command did or did not start, from the journal.");
+
+static TOOL: Tool = Tool {
+    name: "jsc-runs",
+    about: "List runs, newest first; print a run's log; or say why a command did not start.",
+    usage: "[-C REPO | --all] [OPTIONS]",
+    operands: Operands::None,
+    flags: &[&[PROJECT, ALL, NUMBER, COMMAND, STATE, FAILING, FOR, SINCE, LOG, FOLLOW, WHY]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        [[PROJECT, ALL], [LOG, WHY], [ALL, WHY]]
+            .iter()
+            .try_for_each(|pair| args.at_most_one(pair))?;
+        args.needs(&FOLLOW, &LOG)?;
+        let query = Query {
+            scope: Scope::new(args.has(&ALL), args.path(&PROJECT)),
+            most: args.get(&NUMBER)?.unwrap_or(50),
+            command: args.text(&COMMAND)?,
+            states: args.list(&STATE)?,
+            failing: args.has(&FAILING),
+            key: args.text(&FOR)?,
+            since: args.time(&SINCE)?,
+        };
+        match (args.text(&LOG)?, args.text(&WHY)?) {
+            (Some(run), _) => runs::log(&query.scope, &run, args.has(&FOLLOW)),
+            (_, Some(name)) => runs::why(args.path(&PROJECT).as_deref(), &name),
+            _ => query.run(),
+        }
+    })
+}

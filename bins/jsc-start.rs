@@ -1,0 +1,45 @@
+use jsc_shared::start::{Start, supervise};
+use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
+use std::process::ExitCode;
+
+const WAIT: Flag = Flag::switch("wait", "Stay until the runs end, and exit 1 if one failed.");
+const NOW: Flag = Flag::value(
+    "now",
+    "NAME",
+    "Start this command, whatever its switch, pace and brakes. Its check still has to find work.",
+);
+const RECORD: Flag = Flag::value(
+    "record",
+    "PROMPT",
+    "Count a run that a person typed against its command's pace. This is for an agent's prompt hook.",
+);
+const SUPERVISE: Flag =
+    Flag::path("supervise", "DIR", "Be a run's supervisor. Only jsc itself can use this.");
+
+static TOOL: Tool = Tool {
+    name: "jsc-start",
+    about: "Start what the plan from jsc-plan says, once, and print what came of it.",
+    usage: "[OPTIONS] [FILE|-]",
+    operands: Operands::Path,
+    flags: &[&[WAIT, NOW, RECORD, CHECK_TIMEOUT, PROJECT, SUPERVISE]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        args.at_most_one(&[NOW, RECORD, SUPERVISE])?;
+        let start = Start {
+            project: args.path(&PROJECT),
+            wait: args.has(&WAIT),
+            check_timeout: args.get(&CHECK_TIMEOUT)?,
+        };
+        if let Some(run) = args.path(&SUPERVISE) {
+            supervise(&run)
+        } else if let Some(name) = args.text(&NOW)? {
+            start.now(args.name().map_or(name.clone(), |word| format!("{name} {word}")))
+        } else if let Some(prompt) = args.text(&RECORD)? {
+            start.record(&prompt)
+        } else {
+            start.plan(&args.input_or_stdin()?)
+        }
+    })
+}

@@ -1,0 +1,68 @@
+use jsc_shared::tick::{self, Clock, Tick};
+use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Scope, Tool};
+use std::process::ExitCode;
+
+const ALL: Flag = Flag::switch("all", "Take every project that has a command on.");
+const JSON: Flag = Flag::switch("json", "Print each project's decisions as JSON.");
+const VERBOSE: Flag =
+    Flag::switch("verbose", "Print them as a table, as on a terminal.").short('v');
+const WAIT: Flag = Flag::switch("wait", "Stay until the runs end, and exit 1 if one failed.");
+const FOR: Flag = Flag::value(
+    "for",
+    "SPAN",
+    "Stay this long if a check-every row is on, and look at those rows at their rate.",
+);
+const LOOP: Flag = Flag::switch("loop", "Stay for good and tick every minute, for a container.");
+const INSTALL: Flag =
+    Flag::switch("install", "Add the one crontab line, with the PATH and JSC_HOME in force.");
+const UNINSTALL: Flag = Flag::switch("uninstall", "Remove that line.");
+const PRINT: Flag = Flag::value("print", "CLOCK", "Print what to give cron, systemd or launchd.")
+    .offering(&["cron", "systemd", "launchd"]);
+const REHEARSE: Flag = Flag::switch(
+    "rehearse",
+    "Say whether each command that is on would work under the clock. It runs checks, and starts nothing.",
+);
+
+static TOOL: Tool = Tool {
+    name: "jsc-tick",
+    about: "Start what is due: one pass of jsc-schedule | jsc-plan | jsc-start.",
+    usage: "[-C REPO | --all] [OPTIONS]",
+    operands: Operands::None,
+    flags: &[&[
+        PROJECT,
+        ALL,
+        JSON,
+        VERBOSE,
+        WAIT,
+        FOR,
+        LOOP,
+        CHECK_TIMEOUT,
+        INSTALL,
+        UNINSTALL,
+        PRINT,
+        REHEARSE,
+    ]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        args.at_most_one(&[PROJECT, ALL])?;
+        args.at_most_one(&[FOR, LOOP, INSTALL, UNINSTALL, PRINT, REHEARSE])?;
+        let tick = Tick {
+            scope: Scope::new(args.has(&ALL), args.path(&PROJECT)),
+            json: args.has(&JSON),
+            verbose: args.has(&VERBOSE),
+            wait: args.has(&WAIT),
+            stay: args.get(&FOR)?,
+            forever: args.has(&LOOP),
+            check_timeout: args.get(&CHECK_TIMEOUT)?,
+        };
+        match args.get::<Clock>(&PRINT)? {
+            Some(clock) => clock.print(),
+            None if args.has(&INSTALL) => tick::install(),
+            None if args.has(&UNINSTALL) => tick::uninstall(),
+            None if args.has(&REHEARSE) => tick::rehearse(&tick.scope, tick.check_timeout),
+            None => tick.run(),
+        }
+    })
+}

@@ -1,0 +1,138 @@
+//! A run's own worktree: making it, and removing it without losing anybody's work.
+
+use crate::plan::planner::Planner;
+use crate::sources::schedule::SKILL_FILE;
+use crate::store::git::Git;
+use crate::store::record::{Cause, Record, Worktree};
+use crate::store::repo::{REMOTE, Repo};
+use crate::store::runs::RunDir;
+use std::path::Path;
+
+/// Where a new run will work: on the item's branch, or on one of its own.
+pub(super) fn designate(state: &Path, id: &str, command: &str, branch: Option<&str>) -> Worktree {
+    Worktree {
+        path: crate::base::places::show(&state.join("worktrees").join(id)),
+        branch: branch
+            .map_or_else(|| format!("jsc/{}-{id}", command.replace(' ', "-")), String::from),
+        named: branch.is_some(),
+        made_at: None,
+    }
+}
+
+/// The file in which the run's agent will look for its skill.
+pub(super) fn skill_file(agent: crate::wire::schedule::Agent, skill: &str) -> String {
+    format!("{}/{skill}/{SKILL_FILE}", agent.skills_dir())
+}
+
+pub(super) fn unpushed(file: &str, source: &str) -> String {
+    let verb = if source.starts_with(REMOTE) { "commit and push it" } else { "commit it" };
+    format!("{file} is not in {source}, which runs start from: {verb}, or pick --checkout here")
+}
+
+pub(super) const NO_COMMIT: &str =
+    "the repository has no commit to start from: make one, or pick --checkout here";
+
+/// Makes the record's worktree, unless an earlier attempt left it. A new branch is in the record
+/// before it is made, so that it can be cleared away whatever happens next.
+pub(super) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Result<(), String> {
+    let Some(mut worktree) =
+        record.worktree.clone().filter(|_| !record.folder().join(".git").exists())
+    else {
+        return Ok(());
+    };
+    repo.fetch();
+    let (git, branch) = (repo.git, worktree.branch.clone());
+    let tracking = format!("refs/remotes/{REMOTE}/{branch}");
+    let (local, remote) = (git.commit(&format!("refs/heads/{branch}")), git.commit(&tracking));
+    let (source, commit) = match (&local, &remote) {
+        (Some(commit), _) => (format!("the branch {branch}"), commit.clone()),
+        (None, Some(commit)) => (format!("{REMOTE}/{branch}"), commit.clone()),
+        (None, None) if worktree.named => return Err(format!("the branch {branch} is gone")),
+        (None, None) => repo.base().ok_or(NO_COMMIT)?,
+    };
+    let file = record.skill.as_ref().map(|skill| skill_file(record.terms.agent, skill));
+    if let Some(file) = file.filter(|file| !repo.holds(&commit, file)) {
+        return Err(unpushed(&file, &source));
+    }
+    let _turn = repo.take_turn();
+    if local.is_none() {
+        worktree.made_at = Some(commit.clone());
+        record.worktree = Some(worktree.clone());
+        dir.save(record).map_err(|error| error.message)?;
+        let start = if remote.is_some() {
+            ["--track", &branch, &tracking]
+        } else {
+            ["--no-track", &branch, &commit]
+        };
+        git.ask(&[&["branch", "--quiet"][..], &start].concat())?;
+    }
+    // Git may still list a worktree whose folder somebody removed.
+    if record.number() > 0 {
+        let _ = git.ask(&["worktree", "remove", &worktree.path]);
+    }
+    git.ask(&["worktree", "add", "--quiet", &worktree.path, &branch])?;
+    if local.is_some() && remote.is_some() {
+        // Follow-ups come with other people's commits. A branch that has diverged stays as it is.
+        let _ = Git { dir: Path::new(&worktree.path), ..git }.ask(&[
+            "merge",
+            "--quiet",
+            "--ff-only",
+            &tracking,
+        ]);
+    }
+    Ok(())
+}
+
+/// Clears away what an ended attempt no longer needs, and says in its end what had to stay.
+pub(crate) fn release(planner: &Planner, dir: &RunDir, record: &mut Record) {
+    let Some(worktree) = &record.worktree else { return };
+    let waits = record.latest.end.as_ref().is_some_and(|end| end.cause == Cause::Suspension);
+    let kept = match planner.repo() {
+        _ if waits => Err("its work goes on there".into()),
+        Ok(Some(repo)) => remove(&repo, worktree),
+        _ => Err("its repository cannot be reached".into()),
+    };
+    let note = match kept {
+        Ok(None) => return,
+        Ok(Some(rescue)) => format!("commits that were on no branch are now on {rescue}"),
+        Err(why) => format!("the worktree {} stays: {why}", worktree.path),
+    };
+    if let Some(end) = &mut record.latest.end {
+        end.add_to_message(&note);
+        let _ = dir.save(record);
+    }
+}
+
+/// Returns the branch that saved commits from being orphaned, if one was needed.
+fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String> {
+    let mut rescue = None;
+    let _turn = repo.take_turn();
+    let folder = Path::new(&worktree.path);
+    if folder.join(".git").exists() {
+        let inside = Git { dir: folder, ..repo.git };
+        if !inside.ask(&["status", "--porcelain", "--untracked-files=normal"])?.is_empty() {
+            return Err("it is dirty, with uncommitted changes".into());
+        }
+        let holders = [
+            "for-each-ref",
+            "--count=1",
+            "--contains",
+            "HEAD",
+            "refs/heads",
+            "refs/remotes",
+            "refs/tags",
+        ];
+        if inside.ask(&holders)?.is_empty() {
+            let name = format!("jsc/rescued-{}", inside.ask(&["rev-parse", "--short", "HEAD"])?);
+            inside.ask(&["branch", &name, "HEAD"])?;
+            rescue = Some(name);
+        }
+        repo.git.ask(&["worktree", "remove", &worktree.path])?;
+    }
+    let tip = repo.git.commit(&format!("refs/heads/{}", worktree.branch));
+    if tip.is_some() && tip == worktree.made_at {
+        // Refused if somebody has it checked out, and then it is theirs.
+        let _ = repo.git.ask(&["branch", "--quiet", "-D", &worktree.branch]);
+    }
+    Ok(rescue)
+}

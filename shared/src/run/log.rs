@@ -1,0 +1,85 @@
+//! A run's log: capped, and keeping both its beginning and its end.
+
+use crate::base::atomic::append_to;
+use crate::store::environment::Environment;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+const HEAD: u64 = 2 << 20;
+const TAIL: usize = 64 << 10;
+/// A longer line is handed over in pieces, so that no output can make a supervisor large.
+const LINE_MAX: usize = 512 << 10;
+
+/// A log that cannot be written never stops its run.
+pub(super) struct Log<'a> {
+    file: Option<File>,
+    room: u64,
+    tail: VecDeque<u8>,
+    dropped: usize,
+    env: &'a Environment,
+}
+
+impl<'a> Log<'a> {
+    pub(super) fn open(path: &Path, env: &'a Environment) -> Log<'a> {
+        let room = HEAD.saturating_sub(path.metadata().map_or(0, |found| found.len()));
+        Log { file: append_to(path).ok(), room, tail: VecDeque::new(), dropped: 0, env }
+    }
+
+    pub(super) fn line(&mut self, text: &str) {
+        let line = self.env.redact(text) + "\n";
+        if let Some(room) = self.room.checked_sub(line.len() as u64) {
+            self.room = room;
+            return self.write(line.as_bytes());
+        }
+        self.room = 0;
+        let kept = &line.as_bytes()[line.len().saturating_sub(TAIL)..];
+        let over = (self.tail.len() + kept.len()).saturating_sub(TAIL);
+        self.dropped += line.len() - kept.len() + over;
+        self.tail.drain(..over);
+        self.tail.extend(kept);
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        let _ = self.file.as_mut().map(|file| file.write_all(bytes));
+    }
+}
+
+impl Drop for Log<'_> {
+    fn drop(&mut self) {
+        if self.dropped > 0 {
+            self.write(
+                format!(
+                    "[cut: {} bytes are left out here, past the log's limit of 2 MiB]\n",
+                    self.dropped
+                )
+                .as_bytes(),
+            );
+        }
+        let tail = Vec::from(std::mem::take(&mut self.tail));
+        self.write(&tail);
+    }
+}
+
+/// Turns a stream's bytes into lines.
+#[derive(Default)]
+pub(super) struct Lines(Vec<u8>);
+
+impl Lines {
+    pub(super) fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&str)) {
+        for piece in bytes.split_inclusive(|b| *b == b'\n') {
+            self.0.extend(piece);
+            if piece.ends_with(b"\n") || self.0.len() >= LINE_MAX {
+                self.flush(&mut each);
+            }
+        }
+    }
+
+    pub(super) fn flush(&mut self, mut each: impl FnMut(&str)) {
+        if !self.0.is_empty() {
+            each(&crate::base::text::lossy(self.0.strip_suffix(b"\n").unwrap_or(&self.0)));
+            self.0.clear();
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! One tick's pass over one project: `jsc-schedule | jsc-plan | jsc-start`, except that each
+//! command starts as soon as its own check is done.
+
+use super::starter::{Started, start_command};
+use super::upkeep;
+use crate::base::clock::Time;
+use crate::base::exit::Result;
+use crate::base::lock::Lock;
+use crate::base::parallel;
+use crate::base::places::var;
+use crate::plan::check::{self, Check};
+use crate::plan::decide::{Leeway, decide};
+use crate::plan::planner::Planner;
+use crate::plan::query::{could_start, read_schedule};
+use crate::plan::snapshot::Snapshot;
+use crate::store::journal::file_name;
+use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::wire::schedule::{Command, Schedule};
+use std::time::{Duration, SystemTime};
+
+/// Cron is a little late by a different amount each minute. A pace that falls due this soon is
+/// waited for, or `15m` would often be 16 minutes.
+const JITTER: i64 = 5;
+
+pub(super) struct Pass {
+    pub plan: Plan,
+    pub started: Started,
+}
+
+/// With `only`, it is a look at that one command between two ticks. `announce` is told, before
+/// any check runs, which commands want such looks, and every how many seconds.
+pub(super) fn run(
+    planner: &Planner,
+    only: Option<&str>,
+    announce: impl FnOnce(&[(String, u64)]),
+) -> Result<Pass> {
+    let schedule = read_schedule(&planner.project.root);
+    let mut snapshot = planner.snapshot()?;
+    let mut started = Started::default();
+    let keeps_state = planner.project.state.exists();
+    if keeps_state {
+        started.errors.extend(keep_house(planner, &schedule, &mut snapshot).err());
+    }
+    let commands: Vec<_> = schedule
+        .commands()
+        .iter()
+        .filter(|command| only.is_none_or(|name| name == command.name))
+        .collect();
+    let on = commands.iter().filter(|command| snapshot.picks.is_on(&command.name));
+    let eager: Vec<_> = on
+        .filter_map(|command| {
+            Some((command.name.clone(), command.check_every_seconds?.unsigned_abs()))
+        })
+        .collect();
+    announce(&eager);
+    let mut decided: Vec<_> = commands
+        .iter()
+        .map(|command| decide(command, &snapshot, &Check::SKIPPED, Leeway::default()))
+        .collect();
+    let soon = |decision: &Decision| {
+        let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
+        decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER)
+    };
+    let mut jobs: Vec<_> = (decided.iter().enumerate())
+        .filter_map(|(index, decisions)| {
+            decisions
+                .first()
+                .filter(|first| could_start(first) || soon(first).is_some())
+                .map(|first| (index, soon(first)))
+        })
+        .collect();
+    jobs.sort_by_key(|(index, due)| (*due, commands[*index].when.is_some()));
+    let done = parallel::map(&jobs, check::AT_ONCE, |(index, due)| {
+        attend(planner, commands[*index], *due)
+    });
+    for ((index, _), done) in jobs.iter().zip(done) {
+        match done {
+            Ok((decisions, more)) => {
+                decided[*index] = decisions;
+                started.absorb(more);
+            }
+            Err(error) => started.errors.push(error),
+        }
+    }
+    let plan = planner.document(&schedule, &snapshot, decided.into_iter().flatten().collect());
+    if keeps_state {
+        started
+            .errors
+            .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot.seen).err());
+        started.errors.extend(snapshot.problems().into_iter().map(Into::into));
+        upkeep::end_orphans(&snapshot);
+    }
+    Ok(Pass { plan, started })
+}
+
+fn keep_house(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
+    if !schedule.clashes.is_empty() && snapshot.picks.clone().withdraw(&schedule.clashes) {
+        upkeep::take_back(&planner.project, &schedule.clashes)?;
+        *snapshot = planner.snapshot()?;
+    }
+    if upkeep::is_unsettled(snapshot) {
+        *snapshot = upkeep::settle(planner, &planner.project.lock()?)?;
+    }
+    upkeep::note_tick(planner, snapshot)
+}
+
+fn attend(
+    planner: &Planner,
+    command: &Command,
+    due: Option<Time>,
+) -> Result<(Vec<Decision>, Started)> {
+    if let Some(due) = due {
+        let due = SystemTime::UNIX_EPOCH + Duration::from_secs(due.epoch().unsigned_abs());
+        let left = due.duration_since(SystemTime::now()).unwrap_or_default();
+        std::thread::sleep(left.min(Duration::from_secs(JITTER.unsigned_abs())));
+    }
+    let path = planner.project.state.join("checks").join(file_name(&command.name));
+    let checking = command.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
+    if matches!(checking, Some(None)) {
+        let busy = Check::NotRun("another tick is still running its check");
+        return Ok((
+            decide(command, &planner.snapshot()?, &busy, Leeway::default()),
+            Started::default(),
+        ));
+    }
+    let mut decisions = planner.plan(command, Leeway::default())?;
+    let started = start_command(planner, &mut decisions);
+    Ok((decisions, started))
+}

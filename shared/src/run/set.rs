@@ -1,0 +1,241 @@
+//! `jsc-set`: this machine's picks, from flags.
+
+use super::switch;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::flags::{Args, Flag};
+use crate::base::json::Document;
+use crate::base::places::show;
+use crate::base::span::Span;
+use crate::base::text::is_blank;
+use crate::plan::planner::{Planner, named};
+use crate::plan::query::read_schedule;
+use crate::plan::settings::Settings;
+use crate::sources::cron::Cron;
+use crate::sources::schedule::row::MOST_AGENTS;
+use crate::store::picks::{PacePick, Picks, PicksFile};
+use crate::store::project::Project;
+use crate::wire::schedule::{Agent, Command};
+use serde_json::{Value, json};
+use std::path::Path;
+
+const ON: Flag = Flag::switch("on", "Switch the command on, and show what will run unattended.");
+const OFF: Flag = Flag::switch(
+    "off",
+    "Switch the command off; without COMMAND, all of them. Runs in flight go on.",
+);
+const EVERY: Flag = Flag::value(
+    "every",
+    "INTERVAL",
+    "A pace in place of the skill's. The value work leaves it to the check.",
+);
+const CRON: Flag = Flag::value("cron", "EXPR", "Five cron fields in place of the skill's pace.");
+const AGENTS: Flag =
+    Flag::value("agents", "N", "How many runs of a command may be in flight, from 1 to 99.");
+const AGENT: Flag = Flag::value("agent", "AGENT", "The agent: claude-code or codex.").offering(&[
+    "claude-code",
+    "codex",
+    "default",
+]);
+const MODEL: Flag =
+    Flag::value("model", "MODEL", "The model. It belongs to the agent in force when it is picked.");
+const PUBLISH: Flag = Flag::value("publish", "LEVEL", "How far the agent is told to take its work: nothing, commit, branch, pr or merge. The default is commit.")
+    .offering(&["nothing", "commit", "branch", "pr", "merge", "default"]);
+const PERMISSIONS: Flag =
+    Flag::value("permissions", "LEVEL", "What the agent may do: edit, the default, or full.")
+        .offering(&["edit", "full", "default"]);
+const ALLOW: Flag = Flag::value(
+    "allow",
+    "COMMAND",
+    "Also allow this shell command, or this tool of the agent. It adds to earlier ones.",
+);
+const CHECKOUT: Flag = Flag::value(
+    "checkout",
+    "WHERE",
+    "Where runs work: in a fresh worktree, the default, or here in the project's own folder.",
+)
+.offering(&["fresh", "here", "default"]);
+const RUNNER: Flag = Flag::value(
+    "runner",
+    "LINE",
+    "A shell line in place of the agent. It reads the run's text, and its exit status is the result.",
+);
+const MAX_RUNTIME: Flag = Flag::value(
+    "max-runtime",
+    "SPAN",
+    "How long a run may take; 2h unless its row says otherwise.",
+);
+
+/// The picks.
+pub const FLAGS: &[Flag] = &[
+    ON,
+    OFF,
+    EVERY,
+    CRON,
+    AGENTS,
+    AGENT,
+    MODEL,
+    PUBLISH,
+    PERMISSIONS,
+    ALLOW,
+    CHECKOUT,
+    RUNNER,
+    MAX_RUNTIME,
+];
+
+const WITHDRAW: &str = "default";
+
+/// Makes the picks that `args` hold, or prints those that there are.
+pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
+    args.at_most_one(&[ON, OFF])?;
+    args.at_most_one(&[EVERY, CRON])?;
+    let name = args.name();
+    if name.is_none() && args.has(&ON) {
+        return Err(Error::usage("--on needs a COMMAND: each is switched on by itself"));
+    }
+    // Bad values are refused before anything is read or made.
+    apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
+    let planner = Planner::new(Project::find(project)?, None);
+    let (project, schedule) = (&planner.project, read_schedule(&planner.project.root));
+    let known = PicksFile::load(&project.state)?;
+    let command = match name.as_deref().map(|name| (name, named(&schedule, name))) {
+        // What is no longer scheduled can still be looked at, and switched off.
+        Some((name, Err(_))) if known.commands.contains_key(name) && !args.has(&ON) => None,
+        found => found.map(|(_, command)| command).transpose()?,
+    };
+    let name = command.map(|command| command.name.clone()).or(name);
+    if !FLAGS.iter().any(|flag| args.has(flag)) {
+        return document(project, &known, name.as_deref())?.print().map(|()| Exit::DONE);
+    }
+    let locked = project.lock()?;
+    let mut file = PicksFile::load(&project.state)?;
+    change(args, &mut file, name.as_deref(), command)?;
+    let switched = command.filter(|_| args.has(&ON));
+    if let Some(command) = switched {
+        switch::on(&planner, &locked, &mut file, command)?;
+    }
+    if switched.is_some() || file.roots.is_empty() {
+        file.read_from(project);
+    }
+    file.save(project, &locked)?;
+    drop(locked);
+    switched
+        .map_or(Ok(()), |command| switch::explain(&planner, &schedule, command))
+        .map(|()| Exit::DONE)
+}
+
+fn change(
+    args: &Args,
+    file: &mut PicksFile,
+    name: Option<&str>,
+    command: Option<&Command>,
+) -> Result<()> {
+    let mut without_own = file.clone();
+    without_own.commands.clear();
+    let inherited = match command {
+        Some(command) => Settings::of(command, &without_own).terms.agent,
+        None => Agent::ClaudeCode,
+    };
+    let picks =
+        name.map_or(&mut file.project, |name| file.commands.entry(name.into()).or_default());
+    apply(args, picks, |picks| picks.agent.unwrap_or(inherited))?;
+    if let Some(command) = command.filter(|command| {
+        command.when.is_none() && args.has(&EVERY) && picks.pace == Some(PacePick::Work)
+    }) {
+        return Err(Error::usage(format!(
+            "--every work leaves it to the check, and `{}` has no `when`",
+            command.name
+        )));
+    }
+    for (_, picks) in file
+        .commands
+        .iter_mut()
+        .filter(|(each, _)| args.has(&OFF) && name.is_none_or(|name| name == *each))
+    {
+        picks.on = picks.on.map(|_| false);
+    }
+    Ok(())
+}
+
+/// Sets `slot` from the flag, if it was given.
+fn pick<T>(
+    args: &Args,
+    flag: &Flag,
+    slot: &mut Option<T>,
+    parse: impl Fn(&str) -> std::result::Result<T, String>,
+) -> Result<()> {
+    if let Some(value) =
+        args.get_with(flag, |text| (text != WITHDRAW).then(|| parse(text)).transpose())?
+    {
+        *slot = value;
+    }
+    Ok(())
+}
+
+fn filled(text: &str) -> std::result::Result<String, String> {
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .map(String::from)
+        .ok_or_else(|| "it is blank".into())
+}
+
+fn apply(args: &Args, picks: &mut Picks, agent_in_force: impl Fn(&Picks) -> Agent) -> Result<()> {
+    pick(args, &EVERY, &mut picks.pace, |text| match text {
+        "work" => Ok(PacePick::Work),
+        _ => Span::interval(text).map(PacePick::Every),
+    })?;
+    pick(args, &CRON, &mut picks.pace, |text| {
+        text.parse::<Cron>().map(|_| PacePick::Cron(text.trim().into()))
+    })?;
+    pick(args, &AGENTS, &mut picks.agents, |text| {
+        text.parse()
+            .ok()
+            .filter(|cap| (1..=MOST_AGENTS).contains(cap))
+            .ok_or_else(|| "it must be from 1 to 99".into())
+    })?;
+    pick(args, &AGENT, &mut picks.agent, str::parse)?;
+    pick(args, &PUBLISH, &mut picks.publish, str::parse)?;
+    pick(args, &PERMISSIONS, &mut picks.permissions, str::parse)?;
+    pick(args, &CHECKOUT, &mut picks.checkout, str::parse)?;
+    pick(args, &RUNNER, &mut picks.runner, filled)?;
+    pick(args, &MAX_RUNTIME, &mut picks.max_runtime, str::parse)?;
+    let agent = agent_in_force(picks);
+    let mut model = picks.models.remove(&agent);
+    pick(args, &MODEL, &mut model, |text| {
+        match text.starts_with('-') || text.contains(is_blank) {
+            true => Err("a model's id is one word".into()),
+            false => filled(text),
+        }
+    })?;
+    picks.models.extend(model.map(|model| (agent, model)));
+    for allow in args.texts(&ALLOW)? {
+        let allow = filled(&allow).map_err(|why| Error::usage(format!("--allow: {why}")))?;
+        picks.allow.retain(|earlier| allow != WITHDRAW && *earlier != allow);
+        picks.allow.extend(Some(allow).filter(|allow| allow != WITHDRAW));
+    }
+    Ok(())
+}
+
+fn document(project: &Project, file: &PicksFile, only: Option<&str>) -> Result<Document> {
+    let shown = |name: Option<&str>, picks: &Picks| -> Value {
+        let (every, cron) = match &picks.pace {
+            Some(PacePick::Every(span)) => (Some(span.to_string()), None),
+            Some(PacePick::Work) => (Some("work".into()), None),
+            Some(PacePick::Cron(text)) => (None, Some(text)),
+            None => (None, None),
+        };
+        json!({
+            "command": name, "on": name.map(|_| picks.on == Some(true)), "every": every, "cron": cron,
+            "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
+            "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
+            "runner": picks.runner, "max_runtime": picks.max_runtime,
+        })
+    };
+    let picks: Vec<_> = match only {
+        Some(name) => vec![shown(only, &file.commands.get(name).cloned().unwrap_or_default())],
+        None => [shown(None, &file.project)]
+            .into_iter()
+            .chain(file.commands.iter().map(|(name, picks)| shown(Some(name), picks)))
+            .collect(),
+    };
+    Document::of(&json!({ "root": show(&project.root), "picks": picks }))
+}

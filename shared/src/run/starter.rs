@@ -1,0 +1,235 @@
+//! Turns a plan's decisions into runs, once. The plan is never trusted to be current: under the
+//! project's lock, the schedule and the state are read and the command is decided again.
+
+use super::launch::Recorded;
+use super::{checkout, upkeep};
+use crate::base::exit::{Error, Result};
+use crate::base::places::show;
+use crate::base::process::host_name;
+use crate::plan::check::{Check, Target, Work};
+use crate::plan::decide::{Leeway, basis, decide};
+use crate::plan::planner::Planner;
+use crate::plan::query::read_schedule;
+use crate::plan::settings::Settings;
+use crate::plan::snapshot::Snapshot;
+use crate::store::file::Version;
+use crate::store::keys;
+use crate::store::ledger::Open;
+use crate::store::project::Locked;
+use crate::store::record::{Attempt, Record};
+use crate::store::runs::{self, RunDir};
+use crate::wire::plan::{Decision, Outcome};
+use crate::wire::schedule::Command;
+
+/// What came of starting some decisions.
+#[derive(Debug, Default)]
+pub(crate) struct Started {
+    pub runs: Vec<RunDir>,
+    pub any_failed: bool,
+    /// What could not be recorded, and so did not start.
+    pub errors: Vec<Error>,
+}
+
+/// The items of one check, as far as they have been started.
+#[derive(Default)]
+struct Batch {
+    /// The starts that it has added to the plan's basis.
+    own_starts: u64,
+    /// The command's count of returned work at its first item.
+    returned: Option<u64>,
+    /// An item did not start, so `$LAST_RUN` must stay.
+    incomplete: bool,
+}
+
+enum Verdict {
+    Recorded(Box<Recorded>),
+    Refused,
+}
+
+impl Started {
+    pub(crate) fn absorb(&mut self, other: Started) {
+        self.runs.extend(other.runs);
+        self.any_failed |= other.any_failed;
+        self.errors.extend(other.errors);
+    }
+}
+
+/// Starts one command's decisions in order, and rewrites each to say what came of it.
+pub(crate) fn start_command(planner: &Planner, decisions: &mut [Decision]) -> Started {
+    let (mut started, mut batch) = (Started::default(), Batch::default());
+    for decision in decisions.iter_mut().filter(|decision| decision.outcome.is_go()) {
+        let launched = match record(planner, decision, &mut batch) {
+            Ok(Verdict::Refused) => Ok(None),
+            Ok(Verdict::Recorded(recorded)) => {
+                batch.own_starts += 1;
+                decision.run = Some(recorded.record.id.clone());
+                decision.branch =
+                    recorded.record.worktree.as_ref().map(|worktree| worktree.branch.clone());
+                recorded.launch(planner).map(Some)
+            }
+            Err(error) => {
+                started.errors.push(error.clone());
+                Err(error.message)
+            }
+        };
+        match launched {
+            Ok(None) => {}
+            Ok(Some(dir)) => {
+                decision.outcome = if decision.outcome == Outcome::Resume {
+                    Outcome::Resumed
+                } else {
+                    Outcome::Started
+                };
+                started.runs.push(dir);
+            }
+            Err(why) => {
+                (decision.outcome, decision.message) = (Outcome::StartFailed, why);
+                started.any_failed = true;
+            }
+        }
+        batch.incomplete |= !decision.outcome.is_launched();
+    }
+    started
+}
+
+fn stale(decision: &mut Decision, why: &str) -> Result<Verdict> {
+    (decision.outcome, decision.message) = (Outcome::StalePlan, format!("{why}: plan again"));
+    Ok(Verdict::Refused)
+}
+
+fn record(planner: &Planner, decision: &mut Decision, batch: &mut Batch) -> Result<Verdict> {
+    let locked = planner.project.lock()?;
+    let schedule = read_schedule(&planner.project.root);
+    let Some(command) = schedule.commands().iter().find(|command| command.name == decision.command)
+    else {
+        return stale(decision, "the schedule no longer lists it");
+    };
+    let mut snapshot = upkeep::settle(planner, &locked)?;
+    let history = snapshot.history(&command.name);
+    let planned_at =
+        history.starts.checked_sub(batch.own_starts).map(|starts| basis(command, starts));
+    if snapshot.ledger_damage.is_none() && planned_at.as_ref() != Some(&decision.basis) {
+        return stale(decision, "its row has changed, or it has started, since the plan was made");
+    }
+    let mut work = work_of(decision);
+    let is_item = !matches!(work.target, Target::Whole);
+    if is_item != command.each || (!is_item && batch.own_starts > 0) || decision.text.is_none() {
+        return stale(decision, "the decision does not fit its row");
+    }
+    planner.look_into(&mut work, command, &snapshot)?;
+    let leeway = Leeway { forced: decision.forced, paced: batch.own_starts > 0 };
+    let Some(current) = decide(command, &snapshot, &Check::Found(vec![work.clone()]), leeway).pop()
+    else {
+        return Ok(Verdict::Refused);
+    };
+    if !current.outcome.is_go() {
+        let Decision { outcome, code, message, next, run, .. } = current;
+        *decision = Decision {
+            outcome,
+            code,
+            message,
+            next,
+            run: run.or(decision.run.take()),
+            ..decision.clone()
+        };
+        return Ok(Verdict::Refused);
+    }
+    (decision.agent, decision.model) = (current.agent, current.model);
+    batch.incomplete |= *batch.returned.get_or_insert(history.returned) != history.returned;
+    let record = draft(planner, command, &mut snapshot, work, decision)?;
+    let open = Open {
+        run: record.id.clone(),
+        attempt: record.number(),
+        command: command.name.clone(),
+        key: decision.key.as_ref().map(|key| keys::hash(&command.name, key)),
+        found: decision.found.clone(),
+        started_at: record.latest.started_at,
+        since: history.since(history.last_run, snapshot.now),
+        moved: !decision.more && !batch.incomplete,
+    };
+    let text = decision.text.as_deref().unwrap_or_default();
+    enter(planner, &locked, &mut snapshot, record, open, text)
+        .map(|recorded| Verdict::Recorded(Box::new(recorded)))
+}
+
+fn work_of(decision: &Decision) -> Work {
+    let target = match (&decision.run, &decision.key) {
+        (Some(run), _) if decision.outcome == Outcome::Resume => {
+            Target::Resume { run: run.clone() }
+        }
+        (_, Some(key)) => Target::New { key: key.clone(), branch: decision.branch.clone() },
+        _ => Target::Whole,
+    };
+    Work { target, found: decision.found.clone(), ..Work::default() }
+}
+
+/// The run's record with its new attempt. A resume keeps its agent, model and publish level.
+fn draft(
+    planner: &Planner,
+    command: &Command,
+    snapshot: &mut Snapshot,
+    work: Work,
+    decision: &Decision,
+) -> Result<Record> {
+    let settings = Settings::of(command, &snapshot.picks);
+    let started_at = decision.checked_at.min(snapshot.now);
+    if let Some(run) = work.facts.run? {
+        let mut record = run.record;
+        record.begin(Attempt::new(started_at, true));
+        let (now, terms) = (settings.terms, &mut record.terms);
+        (terms.permissions, terms.allow, terms.max_runtime_seconds) =
+            (now.permissions, now.allow, now.max_runtime_seconds);
+        terms.runner = terms.runner.take().map(|before| now.runner.unwrap_or(before));
+        return Ok(record);
+    }
+    let (project, ledger) = (&planner.project, &mut snapshot.standing.ledger);
+    ledger.sequence = ledger.sequence.saturating_add(1);
+    let id = runs::new_id(ledger.sequence);
+    let branch = decision.branch.as_deref().filter(|_| decision.key.is_some());
+    Ok(Record {
+        version: Version,
+        worktree: planner
+            .fresh_repo(&settings)?
+            .map(|_| checkout::designate(&project.state, &id, &command.name, branch)),
+        id,
+        command: command.name.clone(),
+        skill: command.text.is_none().then(|| command.skill.clone()),
+        root: show(&project.root),
+        host: host_name(),
+        key: decision.key.clone(),
+        terms: settings.terms,
+        conversation: None,
+        conversation_usd: 0.0,
+        earlier: Vec::new(),
+        latest: Attempt::new(started_at, false),
+    })
+}
+
+/// The record is written before the ledger, so the pace never moves for a run that has none.
+fn enter(
+    planner: &Planner,
+    locked: &Locked,
+    snapshot: &mut Snapshot,
+    record: Record,
+    open: Open,
+    text: &str,
+) -> Result<Recorded> {
+    let dir = RunDir::of(&planner.project.state, &record.id)
+        .ok_or_else(|| Error::input(format!("{} is no run id", record.id)))?;
+    let is_new = record.number() == 0;
+    // `jsc-tick --all` must find the project to look after this run, even with nothing on.
+    if snapshot.picks.roots.is_empty() {
+        snapshot.picks.read_from(&planner.project);
+        snapshot.picks.save(&planner.project, locked)?;
+    }
+    let entered = dir.begin(&record, text).and_then(|lock| {
+        let mut recorded = Recorded { dir: dir.clone(), record, lock };
+        snapshot.standing.ledger.enter(open);
+        snapshot.standing.save(locked).inspect_err(|error| recorded.abandon(&error.message))?;
+        Ok(recorded)
+    });
+    if entered.is_err() && is_new {
+        let _ = dir.remove();
+    }
+    entered
+}

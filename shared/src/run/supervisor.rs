@@ -1,0 +1,151 @@
+//! The small detached process that owns one attempt's lock, log, deadline and end.
+//!
+//! Its starter hands it the lock as standard input, so the lock is never let go in between.
+
+use super::agent::{self, Heard, Job};
+use super::checkout;
+use super::log::Log;
+use super::watch::{Ending, Watch};
+use crate::base::child::{self, Status};
+use crate::base::clock::Time;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::{Limit, read_regular};
+use crate::base::span::roughly;
+use crate::base::{process, text};
+use crate::plan::planner::Planner;
+use crate::store::environment::Environment;
+use crate::store::git::Git;
+use crate::store::project::Project;
+use crate::store::record::{Cause, End, Record};
+use crate::store::runs::RunDir;
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::time::Duration;
+
+/// How long to keep trying to write an end, with the slot still taken.
+const PERSISTENCE: Duration = Duration::from_secs(600);
+
+/// Runs the latest attempt in a run's folder to its end.
+pub fn supervise(folder: &Path) -> Result<Exit> {
+    let dir = RunDir(folder.into());
+    let handed = |record: &Record| {
+        record.latest.end.is_none()
+            && record.latest.process.is_none()
+            && holds(&dir.lock_path(record.number()))
+    };
+    let record = dir.load()?.filter(handed);
+    let mut record = record.ok_or_else(|| {
+        Error::usage("--supervise is for jsc-start itself, which hands over the run's lock")
+    })?;
+    let _ = rustix::process::setsid();
+    process::adopt_orphans();
+    let env = Environment::inherited();
+    let end = env.as_ref().map_err(Error::clone).and_then(|env| attend(&dir, &mut record, env));
+    let now = Time::now().unwrap_or(record.latest.started_at);
+    record.latest.end =
+        Some(end.unwrap_or_else(|error| End::new(now, Cause::Error, Some(error.message))));
+    child::until(PERSISTENCE, || dir.finish(&record).is_ok() || !dir.0.exists());
+    // The end is safe; whatever happens from here on cannot change the result.
+    let planner = Planner::new(Project::at(record.root.clone().into())?, None);
+    checkout::release(&planner, &dir, &mut record);
+    super::upkeep::prune(dir.state());
+    Ok(Exit::DONE)
+}
+
+fn holds(lock: &Path) -> bool {
+    let (stdin, lock) = (rustix::fs::fstat(std::io::stdin().as_fd()), rustix::fs::stat(lock));
+    matches!((stdin, lock), (Ok(a), Ok(b)) if (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino))
+}
+
+fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
+    let prompt = dir.prompt(record.number());
+    let text = read_regular(&prompt, Limit::mib(64))
+        .map_err(|error| Error::input(format!("{}: {error}", prompt.display())))?;
+    let text = text::lossy(&text);
+    let asked = record.clone();
+    let head = || Git { dir: asked.folder(), env }.commit("HEAD");
+    let in_git = asked.folder().join(".git").exists();
+    let before = in_git.then(head);
+    let mut log = Log::open(&dir.log(), env);
+    let verb = if asked.latest.resumes { "resumed" } else { "started" };
+    log.line(&format!(
+        "[{} {verb} at {} in {}]",
+        asked.command,
+        asked.latest.started_at.local(),
+        asked.folder().display()
+    ));
+    let resume = asked.conversation.as_deref().filter(|_| asked.latest.resumes);
+    let mut job = Job { record: &asked, text: &text, resume, env };
+    let mut outcome = Watch::run(dir, record, &job, &mut log)?;
+    let afresh = outcome.1.conversation_gone && job.resume.take().is_some();
+    if afresh {
+        log.line("[the conversation is gone: beginning a new one]");
+        outcome = Watch::run(dir, record, &job, &mut log)?;
+    }
+    let (ending, heard) = outcome;
+    let mut end = conclude(&ending, &heard, &asked, Time::now()?);
+    if let Some(total) = heard.total_usd {
+        // The agent counts from the start of the conversation.
+        let counted = if job.resume.is_some() && total >= record.conversation_usd {
+            record.conversation_usd
+        } else {
+            0.0
+        };
+        (end.cost_usd, record.conversation_usd) = (Some(total - counted), total);
+    }
+    if afresh {
+        end.add_to_message("its conversation was gone, so it began a new one");
+    }
+    end.committed = in_git && Some(head()) != before;
+    end.message = end.message.map(|message| text::clip(&env.redact(&message), 1500).into());
+    end.denied = heard.denied.iter().map(|call| env.redact(call)).collect();
+    log.line(&format!(
+        "[{}{}]",
+        end.state(),
+        end.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default()
+    ));
+    Ok(end)
+}
+
+/// What an attempt came to. Pure.
+fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
+    let (cause, message) = match ending {
+        Ending::Deadline => {
+            let allowed = roughly(record.terms.max_runtime_seconds);
+            (
+                Cause::Deadline,
+                Some(format!("ended at its deadline of {allowed}: --max-runtime changes that")),
+            )
+        }
+        Ending::Asked(cause, why) => (*cause, Some(why.clone())),
+        _ if heard.limited => (Cause::Limit, heard.error.clone()),
+        _ if heard.error.is_some() => (Cause::Error, heard.error.clone()),
+        Ending::Hopeless => (Cause::Error, None),
+        Ending::Exited(Status::Exited(0), _) => (Cause::Exit, None),
+        Ending::Exited(status, last_stderr) => {
+            let words = Some(last_stderr)
+                .filter(|words| !words.is_empty())
+                .map(|words| format!(": {words}"));
+            (
+                Cause::Exit,
+                Some(format!(
+                    "{} {status}{}",
+                    agent::name(&record.terms),
+                    words.unwrap_or_default()
+                )),
+            )
+        }
+    };
+    let mut end = End::new(now, cause, message);
+    if let Ending::Exited(Status::Exited(code), _) = ending {
+        end.exit = Some(*code);
+    }
+    if !heard.remedies.is_empty() {
+        end.add_to_message(&format!(
+            "tools were denied: `jsc-set {} {}` would allow them",
+            record.command,
+            heard.remedies.join(" ")
+        ));
+    }
+    end
+}

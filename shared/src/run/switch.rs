@@ -1,0 +1,72 @@
+//! Switching a command on, and showing the person what they have agreed to.
+
+use super::{agent, crontab, rehearse, upkeep};
+use crate::base::exit::Result;
+use crate::base::output::say;
+use crate::plan::check::Check;
+use crate::plan::decide::{Leeway, decide};
+use crate::plan::planner::Planner;
+use crate::plan::query::could_start;
+use crate::plan::settings::Settings;
+use crate::store::picks::PicksFile;
+use crate::store::project::Locked;
+use crate::wire::plan::Outcome;
+use crate::wire::schedule::{Command, Schedule};
+
+/// The ledger is written first: a command that is on and not in it has lost its history.
+pub(super) fn on(
+    planner: &Planner,
+    locked: &Locked,
+    file: &mut PicksFile,
+    command: &Command,
+) -> Result<()> {
+    let mut snapshot = upkeep::settle(planner, locked)?;
+    snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+    let picks = file.commands.entry(command.name.clone()).or_default();
+    let history = snapshot.standing.ledger.history(&command.name);
+    if picks.on.is_some() && history.switched_on.is_none() {
+        history.count_start(snapshot.now);
+    }
+    // Repeating `--on` must not move `$LAST_RUN` past work that is waiting.
+    if picks.on != Some(true) || history.switched_on.is_none() {
+        history.switched_on = Some(snapshot.now);
+    }
+    picks.on = Some(true);
+    snapshot.standing.save(locked)
+}
+
+pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command) -> Result<()> {
+    let snapshot = planner.snapshot()?;
+    let settings = Settings::of(command, &snapshot.picks);
+    let terms = &settings.terms;
+    let agent =
+        terms.runner.as_ref().map_or_else(|| terms.agent.to_string(), |line| format!("`{line}`"));
+    say(format_args!(
+        "{} is on: {agent}, permissions {}, publish {}",
+        command.name, terms.permissions, terms.publish
+    ))?;
+    if let Some(when) = &command.when {
+        say("this check will run unattended:")?;
+        when.lines().try_for_each(|line| say(format_args!("    {line}")))?;
+    }
+    for decision in decide(command, &snapshot, &Check::SKIPPED, Leeway::default()) {
+        let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
+        say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
+            Some(next) => format!("first run: {}{condition}", next.local()),
+            None if could_start(&decision) => format!("first run: at the next tick{condition}"),
+            None => {
+                format!("first run: not while it is {}: {}", decision.outcome, decision.message)
+            }
+        })?;
+    }
+    let own_problems =
+        schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
+    let notes = [
+        crontab::missing_clock().map(String::from),
+        rehearse::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
+        agent::program(terms, planner.env()?).err(),
+    ];
+    let mut notes =
+        notes.into_iter().flatten().chain(own_problems.map(|problem| problem.message.clone()));
+    notes.try_for_each(|note| say(format_args!("note: {note}")))
+}
