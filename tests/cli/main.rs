@@ -13,5 +13,6 @@ mod heartbeat;
 mod manual;
 mod report;
 mod schedule;
+mod scheduler;
 mod status;
 mod tasks;

@@ -9,12 +9,14 @@
 mod checks;
 pub mod fixtures;
 mod process;
+mod project;
 mod sandbox;
 mod terminal;
 mod toolbox;
 
 pub use checks::{Checks, mismatch};
-pub use process::wait_until;
+pub use process::{is_alive, wait_until};
+pub use project::{DAY, HOUR, MINUTE, Project};
 pub use sandbox::{NOW, Sandbox};
 pub use serde_json::{Value, json};
 pub use toolbox::tools;

@@ -1,6 +1,6 @@
 //! Waiting, always against a deadline.
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 use std::io::Write;
 use std::process::{Child, Output};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -36,4 +36,11 @@ pub fn finish(mut child: Child, input: &[u8]) -> Output {
         drop(running);
         output.unwrap()
     })
+}
+
+/// A zombie is not alive: a container's first process may never collect it.
+pub fn is_alive(pid: &str) -> bool {
+    let pid = pid.trim().parse().unwrap();
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    !stat.contains(") Z ") && test_kill_process(Pid::from_raw(pid).unwrap()).is_ok()
 }

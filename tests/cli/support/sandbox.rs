@@ -21,6 +21,7 @@ pub struct Sandbox {
     _scratch: TempDir,
     bin: PathBuf,
     folder: PathBuf,
+    here: PathBuf,
     env: BTreeMap<String, String>,
     user: Option<u32>,
 }
@@ -59,7 +60,7 @@ impl Sandbox {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
         let env = env.into_iter().map(|(name, value)| (name.into(), value)).collect();
-        Self { _scratch: scratch, bin, folder, env, user: None }
+        Self { _scratch: scratch, bin, here: folder.clone(), folder, env, user: None }
     }
 
     /// Sets a variable for every later command; `None` unsets it.
@@ -71,9 +72,30 @@ impl Sandbox {
         self
     }
 
+    /// Makes another folder the one that commands run in, and that relative paths are from.
+    pub fn cd(&mut self, path: &str) -> &mut Self {
+        self.here = self.path(path).canonicalize().unwrap();
+        self
+    }
+
     /// The absolute path; `""` is the folder itself.
     pub fn path(&self, path: &str) -> PathBuf {
-        self.folder.join(path).components().collect()
+        self.here.join(path).components().collect()
+    }
+
+    /// A file's text; empty if there is no such file.
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_default()
+    }
+
+    /// Puts a shell script on the `PATH`.
+    pub fn script(&self, name: &str, lines: &str) -> &Self {
+        // Written by a child, for the reason given in `toolbox::detach`.
+        let mut sh = Command::new(self.bin.join("sh"));
+        sh.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod 755 "$0""#]);
+        sh.arg(self.bin.join(name)).arg(lines).env("PATH", &self.bin);
+        assert!(sh.status().unwrap().success());
+        self
     }
 
     /// Writes a file, and the folders above it.
@@ -128,7 +150,7 @@ impl Sandbox {
     /// A line of `sh`, not yet started, that will lead a process group and have a pipe on each stream.
     pub fn shell(&self, line: &str) -> Command {
         let mut command = Command::new(self.bin.join("sh"));
-        command.args(["-c", line]).current_dir(&self.folder).env_clear().envs(&self.env);
+        command.args(["-c", line]).current_dir(&self.here).env_clear().envs(&self.env);
         command
             .process_group(0)
             .stdin(Stdio::piped())
