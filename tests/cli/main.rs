@@ -9,6 +9,7 @@ mod cases;
 mod due;
 mod each;
 mod every_tool;
+mod examples;
 mod heartbeat;
 mod manual;
 mod report;
