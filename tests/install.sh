@@ -9,7 +9,13 @@ CARGO_TARGET_DIR=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 tools=$(for source in bins/*.rs; do basename "$source" .rs; done)
-sh docs/demo.sh "$CARGO_TARGET_DIR/release" >"$work/demo"
+
+# What the demo prints with the tools in folder $1, less the random half of each run id.
+demo() {
+    sh "$repo/docs/demo.sh" "$1" >"$work/printed"
+    sed -E 's/-[0-9a-f]{12}/-ID/g' "$work/printed"
+}
+demo "$CARGO_TARGET_DIR/release" >"$work/demo"
 
 fail() {
     echo "$0: $*" >&2
@@ -21,7 +27,7 @@ check_tools() {
     for tool in $tools; do
         (cd / && env -i "$1/$tool" --version) | grep -q "^$tool " || fail "$1/$tool does not run"
     done
-    sh "$repo/docs/demo.sh" "$1" | diff -u "$work/demo" - || fail "the tools in $1 print another demo"
+    demo "$1" | diff -u "$work/demo" - || fail "the tools in $1 print another demo"
     echo "ok: $2"
 }
 

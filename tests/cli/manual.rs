@@ -74,6 +74,15 @@ fn every_tool_has_a_whole_page_and_is_introduced() {
     }
 }
 
+/// The text with the random half of each run id, as in `1-9f3c1a2b7d0e`, made the same.
+fn without_chance(text: &str) -> String {
+    let masked = |part: &str| match part.split_at_checked(12) {
+        Some((id, rest)) if id.bytes().all(|b| b.is_ascii_hexdigit()) => format!("ID{rest}"),
+        _ => part.into(),
+    };
+    text.split('-').map(masked).collect::<Vec<_>>().join("-")
+}
+
 /// Each `$ command` in the README's console blocks, with its output, stands whole in the demo.
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
@@ -85,6 +94,7 @@ fn the_readme_shows_what_the_demo_prints() {
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0, "the demo wrote to the home folder");
 
     let steps = |text: &str| -> Vec<String> {
+        let text = without_chance(text);
         format!("\n{text}").split("\n$ ").skip(1).map(|step| step.trim_end().into()).collect()
     };
     let readme = read("README.md");
