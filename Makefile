@@ -28,7 +28,7 @@ BUILT   := $(RELEASE)/.built
 PROBE   := $(RELEASE)/.static-probe
 HOST     = $(shell $(RUSTC) -vV | sed -n 's/^host: //p')
 
-.PHONY: build test demo bench generate install uninstall clean
+.PHONY: build test test-agents demo bench generate install uninstall clean
 
 # Naming the target keeps the static flags away from procedural macros, which cannot take them.
 build:
@@ -49,6 +49,10 @@ $(BUILT): $(SOURCES)
 
 test:
 	$(CARGO) test --locked
+
+# Linux only. TESTS selects by name.
+test-agents:
+	CARGO="$(CARGO)" sh tests/agents/run.sh $(TESTS)
 
 demo: build
 	@sh docs/demo.sh "$(RELEASE)"

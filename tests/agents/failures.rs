@@ -1,0 +1,108 @@
+//! Runs that go wrong are recorded for what they are, whatever the agent's exit status.
+
+use crate::harness::{Agent, Reply, World};
+use crate::support::{Checks, NOW, Value, json, wait_until};
+
+with_each_agent!(
+    logged_out,
+    a_refused_key,
+    an_unknown_skill,
+    a_denied_tool_and_the_pick_that_allows_it,
+    a_time_out_leaves_no_process,
+    a_usage_limit,
+);
+
+const DAY: i64 = 86_400;
+
+#[track_caller]
+fn assert_says(run: &Value, words: &str) {
+    let message = run["message"].as_str().unwrap_or_default();
+    assert!(message.contains(words), "no {words:?} in {run:#}");
+}
+
+fn logged_out(agent: Agent) {
+    let world = World::new(agent);
+    world.command("answer", "{when: cat ../items.json, each: true}").log_out();
+    world.sandbox.write("items.json", r#"[{"for": "issue-7", "text": "It crashes."}]"#);
+    world.tick().code(1);
+    let run = world.last_run_has(json!({"state": "failed", "for": "issue-7"}));
+    assert_says(&run, agent.either("Not logged in", "401"));
+    assert!(world.mock.requests().is_empty());
+
+    // No agent took the item, so it is not used up.
+    world.subscribe().advance(DAY).tick().success();
+    world.last_run_has(json!({"state": "ok", "for": "issue-7"}));
+    world.mock.last().assert_holds(&["It crashes."]);
+}
+
+fn a_refused_key(agent: Agent) {
+    let world = World::new(agent);
+    world.mock.script(vec![Reply::Unauthorized; 20]);
+    world.command("tidy", "{every: 1d}").tick().code(1);
+    assert_says(&world.last_run_has(json!({"state": "failed"})), "401");
+}
+
+fn an_unknown_skill(agent: Agent) {
+    let world = World::new(agent);
+    let switch_off = agent.either(
+        r#"mkdir -p ~/.claude && echo '{"skillOverrides": {"tidy": "off"}}' > ~/.claude/settings.json"#,
+        r#"printf '[[skills.config]]\nname = "tidy"\nenabled = false\n' >> ~/.codex/config.toml"#,
+    );
+    world.sh(switch_off).success();
+    world.command("tidy", "{every: 1d}").tick().code(1);
+    assert_says(&world.last_run_has(json!({"state": "failed"})), "unknown skill");
+}
+
+fn a_denied_tool_and_the_pick_that_allows_it(agent: Agent) {
+    let world = World::new(agent);
+    let line = "git config --global tidy.done yes";
+    let remedy = agent.either("tidy --allow 'git config'", "tidy --permissions full");
+    world.mock.script([Reply::shell(line)]);
+    world.command("tidy", "{every: 1d}").tick().success();
+    let denied = agent.either(format!("Bash: {line}"), line.into());
+    let run = world.last_run_has(json!({"state": "ok", "denied": [denied]}));
+    assert_says(&run, &format!("`jsc-set {remedy}`"));
+    world.sh("git config tidy.done").code(1);
+
+    world.mock.script([Reply::shell(line)]);
+    world.set(remedy).advance(DAY).tick().success();
+    world.last_run_has(json!({"state": "ok", "denied": [], "message": null}));
+    world.sh("git config tidy.done").success().stdout("yes\n");
+}
+
+#[test]
+fn claude_with_full_permissions_writes_outside_its_worktree() {
+    let world = World::new(Agent::Claude);
+    let write = json!({"file_path": world.sandbox.path("note"), "content": "written"});
+    let script = [Reply::tool("Write", write), Reply::text("Done.")];
+    world.mock.script(script.clone());
+    world.command("tidy", "{every: 1d}").tick().success();
+    assert_says(&world.last_run_has(json!({"state": "ok"})), "tools were denied");
+    world.sh("cat ../note").failure();
+
+    world.mock.script(script);
+    world.set("tidy --permissions full").advance(DAY).tick().success();
+    world.last_run_has(json!({"state": "ok", "denied": []}));
+    world.sh("cat ../note").stdout("written");
+}
+
+fn a_time_out_leaves_no_process(agent: Agent) {
+    let world = World::new(agent);
+    let is_tool = |line: &String| line.starts_with("tail -f");
+    world.mock.script([Reply::shell("tail -f /dev/null"), Reply::Hang]);
+    world.command("tidy", "{every: 1d}").set("tidy --max-runtime 30s --permissions full");
+    world.sh("jsc-tick").success();
+    wait_until("the tool runs", || world.processes().iter().any(is_tool));
+    world.last_run_has(json!({"state": "running"}));
+    wait_until("every process has gone", || world.processes().is_empty());
+    assert_says(&world.last_run_has(json!({"state": "timed-out"})), "--max-runtime");
+    world.sh("jsc-runs --log last").prints(&["tail -f /dev/null"]);
+}
+
+fn a_usage_limit(agent: Agent) {
+    let world = World::new(agent);
+    world.mock.script([Reply::UsageLimit(NOW + 3600)]);
+    world.subscribe().command("tidy", "{every: 1d}").tick();
+    assert_says(&world.last_run_has(json!({"state": "limited"})), "limit");
+    assert_eq!(world.mock.requests().len(), 1);
+}

@@ -1,0 +1,163 @@
+//! A model on loopback that answers from a script and keeps what it was asked.
+
+use super::Agent;
+use super::protocol::{self, Response};
+use serde_json::Value;
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+/// One answer of the model's.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    /// Words, which end the turn.
+    Text(String),
+    /// Tool calls, all in one message.
+    Calls(Vec<Call>),
+    /// No answer, for as long as the agent will wait.
+    Hang,
+    /// 401.
+    Unauthorized,
+    /// The plan is used up until this time, in seconds since the epoch.
+    UsageLimit(i64),
+}
+
+#[derive(Clone, Debug)]
+pub enum Call {
+    /// A line for whichever tool is the agent's shell.
+    Shell(String),
+    /// Any tool, by its name and input.
+    Tool(String, Value),
+}
+
+impl Reply {
+    pub fn text(words: &str) -> Reply {
+        Reply::Text(words.into())
+    }
+
+    pub fn shell(line: &str) -> Reply {
+        Reply::parallel(&[line])
+    }
+
+    pub fn parallel(lines: &[&str]) -> Reply {
+        Reply::Calls(lines.iter().map(|line| Call::Shell((*line).into())).collect())
+    }
+
+    pub fn tool(name: &str, input: Value) -> Reply {
+        Reply::Calls(vec![Call::Tool(name.into(), input)])
+    }
+}
+
+/// The body of a request for the next turn.
+#[derive(Clone, Debug)]
+pub struct Request(pub Value);
+
+impl Request {
+    pub fn model(&self) -> &str {
+        self.0["model"].as_str().unwrap()
+    }
+
+    /// Whether any string in it holds `text`.
+    pub fn holds(&self, text: &str) -> bool {
+        fn search(value: &Value, text: &str) -> bool {
+            match value {
+                Value::String(string) => string.contains(text),
+                Value::Array(list) => list.iter().any(|value| search(value, text)),
+                Value::Object(map) => map.values().any(|value| search(value, text)),
+                _ => false,
+            }
+        }
+        search(&self.0, text)
+    }
+
+    #[track_caller]
+    pub fn assert_holds(&self, texts: &[&str]) {
+        for text in texts {
+            let said = self.0.get("messages").unwrap_or(&self.0["input"]);
+            assert!(self.holds(text), "the model was not told {text:?}, only {said:#}");
+        }
+    }
+}
+
+#[derive(Default)]
+struct State {
+    script: VecDeque<Reply>,
+    requests: Vec<Request>,
+    served: usize,
+}
+
+/// Speaks both makers' protocols, on a port of its own. Past its script, it says "Done."
+pub struct Mock {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+}
+
+impl Mock {
+    pub fn start() -> Mock {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let state = Arc::clone(&shared);
+                // An agent that is ended hangs up at any point.
+                thread::spawn(move || serve(&stream, &state).ok());
+            }
+        });
+        Mock { url, state }
+    }
+
+    /// Adds to the script. Each request for a turn takes the next reply.
+    pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.state.lock().unwrap().script.extend(replies);
+    }
+
+    /// Every request for a turn that came with a key, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.state.lock().unwrap().requests.clone()
+    }
+
+    #[track_caller]
+    pub fn last(&self) -> Request {
+        self.requests().pop().expect("the model was asked nothing")
+    }
+}
+
+fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
+    let mut reader = BufReader::new(stream);
+    let lines = reader.by_ref().lines().map_while(Result::ok);
+    let head: Vec<_> =
+        lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
+    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)).map(str::trim);
+    let mut body = vec![0; header("content-length:").map_or(0, |length| length.parse().unwrap())];
+    reader.read_exact(&mut body)?;
+    let agent = match header("post ").and_then(|rest| rest.split([' ', '?']).next()) {
+        Some("/v1/messages") => Agent::Claude,
+        Some("/v1/responses") => Agent::Codex,
+        _ => return stream.write_all(Response::not_found().to_string().as_bytes()),
+    };
+    let request = Request(serde_json::from_slice(&body).expect("a request is JSON"));
+    let has_key = header("x-api-key:").or(header("authorization:")).is_some();
+    // Claude Code asks for titles and the like on the side, with no tools.
+    let is_aside = agent == Agent::Claude && request.0["tools"][0].is_null();
+    let (reply, serial) = {
+        let mut state = state.lock().unwrap();
+        state.served += 1;
+        let reply = match (has_key, is_aside) {
+            (false, _) => Some(Reply::Unauthorized),
+            (true, true) => None,
+            (true, false) => {
+                state.requests.push(request.clone());
+                state.script.pop_front()
+            }
+        };
+        (reply.unwrap_or_else(|| Reply::text("Done.")), state.served)
+    };
+    match protocol::respond(agent, &reply, request.model(), serial) {
+        Some(response) => stream.write_all(response.to_string().as_bytes()),
+        None => io::copy(&mut reader, &mut io::sink()).map(drop),
+    }
+}

@@ -1,0 +1,19 @@
+//! A project, a real agent, and a scripted model for it to talk to.
+//!
+//! ```text
+//! let world = World::new(agent);
+//! world.command("tidy", "{every: 1d}");
+//! world.mock.script([Reply::shell("git commit --allow-empty -m Tidy")]);
+//! world.tick().success();
+//! world.last_run_has(json!({"state": "ok"}));
+//! assert!(world.mock.last().holds(&body("tidy")));
+//! ```
+
+mod isolation;
+mod mock;
+mod protocol;
+mod world;
+
+pub use isolation::{isolated_sandbox, provide};
+pub use mock::{Mock, Reply};
+pub use world::{Agent, World, body};

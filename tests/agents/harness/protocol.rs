@@ -1,0 +1,158 @@
+//! A reply as Anthropic's Messages API and OpenAI's Responses API put it on the wire.
+
+use super::Agent;
+use super::mock::{Call, Reply};
+use serde_json::{Value, json};
+use std::fmt;
+
+pub struct Response {
+    status: u16,
+    headers: Vec<(String, String)>,
+    body: String,
+}
+
+impl Response {
+    pub fn not_found() -> Response {
+        Response::error(404, json!({"type": "not_found_error"}))
+    }
+
+    fn new(status: u16, kind: &str, body: String) -> Response {
+        Response { status, headers: vec![("content-type".into(), kind.into())], body }
+    }
+
+    fn error(status: u16, mut error: Value) -> Response {
+        error["message"] = "refused by the mock".into();
+        let body = json!({"type": "error", "error": error});
+        Response::new(status, "application/json", body.to_string())
+    }
+
+    fn events(events: &[Value]) -> Response {
+        let frame = |event: &Value| {
+            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+        };
+        Response::new(200, "text/event-stream", events.iter().map(frame).collect())
+    }
+
+    fn with(mut self, prefix: &str, headers: &[(&str, &str)]) -> Response {
+        let named =
+            headers.iter().map(|(name, value)| (format!("{prefix}{name}"), (*value).into()));
+        self.headers.extend(named);
+        self
+    }
+}
+
+impl fmt::Display for Response {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "HTTP/1.1 {} Mock\r\nconnection: close\r\n", self.status)?;
+        for (name, value) in &self.headers {
+            write!(out, "{name}: {value}\r\n")?;
+        }
+        write!(out, "content-length: {}\r\n\r\n{}", self.body.len(), self.body)
+    }
+}
+
+/// `None` for no answer at all. `serial` keeps the ids of one mock apart.
+pub fn respond(agent: Agent, reply: &Reply, model: &str, serial: usize) -> Option<Response> {
+    let (text, calls) = match reply {
+        Reply::Text(text) => (Some(text.as_str()), &[][..]),
+        Reply::Calls(calls) => (None, &calls[..]),
+        Reply::Hang => return None,
+        Reply::Unauthorized => {
+            return Some(Response::error(401, json!({"type": "authentication_error"})));
+        }
+        Reply::UsageLimit(reset) => return Some(usage_limit(agent, *reset)),
+    };
+    let calls = calls.iter().enumerate().map(|(at, call)| {
+        let (name, input) = match (call, agent) {
+            (Call::Shell(line), Agent::Claude) => ("Bash", json!({"command": line})),
+            (Call::Shell(line), Agent::Codex) => ("exec_command", json!({"cmd": line})),
+            (Call::Tool(name, input), _) => (name.as_str(), input.clone()),
+        };
+        Use { id: format!("call_{serial}_{at}"), name, input: input.to_string() }
+    });
+    let id = format!("msg_{serial}");
+    Some(Response::events(&match agent {
+        Agent::Claude => message(&id, model, text, calls),
+        Agent::Codex => response(&id, text, calls),
+    }))
+}
+
+struct Use<'a> {
+    id: String,
+    name: &'a str,
+    input: String,
+}
+
+fn message<'a>(
+    id: &str,
+    model: &str,
+    text: Option<&str>,
+    calls: impl Iterator<Item = Use<'a>>,
+) -> Vec<Value> {
+    let words = text.map(|text| {
+        (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}))
+    });
+    let uses = calls.map(|call| {
+        (
+            json!({"type": "tool_use", "id": call.id, "name": call.name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": call.input}),
+        )
+    });
+    let mut events = vec![json!({"type": "message_start", "message": {
+        "id": id, "type": "message", "role": "assistant", "model": model, "content": [],
+        "usage": {"input_tokens": 1000, "output_tokens": 1},
+    }})];
+    for (index, (block, delta)) in words.into_iter().chain(uses).enumerate() {
+        events.extend([
+            json!({"type": "content_block_start", "index": index, "content_block": block}),
+            json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            json!({"type": "content_block_stop", "index": index}),
+        ]);
+    }
+    let reason = if text.is_some() { "end_turn" } else { "tool_use" };
+    events.extend([
+        json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 100}}),
+        json!({"type": "message_stop"}),
+    ]);
+    events
+}
+
+fn response<'a>(id: &str, text: Option<&str>, calls: impl Iterator<Item = Use<'a>>) -> Vec<Value> {
+    let words = text.map(|text| {
+        let content = json!([{"type": "output_text", "text": text}]);
+        json!({"type": "message", "id": id, "role": "assistant", "content": content})
+    });
+    let uses = calls.map(|call| {
+        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input})
+    });
+    let items = words.into_iter().chain(uses);
+    let usage = json!({"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100});
+    let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
+    events.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
+    events.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
+    events
+}
+
+fn usage_limit(agent: Agent, reset: i64) -> Response {
+    let at = &*reset.to_string();
+    match agent {
+        Agent::Claude => Response::error(429, json!({"type": "rate_limit_error"})).with(
+            "anthropic-ratelimit-unified-",
+            &[
+                ("status", "rejected"),
+                ("reset", at),
+                ("representative-claim", "five_hour"),
+                ("5h-utilization", "1"),
+                ("5h-reset", at),
+            ],
+        ),
+        Agent::Codex => {
+            let error =
+                json!({"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset});
+            Response::error(429, error).with(
+                "x-codex-primary-",
+                &[("used-percent", "100"), ("window-minutes", "300"), ("reset-at", at)],
+            )
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! A repository with a remote, and an agent that is logged in to the mock.
+
+use super::Mock;
+use super::isolation::{isolated_sandbox, provide, provide_agents};
+use crate::support::{Checks, NOW, Sandbox, Value, mismatch};
+use assert_cmd::assert::Assert;
+use std::cell::Cell;
+use std::fs;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+impl Agent {
+    /// The first for Claude Code, the second for Codex.
+    pub fn either<T>(self, claude: T, codex: T) -> T {
+        if self == Agent::Claude { claude } else { codex }
+    }
+
+    /// As `jsc-set --agent` takes it.
+    pub fn name(self) -> &'static str {
+        self.either("claude-code", "codex")
+    }
+}
+
+/// The instructions of a skill that [`World::skill`] wrote.
+pub fn body(skill: &str) -> String {
+    format!("These are the instructions of {skill}.")
+}
+
+/// The sandbox holds `repo`, its `remote.git`, `home` and `jsc`. The agent is the project's default.
+pub struct World {
+    pub agent: Agent,
+    pub mock: Mock,
+    pub sandbox: Sandbox,
+    now: Cell<i64>,
+}
+
+impl World {
+    pub fn new(agent: Agent) -> World {
+        let (sandbox, mock) = (isolated_sandbox(), Mock::start());
+        provide_agents(&sandbox);
+        provide(&sandbox, &["bash"]);
+        sandbox.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+        sandbox.write("home/.codex/config.toml", codex_config(&mock.url));
+        sandbox.mkdir("jsc").chmod("jsc", 0o700);
+        sandbox.sh("git init -q --bare -b main remote.git && git init -q -b main repo").success();
+        let world = World { agent, mock, sandbox, now: Cell::new(NOW) };
+        world.log_in(agent.either("ANTHROPIC_API_KEY", "CODEX_API_KEY"));
+        world.sh("git remote add origin \"${PWD%/*}/remote.git\"").success();
+        world.push().set(&format!("--agent {}", agent.name()));
+        world
+    }
+
+    /// Leaves the agent a dummy credential in this variable, and in no other.
+    pub fn log_in(&self, variable: &str) -> &Self {
+        self.write_env(&format!("{variable}=dummy-credential\n"))
+    }
+
+    /// Logs in as a plan's subscriber, since Claude Code heeds usage limits for no one else.
+    pub fn subscribe(&self) -> &Self {
+        self.log_in(self.agent.either("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY"))
+    }
+
+    pub fn log_out(&self) -> &Self {
+        self.write_env("")
+    }
+
+    fn write_env(&self, credential: &str) -> &Self {
+        let settings = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1\nCLAUDE_CODE_MAX_RETRIES=0";
+        let text = format!("ANTHROPIC_BASE_URL={}\n{settings}\n{credential}", self.mock.url);
+        self.sandbox.write("jsc/env", text).chmod("jsc/env", 0o600);
+        self
+    }
+
+    /// Writes a file in the repository.
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> &Self {
+        self.sandbox.write(&format!("repo/{path}"), contents);
+        self
+    }
+
+    /// Writes a skill where the agent looks for one, with these lines in its front matter.
+    pub fn skill(&self, name: &str, keys: &str) -> &Self {
+        let text =
+            format!("---\nname: {name}\ndescription: A skill.\n{keys}\n---\n{}\n", body(name));
+        let folder = self.agent.either(".claude", ".agents");
+        self.write(&format!("{folder}/skills/{name}/SKILL.md"), text)
+    }
+
+    /// Commits and pushes all that is in the repository.
+    pub fn push(&self) -> &Self {
+        self.sh("git add -A && git commit -q --allow-empty -m Work && git push -qu origin main")
+            .success();
+        self
+    }
+
+    /// Writes a skill whose `schedule` is this line of YAML, pushes it and switches it on.
+    pub fn command(&self, name: &str, schedule: &str) -> &Self {
+        self.skill(name, &format!("disable-model-invocation: true\nschedule: {schedule}"));
+        self.push().set(&format!("{name} --on"))
+    }
+
+    #[track_caller]
+    pub fn set(&self, picks: &str) -> &Self {
+        self.sh(&format!("jsc-set {picks}")).success();
+        self
+    }
+
+    /// Moves the tools' clock on. The agents go by the real one.
+    pub fn advance(&self, seconds: i64) -> &Self {
+        self.now.set(self.now.get() + seconds);
+        self
+    }
+
+    /// Runs a line of `sh` in the repository.
+    pub fn sh(&self, line: &str) -> Assert {
+        self.sandbox.sh(&format!("cd repo || exit; export JSC_NOW={}; {line}", self.now.get()))
+    }
+
+    /// The same with the variables of `$JSC_HOME/env`, for calling an agent directly.
+    pub fn sh_logged_in(&self, line: &str) -> Assert {
+        self.sh(&format!("set -a; . \"$JSC_HOME/env\"; set +a; {line}"))
+    }
+
+    /// One tick, to the end of the runs that it starts.
+    pub fn tick(&self) -> Assert {
+        let tick = self.sh("jsc-tick --wait --json");
+        tick.append_context("log", self.log())
+    }
+
+    pub fn log(&self) -> String {
+        self.sh("jsc-runs --log last").text()
+    }
+
+    /// The newest run, which must have all of `want`.
+    #[track_caller]
+    pub fn last_run_has(&self, want: Value) -> Value {
+        let run = self.sh("jsc-runs").success().json()["runs"][0].take();
+        if let Some(why) = mismatch(&want, &run) {
+            panic!("{why}\n{run:#}\n{}", self.log());
+        }
+        run
+    }
+
+    /// The command lines of the live processes that have this world's `HOME`.
+    pub fn processes(&self) -> Vec<String> {
+        let home = format!("HOME={}", self.sandbox.path("home").display());
+        let line = |process: fs::DirEntry| {
+            let read = |file| fs::read_to_string(process.path().join(file)).ok();
+            read("environ")?.split('\0').find(|variable| *variable == home)?;
+            Some(read("cmdline")?.replace('\0', " "))
+        };
+        fs::read_dir("/proc").unwrap().flatten().filter_map(line).collect()
+    }
+}
+
+fn codex_config(url: &str) -> String {
+    format!(
+        r#"model_provider = "mock"
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+requires_openai_auth = true
+request_max_retries = 0
+stream_max_retries = 0
+"#
+    )
+}

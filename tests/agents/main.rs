@@ -1,0 +1,30 @@
+//! The tools with the real Claude Code, Codex, cron and systemd. `make test-agents` runs these, in
+//! namespaces of their own; anywhere else they refuse.
+
+// The other test binary uses the rest of it.
+#[allow(dead_code, unused_imports)]
+#[path = "../cli/support/mod.rs"]
+mod support;
+
+/// Makes the tests `NAME::claude` and `NAME::codex` of each `fn NAME(agent: Agent)`.
+macro_rules! with_each_agent {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn claude() {
+                super::$name(crate::harness::Agent::Claude);
+            }
+
+            #[test]
+            fn codex() {
+                super::$name(crate::harness::Agent::Codex);
+            }
+        }
+    )+};
+}
+
+mod clocks;
+mod failures;
+mod harness;
+mod rehearsal;
+mod runs;
