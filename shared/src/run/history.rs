@@ -92,9 +92,9 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     }
     let now = |said: String| say(format_args!("now  {said}"));
     match journal::last_tick(state) {
-        None => {
-            now("no tick has looked at this project: `jsc-tick --install` adds one to cron".into())?
-        }
+        None => now(super::crontab::missing_clock()
+            .unwrap_or("no tick has looked at this project yet")
+            .into())?,
         Some(last) if snapshot.now.since(last) > journal::GAP => now(format!(
             "gap: no tick for {}, since {}",
             roughly(snapshot.now.since(last)),

@@ -1,7 +1,6 @@
 //! From a recorded attempt to a supervisor that has taken it over.
 
 use super::{agent, checkout};
-use crate::base::child;
 use crate::base::clock::Time;
 use crate::base::exit::cause;
 use crate::base::lock::{self, Lock};
@@ -10,6 +9,7 @@ use crate::plan::planner::Planner;
 use crate::store::record::{Cause, End, Record};
 use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
+use std::io::Read;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -52,15 +52,12 @@ impl Recorded {
             // Without the mark of a run that called us, or it would be ended along with that run.
             supervisor.arg("--supervise").arg(&self.dir.0).current_dir("/").env_remove("JSC_RUN");
             supervisor.env("JSC_HOME", self.dir.state().ancestors().nth(2).unwrap_or(&self.dir.0));
-            supervisor.stdin(lock).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+            supervisor.stdin(lock).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
         });
         let mut supervisor = spawned
             .map_err(|error| format!("cannot start {}: {}", program.display(), cause(&error)))?;
-        // Until it has a session of its own, a hang-up of ours would take it along.
-        let pid = Some(rustix::process::Pid::from_child(&supervisor));
-        child::until(Duration::from_secs(5), || {
-            rustix::process::getsid(pid).ok() == pid || !matches!(supervisor.try_wait(), Ok(None))
-        });
+        // Until it has a session of its own, a hang-up of ours would take it along. It says when.
+        let _ = supervisor.stdout.take().map(|mut detached| detached.read(&mut [0]));
         // A tick that stays must not gather zombies.
         let _ = thread::Builder::new().spawn(move || supervisor.wait());
         Ok(())

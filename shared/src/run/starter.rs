@@ -141,7 +141,7 @@ fn record(planner: &Planner, decision: &mut Decision, batch: &mut Batch) -> Resu
         run: record.id.clone(),
         attempt: record.number(),
         command: command.name.clone(),
-        key: decision.key.as_ref().map(|key| keys::hash(&command.name, key)),
+        key: record.key.as_ref().map(|key| keys::hash(&command.name, key)),
         found: decision.found.clone(),
         started_at: record.latest.started_at,
         since: history.since(history.last_run, snapshot.now),

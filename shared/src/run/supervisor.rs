@@ -38,6 +38,7 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
         Error::usage("--supervise is for jsc-start itself, which hands over the run's lock")
     })?;
     let _ = rustix::process::setsid();
+    let _ = crate::base::output::write(b"\n");
     process::adopt_orphans();
     let env = Environment::inherited();
     let end = env.as_ref().map_err(Error::clone).and_then(|env| attend(&dir, &mut record, env));

@@ -39,12 +39,11 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
     let snapshot = planner.snapshot()?;
     let settings = Settings::of(command, &snapshot.picks);
     let terms = &settings.terms;
-    let agent =
-        terms.runner.as_ref().map_or_else(|| terms.agent.to_string(), |line| format!("`{line}`"));
-    say(format_args!(
-        "{} is on: {agent}, permissions {}, publish {}",
-        command.name, terms.permissions, terms.publish
-    ))?;
+    let agent = terms.runner.as_ref().map_or_else(
+        || format!("{}, permissions {}", terms.agent, terms.permissions),
+        |line| format!("`{line}`"),
+    );
+    say(format_args!("{} is on: {agent}, publish {}", command.name, terms.publish))?;
     if let Some(when) = &command.when {
         say("this check will run unattended:")?;
         when.lines().try_for_each(|line| say(format_args!("    {line}")))?;

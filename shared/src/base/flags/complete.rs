@@ -72,7 +72,7 @@ pub(super) fn zsh(tool: &Tool) -> String {
     }
     match tool.operands {
         Operands::None => text + "\n",
-        Operands::Name => text + " \\\n  '*:name: '\n",
+        Operands::Name => text + " \\\n  '*:name:()'\n",
         Operands::Path => text + " \\\n  ':path:_files'\n",
     }
 }
