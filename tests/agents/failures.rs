@@ -1,7 +1,7 @@
 //! Runs that go wrong are recorded for what they are, whatever the agent's exit status.
 
-use crate::harness::{Agent, Reply, World};
-use crate::support::{Checks, NOW, Value, json, wait_until};
+use crate::harness::{Agent, Reply, World, provide};
+use crate::support::{Checks, DAY, HOUR, NOW, Value, json, wait_until};
 
 with_each_agent!(
     logged_out,
@@ -11,8 +11,6 @@ with_each_agent!(
     a_time_out_leaves_no_process,
     a_usage_limit,
 );
-
-const DAY: i64 = 86_400;
 
 #[track_caller]
 fn assert_says(run: &Value, words: &str) {
@@ -70,20 +68,29 @@ fn a_denied_tool_and_the_pick_that_allows_it(agent: Agent) {
     world.sh("git config tidy.done").success().stdout("yes\n");
 }
 
+/// Claude Code grants full permissions in one way to root, and in another to everyone else.
 #[test]
-fn claude_with_full_permissions_writes_outside_its_worktree() {
+fn claude_writes_outside_its_worktree_only_when_let() {
     let world = World::new(Agent::Claude);
-    let write = json!({"file_path": world.sandbox.path("note"), "content": "written"});
-    let script = [Reply::tool("Write", write), Reply::text("Done.")];
-    world.mock.script(script.clone());
-    world.command("tidy", "{every: 1d}").tick().success();
-    assert_says(&world.last_run_has(json!({"state": "ok"})), "tools were denied");
-    world.sh("cat ../note").failure();
-
-    world.mock.script(script);
-    world.set("tidy --permissions full").advance(DAY).tick().success();
-    world.last_run_has(json!({"state": "ok", "denied": []}));
-    world.sh("cat ../note").stdout("written");
+    provide(&world.sandbox, &["unshare"]);
+    let write = |user: &str| {
+        let input = json!({"file_path": world.sandbox.path("note"), "content": "written"});
+        world.mock.script([Reply::tool("Write", input)]);
+        world.advance(DAY).sh(&format!("{user} jsc-tick --wait")).success();
+        world.sh("cat ../note && rm ../note").text()
+    };
+    world.command("tidy", "{every: 1d}");
+    assert_eq!(write(""), "");
+    assert_says(&world.last_run_has(json!({"state": "ok"})), "--allow Write");
+    for (picks, user) in [
+        ("--allow Write", ""),
+        ("--allow default --permissions full", ""),
+        ("--permissions full", "unshare --map-user=1000 --map-group=1000"),
+    ] {
+        world.set(&format!("tidy {picks}"));
+        assert_eq!(write(user), "written", "{picks}\n{}", world.log());
+        world.last_run_has(json!({"state": "ok", "denied": []}));
+    }
 }
 
 fn a_time_out_leaves_no_process(agent: Agent) {
@@ -101,7 +108,7 @@ fn a_time_out_leaves_no_process(agent: Agent) {
 
 fn a_usage_limit(agent: Agent) {
     let world = World::new(agent);
-    world.mock.script([Reply::UsageLimit(NOW + 3600)]);
+    world.mock.script([Reply::UsageLimit(NOW + HOUR)]);
     world.subscribe().command("tidy", "{every: 1d}").tick();
     assert_says(&world.last_run_has(json!({"state": "limited"})), "limit");
     assert_eq!(world.mock.requests().len(), 1);

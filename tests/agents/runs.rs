@@ -1,11 +1,14 @@
 //! Runs that go well: what the model is told, and what is left on disk.
 
 use crate::harness::{Agent, Reply, World, body};
-use crate::support::{Checks, Value, json, wait_until};
+use crate::support::{Checks, HOUR, Value, json, wait_until};
 
 with_each_agent!(
     the_skill_and_the_checks_output_arrive,
     an_automations_text_arrives,
+    an_automation_is_not_taken_for_a_command_of_the_agents,
+    a_rows_word_arrives,
+    it_works_in_a_folder_outside_git,
     the_picked_model_wins_over_the_skills,
     a_tool_commits_in_the_worktree,
     publishing_a_branch_lets_it_push,
@@ -65,6 +68,47 @@ fn an_automations_text_arrives(agent: Agent) {
     world.set("sweep --on").tick().success();
     world.mock.last().assert_holds(&["Remove dead code."]);
     world.last_run_has(json!({"command": "sweep", "state": "ok"}));
+}
+
+fn an_automation_is_not_taken_for_a_command_of_the_agents(agent: Agent) {
+    let world = World::new(agent);
+    for name in ["usage", "clear", "init"] {
+        let text = format!("Write the {name} report.");
+        world.sh(&format!("jsc-add {name} --every 1d --prompt '{text}'")).success();
+        world.set(&format!("{name} --on")).tick().success();
+        world.mock.last().assert_holds(&[&text]);
+        assert!(!world.mock.last().holds(&format!("<command-name>/{name}")));
+    }
+}
+
+fn a_rows_word_arrives(agent: Agent) {
+    let world = World::new(agent);
+    world.skill("triage", "schedule: [{word: swiftly, when: echo two reports}]").push();
+    world.set("'triage swiftly' --on").tick().success();
+    let invoked = agent.either("ARGUMENTS: swiftly", "$triage swiftly");
+    world.mock.last().assert_holds(&[&body("triage"), invoked, "two reports"]);
+}
+
+fn it_works_in_a_folder_outside_git(agent: Agent) {
+    let world = World::new(agent);
+    world.skill("tidy", "schedule: {every: 1d}").sh("rm -rf .git").success();
+    world.mock.script([Reply::shell("touch made")]);
+    world.set(&format!("tidy --on --agent {}", agent.name())).tick().success();
+    world.last_run_has(json!({"state": "ok", "denied": [], "branch": null}));
+    assert!(world.sandbox.path("repo/made").exists());
+}
+
+#[test]
+fn codex_has_a_network_only_if_it_is_to_push() {
+    let world = World::new(Agent::Codex);
+    let mock = world.mock.url.trim_start_matches("http://").replace(':', "/");
+    let connect = format!("bash -c ': < /dev/tcp/{mock}'; echo \"status $?.\"");
+    world.command("tidy", "{every: 1h}");
+    for (level, status) in [("commit", "status 1."), ("branch", "status 0.")] {
+        world.mock.script([Reply::shell(&connect)]);
+        world.set(&format!("tidy --publish {level}")).advance(HOUR).tick().success();
+        world.mock.last().assert_holds(&[status]);
+    }
 }
 
 fn the_picked_model_wins_over_the_skills(agent: Agent) {
