@@ -27,4 +27,4 @@ mount --rbind /run/built "$built"
 # Codex lets its tools write anywhere under /tmp, which would make a test of its sandbox an empty one.
 # The tests mostly wait, so more of them run at once than there may be cores.
 # No `exec`: this shell collects the orphans.
-TMPDIR=/run/tests RUST_TEST_THREADS=4 setsid "$@" || exit
+TMPDIR=/run/tests RUST_TEST_THREADS=4 "$@" || exit
