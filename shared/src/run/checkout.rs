@@ -128,6 +128,9 @@ fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String
             rescue = Some(name);
         }
         repo.git.ask(&["worktree", "remove", &worktree.path])?;
+    } else if !folder.exists() {
+        // Git may still list it, and would keep its branch checked out for good.
+        let _ = repo.git.ask(&["worktree", "remove", &worktree.path]);
     }
     let tip = repo.git.commit(&format!("refs/heads/{}", worktree.branch));
     if tip.is_some() && tip == worktree.made_at {
