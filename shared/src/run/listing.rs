@@ -97,6 +97,10 @@ impl Query {
             runs.problems.iter().for_each(output::warn);
             match &runs.runs {
                 None => return Ok(Exit::BAD_INPUT),
+                // A record that could not be read may be the match.
+                Some(found) if found.is_empty() && !runs.problems.is_empty() => {
+                    return Ok(Exit::BAD_INPUT);
+                }
                 Some(found) if found.is_empty() => return Ok(Exit::DONE),
                 Some(_) => {}
             }
