@@ -108,7 +108,7 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     }
     let locked = project.lock()?;
     let mut file = PicksFile::load(&project.state)?;
-    change(args, &mut file, name.as_deref(), command)?;
+    change(args, &mut file, name.as_deref(), command, schedule.commands())?;
     let switched = command.filter(|_| args.has(&ON));
     if let Some(command) = switched {
         switch::on(&planner, &locked, &mut file, command)?;
@@ -128,12 +128,13 @@ fn change(
     file: &mut PicksFile,
     name: Option<&str>,
     command: Option<&Command>,
+    all: &[Command],
 ) -> Result<()> {
     let mut without_own = file.clone();
     without_own.commands.clear();
     let inherited = match command {
         Some(command) => Settings::of(command, &without_own).terms.agent,
-        None => Agent::ClaudeCode,
+        None => all.iter().map(|each| each.home_agent).min().unwrap_or(Agent::ClaudeCode),
     };
     let picks =
         name.map_or(&mut file.project, |name| file.commands.entry(name.into()).or_default());
