@@ -238,6 +238,9 @@ impl<'a> Case<'a> {
             Branch::Missing => {
                 Err(Refusal::skipped("its branch does not exist, here or on origin".into()))
             }
+            Branch::Unknown(why) => {
+                Err(Refusal::waits(format!("it waits: its branch could not be fetched: {why}")))
+            }
             Branch::NotHere => Err(Refusal::waits(
                 "it waits: with --checkout here, its branch must be the current one".into(),
             )),
@@ -398,3 +401,6 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     ));
     format!("{}-{starts}", &digest::hex(row.unwrap_or_default())[..12])
 }
+
+#[cfg(test)]
+mod tests;

@@ -12,6 +12,8 @@ pub(crate) const REMOTE: &str = "origin";
 pub(crate) enum Branch {
     Free,
     Missing,
+    /// It is not here, and origin could not be asked, for this reason.
+    Unknown(String),
     /// In the worktree at this path.
     CheckedOut(String),
     /// The run is to use the project's own checkout, which is on another branch.
@@ -101,9 +103,9 @@ impl Repo<'_> {
             return Branch::Missing;
         }
         if self.git.commit(&local).is_none() {
-            self.fetch();
+            let absent = self.fetch().clone().map_or_else(Branch::Unknown, |_| Branch::Missing);
             let tracked = self.git.commit(&format!("refs/remotes/{REMOTE}/{name}"));
-            return if tracked.is_some() { Branch::Free } else { Branch::Missing };
+            return if tracked.is_some() { Branch::Free } else { absent };
         }
         self.checked_out(name).map_or(Branch::Free, Branch::CheckedOut)
     }

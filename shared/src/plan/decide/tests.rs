@@ -1,0 +1,251 @@
+//! The decision as a table. Each row changes one given, in which `tidy` is on and never ran.
+
+use super::{Leeway, basis, decide};
+use crate::base::clock::Time;
+use crate::plan::check::{Check, Target, Work};
+use crate::plan::snapshot::Snapshot;
+use crate::store::file::damage;
+use crate::store::ledger::{DAY, Handed, History, Open};
+use crate::store::picks::{PacePick, Picks};
+use crate::store::record::Record;
+use crate::store::repo::Branch;
+use crate::store::runs::Observed;
+use crate::wire::plan::Decision;
+use crate::wire::problem::Problem;
+use crate::wire::runs::RunState;
+use crate::wire::schedule::{Agent, Command};
+use serde_json::{from_value, json};
+
+const HOUR: i64 = 3600;
+
+/// So many seconds after 09:00 UTC, which is now.
+fn at(seconds: i64) -> Time {
+    Time::from_epoch(1_798_189_200 + seconds).unwrap()
+}
+
+fn broken() -> Problem {
+    damage("/state/file".as_ref(), "it is damaged")
+}
+
+struct Given {
+    command: Command,
+    snapshot: Snapshot,
+    check: Check,
+    leeway: Leeway,
+}
+
+impl Given {
+    fn new() -> Given {
+        let command = json!({
+            "name": "tidy", "skill": "tidy", "file": "", "dir": "", "dirs": [], "every": "1h",
+            "each": false, "cap": 1, "able_agents": ["claude-code"], "home_agent": "claude-code",
+            "prompt": "/tidy", "editable": false,
+        });
+        let snapshot = Snapshot {
+            now: at(0),
+            picks: Default::default(),
+            standing: Default::default(),
+            seen: Default::default(),
+            picks_damage: None,
+            ledger_damage: None,
+            other_damage: Vec::new(),
+        };
+        let command = from_value(command).unwrap();
+        let mut given =
+            Given { command, snapshot, check: Check::SKIPPED, leeway: Leeway::default() };
+        given.picks().on = Some(true);
+        given.history().switched_on = Some(at(-7 * DAY));
+        given
+    }
+
+    fn picks(&mut self) -> &mut Picks {
+        self.snapshot.picks.commands.entry("tidy".into()).or_default()
+    }
+
+    fn history(&mut self) -> &mut History {
+        self.snapshot.standing.ledger.history("tidy")
+    }
+
+    fn off(&mut self) -> &mut Given {
+        self.picks().on = Some(false);
+        self
+    }
+
+    fn forced(&mut self) -> &mut Given {
+        self.leeway.forced = true;
+        self
+    }
+
+    fn on_codex(&mut self) -> &mut Given {
+        self.picks().agent = Some(Agent::Codex);
+        self
+    }
+
+    fn history_gone(&mut self) -> &mut Given {
+        *self.history() = History::default();
+        self
+    }
+
+    fn started(&mut self, seconds: i64) -> &mut Given {
+        self.history().count_start(at(seconds));
+        self
+    }
+
+    fn cron(&mut self, text: &str, switched_on: i64) -> &mut Given {
+        self.picks().pace = Some(PacePick::Cron(text.into()));
+        self.command.timezone = Some("UTC".into());
+        self.history().switched_on = Some(at(switched_on));
+        self
+    }
+
+    fn cap(&mut self, cap: u32) -> &mut Given {
+        self.picks().agents = Some(cap);
+        self
+    }
+
+    fn running(&mut self, command: &str) -> &mut Given {
+        let open = json!({"run": "1-a", "attempt": 0, "command": command,
+                          "started_at": at(-DAY), "since": at(-DAY), "moved": true});
+        self.snapshot.standing.ledger.open.push(from_value::<Open>(open).unwrap());
+        self
+    }
+
+    fn check(&mut self, check: Check) -> &mut Given {
+        (self.command.when, self.check) = (Some("check".into()), check);
+        self
+    }
+
+    fn items<const N: usize>(&mut self, items: [Work; N]) -> &mut Given {
+        self.command.each = true;
+        self.check(Check::Found(items.into()))
+    }
+
+    fn handed(&mut self, since: i64) -> &mut Given {
+        let handed = Handed { run: "1-a".into(), found: "digest".into(), since: at(since) };
+        self.history().handed.push(handed);
+        self
+    }
+
+    fn decide(&self) -> Vec<Decision> {
+        decide(&self.command, &self.snapshot, &self.check, self.leeway)
+    }
+}
+
+fn work(target: Target) -> Work {
+    Work { target, printed: Some("news".into()), found: Some("digest".into()), ..Work::default() }
+}
+
+fn item(branch: Branch) -> Work {
+    let mut item = work(Target::New { key: "a".into(), branch: None });
+    item.facts.branch = branch;
+    item
+}
+
+fn fresh() -> Work {
+    item(Branch::Free)
+}
+
+fn had(state: Option<RunState>) -> Work {
+    let mut item = fresh();
+    item.facts.earlier = Ok(Some(("1-a".into(), state)));
+    item
+}
+
+fn resume(state: Option<RunState>) -> Work {
+    let mut item = work(Target::Resume { run: "1-a".into() });
+    let run = |state| Observed { record: Record::example(Agent::Codex), state, orphaned: false };
+    item.facts.run = Ok(state.map(run).map(Box::new));
+    item
+}
+
+/// The outcome, its code, the seconds to `next`, and `more` where `$LAST_RUN` must stay.
+fn summary(decision: &Decision) -> String {
+    let words = [
+        Some(decision.outcome.to_string()),
+        decision.code.map(|code| code.to_string()),
+        decision.next.map(|next| next.since(at(0)).to_string()),
+        decision.more.then(|| "more".into()),
+    ];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+type Row = (&'static str, fn(&mut Given) -> &mut Given, &'static str);
+
+#[rustfmt::skip]
+const TABLE: &[Row] = &[
+    ("never started", |g| g, "start"),
+    ("off", |g| g.off(), "off"),
+    ("off comes before the agent", |g| g.off().on_codex(), "off"),
+    ("the agent comes before a hold", |g| g.on_codex().history_gone(), "wrong-agent"),
+    ("lost history", |g| g.history_gone(), "held damaged-state"),
+    ("damaged picks", |g| { g.snapshot.picks_damage = Some(broken()); g.off() }, "held damaged-state"),
+    ("its own damaged run", |g| { g.snapshot.standing.damaged.push(("tidy".into(), broken())); g }, "held damaged-state"),
+    ("another's damaged run", |g| { g.snapshot.standing.damaged.push(("lint".into(), broken())); g }, "start"),
+
+    ("a second early", |g| g.started(1 - HOUR), "not-yet 1"),
+    ("on the second", |g| g.started(-HOUR), "start"),
+    ("a start in the future", |g| g.started(400 * DAY), "not-yet 3600"),
+    ("cron, switched on since", |g| g.cron("0 8 * * *", -60), "not-yet 82800"),
+    ("cron, on the second", |g| g.cron("0 9 * * *", -60), "start"),
+    ("cron, missed for days", |g| g.cron("0 8 * * *", -7 * DAY).started(-6 * DAY), "start"),
+    ("cron, made up for", |g| g.cron("0 8 * * *", -7 * DAY).started(-60), "not-yet 82800"),
+    ("cron, off in between", |g| g.cron("0 8 * * *", -60).started(-6 * DAY), "not-yet 82800"),
+
+    ("the pace comes before the cap", |g| g.started(0).running("tidy"), "not-yet 3600"),
+    ("the cap comes before the check", |g| g.running("tidy").check(Check::SKIPPED), "cap-reached"),
+    ("a slot to spare", |g| g.running("tidy").cap(2), "start"),
+    ("another's run", |g| g.running("lint"), "start"),
+
+    ("no check was run", |g| g.check(Check::SKIPPED), "unchecked"),
+    ("a failed check", |g| g.check(Check::Failed("127".into())), "check-failed"),
+    ("no work", |g| g.check(Check::NoWork("none".into())), "no-work"),
+    ("work", |g| g.check(Check::Found(vec![work(Target::Whole)])), "start"),
+
+    ("force, off and early", |g| g.forced().off().started(0), "start"),
+    ("force, at the cap", |g| g.forced().running("tidy"), "cap-reached"),
+    ("force, without work", |g| g.forced().check(Check::NoWork("none".into())), "no-work"),
+    ("force, with lost history", |g| g.forced().history_gone(), "held damaged-state"),
+
+    ("items within the cap", |g| g.cap(2).items([fresh(), fresh()]), "start more, start"),
+    ("items past the cap", |g| g.items([fresh(), fresh()]), "start more, cap-reached"),
+    ("a used key takes no slot", |g| g.items([had(Some(RunState::Ok)), fresh()]), "skipped, start"),
+    ("a failed key", |g| g.items([had(Some(RunState::Failed))]), "skipped"),
+    ("a failed key, forced", |g| g.forced().items([had(Some(RunState::Lost))]), "start"),
+    ("a pruned key, forced", |g| g.forced().items([had(None)]), "skipped"),
+    ("a missing branch", |g| g.items([item(Branch::Missing), fresh()]), "skipped, start"),
+    ("a busy branch", |g| g.items([item(Branch::CheckedOut("/x".into())), fresh()]), "skipped, start more"),
+    ("an unfetched branch", |g| g.items([item(Branch::Unknown("down".into())), fresh()]), "skipped, start more"),
+
+    ("a resume", |g| g.items([resume(Some(RunState::Failed))]), "resume"),
+    ("a resume of no run", |g| g.items([resume(None), fresh()]), "skipped, start"),
+    ("a resume in flight", |g| g.items([resume(Some(RunState::Running)), fresh()]), "skipped, start more"),
+    ("the same words", |g| g.handed(-7 * DAY).items([resume(Some(RunState::Ok))]), "skipped"),
+    ("the same words, later", |g| g.handed(-8 * DAY).items([resume(Some(RunState::Ok))]), "resume"),
+];
+
+#[test]
+fn the_table_holds() {
+    for (name, change, want) in TABLE {
+        let decisions = change(&mut Given::new()).decide();
+        assert_eq!(decisions.iter().map(summary).collect::<Vec<_>>().join(", "), *want, "{name}");
+        for decision in decisions {
+            assert_eq!(decision.text.is_some(), decision.outcome.is_go(), "{name}");
+            assert!(!decision.message.is_empty(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_resume_is_on_its_records_agent() {
+    let decisions = Given::new().items([resume(Some(RunState::Ok))]).decide();
+    assert_eq!(decisions[0].agent, Agent::Codex);
+}
+
+#[test]
+fn the_basis_moves_with_the_row_and_with_a_start() {
+    let mut given = Given::new();
+    let first = basis(&given.command, 0);
+    assert_eq!(given.decide()[0].basis, first);
+    assert_ne!(given.started(-DAY).decide()[0].basis, first);
+    assert_ne!(basis(&given.check(Check::SKIPPED).command, 0), first);
+}
