@@ -1,11 +1,14 @@
-use crate::support::{Checks, Sandbox};
+use crate::support::{Checks, HOUR, Project, Sandbox};
+
+const SOURCES: &str = "jsc-heartbeat; jsc-tasks; jsc-heartbeat --scheduler; \
+                       jsc-schedule | jsc-plan --no-checks; jsc-runs -n 0 --state running,suspended";
 
 #[track_caller]
 fn matches_the_pipeline(sandbox: &Sandbox) {
     for flags in
         ["", "--lang en", "--color always", "--line", "--line --name odin --bound 80", "--json"]
     {
-        let long = format!("{{ jsc-heartbeat; jsc-tasks; }} | jsc-report {flags}");
+        let long = format!("{{ {SOURCES}; }} | jsc-report {flags}");
         let short = format!("jsc-status {flags}");
         for (long, short) in [
             (sandbox.sh(&long), sandbox.sh(&short)),
@@ -48,4 +51,22 @@ fn runs_no_check_and_writes_nothing() {
     let before = sandbox.snapshot();
     sandbox.sh("jsc-status").success().prints(&["助理未運行"]);
     assert_eq!(before, sandbox.snapshot());
+}
+
+#[test]
+fn in_a_project_it_adds_the_pulse_the_commands_and_the_runs_in_flight() {
+    let mut project = Project::new();
+    project.on("tidy", "{every: 1d}").on("watch", "{when: exit 9, waits-for: rain}");
+    project.skill("typo", "{evry: 1d}").sh("jsc-status").prints(&["no tick has run"]);
+    matches_the_pipeline(&project);
+    project.hold().tick();
+    let run = project.await_start(1);
+    matches_the_pipeline(&project);
+    project.sh("jsc-status").prints(&["新鮮", &run, "running", "2026-12-26 09:00:00", "rain"]);
+
+    // The run's end is in no ledger yet, and a reader must not put it there.
+    let before = project.release().snapshot();
+    matches_the_pipeline(project.at(HOUR));
+    project.sh("jsc-status").prints(&["過期", "ok", "check-failed 1h ago"]);
+    assert_eq!(before, project.snapshot());
 }

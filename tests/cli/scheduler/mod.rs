@@ -1,3 +1,43 @@
 //! The tools that act on a schedule, with real git and a stand-in for the agent.
 
+mod add;
+mod checkout;
+mod checks;
+mod clock;
+mod damage;
+mod items;
 mod once;
+mod pace;
+mod plan;
+mod runs;
+mod set;
+mod supervisor;
+mod tick;
+
+use crate::support::{Project, Value, mismatch};
+
+/// A project whose one command, `watch`, is on, with `../check` as its check.
+fn watching(keys: &str, check: &str) -> Project {
+    let project = Project::new();
+    project.write("../check", check);
+    project.on("watch", &format!("{{when: . ../check, {keys}}}"));
+    project
+}
+
+#[track_caller]
+fn has(got: &Value, want: Value) {
+    assert_eq!(mismatch(&want, got), None, "in {got}");
+}
+
+#[track_caller]
+fn mentions(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "no `{word}` in: {text}");
+    }
+}
+
+/// A decision's message holds each of `words`.
+#[track_caller]
+fn explains(decision: &Value, words: &[&str]) {
+    mentions(decision["message"].as_str().unwrap(), words);
+}

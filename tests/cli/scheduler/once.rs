@@ -110,13 +110,3 @@ fn every_worktree_is_the_same_project_and_another_clone_is_not() {
     assert_eq!(project.tick(), ["not-yet"]);
     assert_eq!(project.another_machine().tick(), ["off"]);
 }
-
-#[test]
-fn a_run_is_told_its_command_and_a_failure_is_its_result() {
-    let project = Project::new();
-    project.on("tidy", "{every: 1d}").job("exit 7").tick();
-    assert_eq!(project.told(&project.await_start(1)).trim_end(), "/tidy");
-    project.sh("jsc-runs").json_has(json!({"runs": [{"state": "failed", "exit": 7}]}));
-    assert_eq!(project.decision("")["fail_count"], 1);
-    assert!(project.state("ledger.json").is_file());
-}

@@ -1,0 +1,77 @@
+//! Installing the tick, against a stand-in for `crontab`, and rehearsing it.
+
+use super::watching;
+use crate::support::{Checks, Project};
+
+const CRONTAB: &str = r#"case $1 in
+-l) cat "$DESK/crontab" 2>/dev/null || { echo "no crontab for you" >&2; exit 1; } ;;
+-) cat >"$DESK/crontab" ;;
+esac"#;
+
+#[test]
+fn install_and_uninstall_touch_one_line() {
+    let project = Project::new();
+    let theirs = "MAILTO=me\n\n# * * * * * old # jsc-tick\n0 3 * * * jsc-tick -C /mine \n";
+    project.script("crontab", CRONTAB).write("../crontab", theirs);
+    project
+        .sh("JSC_HOME=/earlier jsc-tick --install; jsc-tick --install; jsc-tick --install")
+        .success();
+    let line = project.sh("jsc-tick --print cron").text();
+    assert_eq!(project.read("../crontab"), format!("{theirs}{line}"));
+    project.sh("jsc-tick --uninstall && jsc-tick --uninstall").success();
+    assert_eq!(project.read("../crontab"), theirs);
+}
+
+#[test]
+fn the_installed_line_starts_a_run_in_an_empty_environment() {
+    let mut project = Project::new();
+    project.script("crontab", CRONTAB);
+    project.env("JSC_HOME", Some("../it's 100% \"odd\""));
+    project.sh("jsc-add tidy --every 1d --prompt Tidy.").success();
+    project.set("tidy --on --runner true").sh("jsc-tick --install").success();
+    let line = project.read("../crontab").strip_prefix("* * * * * ").unwrap().replace(r"\%", "%");
+    project.feed("cd /; env -i /bin/sh", line).success().silent();
+    assert_eq!(project.settle().runs("state"), ["ok"]);
+}
+
+#[test]
+fn a_crontab_that_cannot_be_read_is_not_written() {
+    let project = Project::new();
+    project.sh("jsc-tick --install").code(3).says(&["crontab", "--print"]);
+    project
+        .script("crontab", r#"[ "$1" = -l ] || touch "$DESK/wrote"; echo not allowed >&2; exit 1"#);
+    project.sh("jsc-tick --install").code(3).says(&["not allowed"]);
+    assert!(!project.path("../wrote").exists());
+}
+
+#[test]
+fn each_clock_is_told_the_environment_and_to_spare_the_runs() {
+    let project = Project::new();
+    for (clock, spares) in [("systemd", "KillMode=process"), ("launchd", "AbandonProcessGroup")] {
+        let printed = project.sh(&format!("JSC_HOME=/my/home jsc-tick --print {clock}")).success();
+        printed.prints(&["/jsc-tick", "--all", "PATH", "/my/home", spares]);
+    }
+}
+
+#[test]
+fn a_rehearsal_has_the_clocks_environment_and_starts_nothing() {
+    let project = watching("", r#": "${TOKEN:?is not set}"; echo work"#);
+    project.sh("TOKEN=1 jsc-tick --rehearse").code(1).prints(&["FAIL watch", "is not set"]);
+    project.write("../jsc/env", "TOKEN=1").chmod("../jsc/env", 0o600);
+    project.sh("jsc-tick --rehearse").success().prints(&["found work", "origin/"]);
+    assert!(project.runs("id").is_empty() && !project.path("../jsc/scheduler").exists());
+}
+
+#[test]
+fn a_rehearsal_finds_a_missing_or_logged_out_agent_and_an_unpushed_skill() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}").set("--runner default");
+    let rehearse = || project.sh("jsc-tick --rehearse");
+    rehearse().code(1).prints(&["claude is not on the PATH"]);
+    project.script("claude", "exit 1");
+    rehearse().code(1).prints(&["not logged in"]);
+    project.script("claude", r#"[ "$*" = "auth status" ]"#);
+    rehearse().success();
+    project.skill("tidy", "{every: 2d}");
+    rehearse().code(1).prints(&["not pushed"]);
+}
