@@ -12,11 +12,14 @@
 mod filters;
 mod measure;
 mod row;
+mod scheduler;
 
 use row::{Bench, Row};
 use std::process::ExitCode;
 
-const GROUPS: &[&[Row]] = &[filters::ROWS];
+const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS];
+const SUPERVISOR: &str = "supervisor";
+const SUPERVISOR_MEGABYTES: f64 = 5.0;
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -30,14 +33,31 @@ fn main() -> ExitCode {
     }
     let wanted: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
     let is_wanted =
-        |row: &&Row| wanted.is_empty() || wanted.iter().any(|word| row.name.contains(*word));
-    let rows: Vec<_> = GROUPS.iter().copied().flatten().filter(is_wanted).collect();
-    if rows.is_empty() {
+        |name: &str| wanted.is_empty() || wanted.iter().any(|word| name.contains(*word));
+    let rows: Vec<_> = GROUPS.iter().copied().flatten().filter(|row| is_wanted(row.name)).collect();
+    if rows.is_empty() && !is_wanted(SUPERVISOR) {
         println!("no row's name holds any of {wanted:?}");
         return ExitCode::FAILURE;
     }
     let missed = rows.iter().filter(|row| !run(row)).count();
-    ExitCode::from(u8::from(missed > 0))
+    let too_large = is_wanted(SUPERVISOR) && !weigh_supervisor();
+    ExitCode::from(u8::from(missed > 0 || too_large))
+}
+
+/// The one row that has no time and no baseline.
+fn weigh_supervisor() -> bool {
+    println!("{SUPERVISOR}: a run that prints 20 MB");
+    match scheduler::supervisor_megabytes(&Bench::new()) {
+        Ok(peak) => memory_verdict(peak, SUPERVISOR_MEGABYTES),
+        Err(why) => {
+            println!("  skipped: {why}");
+            true
+        }
+    }
+}
+
+fn memory_verdict(peak: f64, limit: f64) -> bool {
+    verdict("peak memory", format!("{peak:.1} MB"), format!("under {limit}"), peak < limit)
 }
 
 /// Prints a row, and says whether it is within its targets. A skipped one misses none.
@@ -64,9 +84,7 @@ fn run(row: &Row) -> bool {
         ratio <= row.at_most,
     );
     if let Some(limit) = row.under_megabytes {
-        let peak = measure::peak_megabytes(&race.ours.command);
-        met &=
-            verdict("peak memory", format!("{peak:.1} MB"), format!("under {limit}"), peak < limit);
+        met &= memory_verdict(measure::peak_megabytes(&race.ours.command), limit);
     }
     println!();
     met

@@ -40,8 +40,12 @@ impl Bench {
         Self { folder: TempDir::with_prefix("jsc-bench-").unwrap() }
     }
 
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.folder.path().join(path)
+    }
+
     pub fn write(&self, path: &str, text: &str) {
-        let path = self.folder.path().join(path);
+        let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
@@ -50,6 +54,20 @@ impl Bench {
     pub fn tool(&self, name: &str, args: &[&str]) -> Command {
         let built = || Path::new(env!("CARGO_BIN_EXE_jsc-status")).with_file_name("");
         self.command(path_in("JSC_BENCH_BIN").unwrap_or_else(built).join(name), args)
+    }
+
+    /// The same with `JSC_HOME` at `home`.
+    pub fn tool_in(&self, home: &str, name: &str, args: &[&str]) -> Command {
+        let mut command = self.tool(name, args);
+        command.env("JSC_HOME", self.path(home));
+        command
+    }
+
+    /// Runs a tool to set a row up, and returns what it printed.
+    pub fn run(&self, home: &str, name: &str, args: &[&str]) -> String {
+        let output = self.tool_in(home, name, args).output().unwrap();
+        assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// A program of the machine's, found now so that the search is not timed.

@@ -1,0 +1,123 @@
+//! The scheduler's rows.
+
+use crate::row::{Bench, Race, Row, Runner};
+use std::fs;
+use std::path::Path;
+
+const IDLE: Row = Row {
+    name: "jsc-tick",
+    work: "20 commands on, none due",
+    baseline: "true",
+    at_most: 6.0,
+    under_megabytes: None,
+    rounds: 2000,
+    prepare: |bench| idle(bench, tick),
+};
+
+const AGED: Row = Row {
+    name: "jsc-tick history",
+    work: "the same, after 100,000 runs",
+    baseline: "no history",
+    at_most: 1.2,
+    prepare: |bench| aged(bench, tick),
+    ..IDLE
+};
+
+pub const ROWS: &[Row] = &[
+    IDLE,
+    Row { name: "jsc-status", prepare: |bench| idle(bench, status), ..IDLE },
+    AGED,
+    Row { name: "jsc-status history", prepare: |bench| aged(bench, status), ..AGED },
+    Row {
+        name: "jsc-tick checks",
+        work: "16 checks of one second each",
+        baseline: "sleep 1",
+        at_most: 3.0,
+        under_megabytes: None,
+        rounds: 3,
+        prepare: checks,
+    },
+];
+
+const COMMANDS: usize = 20;
+const PAST_RUNS: usize = 100_000;
+
+/// A command to time, on the state in this `$JSC_HOME`.
+type Subject = fn(&Bench, &str) -> Runner;
+
+/// As the clock calls it. It prints nothing, so a tick that does is asked first.
+fn tick(bench: &Bench, home: &str) -> Runner {
+    let plan = bench.run(home, "jsc-tick", &["--all", "--json"]);
+    assert_eq!(plan.matches(r#""outcome":"not-yet""#).count(), COMMANDS);
+    let command = bench.tool_in(home, "jsc-tick", &["--all", "--for", "58s"]);
+    Runner { command, mark: "\n", times: 0 }
+}
+
+fn status(bench: &Bench, home: &str) -> Runner {
+    Runner { command: bench.tool_in(home, "jsc-status", &[]), mark: "not-yet", times: COMMANDS }
+}
+
+/// Switches on so many skills with this schedule, and ticks until all that was due has run.
+fn switch_on(bench: &Bench, home: &str, count: usize, schedule: &str) -> Result<(), String> {
+    assert!(bench.program("git", &["init", "-q"])?.status().unwrap().success());
+    for number in 0..count {
+        let name = format!("skill-{number}");
+        let text = format!(
+            "---\nname: {name}\ndescription: Tidies area {number}.\nschedule:\n  {schedule}\n---\n\nTidy it.\n"
+        );
+        bench.write(&format!(".claude/skills/{name}/SKILL.md"), &text);
+        bench.run(home, "jsc-set", &[&name, "--on", "--checkout", "here", "--runner", "true"]);
+    }
+    bench.run(home, "jsc-tick", &["--wait"]);
+    bench.run(home, "jsc-tick", &[]);
+    Ok(())
+}
+
+fn idle(bench: &Bench, subject: Subject) -> Result<Race, String> {
+    switch_on(bench, "jsc", COMMANDS, "every: 1d")?;
+    let theirs = Runner { command: bench.program("true", &[])?, mark: "\n", times: 0 };
+    Ok(Race { ours: subject(bench, "jsc"), theirs })
+}
+
+fn aged(bench: &Bench, subject: Subject) -> Result<Race, String> {
+    switch_on(bench, "jsc", COMMANDS, "every: 1d")?;
+    switch_on(bench, "aged", COMMANDS, "every: 1d")?;
+    let state = fs::read_dir(bench.path("aged/projects")).unwrap().next().unwrap().unwrap();
+    add_history(&state.path());
+    Ok(Race { ours: subject(bench, "aged"), theirs: subject(bench, "jsc") })
+}
+
+/// The records of the real runs, linked over and over: far more than pruning would leave.
+fn add_history(state: &Path) {
+    let runs = state.join("runs");
+    let real: Vec<_> = fs::read_dir(&runs).unwrap().map(|run| run.unwrap().path()).collect();
+    for number in real.len()..PAST_RUNS {
+        let run = runs.join(format!("{}-0", number + 1));
+        fs::create_dir(&run).unwrap();
+        fs::hard_link(real[number % real.len()].join("record.json"), run.join("record.json"))
+            .unwrap();
+    }
+}
+
+fn checks(bench: &Bench) -> Result<Race, String> {
+    switch_on(bench, "jsc", 16, "when: sleep 1")?;
+    let command = bench.tool("jsc-tick", &["--json"]);
+    Ok(Race {
+        ours: Runner { command, mark: r#""outcome":"no-work","code""#, times: 16 },
+        theirs: Runner { command: bench.program("sleep", &["1"])?, mark: "\n", times: 0 },
+    })
+}
+
+/// The peak resident size of a supervisor whose run prints 20 MB, as Linux tells the run itself.
+pub fn supervisor_megabytes(bench: &Bench) -> Result<f64, String> {
+    if !Path::new("/proc/self/status").exists() {
+        return Err("it needs Linux's /proc".into());
+    }
+    let runner = "yes 'a line of what the agent says while it works' | head -c 20000000; \
+                  grep VmHWM /proc/$PPID/status >peak";
+    bench.run("jsc", "jsc-add", &["talk", "--every", "1d", "--prompt", "Talk."]);
+    bench.run("jsc", "jsc-set", &["talk", "--on", "--runner", runner]);
+    bench.run("jsc", "jsc-tick", &["--wait"]);
+    let peak = fs::read_to_string(bench.path("peak")).unwrap();
+    Ok(peak.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6)
+}
