@@ -9,14 +9,24 @@ use crate::store::runs::RunDir;
 use std::path::Path;
 
 /// Where a new run will work: on the item's branch, or on one of its own.
-pub(super) fn designate(state: &Path, id: &str, command: &str, branch: Option<&str>) -> Worktree {
+pub(super) fn designate(
+    repo: &Repo<'_>,
+    id: &str,
+    command: &str,
+    branch: Option<&str>,
+) -> Worktree {
     Worktree {
-        path: crate::base::places::show(&state.join("worktrees").join(id)),
-        branch: branch
-            .map_or_else(|| format!("jsc/{}-{id}", command.replace(' ', "-")), String::from),
+        path: crate::base::places::show(&repo.state.join("worktrees").join(id)),
+        branch: branch.map_or_else(|| own_branch(repo, &format!("{command}-{id}")), String::from),
         named: branch.is_some(),
         made_at: None,
     }
+}
+
+/// Git cannot make `jsc/NAME` beside a branch called `jsc`.
+fn own_branch(repo: &Repo<'_>, name: &str) -> String {
+    let joint = if repo.git.commit("refs/heads/jsc").is_some() { '-' } else { '/' };
+    format!("jsc{joint}{}", name.replace(' ', "-"))
 }
 
 /// The file in which the run's agent will look for its skill.
@@ -123,7 +133,8 @@ fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String
             "refs/tags",
         ];
         if inside.ask(&holders)?.is_empty() {
-            let name = format!("jsc/rescued-{}", inside.ask(&["rev-parse", "--short", "HEAD"])?);
+            let commit = inside.ask(&["rev-parse", "--short", "HEAD"])?;
+            let name = own_branch(repo, &format!("rescued-{commit}"));
             inside.ask(&["branch", &name, "HEAD"])?;
             rescue = Some(name);
         }

@@ -190,7 +190,7 @@ fn draft(
         version: Version,
         worktree: planner
             .fresh_repo(&settings)?
-            .map(|_| checkout::designate(&project.state, &id, &command.name, branch)),
+            .map(|repo| checkout::designate(&repo, &id, &command.name, branch)),
         id,
         command: command.name.clone(),
         skill: command.text.is_none().then(|| command.skill.clone()),

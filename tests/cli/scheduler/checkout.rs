@@ -126,3 +126,10 @@ fn a_tick_from_a_git_hook_works_on_the_runs_own_worktree() {
     project.sh("GIT_DIR=$PWD/.git GIT_INDEX_FILE=$PWD/.git/index jsc-tick --wait").success();
     assert_eq!(project.git("log -1 --format=%s main"), "more");
 }
+
+#[test]
+fn a_branch_called_jsc_is_not_in_the_way() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}").git("branch jsc");
+    assert_eq!(project.tick(), ["started"]);
+}
