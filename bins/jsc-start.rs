@@ -13,6 +13,11 @@ const RECORD: Flag = Flag::value(
     "PROMPT",
     "Count a run that a person typed against its command's pace. This is for an agent's prompt hook.",
 );
+const FROM: Flag = Flag::path(
+    "from",
+    "BRIEF",
+    "Begin a fresh conversation from the brief that jsc-ctl handoff wrote, on the same checkout.",
+);
 const SUPERVISE: Flag =
     Flag::path("supervise", "DIR", "Be a run's supervisor. Only jsc itself can use this.");
 
@@ -21,12 +26,12 @@ static TOOL: Tool = Tool {
     about: "Start what the plan from jsc-plan says, once, and print what came of it.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
-    flags: &[&[WAIT, NOW, RECORD, CHECK_TIMEOUT, PROJECT, SUPERVISE]],
+    flags: &[&[WAIT, NOW, FROM, RECORD, CHECK_TIMEOUT, PROJECT, SUPERVISE]],
 };
 
 fn main() -> ExitCode {
     TOOL.run(|args| {
-        args.at_most_one(&[NOW, RECORD, SUPERVISE])?;
+        args.at_most_one(&[NOW, FROM, RECORD, SUPERVISE])?;
         let start = Start {
             project: args.path(&PROJECT),
             wait: args.has(&WAIT),
@@ -36,6 +41,8 @@ fn main() -> ExitCode {
             supervise(&run)
         } else if let Some(name) = args.text(&NOW)? {
             start.now(args.name().map_or(name.clone(), |word| format!("{name} {word}")))
+        } else if let Some(brief) = args.path(&FROM) {
+            start.from_brief(&brief)
         } else if let Some(prompt) = args.text(&RECORD)? {
             start.record(&prompt)
         } else {

@@ -1,12 +1,19 @@
-use jsc_shared::{Operands, PROJECT, REPORT_FLAGS, Report, Tool, heartbeat, planning, runs, tasks};
+use jsc_shared::{
+    Flag, Operands, PROJECT, REPORT_FLAGS, Report, Tool, heartbeat, planning, runs, sessions, tasks,
+};
 use std::process::ExitCode;
+
+const FLEET: Flag = Flag::switch(
+    "fleet",
+    "Add the sessions, as jsc-sessions finds them. That runs claude, and so is slower.",
+);
 
 static TOOL: Tool = Tool {
     name: "jsc-status",
     about: "Say whether the background assistant is alive, what is queued or failing, and how the project's schedule stands.",
     usage: "[OPTIONS]",
     operands: Operands::None,
-    flags: &[REPORT_FLAGS, &[PROJECT]],
+    flags: &[REPORT_FLAGS, &[FLEET, PROJECT]],
 };
 
 fn main() -> ExitCode {
@@ -21,6 +28,9 @@ fn main() -> ExitCode {
                 .document()?,
         ];
         documents.extend(runs::Query::in_flight(project).document()?);
+        if args.has(&FLEET) {
+            documents.push(sessions::Query::default().document()?);
+        }
         report.of_documents(&documents)
     })
 }

@@ -4,6 +4,7 @@
 //!
 //! | Layer | Holds |
 //! |---|---|
+//! | `fleet` | sessions, pause, the gate, revival, handoff |
 //! | `run` | starting, supervising and listing runs; the tick |
 //! | `plan` | the decision, one pure function; the check runner beside it |
 //! | `store` | picks, the ledger, records and locks under `$JSC_HOME`; git |
@@ -16,6 +17,7 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod base;
+mod fleet;
 mod plan;
 mod report;
 mod run;
@@ -93,4 +95,15 @@ pub mod tick {
     pub use crate::run::rehearse::rehearse;
     pub use crate::run::tick::Tick;
     pub use crate::run::units::Clock;
+}
+
+/// `jsc-ctl`.
+pub mod ctl {
+    pub use crate::fleet::control::Verb;
+    pub use crate::fleet::gate::{gate, print_hook};
+}
+
+/// `jsc-sessions`.
+pub mod sessions {
+    pub use crate::fleet::sessions::{Query, Roster};
 }

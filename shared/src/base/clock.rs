@@ -53,6 +53,23 @@ impl Time {
         self.in_zone(zone::local()).strftime("%Y-%m-%d %H:%M:%S %:z").to_string()
     }
 
+    /// A time to come: a span from now, the next `HH:MM`, or any time that a file may hold.
+    pub(crate) fn ahead(text: &str, now: Time) -> std::result::Result<Time, String> {
+        let on = |date: jiff::civil::Date| format!("{date} {text}").parse::<Time>().ok();
+        let today = now.in_zone(zone::local()).date();
+        let time = match (text.parse::<Span>(), on(today)) {
+            (Ok(span), _) => now.plus(span.seconds()),
+            (_, Some(time)) if time > now => time,
+            (_, Some(time)) => today.tomorrow().ok().and_then(on).unwrap_or(time),
+            _ => text.parse().map_err(|why| format!("{why}; or a span such as 1h; or HH:MM"))?,
+        };
+        if time > now {
+            Ok(time)
+        } else {
+            Err(format!("{} is in the past: it is now {}", time.local(), now.local()))
+        }
+    }
+
     /// A flag's TIME: any time that a file may hold, or a span back from now.
     pub(crate) fn or_ago(text: &str, now: Time) -> std::result::Result<Time, String> {
         match text.parse::<Span>() {

@@ -12,6 +12,7 @@ impl Exit {
     pub(crate) const NO: Exit = Exit(1);
     pub(crate) const DAEMON_DOWN: Exit = Exit(2);
     pub(crate) const BAD_INPUT: Exit = Exit(3);
+    pub(crate) const UNREACHABLE: Exit = Exit(4);
     pub(crate) const OVER_BOUND: Exit = Exit(5);
     pub(crate) const USAGE: Exit = Exit(64);
     pub(crate) const WRITE_FAILED: Exit = Exit(74);

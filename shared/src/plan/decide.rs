@@ -128,6 +128,7 @@ impl<'a> Case<'a> {
             ));
         }
         self.agent_has_skill()?;
+        self.is_unpaused()?;
         self.history_is_whole()?;
         self.pace_allows()?;
         self.slot_is_free(0)
@@ -143,6 +144,12 @@ impl<'a> Case<'a> {
             "{agent} reads {dir}, which lacks {skill}: link the skill there, or pick another --agent"
         );
         Err(Refusal::new(Outcome::WrongAgent, message))
+    }
+
+    fn is_unpaused(&self) -> Verdict {
+        let Some(pause) = self.snapshot.halt.pause else { return Ok(()) };
+        let end = pause.until.map_or("`jsc-ctl resume`".into(), Time::local);
+        Err(Refusal::held(Hold::Paused, format!("the fleet is paused until {end}"), pause.until))
     }
 
     /// Lost history must never make a command due.

@@ -104,6 +104,11 @@ impl Planner {
             }
             Target::Resume { run } => {
                 work.facts.run = observe(run).map(|run| run.map(Box::new));
+                if let Ok(Some(run)) = &work.facts.run
+                    && snapshot.standing.user_of(&run.record).is_some()
+                {
+                    work.facts.branch = Branch::CheckedOut(show(run.record.folder()));
+                }
                 if let (Ok(Some(run)), Some(repo)) = (&work.facts.run, self.repo()?)
                     && let Some(worktree) =
                         run.record.worktree.as_ref().filter(|_| !run.record.folder().exists())
@@ -155,7 +160,13 @@ impl Planner {
             );
             Problem::new(Code::NoCommand, message, &root)
         }));
-        Plan { root, pause: None, unreadable: schedule.unreadable.clone(), problems, decisions }
+        Plan {
+            root,
+            pause: snapshot.halt.pause,
+            unreadable: schedule.unreadable.clone(),
+            problems,
+            decisions,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use crate::base::exit::Result;
 use crate::store::file::Loaded;
 use crate::store::journal::Seen;
 use crate::store::ledger::History;
+use crate::store::pause::{Fleet, Halt};
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
 use crate::store::standing::Standing;
@@ -16,6 +17,7 @@ pub(crate) struct Snapshot {
     pub picks: PicksFile,
     pub standing: Standing,
     pub seen: Seen,
+    pub halt: Halt,
     /// The picks cannot be read, and are empty here.
     pub picks_damage: Option<Problem>,
     /// The ledger cannot be read, and is empty here.
@@ -33,10 +35,12 @@ impl Snapshot {
         let (picks, picks_damage) = split(PicksFile::load(&project.state));
         let (standing, ledger_damage) = split(Standing::read(&project.state));
         let (seen, seen_damage) = split(Seen::load(&project.state));
-        let other_damage = seen_damage.into_iter().collect();
+
         // Last, so that nothing that was read can be later than now.
         let now = Time::now()?;
-        Ok(Snapshot { now, picks, standing, seen, picks_damage, ledger_damage, other_damage })
+        let halt = Fleet::here()?.halt(now);
+        let other_damage = seen_damage.into_iter().chain(halt.damage.clone()).collect();
+        Ok(Snapshot { now, halt, picks, standing, seen, picks_damage, ledger_damage, other_damage })
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {

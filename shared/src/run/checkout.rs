@@ -30,7 +30,7 @@ fn own_branch(repo: &Repo<'_>, name: &str) -> String {
 }
 
 /// The file in which the run's agent will look for its skill.
-pub(super) fn skill_file(agent: crate::wire::schedule::Agent, skill: &str) -> String {
+pub(crate) fn skill_file(agent: crate::wire::schedule::Agent, skill: &str) -> String {
     format!("{}/{skill}/{SKILL_FILE}", agent.skills_dir())
 }
 
@@ -77,7 +77,7 @@ pub(super) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
         git.ask(&[&["branch", "--quiet"][..], &start].concat())?;
     }
     // Git may still list a worktree whose folder somebody removed.
-    if record.number() > 0 {
+    if local.is_some() {
         let _ = git.ask(&["worktree", "remove", &worktree.path]);
     }
     git.ask(&["worktree", "add", "--quiet", &worktree.path, &branch])?;
@@ -96,7 +96,11 @@ pub(super) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
 /// Clears away what an ended attempt no longer needs, and says in its end what had to stay.
 pub(crate) fn release(planner: &Planner, dir: &RunDir, record: &mut Record) {
     let Some(worktree) = &record.worktree else { return };
-    let waits = record.latest.end.as_ref().is_some_and(|end| end.cause == Cause::Suspension);
+    let waits = record
+        .latest
+        .end
+        .as_ref()
+        .is_some_and(|end| matches!(end.cause, Cause::Suspension | Cause::Handoff));
     let kept = match planner.repo() {
         _ if waits => Err("its work goes on there".into()),
         Ok(Some(repo)) => remove(&repo, worktree),

@@ -2,9 +2,11 @@
 
 pub(crate) mod add;
 pub(crate) mod agent;
+pub(crate) mod brief;
 pub(crate) mod checkout;
 pub(crate) mod crontab;
 pub(crate) mod history;
+pub(crate) mod hook;
 pub(crate) mod launch;
 pub(crate) mod listing;
 pub(crate) mod log;

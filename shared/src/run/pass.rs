@@ -15,6 +15,7 @@ use crate::plan::query::{could_start, read_schedule};
 use crate::plan::snapshot::Snapshot;
 use crate::store::journal::file_name;
 use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::wire::runs::RunState;
 use crate::wire::schedule::{Command, Schedule};
 use std::time::{Duration, SystemTime};
 
@@ -89,6 +90,8 @@ pub(super) fn run(
             .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot.seen).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
         upkeep::end_orphans(&snapshot);
+        started.to_revive = snapshot.halt.pause.is_none()
+            && snapshot.standing.in_flight.iter().any(|run| run.state == RunState::Suspended);
     }
     Ok(Pass { plan, started })
 }

@@ -48,6 +48,12 @@ impl Start {
         self.carry_out(&planner, plan)
     }
 
+    /// Begins a fresh conversation from a handoff's brief, on the same checkout.
+    pub fn from_brief(&self, brief: &Path) -> Result<Exit> {
+        let (plan, started) = super::brief::start(brief)?;
+        self.report(&plan, started)
+    }
+
     /// Counts a run that a person typed against its command's pace. It prints nothing, since a
     /// prompt hook's output goes to the model.
     pub fn record(&self, prompt: &str) -> Result<Exit> {
@@ -86,7 +92,11 @@ impl Start {
                 .errors
                 .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot.seen).err());
         }
-        let printed = Document::of(&plan)?.print();
+        self.report(&plan, started)
+    }
+
+    fn report(&self, plan: &Plan, started: Started) -> Result<Exit> {
+        let printed = Document::of(plan)?.print();
         let exit = started.finish(self.wait);
         printed.map(|()| exit)
     }

@@ -3,6 +3,7 @@
 
 use super::launch::Recorded;
 use super::{checkout, upkeep};
+use crate::base::clock::Time;
 use crate::base::exit::{Error, Result};
 use crate::base::places::show;
 use crate::base::process::host_name;
@@ -16,7 +17,7 @@ use crate::store::file::Version;
 use crate::store::keys;
 use crate::store::ledger::Open;
 use crate::store::project::Locked;
-use crate::store::record::{Attempt, Record};
+use crate::store::record::{Attempt, Record, Terms};
 use crate::store::runs::{self, RunDir};
 use crate::wire::plan::{Decision, Outcome};
 use crate::wire::schedule::Command;
@@ -28,6 +29,14 @@ pub(crate) struct Started {
     pub any_failed: bool,
     /// What could not be recorded, and so did not start.
     pub errors: Vec<Error>,
+    /// A run was seen to be suspended, with no pause in force.
+    pub to_revive: bool,
+}
+
+impl From<Error> for Started {
+    fn from(error: Error) -> Started {
+        Started { errors: vec![error], ..Started::default() }
+    }
 }
 
 /// The items of one check, as far as they have been started.
@@ -51,6 +60,16 @@ impl Started {
         self.runs.extend(other.runs);
         self.any_failed |= other.any_failed;
         self.errors.extend(other.errors);
+        self.to_revive |= other.to_revive;
+    }
+
+    /// Takes note of a launch, and passes on why it failed.
+    pub(crate) fn note(
+        &mut self,
+        launched: std::result::Result<RunDir, String>,
+    ) -> std::result::Result<(), String> {
+        self.any_failed |= launched.is_err();
+        launched.map(|dir| self.runs.push(dir))
     }
 }
 
@@ -59,33 +78,26 @@ pub(crate) fn start_command(planner: &Planner, decisions: &mut [Decision]) -> St
     let (mut started, mut batch) = (Started::default(), Batch::default());
     for decision in decisions.iter_mut().filter(|decision| decision.outcome.is_go()) {
         let launched = match record(planner, decision, &mut batch) {
-            Ok(Verdict::Refused) => Ok(None),
+            Ok(Verdict::Refused) => None,
             Ok(Verdict::Recorded(recorded)) => {
                 batch.own_starts += 1;
                 decision.run = Some(recorded.record.id.clone());
                 decision.branch =
                     recorded.record.worktree.as_ref().map(|worktree| worktree.branch.clone());
-                recorded.launch(planner).map(Some)
+                Some(recorded.launch(planner))
             }
             Err(error) => {
                 started.errors.push(error.clone());
-                Err(error.message)
+                Some(Err(error.message))
             }
         };
-        match launched {
-            Ok(None) => {}
-            Ok(Some(dir)) => {
-                decision.outcome = if decision.outcome == Outcome::Resume {
-                    Outcome::Resumed
-                } else {
-                    Outcome::Started
-                };
-                started.runs.push(dir);
+        match launched.map(|launched| started.note(launched)) {
+            None => {}
+            Some(Ok(())) if decision.outcome == Outcome::Resume => {
+                decision.outcome = Outcome::Resumed
             }
-            Err(why) => {
-                (decision.outcome, decision.message) = (Outcome::StartFailed, why);
-                started.any_failed = true;
-            }
+            Some(Ok(())) => decision.outcome = Outcome::Started,
+            Some(Err(why)) => (decision.outcome, decision.message) = (Outcome::StartFailed, why),
         }
         batch.incomplete |= !decision.outcome.is_launched();
     }
@@ -138,14 +150,11 @@ fn record(planner: &Planner, decision: &mut Decision, batch: &mut Batch) -> Resu
     batch.incomplete |= *batch.returned.get_or_insert(history.returned) != history.returned;
     let record = draft(planner, command, &mut snapshot, work, decision)?;
     let open = Open {
-        run: record.id.clone(),
-        attempt: record.number(),
-        command: command.name.clone(),
         key: record.key.as_ref().map(|key| keys::hash(&command.name, key)),
         found: decision.found.clone(),
-        started_at: record.latest.started_at,
         since: history.since(history.last_run, snapshot.now),
         moved: !decision.more && !batch.incomplete,
+        ..Open::of(&record)
     };
     let text = decision.text.as_deref().unwrap_or_default();
     enter(planner, &locked, &mut snapshot, record, open, text)
@@ -182,31 +191,45 @@ fn draft(
         terms.runner = terms.runner.take().map(|before| now.runner.unwrap_or(before));
         return Ok(record);
     }
-    let (project, ledger) = (&planner.project, &mut snapshot.standing.ledger);
-    ledger.sequence = ledger.sequence.saturating_add(1);
-    let id = runs::new_id(ledger.sequence);
+    let fresh = planner.fresh_repo(&settings)?;
+    let mut record = new_record(planner, &command.name, settings.terms, snapshot, Some(started_at));
     let branch = decision.branch.as_deref().filter(|_| decision.key.is_some());
-    Ok(Record {
+    record.worktree =
+        fresh.map(|repo| checkout::designate(&repo, &record.id, &command.name, branch));
+    record.skill = command.text.is_none().then(|| command.skill.clone());
+    record.key.clone_from(&decision.key);
+    Ok(record)
+}
+
+/// The record of a new run in the project's own folder, with the next id.
+pub(super) fn new_record(
+    planner: &Planner,
+    command: &str,
+    terms: Terms,
+    snapshot: &mut Snapshot,
+    started_at: Option<Time>,
+) -> Record {
+    let ledger = &mut snapshot.standing.ledger;
+    ledger.sequence = ledger.sequence.saturating_add(1);
+    Record {
         version: Version,
-        worktree: planner
-            .fresh_repo(&settings)?
-            .map(|repo| checkout::designate(&repo, &id, &command.name, branch)),
-        id,
-        command: command.name.clone(),
-        skill: command.text.is_none().then(|| command.skill.clone()),
-        root: show(&project.root),
+        id: runs::new_id(ledger.sequence),
+        command: command.into(),
+        skill: None,
+        root: show(&planner.project.root),
         host: host_name(),
-        key: decision.key.clone(),
-        terms: settings.terms,
+        key: None,
+        terms,
+        worktree: None,
         conversation: None,
         conversation_usd: 0.0,
         earlier: Vec::new(),
-        latest: Attempt::new(started_at, false),
-    })
+        latest: Attempt::new(started_at.unwrap_or(snapshot.now), false),
+    }
 }
 
 /// The record is written before the ledger, so the pace never moves for a run that has none.
-fn enter(
+pub(super) fn enter(
     planner: &Planner,
     locked: &Locked,
     snapshot: &mut Snapshot,

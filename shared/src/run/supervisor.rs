@@ -9,12 +9,13 @@ use super::watch::{Ending, Watch};
 use crate::base::child::{self, Status};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::{Limit, read_regular};
 use crate::base::span::roughly;
 use crate::base::{process, text};
 use crate::plan::planner::Planner;
 use crate::store::environment::Environment;
 use crate::store::git::Git;
+use crate::store::holds::Holds;
+use crate::store::pause::Fleet;
 use crate::store::project::Project;
 use crate::store::record::{Cause, End, Record};
 use crate::store::runs::RunDir;
@@ -46,6 +47,7 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     record.latest.end =
         Some(end.unwrap_or_else(|error| End::new(now, Cause::Error, Some(error.message))));
     child::until(PERSISTENCE, || dir.finish(&record).is_ok() || !dir.0.exists());
+    Holds::of_run(&Fleet::here()?, &record.id).clear();
     // The end is safe; whatever happens from here on cannot change the result.
     let planner = Planner::new(Project::at(record.root.clone().into())?, None);
     checkout::release(&planner, &dir, &mut record);
@@ -59,10 +61,10 @@ fn holds(lock: &Path) -> bool {
 }
 
 fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
-    let prompt = dir.prompt(record.number());
-    let text = read_regular(&prompt, Limit::mib(64))
-        .map_err(|error| Error::input(format!("{}: {error}", prompt.display())))?;
-    let text = text::lossy(&text);
+    if let Some(cause) = dir.asked_to_end(record.number()) {
+        return Ok(End::new(Time::now()?, cause, Some(cause.asked().into())));
+    }
+    let (text, fallback) = (dir.read_prompt(record.number())?, dir.fallback(record.number()));
     let asked = record.clone();
     let head = || Git { dir: asked.folder(), env }.commit("HEAD");
     let in_git = asked.folder().join(".git").exists();
@@ -81,6 +83,7 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
     let afresh = outcome.1.conversation_gone && job.resume.take().is_some();
     if afresh {
         log.line("[the conversation is gone: beginning a new one]");
+        job.text = fallback.as_ref().unwrap_or(&text);
         outcome = Watch::run(dir, record, &job, &mut log)?;
     }
     let (ending, heard) = outcome;
@@ -119,6 +122,10 @@ fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
             )
         }
         Ending::Asked(cause, why) => (*cause, Some(why.clone())),
+        Ending::Gated => (
+            Cause::Suspension,
+            Some("the gate ended its turn during a pause; it goes on afterwards".into()),
+        ),
         _ if heard.limited => (Cause::Limit, heard.error.clone()),
         _ if heard.error.is_some() => (Cause::Error, heard.error.clone()),
         Ending::Hopeless => (Cause::Error, None),

@@ -86,11 +86,11 @@ struct Look {
 }
 
 impl Tick {
-    /// Ticks.
-    pub fn run(&self) -> Result<Exit> {
+    /// Ticks. `revive` follows each tick's passes, and is told if they saw a suspended run.
+    pub(crate) fn run_with(&self, revive: fn(bool) -> Started) -> Result<Exit> {
         if !self.forever {
             return Ok(self
-                .minute(self.stay.map_or(Duration::ZERO, Span::duration))?
+                .minute(self.stay.map_or(Duration::ZERO, Span::duration), revive)?
                 .finish(self.wait));
         }
         self.scope.projects()?;
@@ -98,7 +98,7 @@ impl Tick {
         thread::scope(|threads| {
             loop {
                 let tick = || {
-                    self.minute(MINUTE)
+                    self.minute(MINUTE, revive)
                         .map_or_else(output::warn, |started| _ = started.finish(false))
                 };
                 if let Err(error) = thread::Builder::new().spawn_scoped(threads, tick) {
@@ -110,7 +110,7 @@ impl Tick {
     }
 
     /// One tick, and the looks that fall within `stay`.
-    fn minute(&self, stay: Duration) -> Result<Started> {
+    fn minute(&self, stay: Duration, revive: fn(bool) -> Started) -> Result<Started> {
         let began = Instant::now();
         let mut started = Started::default();
         let projects = self.scope.projects()?;
@@ -126,7 +126,7 @@ impl Tick {
                         at: began + rate,
                     });
                 }),
-                Err(error) => Started { errors: vec![error.clone()], ..Started::default() },
+                Err(error) => error.clone().into(),
             })
         };
         let done = thread::scope(|threads| {
@@ -135,6 +135,7 @@ impl Tick {
                 .then(|| thread::Builder::new().spawn_scoped(threads, look_after).ok())
                 .flatten();
             let mut done = passes(wishes);
+            done.push(revive(done.iter().any(|pass| pass.to_revive)));
             done.extend(looks.and_then(|looks| looks.join().ok()).unwrap_or_default());
             done
         });
@@ -184,7 +185,7 @@ impl Tick {
                 pass.started.errors.extend(self.show(&pass.plan).err());
                 pass.started
             }
-            Err(error) => Started { errors: vec![error], ..Started::default() },
+            Err(error) => error.into(),
         }
     }
 

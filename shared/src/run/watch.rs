@@ -6,6 +6,8 @@ use crate::base::child::{self, Pipes, Status};
 use crate::base::exit::{Error, Result, cause};
 use crate::base::process::{self, Identity};
 use crate::base::text::clip;
+use crate::store::holds::Holds;
+use crate::store::pause::Fleet;
 use crate::store::record::{Cause, Record};
 use crate::store::runs::RunDir;
 use rustix::process::{Pid, WaitOptions};
@@ -25,6 +27,8 @@ pub(super) enum Ending {
     Exited(Status, String),
     Deadline,
     Hopeless,
+    /// The gate ended its turn.
+    Gated,
     Asked(Cause, String),
 }
 
@@ -66,14 +70,22 @@ impl Watch<'_, '_> {
         };
         // This clock stands still while the machine sleeps.
         let started = Instant::now();
-        let allowed = Duration::from_secs(record.terms.max_runtime_seconds.unsigned_abs());
+        let (fleet, mut looked) = (Fleet::here()?, started);
+        let holds = Holds::of_run(&fleet, &record.id);
+        let mut allowed = Duration::from_secs(record.terms.max_runtime_seconds.unsigned_abs());
         let mut ending = loop {
             read(&mut watch, child::backing_off(started) * 2);
             watch.keep(record);
+            let waited = std::mem::replace(&mut looked, Instant::now()).elapsed();
+            if holds.is_holding() {
+                allowed = allowed.saturating_add(waited);
+            }
             if let Some(status) = reap(Pid::from_child(&child)) {
                 break Ending::Exited(status, String::new());
             } else if watch.heard.hopeless {
                 break Ending::Hopeless;
+            } else if let Some(cause) = dir.asked_to_end(record.number()) {
+                break Ending::Asked(cause, cause.asked().into());
             } else if told_to_end.load(Ordering::Relaxed) {
                 break Ending::Asked(Cause::Stop, "its supervisor was told to end".into());
             } else if started.elapsed() >= allowed {
@@ -91,6 +103,9 @@ impl Watch<'_, '_> {
         watch.keep(record);
         if let Ending::Exited(_, last_stderr) = &mut ending {
             *last_stderr = watch.last_stderr;
+            if holds.turn_ended().is_some() || (watch.heard.hook_stopped && fleet.may_be_paused()) {
+                ending = Ending::Gated;
+            }
         }
         Ok((ending, watch.heard))
     }

@@ -5,6 +5,7 @@ pub(crate) mod due;
 pub(crate) mod each;
 pub(crate) mod heartbeat;
 pub(crate) mod key_value;
+pub(crate) mod roster;
 pub(crate) mod schedule;
 pub(crate) mod task;
 pub(crate) mod task_book;

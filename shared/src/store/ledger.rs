@@ -37,6 +37,8 @@ pub(crate) struct History {
     /// In a row.
     pub failures: u32,
     pub handed: Vec<Handed>,
+    /// The runs that were lost since its last start.
+    pub lost: Vec<String>,
 }
 
 /// A last start that lay in the future, and when a tick first saw that. The pace counts from then.
@@ -79,6 +81,24 @@ pub(crate) struct Open {
     pub moved: bool,
 }
 
+impl Open {
+    /// The record's latest attempt, which no check prompted.
+    pub(crate) fn of(record: &Record) -> Open {
+        let (run, command, started_at) =
+            (record.id.clone(), record.command.clone(), record.latest.started_at);
+        Open {
+            run,
+            attempt: record.number(),
+            command,
+            key: None,
+            found: None,
+            started_at,
+            since: started_at,
+            moved: false,
+        }
+    }
+}
+
 impl History {
     /// `$LAST_RUN` or `$LAST_SUCCESS`, from the mark that runs have moved.
     pub(crate) fn since(&self, mark: Option<Time>, now: Time) -> Time {
@@ -97,6 +117,7 @@ impl History {
         self.starts = self.starts.saturating_add(1);
         self.last_start = Some(at);
         self.future_start = None;
+        self.lost.clear();
     }
 
     /// Pins what lies in the future to now, so that a clock set back delays things once, and not
@@ -145,6 +166,7 @@ impl Ledger {
         let at = end.map_or(open.started_at, |end| end.at);
         let message = end.and_then(|end| end.message.clone());
         history.last_end = Some(LastEnd { run: open.run.clone(), result, at, message });
+        history.lost.extend((result == RunState::Lost).then(|| open.run.clone()));
         if result.is_failure() {
             history.failures = history.failures.saturating_add(1);
         } else if result == RunState::Ok {

@@ -3,9 +3,11 @@
 pub(crate) mod environment;
 pub(crate) mod file;
 pub(crate) mod git;
+pub(crate) mod holds;
 pub(crate) mod journal;
 pub(crate) mod keys;
 pub(crate) mod ledger;
+pub(crate) mod pause;
 pub(crate) mod picks;
 pub(crate) mod project;
 pub(crate) mod record;

@@ -60,6 +60,8 @@ pub(crate) struct Attempt {
     pub started_at: Time,
     /// It continues the conversation of the attempt before.
     pub resumes: bool,
+    /// It goes on after a suspension, instead of being asked for something new.
+    pub revives: bool,
     /// The agent. It is let go only once this is on disk.
     pub process: Option<Identity>,
     /// The model has answered, or the runner has been spawned.
@@ -76,6 +78,18 @@ words! {
         Limit = "limit",
         Stop = "stop",
         Suspension = "suspension",
+        Handoff = "handoff",
+    }
+}
+
+impl Cause {
+    /// What a record says of an end that somebody asked for.
+    pub(crate) fn asked(self) -> &'static str {
+        match self {
+            Cause::Suspension => "suspended, until its wait or pause is over",
+            Cause::Handoff => "handed off",
+            _ => "stopped on request",
+        }
     }
 }
 
@@ -102,7 +116,7 @@ impl End {
             Cause::Exit | Cause::Error => RunState::Failed,
             Cause::Deadline => RunState::TimedOut,
             Cause::Limit => RunState::Limited,
-            Cause::Stop => RunState::Stopped,
+            Cause::Stop | Cause::Handoff => RunState::Stopped,
             Cause::Suspension => RunState::Suspended,
         }
     }
@@ -115,7 +129,7 @@ impl End {
 
 impl Attempt {
     pub(crate) fn new(started_at: Time, resumes: bool) -> Attempt {
-        Attempt { started_at, resumes, process: None, accepted: false, end: None }
+        Attempt { started_at, resumes, revives: false, process: None, accepted: false, end: None }
     }
 
     /// Whether an agent may have taken the work on. Of one that was let go and then lost nobody
@@ -161,7 +175,7 @@ impl Record {
             "version": 1, "id": "1-a", "command": "tidy", "skill": "tidy", "root": "/repo", "host": "here",
             "terms": { "agent": agent, "publish": "commit", "permissions": "edit", "allow": [], "max_runtime_seconds": 60 },
             "conversation_usd": 0, "earlier": [],
-            "latest": { "started_at": "2026-12-25T09:00:00Z", "resumes": false, "accepted": false },
+            "latest": { "started_at": "2026-12-25T09:00:00Z", "resumes": false, "revives": false, "accepted": false },
         });
         serde_json::from_value(record).unwrap()
     }

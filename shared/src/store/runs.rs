@@ -2,8 +2,9 @@
 
 use super::file::{self, Loaded};
 use super::project::subfolders;
-use super::record::Record;
+use super::record::{Cause, Record};
 use crate::base::exit::{Error, Result, cause};
+use crate::base::input::read_regular;
 use crate::base::lock::{self, Lock};
 use crate::base::{atomic, digest, text};
 use crate::wire::runs::RunState;
@@ -69,13 +70,46 @@ impl RunDir {
         self.0.join("log")
     }
 
+    fn part(&self, attempt: usize, kind: &str) -> PathBuf {
+        self.0.join(format!("{attempt}.{kind}"))
+    }
+
+    fn read(&self, attempt: usize, kind: &str) -> Result<String> {
+        let path = self.part(attempt, kind);
+        let bytes = read_regular(&path, file::SIZE)
+            .map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))?;
+        Ok(text::lossy(&bytes).into())
+    }
+
     /// What an attempt is told.
-    pub(crate) fn prompt(&self, attempt: usize) -> PathBuf {
-        self.0.join(format!("{attempt}.prompt"))
+    pub(crate) fn read_prompt(&self, attempt: usize) -> Result<String> {
+        self.read(attempt, "prompt")
+    }
+
+    /// What it is told instead if its conversation turns out to be gone.
+    pub(crate) fn fallback(&self, attempt: usize) -> Option<String> {
+        self.read(attempt, "fallback").ok()
+    }
+
+    pub(crate) fn set_fallback(&self, attempt: usize, text: &str) -> Result<()> {
+        atomic::write(&self.part(attempt, "fallback"), text.as_bytes())
+    }
+
+    /// Asks the attempt's supervisor to end it. The file's name is the whole request, so that a
+    /// run can be stopped on a full disk.
+    pub(crate) fn ask_to_end(&self, attempt: usize, cause: Cause) -> Result<()> {
+        atomic::append_to(&self.part(attempt, &cause.to_string())).map(drop)
+    }
+
+    /// A request to end for good outweighs one to wait.
+    pub(crate) fn asked_to_end(&self, attempt: usize) -> Option<Cause> {
+        [Cause::Handoff, Cause::Stop, Cause::Suspension]
+            .into_iter()
+            .find(|cause| self.part(attempt, &cause.to_string()).exists())
     }
 
     pub(crate) fn lock_path(&self, attempt: usize) -> PathBuf {
-        self.0.join(format!("{attempt}.lock"))
+        self.part(attempt, "lock")
     }
 
     fn record_path(&self) -> PathBuf {
@@ -118,7 +152,7 @@ impl RunDir {
     pub(crate) fn begin(&self, record: &Record, prompt: &str) -> Result<Lock> {
         let lock = Lock::wait_for(&self.lock_path(record.number()))?;
         let bytes = file::bytes(record)?;
-        atomic::write(&self.prompt(record.number()), prompt.as_bytes())?;
+        atomic::write(&self.part(record.number(), "prompt"), prompt.as_bytes())?;
         atomic::write(&self.spare(), &vec![b' '; bytes.len() + SPARE])?;
         atomic::write(&self.record_path(), &bytes)?;
         Ok(lock)

@@ -5,6 +5,7 @@ use super::file::{self, Loaded};
 use super::keys;
 use super::ledger::{Ledger, Open};
 use super::project::Locked;
+use super::record::Record;
 use super::runs::{Observed, RunDir, sequence_of};
 use crate::base::exit::Result;
 use crate::wire::problem::Problem;
@@ -87,6 +88,15 @@ impl Standing {
         Ok(())
     }
 
+    /// The run in flight that is this one, or works in its worktree.
+    pub(crate) fn user_of(&self, record: &Record) -> Option<&str> {
+        let shares = |other: &&Record| {
+            other.id == record.id
+                || (record.worktree.is_some() && other.folder() == record.folder())
+        };
+        self.in_flight.iter().map(|run| &run.record).find(shares).map(|other| &*other.id)
+    }
+
     /// The run that a `for` key has had, or is having.
     pub(crate) fn run_for(&self, hash: &str) -> Loaded<Option<String>> {
         let open = self
@@ -131,18 +141,7 @@ fn recover(state: &Path) -> Loaded<Ledger> {
         let key = record.key.as_ref().map(|key| keys::hash(&record.command, key));
         let unmarked = key.as_ref().is_some_and(|key| keys::run_for(state, key) == Ok(None));
         if result.is_in_flight() || unmarked {
-            let started_at = record.latest.started_at;
-            let (run, command) = (record.id, record.command);
-            ledger.open.push(Open {
-                run,
-                attempt: 0,
-                command,
-                key,
-                found: None,
-                started_at,
-                since: started_at,
-                moved: false,
-            });
+            ledger.open.push(Open { attempt: 0, key, ..Open::of(&record) });
         }
     }
     Ok(ledger)

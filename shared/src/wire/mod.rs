@@ -1,6 +1,7 @@
 //! The JSON documents that tools print and read, as types.
 
 pub(crate) mod assistant;
+pub(crate) mod fleet;
 pub(crate) mod plan;
 pub(crate) mod problem;
 pub(crate) mod runs;

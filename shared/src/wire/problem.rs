@@ -35,6 +35,7 @@ words! {
         DamagedState = "damaged-state",
         NoCommand = "no-command",
         Cut = "cut",
+        Unhealthy = "unhealthy",
         // Automations.
         Clash = "clash",
         NoSchedule = "no-schedule",

@@ -75,6 +75,21 @@ pub(crate) struct Command {
     pub editable: bool,
 }
 
+impl Command {
+    /// A stand-in for a name that runs are counted under, though nothing schedules it.
+    pub(crate) fn unscheduled(name: &str) -> Command {
+        #[rustfmt::skip]
+        let command = Command {
+            name: name.into(), skill: name.into(), prompt: name.into(), description: None,
+            file: String::new(), dir: String::new(), dirs: Vec::new(), text: None, editable: false,
+            every: None, every_seconds: None, cron: None, timezone: None, when: None, waits_for: None,
+            check_every_seconds: None, each: false, cap: u32::MAX, max_runtime_seconds: None,
+            agent: None, model: None, able_agents: Agent::ALL.into(), home_agent: Agent::ClaudeCode,
+        };
+        command
+    }
+}
+
 /// A skill or automation whose schedule was refused.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Unreadable {

@@ -44,6 +44,8 @@ impl Args {
             Operands::None => 0,
             Operands::Path => 1,
             Operands::Name => 2,
+            // A time may be a date, an hour and an offset.
+            Operands::Verb(_) => 4,
         };
         match args.operands.get(most) {
             Some(extra) => Err(Error::usage(format!(
@@ -132,6 +134,28 @@ impl Args {
     pub fn name(&self) -> Option<String> {
         let words: Vec<_> = self.operands.iter().map(|word| word.to_string_lossy()).collect();
         (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    /// The first operand, which must be one of `verbs`, and the rest as one argument.
+    pub fn verb(&self, verbs: &[&'static str]) -> Result<(&'static str, Option<String>)> {
+        let line = self
+            .name()
+            .ok_or_else(|| Error::usage(format!("it needs a verb: {}", verbs.join(", "))))?;
+        let (typed, rest) =
+            line.split_once(' ').map_or((&*line, None), |(verb, rest)| (verb, Some(rest.into())));
+        let nearest = || nearest(typed, verbs.iter().copied()).unwrap_or_default();
+        let verb = verbs.iter().find(|verb| **verb == typed);
+        Ok((
+            verb.ok_or_else(|| {
+                Error::usage(format!("unknown verb {}; the nearest is {}", quote(typed), nearest()))
+            })?,
+            rest,
+        ))
+    }
+
+    /// The file or `-` that the flag was given.
+    pub fn input_of(&self, flag: &Flag) -> Result<Option<Input>> {
+        self.given(flag).last().map(named_input).transpose()
     }
 
     /// The path or `-` that was named, if any.

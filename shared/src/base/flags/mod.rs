@@ -95,6 +95,8 @@ pub enum Operands {
     Path,
     /// A name, which may be of two words.
     Name,
+    /// One of these verbs, and its argument.
+    Verb(&'static [&'static str]),
 }
 
 /// A tool's command line.

@@ -46,6 +46,7 @@ impl Given {
             picks: Default::default(),
             standing: Default::default(),
             seen: Default::default(),
+            halt: Default::default(),
             picks_damage: None,
             ledger_damage: None,
             other_damage: Vec::new(),

@@ -6,6 +6,7 @@ use crate::base::clock::Time;
 use crate::base::input::{Limit, read_regular};
 use crate::base::text::{self, clip};
 use crate::plan::words;
+use crate::run::hook;
 use crate::sources::schedule::SKILL_FILE;
 use crate::store::picks::{Permissions, Publish};
 use crate::store::record::Terms;
@@ -104,7 +105,9 @@ fn permissions(terms: &Terms) -> Vec<String> {
 }
 
 fn settings(job: &Job<'_>) -> Value {
-    let mut settings = json!({});
+    let mut settings = hook::settings(hook::timeout()).unwrap_or_else(|_| json!({}));
+    // Or a user's own setting would switch the gate off without a word.
+    settings["disableAllHooks"] = false.into();
     // A skill's own `model:` overrides `--model`, unless that is the only one to be had.
     let file = job.record.skill.as_ref().map(|skill| {
         job.record.folder().join(Agent::ClaudeCode.skills_dir()).join(skill).join(SKILL_FILE)

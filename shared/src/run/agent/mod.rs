@@ -131,7 +131,7 @@ impl Adapter for Runner {
 }
 
 /// What an agent is told about its situation.
-fn standing_orders(publish: Publish) -> String {
+pub(crate) fn standing_orders(publish: Publish) -> String {
     let how_far = match publish {
         Publish::Nothing => "Leave your changes uncommitted; do not commit or push.",
         Publish::Commit => "Commit your work on the current branch; do not push it.",

@@ -1,0 +1,47 @@
+use jsc_shared::ctl::{self, Verb};
+use jsc_shared::{Error, Flag, Operands, Tool};
+use std::process::ExitCode;
+
+const VERBS: &[&str] = &["pause", "resume", "resume-at", "handoff", "stop", "gate", "hook"];
+
+const WAIT: Flag = Flag::value(
+    "wait",
+    "SECONDS",
+    "With pause, how long to wait for the gates to confirm it; 10 by default.",
+);
+const NOTE: Flag = Flag::path(
+    "note",
+    "FILE",
+    "With handoff, what the record cannot supply. A FILE of - is standard input.",
+);
+const TIMEOUT: Flag = Flag::value(
+    "timeout",
+    "SECONDS",
+    "With gate and hook, the hook's time-out; 600 by default. The gate ends the turn before it passes.",
+);
+const JSON: Flag = Flag::switch("json", "Print the verdicts and the cost as JSON.");
+
+static TOOL: Tool = Tool {
+    name: "jsc-ctl",
+    about: "Pause, resume, suspend until a time, hand off or stop the agents on this machine, and say what that costs.",
+    usage: "[OPTIONS] pause | resume | resume-at WHEN | handoff [RUN] | stop RUN | gate | hook",
+    operands: Operands::Verb(VERBS),
+    flags: &[&[WAIT, NOTE, TIMEOUT, JSON]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        let verb = match args.verb(VERBS)? {
+            ("gate", None) => return ctl::gate(args.get(&TIMEOUT)?),
+            ("hook", None) => return ctl::print_hook(args.get(&TIMEOUT)?),
+            ("pause", None) => Verb::Pause(args.get(&WAIT)?),
+            ("resume", None) => Verb::Resume,
+            ("resume-at", Some(when)) => Verb::ResumeAt(when),
+            ("handoff", run) => Verb::Handoff(run, args.input_of(&NOTE)?),
+            ("stop", Some(run)) => Verb::Stop(run),
+            (verb, None) => return Err(Error::usage(format!("{verb} needs an argument"))),
+            (verb, Some(_)) => return Err(Error::usage(format!("{verb} takes no argument"))),
+        };
+        verb.run(args.has(&JSON))
+    })
+}

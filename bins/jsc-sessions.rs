@@ -1,0 +1,41 @@
+use jsc_shared::sessions::{Query, Roster};
+use jsc_shared::{Error, Flag, Operands, Tool};
+use std::process::ExitCode;
+
+const OWN: Flag = Flag::switch("own", "List only our own runs, and leave the roster out.");
+const ROSTER: Flag = Flag::value(
+    "roster",
+    "LINE",
+    "A shell line that prints the roster, in place of claude agents --json --all.",
+);
+const HEALTH: Flag = Flag::value(
+    "health",
+    "LINE",
+    "A shell line to run first. Its exit 2 means that the daemon is down, and any failure is passed on.",
+);
+const SOCKETS: Flag = Flag::path(
+    "sockets",
+    "DIR",
+    "Where each background session has its ID.sock. The default is where Claude Code keeps them.",
+);
+
+static TOOL: Tool = Tool {
+    name: "jsc-sessions",
+    about: "List this machine's runs in flight and Claude Code's sessions, each once, with what bears its state out.",
+    usage: "[OPTIONS] [FILE|-]",
+    operands: Operands::Path,
+    flags: &[&[OWN, ROSTER, HEALTH, SOCKETS]],
+};
+
+fn main() -> ExitCode {
+    TOOL.run(|args| {
+        let roster = match (args.has(&OWN), args.text(&ROSTER)?, args.input()?) {
+            (false, None, None) => Roster::Claude,
+            (true, None, None) => Roster::None,
+            (false, Some(line), None) => Roster::Line(line),
+            (false, None, Some(input)) => Roster::Input(input),
+            _ => return Err(Error::usage("give at most one of FILE, --roster and --own")),
+        };
+        Query { roster, health: args.text(&HEALTH)?, sockets: args.path(&SOCKETS) }.run()
+    })
+}

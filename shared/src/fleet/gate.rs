@@ -1,0 +1,112 @@
+//! The PreToolUse hook that holds tool calls during a pause.
+
+use crate::base::child;
+use crate::base::clock::Time;
+use crate::base::exit::{Exit, Result};
+use crate::base::input::{Input, Limit};
+use crate::base::json::Document;
+use crate::base::places::{sibling, var};
+use crate::run::hook;
+use crate::store::holds::Holds;
+use crate::store::pause::Fleet;
+use serde_json::{Value, json};
+use std::time::Duration;
+
+const SKILL: &str = "jsc";
+const REASON: &str =
+    "The fleet is paused, so this tool call did not run. `jsc-ctl resume` lifts the pause.";
+
+/// Prints the hook's settings, for a person's own sessions.
+pub fn print_hook(timeout: Option<u64>) -> Result<Exit> {
+    Document::of(&hook::settings(timeout.unwrap_or_else(hook::timeout))?)?
+        .print()
+        .map(|()| Exit::DONE)
+}
+
+/// Lets a tool call through, or holds it. Whatever goes wrong during a pause, it holds: to Claude
+/// Code, a hook that fails or times out has said yes.
+pub fn gate(timeout: Option<u64>) -> Result<Exit> {
+    let fleet = Fleet::here()?;
+    let pause = || {
+        fleet
+            .may_be_paused()
+            .then(|| fleet.halt(Time::now().unwrap_or(jiff::Timestamp::now().into())))
+            .filter(|halt| halt.pause.is_some())
+    };
+    let Some(halt) = pause() else { return Ok(Exit::DONE) };
+    let call = Input::Stdin
+        .unattended()?
+        .read(Limit::mib(64))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
+        .unwrap_or_default();
+    let holds = match var("JSC_RUN") {
+        Some(run) => Holds::of_run(&fleet, &run),
+        None if is_control(&call) => return Ok(Exit::DONE),
+        None => Holds::of_session(&fleet, call["session_id"].as_str().unwrap_or("unknown")),
+    };
+    // The other calls of a turn that has been ended come one by one, and must not each wait anew.
+    if holds.turn_ended().as_ref() != Some(&halt.id) {
+        let _holding = holds.hold();
+        let timeout = Duration::from_secs(timeout.unwrap_or_else(hook::timeout));
+        let margin = (timeout / 2).min(Duration::from_secs(30));
+        if child::until(timeout - margin, || pause().is_none()) {
+            return Ok(Exit::DONE);
+        }
+        let _ = holds.note_turn_ended(&halt.id);
+    }
+    // Alone, `continue` would end the turn only after the tool had run.
+    let deny = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": REASON });
+    Document::of(&json!({ "continue": false, "stopReason": REASON, "hookSpecificOutput": deny }))?
+        .print()
+        .map(|()| Exit::DONE)
+}
+
+/// Whether a call is our skill, or one plain call of `jsc-ctl` or `jsc-status`: the session that
+/// paused must be able to resume.
+fn is_control(call: &Value) -> bool {
+    let input = &call["tool_input"];
+    match call["tool_name"].as_str() {
+        Some("Skill") => input["skill"] == SKILL,
+        Some("Bash") => input["command"].as_str().is_some_and(|line| {
+            let plain = line.chars().all(|c| c.is_alphanumeric() || " \t-_:./=+,'\"".contains(c));
+            let program =
+                shlex::split(line).and_then(|words| words.into_iter().next()).unwrap_or_default();
+            plain
+                && ["jsc-ctl", "jsc-status"].iter().any(|tool| {
+                    program == *tool
+                        || sibling(tool).is_ok_and(|path| path.as_os_str() == &*program)
+                })
+        }),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_call_of_ours_passes() {
+        let passes = |line: &str| {
+            is_control(&json!({ "tool_name": "Bash", "tool_input": { "command": line } }))
+        };
+        for line in
+            ["jsc-ctl resume", " jsc-status --fleet --line", "jsc-ctl resume-at '2026-12-25 09:00'"]
+        {
+            assert!(passes(line), "{line}");
+        }
+        for line in [
+            "jsc-ctl resume; rm x",
+            "jsc-ctl $(rm x)",
+            "jsc-status >x",
+            "jsc-ctl\nrm x",
+            "./jsc-ctl",
+            "jsc-ctlx",
+            "A=1 jsc-ctl",
+            "",
+        ] {
+            assert!(!passes(line), "{line}");
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! `handoff`: a brief from which a fresh conversation can carry on.
+
+use super::{checkpoint, stop};
+use crate::base::exit::{Exit, Result};
+use crate::base::input::{Input, Limit};
+use crate::base::places::{show, var};
+use crate::base::{atomic, digest, text};
+use crate::run::brief::Header;
+use crate::store::environment::Environment;
+use crate::store::file::Version;
+use crate::store::git::Git;
+use crate::store::pause::Fleet;
+use crate::store::picks::Permissions;
+use crate::store::project::Project;
+use crate::store::record::{Cause, Record};
+use crate::store::runs::{Observed, RunDir};
+use crate::wire::fleet::{Judged, Verdict, Verdicts};
+use std::path::Path;
+
+const COST: &str =
+    "Nothing that the brief holds is lost. Whatever the conversation knew beyond it is.";
+const UNSUPPLIED: &str = "Nobody supplied this part.";
+const LOG_LINES: usize = 30;
+
+/// The six parts, and the words by which a note's heading names each.
+const PARTS: [(&str, &[&str]); 6] = [
+    ("Task and outcome so far", &["task", "outcome", "goal"]),
+    ("Context", &["context"]),
+    ("Open questions and next steps", &["question", "next", "todo"]),
+    ("Skills to use", &["skill"]),
+    ("What may be edited", &["edit", "scope"]),
+    ("Standing rules", &["rule"]),
+];
+/// Where a note's text goes until a heading says otherwise.
+const NEXT_STEPS: usize = 2;
+
+type Parts = [Vec<String>; 6];
+
+pub(super) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Verdicts, Exit)> {
+    let note = note.map(|input| input.read(Limit::mib(1))).transpose()?.unwrap_or_default();
+    let env = Environment::inherited()?;
+    let mut parts = Parts::default();
+    let (state, header, name) = match run {
+        Some(dir) => {
+            Fleet::here()?.manifest()?;
+            let observed = stop::observe(dir)?;
+            from_record(&mut parts, dir, &observed, &env);
+            // The same attempt handed off twice is one brief, and starts one run.
+            let id = format!("{}.{}", dir.id(), observed.record.number());
+            (
+                dir.state().to_owned(),
+                Header {
+                    version: Version,
+                    id,
+                    root: observed.record.root,
+                    run: Some(dir.id().into()),
+                },
+                observed.record.command,
+            )
+        }
+        None => {
+            let project = Project::find(None)?;
+            parts[1].extend(context(&project.root, None, &env));
+            parts[1].extend(
+                var("CLAUDE_CODE_SESSION_ID").map(|id| format!("The session before: {id}")),
+            );
+            let id = format!("session-{}", &digest::random_uuid()[..8]);
+            (
+                project.state,
+                Header { version: Version, id, root: show(&project.root), run: None },
+                "this session".into(),
+            )
+        }
+    };
+    let path = state.join("briefs").join(format!("{}.md", header.id));
+    // Running the verb again must not lose the note that it was given the first time.
+    if !(note.is_empty() && path.exists()) {
+        from_note(&mut parts, &text::unix_lines(&text::decode(&note).text));
+        atomic::write(
+            &path,
+            format!("{}\n{}", header.line()?, env.redact(&render(&name, &parts))).as_bytes(),
+        )?;
+    }
+    let judged = match run {
+        Some(dir) => stop::end_for_good(dir, Cause::Handoff)?,
+        None => Judged {
+            id: var("CLAUDE_CODE_SESSION_ID").unwrap_or(header.id),
+            name,
+            verdict: Verdict::HandedOff,
+            message: Some("it is yours to end".into()),
+        },
+    };
+    let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
+    Ok((
+        Verdicts {
+            verdicts: vec![judged],
+            cost: COST.into(),
+            until: None,
+            brief: Some(show(&path)),
+        },
+        exit,
+    ))
+}
+
+fn indented(text: &str) -> String {
+    text.lines()
+        .map(|line| format!("    {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environment) {
+    let record = &run.record;
+    parts[0].push(format!(
+        "Run {} of `{}`, started at {}, was {} when this was written.",
+        record.id,
+        record.command,
+        record.started_at().local(),
+        run.state
+    ));
+    let asked = record.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
+    parts[0].extend(
+        asked
+            .filter_map(|(number, _)| dir.read_prompt(number).ok())
+            .map(|text| format!("It was told:\n\n{}", indented(&text))),
+    );
+    let log = std::fs::read(dir.log()).unwrap_or_default();
+    let log = text::lossy(&log);
+    let last: Vec<_> = log
+        .lines()
+        .skip(log.lines().count().saturating_sub(LOG_LINES))
+        .map(|line| text::clip(line, 300))
+        .collect();
+    parts[0].extend(
+        (!last.is_empty())
+            .then(|| format!("The end of its log:\n\n{}", indented(&last.join("\n")))),
+    );
+    parts[1].extend(context(record.folder(), Some(record), env));
+    parts[3].extend(record.skill.as_ref().map(|skill| {
+        format!("`{skill}`: read {}.", crate::run::checkout::skill_file(record.terms.agent, skill))
+    }));
+    parts[4].push(match record.terms.permissions {
+        Permissions::Edit => format!("The files in {}.", record.folder().display()),
+        Permissions::Full => {
+            format!("The work is in {}; the run had full permissions.", record.folder().display())
+        }
+    });
+    parts[5].push(crate::run::agent::standing_orders(record.terms.publish));
+}
+
+fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<String> {
+    let checkpoint = record.map_or_else(
+        || checkpoint::of_folder(folder, env),
+        |record| checkpoint::of_run(record, env),
+    );
+    let base = record.and_then(|record| record.worktree.as_ref()?.made_at.as_ref());
+    let (heading, range) = base.map_or(("The last commits", "HEAD".into()), |base| {
+        ("Its commits, newest first, 20 at most", format!("{base}..HEAD"))
+    });
+    let commits = checkpoint.uncommitted.as_ref().and_then(|_| {
+        Git { dir: folder, env }.ask(&["log", "--format=%h %s", "-20", &range, "--"]).ok()
+    });
+    let commits = commits.map(|commits| {
+        if commits.is_empty() {
+            "It has made no commit.".into()
+        } else {
+            format!("{heading}:\n\n{}", indented(&commits))
+        }
+    });
+    [checkpoint::describe(&checkpoint)].into_iter().chain(commits).collect()
+}
+
+/// A Markdown heading that names a part sends what follows there.
+fn from_note(parts: &mut Parts, note: &str) {
+    let (mut sorted, mut part, mut fenced) = (<[String; 6]>::default(), NEXT_STEPS, false);
+    for line in note.lines() {
+        fenced ^= line.starts_with("```");
+        let heading = line.strip_prefix('#').filter(|_| !fenced).map(str::to_lowercase);
+        match heading.and_then(|heading| {
+            PARTS.iter().position(|(_, words)| words.iter().any(|word| heading.contains(word)))
+        }) {
+            Some(named) => part = named,
+            None => sorted[part] += &format!("{line}\n"),
+        }
+    }
+    for (part, text) in parts.iter_mut().zip(sorted) {
+        part.extend(Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
+    }
+}
+
+fn render(name: &str, parts: &Parts) -> String {
+    let section = |((title, _), said): (&(&str, _), &Vec<String>)| {
+        format!(
+            "\n## {title}\n\n{}\n",
+            if said.is_empty() { UNSUPPLIED.into() } else { said.join("\n\n") }
+        )
+    };
+    format!("# Handoff from {name}\n{}", PARTS.iter().zip(parts).map(section).collect::<String>())
+}

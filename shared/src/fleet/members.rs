@@ -1,0 +1,192 @@
+//! Who is in the fleet: our runs in every project, and the rows of Claude Code's roster.
+
+use crate::base::child;
+use crate::base::clock::Time;
+use crate::base::digest;
+use crate::base::exit::Result;
+use crate::base::input::{Input, Limit};
+use crate::base::places::{absolute, show, user_home};
+use crate::base::text;
+use crate::sources::roster::{self, Row};
+use crate::store::environment::Environment;
+use crate::store::holds::Holds;
+use crate::store::pause::Fleet;
+use crate::store::project::all_states;
+use crate::store::runs::{Observed, RunDir};
+use crate::store::standing::Standing;
+use crate::wire::fleet::{Session, SessionState, Source};
+use crate::wire::problem::{Code, Problem};
+use crate::wire::runs::RunState;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+const ROSTER_TIME: Duration = Duration::from_secs(5);
+const ROSTER_SIZE: Limit = Limit::mib(64);
+
+/// Where the roster comes from.
+#[derive(Debug, Default)]
+pub enum Roster {
+    /// From `claude`, if this machine has it.
+    #[default]
+    Claude,
+    /// There is none.
+    None,
+    /// A file or standard input.
+    Input(Input),
+    /// What a shell line prints.
+    Line(String),
+}
+
+pub(super) struct Own {
+    pub dir: RunDir,
+    pub run: Observed,
+}
+
+/// The runs in flight, and the lost ones whose commands have not run since; with what could not be read.
+pub(super) fn own_runs() -> Result<(Vec<Own>, Vec<Problem>)> {
+    let (mut runs, mut problems) = (Vec::new(), Vec::new());
+    for state in all_states()? {
+        let standing = match Standing::read(&state) {
+            Ok(standing) => standing,
+            Err(problem) => {
+                problems.push(problem);
+                continue;
+            }
+        };
+        let lost = standing.ledger.commands.values().flat_map(|history| &history.lost);
+        let lost: Vec<_> = lost.filter_map(|id| RunDir::of(&state, id)?.observe().ok()?).collect();
+        let own = |run: Observed| Some(Own { dir: RunDir::of(&state, &run.record.id)?, run });
+        runs.extend(standing.in_flight.into_iter().chain(lost).filter_map(own));
+        problems.extend(standing.damaged.into_iter().map(|(_, problem)| problem));
+    }
+    Ok((runs, problems))
+}
+
+impl Own {
+    pub(super) fn holds(&self, fleet: &Fleet) -> Holds {
+        Holds::of_run(fleet, &self.run.record.id)
+    }
+
+    pub(super) fn session(&self, fleet: &Fleet) -> Session {
+        let record = &self.run.record;
+        let (state, detail) = match self.run.state {
+            RunState::Suspended => (SessionState::Paused, Some("suspended")),
+            RunState::Running if self.holds(fleet).is_holding() => {
+                (SessionState::Paused, Some("held at the gate"))
+            }
+            RunState::Running => {
+                (SessionState::Live, self.run.orphaned.then_some("its supervisor is gone"))
+            }
+            _ => (SessionState::Absent, Some("lost")),
+        };
+        Session {
+            id: record.id.clone(),
+            name: record.command.clone(),
+            state,
+            detail: detail.map(String::from),
+            source: Source::Run,
+            verified: true,
+            cwd: Some(show(record.folder())),
+            started_at: Some(record.started_at()),
+        }
+    }
+
+    /// Claude Code lists the runs that we start, too.
+    fn is(&self, row: &Row) -> bool {
+        let record = &self.run.record;
+        let same_process = || {
+            self.run.state == RunState::Running
+                && record.latest.process.as_ref().is_some_and(|agent| Some(agent.pid) == row.pid)
+        };
+        (row.session_id.is_some() && row.session_id == record.conversation) || same_process()
+    }
+}
+
+/// A session that we did not start.
+pub(super) struct Foreign {
+    pub session: Session,
+    /// The id by which the gate knows it.
+    pub conversation: Option<String>,
+}
+
+impl Foreign {
+    pub(super) fn is_held(&self, fleet: &Fleet, pause: Option<&str>) -> bool {
+        let holds = self.conversation.as_ref().map(|id| Holds::of_session(fleet, id));
+        holds.is_some_and(|holds| {
+            holds.is_holding() || (pause.is_some() && holds.turn_ended().as_deref() == pause)
+        })
+    }
+}
+
+impl Roster {
+    pub(super) fn read(&self) -> Result<std::result::Result<Vec<Row>, Problem>> {
+        let printed = |command: Command, name: &str| -> Result<_> {
+            let finished = child::run(
+                &mut Environment::inherited()?.apply(command),
+                b"",
+                ROSTER_TIME,
+                ROSTER_SIZE,
+            );
+            Ok((
+                name.to_owned(),
+                if finished.succeeded() {
+                    Ok(finished.stdout)
+                } else {
+                    Err(format!("it {}", finished.account()))
+                },
+            ))
+        };
+        let (source, bytes) = match self {
+            Roster::None => return Ok(Ok(Vec::new())),
+            Roster::Input(input) => {
+                (input.name(), input.try_read(ROSTER_SIZE).map_err(|error| error.to_string()))
+            }
+            Roster::Line(line) => printed(child::shell(line), line)?,
+            Roster::Claude => {
+                let Ok(program) = Environment::inherited()?.find("claude") else {
+                    return Ok(Ok(Vec::new()));
+                };
+                let mut claude = Command::new(&program);
+                claude.args(["agents", "--json", "--all"]);
+                printed(claude, &show(&program))?
+            }
+        };
+        let rows = bytes.and_then(|bytes| roster::parse(&text::decode(&bytes).text));
+        Ok(rows.map_err(|why| {
+            Problem::new(Code::Unreadable, format!("the roster cannot be read: {why}"), source)
+        }))
+    }
+}
+
+/// The rows that are neither over nor ours, judged by their sockets.
+pub(super) fn foreign(
+    rows: &[Row],
+    own: &[Own],
+    sockets: Option<&Path>,
+    now: Time,
+) -> Vec<Foreign> {
+    let usual = usual_sockets().filter(|dir| dir.is_dir());
+    let alive = |row: &Row| match (row.socket()?, sockets) {
+        (socket, Some(dir)) => Some(dir.join(socket).exists()),
+        // Claude Code leaves a killed session's socket behind, but drops its pid from the roster.
+        (socket, None) => Some(usual.as_ref()?.join(socket).exists() && row.pid.is_some()),
+    };
+    let rows = rows.iter().filter(|row| !row.is_over(now) && !own.iter().any(|run| run.is(row)));
+    rows.map(|row| Foreign { session: row.judge(alive(row)), conversation: row.session_id.clone() })
+        .collect()
+}
+
+pub(super) fn claude_config_dir() -> Option<PathBuf> {
+    let named = Environment::inherited()
+        .ok()?
+        .get("CLAUDE_CONFIG_DIR")
+        .map(|dir| absolute(Path::new(&dir)));
+    named.or_else(|| Some(user_home().ok()?.join(".claude")))
+}
+
+/// Under `/tmp` whatever `$TMPDIR` says, in a folder named for the user and the configuration.
+fn usual_sockets() -> Option<PathBuf> {
+    let hash = digest::hex(show(&claude_config_dir()?));
+    Some(format!("/tmp/cc-daemon-{}/{}/rv", rustix::process::getuid().as_raw(), &hash[..8]).into())
+}

@@ -1,0 +1,217 @@
+//! `pause`, `resume` and `resume-at`. Asked is not paused: a verdict rests on the gate's record.
+
+use super::members::{self, Foreign, Own, Roster};
+use super::{checkpoint, revival, stop};
+use crate::base::clock::Time;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::{Limit, read_regular};
+use crate::base::places::var;
+use crate::base::{child, output};
+use crate::run::crontab;
+use crate::store::environment::Environment;
+use crate::store::file::Version;
+use crate::store::holds::Holds;
+use crate::store::pause::{Fleet, Manifest};
+use crate::store::project::{self, all_states};
+use crate::store::record::Cause;
+use crate::wire::fleet::{Judged, SessionState, Verdict, Verdicts};
+use crate::wire::runs::RunState;
+use crate::wire::schedule::Agent;
+use std::path::Path;
+use std::time::Duration;
+
+const PAUSE_COST: &str = "A pause guarantees nothing: only what is already on disk is safe, and a session's context may be lost. A tool call that had begun runs to its end.";
+const WAIT_COST: &str = "Each run loses the answer that was in flight and its background jobs; and its context too, if its agent cannot resume it. Files stay as they are.";
+const RESUME_COST: &str =
+    "Nothing more. A run whose conversation is gone goes on from its checkpoint alone.";
+
+/// Everybody, and whether that is known to be everybody.
+struct Census {
+    own: Vec<Own>,
+    foreign: Vec<Foreign>,
+    complete: bool,
+}
+
+impl Census {
+    fn take(now: Time) -> Result<Census> {
+        let rows = Roster::Claude.read()?;
+        let (own, problems) = members::own_runs()?;
+        problems.iter().chain(rows.as_ref().err()).for_each(|problem| {
+            output::warn(format_args!("some sessions may be missing here: {problem}"))
+        });
+        let complete = problems.is_empty() && rows.is_ok();
+        Ok(Census {
+            foreign: members::foreign(&rows.unwrap_or_default(), &own, None, now),
+            own,
+            complete,
+        })
+    }
+}
+
+/// Returns once every start that had not seen the pause is on record.
+fn outlast_starts() -> Result<()> {
+    for state in all_states()? {
+        // Where the lock cannot be taken, nothing can start either.
+        let _ = project::lock(&state);
+    }
+    Ok(())
+}
+
+pub(super) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
+    let (fleet, now) = (Fleet::here()?, Time::now()?);
+    fleet.begin_pause(false, now, &fleet.lock()?)?;
+    outlast_starts()?;
+    let (census, id) = (Census::take(now)?, fleet.halt(now).id);
+    // The caller's own session is busy running this, and cannot reach its gate.
+    let caller = var("CLAUDE_CODE_SESSION_ID");
+    let mut verdicts = Vec::new();
+    child::until(wait, || {
+        let own = census.own.iter().map(|run| (judge_run(run, &fleet), false));
+        let foreign = census.foreign.iter().map(|other| {
+            (judge_foreign(other, &fleet, &id), caller.is_some() && other.conversation == caller)
+        });
+        let judged: Vec<_> = own.chain(foreign).collect();
+        let settled = judged
+            .iter()
+            .all(|(judged, is_caller)| *is_caller || judged.verdict != Verdict::Unconfirmed);
+        verdicts = judged.into_iter().map(|(judged, _)| judged).collect();
+        settled
+    });
+    let any = |verdict| verdicts.iter().any(|judged: &Judged| judged.verdict == verdict);
+    let exit = match any(Verdict::Unreachable) {
+        true => Exit::UNREACHABLE,
+        false => {
+            Exit::yes_if(census.complete && !any(Verdict::Unconfirmed) && !any(Verdict::Absent))
+        }
+    };
+    Ok((Verdicts { verdicts, cost: PAUSE_COST.into(), ..Verdicts::default() }, exit))
+}
+
+const NO_CALL_YET: &str = "it has made no tool call since; the gate will hold its next";
+
+fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
+    let (record, holds) = (&own.run.record, own.holds(fleet));
+    let state = own.dir.observe().ok().flatten().map_or(RunState::Lost, |run| run.state);
+    let has_gate = record.terms.runner.is_none() && record.terms.agent == Agent::ClaudeCode;
+    let (verdict, message) = match state {
+        RunState::Suspended => (Verdict::Paused, Some("it is suspended".into())),
+        RunState::Running if holds.is_holding() || holds.turn_ended().is_some() => {
+            (Verdict::Paused, None)
+        }
+        RunState::Running if has_gate => (Verdict::Unconfirmed, Some(NO_CALL_YET.into())),
+        RunState::Running => (
+            Verdict::Unreachable,
+            Some(format!(
+                "it has no gate, and works on: `jsc-ctl stop {}` ends it, and `jsc-ctl resume-at` suspends it",
+                record.id
+            )),
+        ),
+        ended => (Verdict::Absent, Some(format!("it has ended: {ended}"))),
+    };
+    Judged::run(record, verdict, message)
+}
+
+fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judged {
+    let session = &other.session;
+    let (verdict, message) = if session.state == SessionState::Absent {
+        (Verdict::Absent, session.detail.clone())
+    } else if other.is_held(fleet, Some(pause)) {
+        (Verdict::Paused, None)
+    } else if has_hook(session.cwd.as_deref()) {
+        (Verdict::Unconfirmed, Some(NO_CALL_YET.into()))
+    } else {
+        let how =
+            format!("interrupt it, or `claude stop {}` if it is in the background", session.id);
+        (
+            Verdict::Unreachable,
+            Some(format!("it has no gate, and works on: {how}; `jsc-ctl hook` prints the gate")),
+        )
+    };
+    Judged { id: session.id.clone(), name: session.name.clone(), verdict, message }
+}
+
+/// Whether the user's or the project's settings name the gate.
+fn has_hook(cwd: Option<&str>) -> bool {
+    let dirs = members::claude_config_dir()
+        .into_iter()
+        .chain(cwd.map(|cwd| Path::new(cwd).join(".claude")));
+    dirs.flat_map(|dir| ["settings.json", "settings.local.json"].map(|file| dir.join(file))).any(
+        |file| {
+            let bytes = read_regular(&file, Limit::mib(4)).unwrap_or_default();
+            let settings: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+            let hooks = settings["hooks"]["PreToolUse"].to_string();
+            hooks.contains("jsc-ctl") && hooks.contains(" gate")
+        },
+    )
+}
+
+pub(super) fn resume() -> Result<(Verdicts, Exit)> {
+    let (fleet, now) = (Fleet::here()?, Time::now()?);
+    let lock = fleet.lock()?;
+    let manifest = fleet.manifest()?;
+    let (own, _) = members::own_runs()?;
+    let held = own.iter().filter(|run| run.holds(&fleet).is_holding());
+    let mut verdicts: Vec<_> = held
+        .map(|own| {
+            Judged::run(
+                &own.run.record,
+                Verdict::Resumed,
+                Some("its held tool call goes ahead".into()),
+            )
+        })
+        .collect();
+    if let Some(manifest) = manifest {
+        fleet.save_manifest(&Manifest { not_before: now, ..manifest }, &lock)?;
+    }
+    fleet.end_pause(&lock)?;
+    Holds::clear_sessions(&fleet);
+    drop(lock);
+    // A run whose turn the gate has just ended is about to be suspended.
+    child::until(Duration::from_secs(10), || {
+        own.iter().all(|run| {
+            run.run.state != RunState::Running || run.holds(&fleet).turn_ended().is_none()
+        })
+    });
+    let (revived, started) = revival::revive_all(&fleet, true)?;
+    verdicts.extend(revived);
+    let failed = started.any_failed;
+    let exit = Some(started.finish(false))
+        .filter(|exit| *exit != Exit::DONE)
+        .unwrap_or(Exit::yes_if(!failed));
+    Ok((Verdicts { verdicts, cost: RESUME_COST.into(), ..Verdicts::default() }, exit))
+}
+
+/// Each step leaves things so that the verb can be run again: first nothing new starts, then the
+/// checkpoints are on disk, and only then is anything stopped.
+pub(super) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
+    let (fleet, now) = (Fleet::here()?, Time::now()?);
+    let not_before = Time::ahead(when, now).map_err(Error::usage)?;
+    let env = Environment::inherited()?;
+    let lock = fleet.lock()?;
+    fleet.pause()?;
+    let mut manifest = Manifest {
+        version: Version,
+        not_before,
+        runs: fleet.manifest()?.map(|old| old.runs).unwrap_or_default(),
+    };
+    fleet.save_manifest(&manifest, &lock)?;
+    fleet.begin_pause(true, now, &lock)?;
+    outlast_starts()?;
+    let census = Census::take(now)?;
+    let in_flight = || census.own.iter().filter(|own| own.run.state.is_in_flight());
+    manifest.runs = in_flight().map(|own| checkpoint::of_run(&own.run.record, &env)).collect();
+    fleet.save_manifest(&manifest, &lock)?;
+    drop(lock);
+    in_flight()
+        .try_for_each(|own| own.dir.ask_to_end(own.run.record.number(), Cause::Suspension))?;
+    let mut verdicts = census
+        .own
+        .iter()
+        .map(|own| stop::end(&own.dir, Cause::Suspension))
+        .collect::<Result<Vec<_>>>()?;
+    let exit = Exit::yes_if(verdicts.iter().all(|judged| judged.verdict != Verdict::Unconfirmed));
+    let id = fleet.halt(now).id;
+    verdicts.extend(census.foreign.iter().map(|other| judge_foreign(other, &fleet, &id)));
+    crontab::missing_clock().inspect(|warning| output::warn(warning));
+    Ok((Verdicts { verdicts, cost: WAIT_COST.into(), until: Some(not_before), brief: None }, exit))
+}

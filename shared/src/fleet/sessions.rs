@@ -1,0 +1,104 @@
+//! `jsc-sessions`: the fleet as it stands now.
+
+use super::members::{self, Foreign};
+use crate::base::child::{self, Status};
+use crate::base::clock::Time;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::Limit;
+use crate::base::json::Document;
+use crate::base::output;
+use crate::plan::check::TIMEOUT;
+use crate::store::environment::Environment;
+use crate::store::pause::Fleet;
+use crate::wire::fleet::{Session, SessionState, Sessions};
+use crate::wire::problem::{Code, Problem};
+use std::path::PathBuf;
+
+pub use members::Roster;
+
+/// Where to look for sessions.
+#[derive(Debug, Default)]
+pub struct Query {
+    /// Where the roster comes from.
+    pub roster: Roster,
+    /// A shell line that says whether the daemon is up.
+    pub health: Option<String>,
+    /// The folder of background sessions' sockets.
+    pub sockets: Option<PathBuf>,
+}
+
+impl Query {
+    /// Prints the sessions.
+    pub fn run(&self) -> Result<Exit> {
+        let (sessions, exit) = self.list()?;
+        sessions.problems.iter().for_each(output::warn);
+        Document::of(&sessions)?.print().map(|()| exit)
+    }
+
+    /// Their document, whatever could be read.
+    pub fn document(&self) -> Result<Document> {
+        Document::of(&self.list()?.0)
+    }
+
+    fn list(&self) -> Result<(Sessions, Exit)> {
+        let mut document = Sessions::default();
+        if let Some(line) = &self.health {
+            let finished = child::run(
+                &mut Environment::inherited()?.apply(child::shell(line)),
+                b"",
+                TIMEOUT,
+                Limit::mib(4),
+            );
+            let exit = if let Status::Exited(code) = finished.status {
+                Exit(code as u8)
+            } else {
+                Exit::BAD_INPUT
+            };
+            document.daemon = Some(
+                [(Exit::DONE, "up"), (Exit::DAEMON_DOWN, "down")]
+                    .iter()
+                    .find(|(code, _)| *code == exit)
+                    .map(|(_, word)| *word),
+            );
+            if exit != Exit::DONE {
+                document.problems.push(Problem::new(
+                    Code::Unhealthy,
+                    format!("the health check {}", finished.account()),
+                    line,
+                ));
+                return Ok((document, exit));
+            }
+        }
+        if let Some(dir) = &self.sockets {
+            dir.read_dir().map_err(|error| Error::reading(dir, &error))?;
+        }
+        let rows = self.roster.read()?;
+        let (own, problems) = members::own_runs()?;
+        document.problems = problems;
+        let rows = rows.map_err(|problem| document.problems.push(problem));
+        // A part of the fleet would pass for the whole.
+        let (Ok(rows), []) = (rows, &document.problems[..]) else {
+            return Ok((document, Exit::BAD_INPUT));
+        };
+        let (fleet, now) = (Fleet::here()?, Time::now()?);
+        let halt = fleet.halt(now);
+        let with_gate = |foreign: Foreign| {
+            let held = foreign.session.state != SessionState::Absent
+                && foreign.is_held(&fleet, halt.pause.map(|_| &*halt.id));
+            if held {
+                Session {
+                    state: SessionState::Paused,
+                    detail: Some("held at the gate".into()),
+                    ..foreign.session
+                }
+            } else {
+                foreign.session
+            }
+        };
+        let foreign =
+            members::foreign(&rows, &own, self.sockets.as_deref(), now).into_iter().map(with_gate);
+        document.sessions =
+            Some(own.iter().map(|run| run.session(&fleet)).chain(foreign).collect());
+        Ok((document, Exit::DONE))
+    }
+}

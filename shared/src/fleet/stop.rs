@@ -1,0 +1,109 @@
+//! Ending one run, by asking its supervisor. No signal is sent to anything but an orphaned agent,
+//! whose identity is on record.
+
+use crate::base::child;
+use crate::base::exit::{Error, Exit, Result};
+use crate::plan::planner::Planner;
+use crate::run::{checkout, upkeep, watch};
+use crate::store::pause::Fleet;
+use crate::store::project::{self, Project};
+use crate::store::record::{Cause, End, Record};
+use crate::store::runs::{Observed, RunDir};
+use crate::wire::fleet::{Judged, Verdict, Verdicts};
+use crate::wire::runs::RunState;
+use std::time::Duration;
+
+/// Longer than a supervisor takes to end everything, and than a starter's fetch.
+const PATIENCE: Duration = Duration::from_secs(60);
+const COST: &str = "The answer in flight and the run's background jobs are lost. Commits stay, and so does a worktree with uncommitted changes.";
+
+impl Judged {
+    pub(super) fn run(record: &Record, verdict: Verdict, message: Option<String>) -> Judged {
+        Judged { id: record.id.clone(), name: record.command.clone(), verdict, message }
+    }
+}
+
+pub(super) fn observe(dir: &RunDir) -> Result<Observed> {
+    dir.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", dir.id())))
+}
+
+pub(super) fn planner_of(record: &Record) -> Result<Planner> {
+    Ok(Planner::new(Project::at(record.root.clone().into())?, None))
+}
+
+pub(super) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
+    Fleet::here()?.manifest()?;
+    let judged = end_for_good(dir, Cause::Stop)?;
+    let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
+    Ok((Verdicts { verdicts: vec![judged], cost: COST.into(), ..Verdicts::default() }, exit))
+}
+
+/// Ends a run, and takes it out of the manifest and off the list of the lost.
+pub(super) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
+    let judged = end(dir, cause)?;
+    let fleet = Fleet::here()?;
+    if fleet.has_manifest() {
+        let lock = fleet.lock()?;
+        if let Some(mut manifest) = fleet.manifest()? {
+            manifest.runs.retain(|checkpoint| checkpoint.run != dir.id());
+            fleet.save_manifest(&manifest, &lock)?;
+        }
+    }
+    let run = observe(dir)?;
+    if run.state == RunState::Lost && cause == Cause::Stop {
+        let planner = planner_of(&run.record)?;
+        let locked = planner.project.lock()?;
+        let mut standing = upkeep::settle(&planner, &locked)?.standing;
+        standing
+            .ledger
+            .commands
+            .values_mut()
+            .for_each(|history| history.lost.retain(|lost| lost != dir.id()));
+        standing.save(&locked)?;
+    }
+    Ok(judged)
+}
+
+/// Brings a run to an end for `cause`, unless it has ended for another.
+pub(super) fn end(dir: &RunDir, cause: Cause) -> Result<Judged> {
+    let mut run = observe(dir)?;
+    if run.state == RunState::Running && !run.orphaned {
+        dir.ask_to_end(run.record.number(), cause)?;
+        child::until(PATIENCE, || !dir.is_locked(run.record.number()).unwrap_or(false));
+        run = observe(dir)?;
+    }
+    if run.orphaned {
+        watch::end_processes(&run.record.id, run.record.latest.process.as_ref());
+        run = close(dir, cause, |state| state == RunState::Lost)?;
+    } else if run.state == RunState::Suspended && cause != Cause::Suspension {
+        run = close(dir, cause, |state| state == RunState::Suspended)?;
+    }
+    let (verdict, message) = match (run.state, run.record.latest.end.as_ref()) {
+        (RunState::Running, _) => {
+            (Verdict::Unconfirmed, Some("it was asked, and has not ended yet".into()))
+        }
+        (RunState::Suspended, _) => (Verdict::Suspended, None),
+        (RunState::Stopped, Some(end)) if end.cause == Cause::Handoff => (Verdict::HandedOff, None),
+        (RunState::Stopped, end) => (Verdict::Stopped, end.and_then(|end| end.message.clone())),
+        (ended, _) => (Verdict::Absent, Some(format!("it had ended: {ended}"))),
+    };
+    Ok(Judged::run(&run.record, verdict, message))
+}
+
+/// Writes the end of a run that has no supervisor to do it. The project's lock keeps a revival out.
+fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result<Observed> {
+    let _locked = project::lock(dir.state())?;
+    let Observed { mut record, state, .. } = observe(dir)?;
+    if still(state) {
+        let now = crate::base::clock::Time::now()?;
+        record.latest.accepted = record.latest.may_have_worked();
+        let before = record.latest.end.take().unwrap_or_else(|| End::new(now, cause, None));
+        record.latest.end =
+            Some(End { at: now, cause, message: Some(cause.asked().into()), ..before });
+        dir.finish(&record)?;
+        if let Ok(planner) = planner_of(&record) {
+            checkout::release(&planner, dir, &mut record);
+        }
+    }
+    observe(dir)
+}

@@ -1,0 +1,96 @@
+//! Claude Code's roster of sessions, as `claude agents --json --all` prints it. Pure.
+
+use crate::base::clock::Time;
+use crate::wire::fleet::{Session, SessionState, Source};
+use serde::Deserialize;
+
+const DAY: i64 = 86_400;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Row {
+    /// Only a background session has one.
+    id: Option<String>,
+    pub session_id: Option<String>,
+    pub pid: Option<u32>,
+    kind: Option<String>,
+    name: Option<String>,
+    cwd: Option<String>,
+    /// In milliseconds.
+    started_at: Option<f64>,
+    status: Option<String>,
+    state: Option<String>,
+    waiting_for: Option<String>,
+}
+
+pub(crate) fn parse(printed: &str) -> Result<Vec<Row>, String> {
+    if printed.trim().is_empty() {
+        return Err("it is empty, where no sessions would be []".into());
+    }
+    let other_shape = |why: &dyn std::fmt::Display| format!("it is not a list of sessions ({why})");
+    let objects: Vec<serde_json::Map<_, _>> =
+        serde_json::from_str(printed).map_err(|error| other_shape(&error))?;
+    let row = |(index, object)| {
+        let row: Row = serde_json::from_value(serde_json::Value::Object(object))
+            .map_err(|error| other_shape(&format_args!("row {}: {error}", index + 1)))?;
+        row.id().is_some().then_some(row).ok_or_else(|| {
+            other_shape(&format_args!("row {} has no id, sessionId or pid", index + 1))
+        })
+    };
+    objects.into_iter().enumerate().map(row).collect()
+}
+
+impl Row {
+    fn id(&self) -> Option<String> {
+        self.id
+            .clone()
+            .or_else(|| self.session_id.clone())
+            .or_else(|| self.pid.map(|pid| pid.to_string()))
+    }
+
+    /// The name of its socket, if it is the kind of session that has one.
+    pub(crate) fn socket(&self) -> Option<String> {
+        let id = self.id.as_ref().filter(|_| self.kind.as_deref() != Some("interactive"))?;
+        Some(format!("{}.sock", id.replace('/', "%")))
+    }
+
+    fn started(&self) -> Option<Time> {
+        Time::from_epoch((self.started_at? / 1000.0) as i64)
+    }
+
+    /// Whether it has ended, and is of no more interest.
+    pub(crate) fn is_over(&self, now: Time) -> bool {
+        let old = || self.started().is_some_and(|started| now.since(started) > DAY);
+        self.pid.is_none()
+            && self.state.as_deref().is_some_and(|state| {
+                matches!(state, "stopped" | "done") || (state == "failed" && old())
+            })
+    }
+
+    /// `alive` is what its socket says, if there is any such evidence to be had.
+    pub(crate) fn judge(&self, alive: Option<bool>) -> Session {
+        let (state, detail) = match (self.state.as_deref(), self.status.as_deref()) {
+            _ if alive == Some(false) => {
+                (SessionState::Absent, Some("no live socket bears it out".into()))
+            }
+            (Some("blocked"), _) | (_, Some("waiting")) => {
+                (SessionState::Blocked, self.waiting_for.clone())
+            }
+            (Some("failed"), _) => (SessionState::Absent, Some("the roster says it failed".into())),
+            (Some("done"), _) | (_, Some("idle")) => (SessionState::Idle, None),
+            _ => (SessionState::Live, None),
+        };
+        let id = self.id().unwrap_or_default();
+        let name = self.name.clone().unwrap_or_else(|| id.clone());
+        Session {
+            id,
+            name,
+            state,
+            detail,
+            source: Source::Roster,
+            verified: alive.is_some(),
+            cwd: self.cwd.clone(),
+            started_at: self.started(),
+        }
+    }
+}

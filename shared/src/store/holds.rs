@@ -1,0 +1,61 @@
+//! The gate's own records: whom it holds now, and whose turn it has ended.
+
+use super::journal::file_name;
+use super::pause::Fleet;
+use crate::base::atomic;
+use crate::base::exit::Result;
+use crate::base::lock::{self, Lock};
+use std::fs;
+use std::path::PathBuf;
+
+/// The records about one run or session.
+#[derive(Clone, Debug)]
+pub(crate) struct Holds(PathBuf);
+
+/// A tool call that is waiting.
+pub(crate) struct Holding(PathBuf, #[expect(dead_code, reason = "held until dropped")] Lock);
+
+impl Drop for Holding {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+impl Holds {
+    pub(crate) fn of_run(fleet: &Fleet, id: &str) -> Holds {
+        Holds(fleet.0.join("held-runs").join(file_name(id)))
+    }
+
+    pub(crate) fn of_session(fleet: &Fleet, id: &str) -> Holds {
+        Holds(fleet.0.join("held-sessions").join(file_name(id)))
+    }
+
+    /// A file for each gate, since tool calls come in parallel.
+    pub(crate) fn hold(&self) -> Result<Holding> {
+        let path = self.0.join(format!("{}.lock", std::process::id()));
+        Lock::wait_for(&path).map(|lock| Holding(path, lock))
+    }
+
+    pub(crate) fn is_holding(&self) -> bool {
+        let mut files = self.0.read_dir().into_iter().flatten().flatten();
+        files.any(|file| lock::is_held(&file.path()).unwrap_or(false))
+    }
+
+    pub(crate) fn note_turn_ended(&self, pause: &str) -> Result<()> {
+        atomic::write(&self.0.join("ended"), pause.as_bytes())
+    }
+
+    /// The id of the pause in which the gate ended a turn.
+    pub(crate) fn turn_ended(&self) -> Option<String> {
+        fs::read_to_string(self.0.join("ended")).ok()
+    }
+
+    pub(crate) fn clear(&self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+
+    /// A run's are cleared by its supervisor, which needs them to the last.
+    pub(crate) fn clear_sessions(fleet: &Fleet) {
+        let _ = fs::remove_dir_all(fleet.0.join("held-sessions"));
+    }
+}
