@@ -20,6 +20,7 @@ for source in "$repo"/bins/*.rs; do
     done <flags
     echo "$tool --generate fi|$tool --generate fish"
     echo "$tool --generate=fi|$tool --generate=fish"
+    if [ "$tool" = jsc-ctl ]; then printf '%s\n' "$tool hand|$tool handoff" "$tool --json resume-|$tool --json resume-at"; fi
     if grep -q '^usage: .*|-]' help; then echo "$tool some-f|$tool some-file"; fi
 
     # The shell runs this in place of the tool. zsh ends a flag that takes a value with `=`.
