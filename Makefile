@@ -8,6 +8,9 @@ BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR  ?= $(DATADIR)/zsh/site-functions
 FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
 
+# Claude Code reads skills here, and Codex in ~/.agents/skills.
+SKILLDIR ?= $(HOME)/.claude/skills
+
 CARGO ?= cargo
 RUSTC ?= rustc
 CARGO_TARGET_DIR ?= target
@@ -28,7 +31,7 @@ BUILT   := $(RELEASE)/.built
 PROBE   := $(RELEASE)/.static-probe
 HOST     = $(shell $(RUSTC) -vV | sed -n 's/^host: //p')
 
-.PHONY: build test test-agents demo bench generate install uninstall clean
+.PHONY: build test test-agents demo bench generate install uninstall install-skill uninstall-skill clean
 
 # Naming the target keeps the static flags away from procedural macros, which cannot take them.
 build:
@@ -96,6 +99,14 @@ install: $(BUILT)
 
 uninstall:
 	$(call each-set,remove)
+
+install-skill:
+	$(call put,skill/jsc/SKILL.md,$(SKILLDIR)/jsc,644)
+
+# The folder stays if anything else has been put in it.
+uninstall-skill:
+	$(call remove,SKILL.md,$(SKILLDIR)/jsc)
+	@rmdir "$(DESTDIR)$(SKILLDIR)/jsc" 2>/dev/null || :
 
 clean:
 	$(CARGO) clean

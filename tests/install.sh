@@ -59,6 +59,18 @@ left=$(find "$stage" ! -type d)
 [ "$left" = "$prefix/bin/jsc-not-ours" ] || fail "after make uninstall there is: $left"
 echo "ok: make uninstall"
 
+home="$work/a home"
+make -s install-skill HOME="$home" CARGO=false RUSTC=false
+diff -r skill/jsc "$home/.claude/skills/jsc" || fail "make install-skill installs another skill"
+make -s install-skill SKILLDIR="$home/other"
+diff -r skill/jsc "$home/other/jsc" || fail "make install-skill does not heed SKILLDIR"
+touch "$home/other/jsc/not-ours"
+make -s uninstall-skill HOME="$home"
+make -s uninstall-skill SKILLDIR="$home/other"
+left=$(find "$home" ! -type d -o -path '*/skills/jsc')
+[ "$left" = "$home/other/jsc/not-ours" ] || fail "after make uninstall-skill there is: $left"
+echo "ok: make install-skill"
+
 # A folder of their own, so that these builds never replace the checkout's debug tools.
 export CARGO_TARGET_DIR="$CARGO_TARGET_DIR/install-test"
 cargo package --quiet --locked --workspace --allow-dirty --no-verify
