@@ -1,6 +1,6 @@
-//! The recipes in docs/recipes, run as they are shipped.
+//! The recipes in docs/recipes and docs/recipes.md, run as they are shipped.
 
-use crate::support::{Checks, HOUR, MINUTE, Project, json};
+use crate::support::{Checks, HOUR, MINUTE, NOW, Project, Value, json};
 
 const RECIPES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recipes");
 
@@ -8,15 +8,20 @@ const RECIPES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recipes");
 const GH: &str = r#"echo "$*" >"$DESK/gh-asked"
 cat "$DESK/gh-says" 2>/dev/null || { echo 'please run: gh auth login' >&2; exit 4; }"#;
 
+/// What docs/recipes.md has after the first `start`, up to `end`.
+fn between(start: &str, end: &str) -> &'static str {
+    let page = include_str!("../../docs/recipes.md");
+    page.split_once(start).unwrap().1.split_once(end).unwrap().0
+}
+
 /// A project with one recipe pushed, and switched on by the line in docs/recipes.md.
 fn with_recipe(skill: &str) -> Project {
-    let page = include_str!("../../docs/recipes.md");
-    let switch = &page[page.find(&format!("jsc-set {skill} --on")).unwrap()..];
+    let switch = format!("jsc-set {skill} --on");
     let mut project = Project::new();
     project.env("RECIPES", Some(RECIPES)).script("gh", GH).mkdir(".claude/skills");
     project.sh(&format!(r#"cp -R "$RECIPES/{skill}" .claude/skills"#)).success();
     project.sh("jsc-schedule --strict").success().json_has(json!({"problems": []}));
-    project.push().sh(switch.split_once("```").unwrap().0).success();
+    project.push().sh(&format!("{switch}{}", between(&switch, "```"))).success();
     project
 }
 
@@ -99,4 +104,47 @@ fn the_prompt_hook_counts_a_typed_command_and_nothing_else() {
     assert_eq!(project.at(MINUTE).tick(), ["no-work"]);
     typed(&project, "/label the \"new\" ones\nplease");
     assert_eq!(project.at(2 * MINUTE).tick(), ["not-yet"]);
+}
+
+/// Sets the assistant's last beat, in seconds from the start of the test.
+fn beat(project: &Project, seconds: i64) {
+    project.write("../jsc/assistant/heartbeat", format!("ts={}\n", NOW + seconds));
+}
+
+#[test]
+fn the_tmux_line_names_the_panes_project_and_carries_no_markup() {
+    let mut project = Project::new();
+    project.on("tidy", "{every: 1d}");
+    project.write("../jsc/assistant/tasks/a", "title=#[bg=red]\nstate=pending\nfail_count=3\n");
+    // What tmux does to the command before its shell sees it.
+    let line = between("status-right '#(", ")'\n").replace("#{q:pane_current_path}", "repo");
+    let shown = project.cd("..").sh(&line.replace("##", "#"));
+    shown.prints(&["commands 1", "failing ##[bg=red]"]);
+}
+
+#[test]
+fn claude_codes_status_line_succeeds_with_bad_news() {
+    let settings = format!("{{\"statusLine\"{}", between("{\"statusLine\"", "```"));
+    let settings: Value = serde_json::from_str(&settings).unwrap();
+    let project = Project::new();
+    beat(&project, -HOUR);
+    let line = settings["statusLine"]["command"].as_str().unwrap();
+    project.feed(line, r#"{"session_id":"s"}"#).success().prints(&["daemon down"]);
+}
+
+#[test]
+fn the_crontab_line_prints_once_for_each_outage() {
+    let line = between("\n* * * * * ", "\n");
+    assert!(!line.contains('%'), "cron would end the command there");
+    let mut project = Project::new();
+    beat(&project, 0);
+    project.at(4 * MINUTE).sh(line).success().silent();
+    project.at(5 * MINUTE).sh(line).success().prints(&["stale", "5m"]);
+    project.at(6 * MINUTE).sh(line).success().silent();
+
+    beat(&project, HOUR);
+    project.at(HOUR).sh(line).success().silent();
+    project.sh("rm ../jsc/assistant/heartbeat").success();
+    project.sh(line).success().prints(&["absent"]);
+    project.sh(line).success().silent();
 }
