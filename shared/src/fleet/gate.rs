@@ -6,15 +6,13 @@ use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::json::Document;
 use crate::base::places::{sibling, var};
-use crate::run::hook;
+use crate::run::hook::{self, REASON};
 use crate::store::holds::Holds;
 use crate::store::pause::Fleet;
 use serde_json::{Value, json};
 use std::time::Duration;
 
 const SKILL: &str = "jsc";
-const REASON: &str =
-    "The fleet is paused, so this tool call did not run. `jsc-ctl resume` lifts the pause.";
 
 /// Prints the hook's settings, for a person's own sessions.
 pub fn print_hook(timeout: Option<u64>) -> Result<Exit> {

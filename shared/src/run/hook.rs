@@ -6,6 +6,10 @@ use crate::base::places::{show, sibling, var};
 use crate::base::text::digits;
 use serde_json::{Value, json};
 
+/// What the model is told of a call that the gate refused.
+pub(crate) const REASON: &str =
+    "The fleet is paused, so this tool call did not run. `jsc-ctl resume` lifts the pause.";
+
 /// Claude Code's patience with the hook, in seconds, unless `$JSC_GATE_TIMEOUT` says otherwise.
 pub(crate) fn timeout() -> u64 {
     var("JSC_GATE_TIMEOUT").and_then(|text| digits(&text)).unwrap_or(600)

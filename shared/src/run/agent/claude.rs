@@ -63,7 +63,10 @@ impl Adapter for Claude {
                 heard.accepted |= event["is_api_error_message"] != true && !heard.hopeless;
                 blocks(&event)
             }
-            ("user", _) => blocks(&event),
+            ("user", _) => {
+                heard.gated.extend(gated(&event));
+                blocks(&event)
+            }
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
                 if info["status"] == "rejected" {
@@ -155,6 +158,14 @@ fn blocks(event: &Value) -> Option<String> {
     shown.reduce(|a, b| a + "\n" + &b)
 }
 
+/// The ids of the calls whose result is the gate's refusal.
+fn gated(event: &Value) -> impl Iterator<Item = String> {
+    let results = event["message"]["content"].as_array().into_iter().flatten();
+    results
+        .filter(|result| result["content"].as_str().is_some_and(|said| said.contains(hook::REASON)))
+        .filter_map(|result| result["tool_use_id"].as_str().map(String::from))
+}
+
 fn call(tool: &Value, input: &Value) -> String {
     let subject = ["command", "file_path", "url", "pattern", "skill"]
         .iter()
@@ -173,6 +184,10 @@ fn result(event: &Value, terms: &Terms, heard: &mut Heard) {
         .flatten()
         .filter(|_| event["terminal_reason"] != "hook_stopped")
     {
+        // When it is a subagent's turn that the gate ends, the run's own turn completes.
+        if heard.gated.iter().any(|id| denial["tool_use_id"] == *id) {
+            continue;
+        }
         let (tool, input) = (&denial["tool_name"], &denial["tool_input"]);
         let allow = input["command"].as_str().and_then(|line| first_refused(line, terms));
         let allow = allow.unwrap_or_else(|| tool.as_str().unwrap_or("Bash").into());

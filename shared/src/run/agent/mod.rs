@@ -65,6 +65,8 @@ pub(crate) struct Heard {
     pub remedies: Vec<String>,
     /// A hook ended the turn.
     pub hook_stopped: bool,
+    /// The ids of the calls that the gate refused, which no permission would have let through.
+    pub gated: Vec<String>,
 }
 
 impl Heard {
