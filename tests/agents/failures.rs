@@ -101,7 +101,7 @@ fn a_time_out_leaves_no_process(agent: Agent) {
     world.sh("jsc-tick").success();
     wait_until("the tool runs", || world.processes().iter().any(is_tool));
     world.last_run_has(json!({"state": "running"}));
-    wait_until("every process has gone", || world.processes().is_empty());
+    world.wait_until_quiet();
     assert_says(&world.last_run_has(json!({"state": "timed-out"})), "--max-runtime");
     world.sh("jsc-runs --log last").prints(&["tail -f /dev/null"]);
 }

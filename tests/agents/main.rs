@@ -26,5 +26,9 @@ macro_rules! with_each_agent {
 mod clocks;
 mod failures;
 mod harness;
+mod pause;
 mod rehearsal;
+mod revival;
 mod runs;
+mod sessions;
+mod skill;

@@ -149,7 +149,7 @@ fn parallel_calls_all_run_and_a_dirty_worktree_stays(agent: Agent) {
     let world = World::new(agent);
     world.mock.script([Reply::parallel(&["touch one", "touch two"])]);
     world.command("tidy", "{every: 1d}").tick().success();
-    wait_until("the supervisor has gone", || world.processes().is_empty());
+    world.wait_until_quiet();
     let run = world.last_run_has(json!({"state": "ok", "denied": []}));
     world.sh(&format!("ls {}", run["checkout"])).success().stdout("one\ntwo\n");
 }
@@ -180,7 +180,7 @@ fn a_resume_without_its_conversation_begins_again(agent: Agent) {
     let world = World::new(agent);
     hand(world.command("answer", EACH), json!({"for": "issue-7", "text": "It crashes."}));
     let first = world.last_run_has(json!({"state": "ok"}));
-    world.sh(agent.either("rm -r ~/.claude/projects", "rm -r ~/.codex/sessions")).success();
+    world.forget_conversations();
     hand(&world, json!({"run": first["id"], "text": "It still does."}));
     let run = world.last_run_has(json!({"id": first["id"], "state": "ok", "attempts": 2}));
     assert!(run["message"].as_str().unwrap().contains("conversation was gone"), "{run}");

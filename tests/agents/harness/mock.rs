@@ -2,11 +2,12 @@
 
 use super::Agent;
 use super::protocol::{self, Response};
+use crate::support::wait_until;
 use serde_json::Value;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 
 /// One answer of the model's.
@@ -18,6 +19,8 @@ pub enum Reply {
     Calls(Vec<Call>),
     /// No answer, for as long as the agent will wait.
     Hang,
+    /// This answer, but only after a [`Mock::release`].
+    Withheld(Box<Reply>),
     /// 401.
     Unauthorized,
     /// The plan is used up until this time, in seconds since the epoch.
@@ -43,6 +46,10 @@ impl Reply {
 
     pub fn parallel(lines: &[&str]) -> Reply {
         Reply::Calls(lines.iter().map(|line| Call::Shell((*line).into())).collect())
+    }
+
+    pub fn withheld(self) -> Reply {
+        Reply::Withheld(Box::new(self))
     }
 
     pub fn tool(name: &str, input: Value) -> Reply {
@@ -86,6 +93,9 @@ struct State {
     script: VecDeque<Reply>,
     requests: Vec<Request>,
     served: usize,
+    /// How many more withheld answers may be given.
+    released: usize,
+    on_release: Arc<Condvar>,
 }
 
 /// Speaks both makers' protocols, on a port of its own. Past its script, it says "Done."
@@ -113,6 +123,21 @@ impl Mock {
     /// Adds to the script. Each request for a turn takes the next reply.
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(replies);
+    }
+
+    /// Lets one withheld answer go.
+    pub fn release(&self) {
+        let mut state = self.state.lock().unwrap();
+        state.released += 1;
+        state.on_release.notify_all();
+    }
+
+    /// Adds to the script, calls `prompt`, and waits until the last of the replies is asked for.
+    #[track_caller]
+    pub fn play(&self, replies: impl IntoIterator<Item = Reply>, prompt: impl FnOnce()) {
+        self.script(replies);
+        prompt();
+        wait_until("the script is played", || self.state.lock().unwrap().script.is_empty());
     }
 
     /// Every request for a turn that came with a key, oldest first.
@@ -156,6 +181,11 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         };
         (reply.unwrap_or_else(|| Reply::text("Done.")), state.served)
     };
+    if let Reply::Withheld(_) = reply {
+        let state = state.lock().unwrap();
+        let on_release = Arc::clone(&state.on_release);
+        on_release.wait_while(state, |state| state.released == 0).unwrap().released -= 1;
+    }
     match protocol::respond(agent, &reply, request.model(), serial) {
         Some(response) => stream.write_all(response.to_string().as_bytes()),
         None => io::copy(&mut reader, &mut io::sink()).map(drop),

@@ -15,5 +15,5 @@ mod protocol;
 mod world;
 
 pub use isolation::{isolated_sandbox, provide};
-pub use mock::{Mock, Reply};
+pub use mock::{Call, Mock, Reply};
 pub use world::{Agent, World, body};

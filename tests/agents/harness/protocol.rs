@@ -56,6 +56,7 @@ pub fn respond(agent: Agent, reply: &Reply, model: &str, serial: usize) -> Optio
     let (text, calls) = match reply {
         Reply::Text(text) => (Some(text.as_str()), &[][..]),
         Reply::Calls(calls) => (None, &calls[..]),
+        Reply::Withheld(reply) => return respond(agent, reply, model, serial),
         Reply::Hang => return None,
         Reply::Unauthorized => {
             return Some(Response::error(401, json!({"type": "authentication_error"})));

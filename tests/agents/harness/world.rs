@@ -1,9 +1,10 @@
 //! A repository with a remote, and an agent that is logged in to the mock.
 
-use super::Mock;
 use super::isolation::{isolated_sandbox, provide, provide_agents};
-use crate::support::{Checks, NOW, Sandbox, Value, mismatch};
+use super::{Mock, Reply};
+use crate::support::{Checks, NOW, Sandbox, Value, mismatch, wait_until};
 use assert_cmd::assert::Assert;
+use rustix::process::{Pid, Signal, kill_process};
 use std::cell::Cell;
 use std::fs;
 
@@ -116,10 +117,15 @@ impl World {
 
     /// Runs a line of `sh` in the repository.
     pub fn sh(&self, line: &str) -> Assert {
-        self.sandbox.sh(&format!("cd repo || exit; export JSC_NOW={}; {line}", self.now.get()))
+        self.sandbox.sh(&self.in_repo(line))
     }
 
-    /// The same with the variables of `$JSC_HOME/env`, for calling an agent directly.
+    /// A line for the sandbox that runs this one in the repository, at the tools' time.
+    pub fn in_repo(&self, line: &str) -> String {
+        format!("cd repo || exit; export JSC_NOW={}; {line}", self.now.get())
+    }
+
+    /// As [`World::sh`], with the variables of `$JSC_HOME/env`, for calling an agent directly.
     pub fn sh_logged_in(&self, line: &str) -> Assert {
         self.sh(&format!("set -a; . \"$JSC_HOME/env\"; set +a; {line}"))
     }
@@ -144,15 +150,49 @@ impl World {
         run
     }
 
+    /// Ticks, and returns the command's run once it has asked for the last of `replies`.
+    #[track_caller]
+    pub fn start(&self, command: &str, replies: impl IntoIterator<Item = Reply>) -> Value {
+        self.mock.play(replies, || drop(self.sh("jsc-tick").success()));
+        let runs = self.runs();
+        runs.into_iter().find(|run| run["command"] == command).unwrap()
+    }
+
+    pub fn forget_conversations(&self) -> &Self {
+        self.sh(self.agent.either("rm -r ~/.claude/projects", "rm -r ~/.codex/sessions")).success();
+        self
+    }
+
+    pub fn runs(&self) -> Vec<Value> {
+        serde_json::from_value(self.sh("jsc-runs").success().json()["runs"].take()).unwrap()
+    }
+
     /// The command lines of the live processes that have this world's `HOME`.
     pub fn processes(&self) -> Vec<String> {
+        let line = |pid| fs::read_to_string(format!("/proc/{pid}/cmdline")).ok();
+        self.pids().filter_map(line).map(|line| line.replace('\0', " ")).collect()
+    }
+
+    pub fn wait_until_quiet(&self) {
+        wait_until("every process has gone", || self.processes().is_empty());
+    }
+
+    fn pids(&self) -> impl Iterator<Item = i32> {
         let home = format!("HOME={}", self.sandbox.path("home").display());
-        let line = |process: fs::DirEntry| {
-            let read = |file| fs::read_to_string(process.path().join(file)).ok();
-            read("environ")?.split('\0').find(|variable| *variable == home)?;
-            Some(read("cmdline")?.replace('\0', " "))
-        };
-        fs::read_dir("/proc").unwrap().flatten().filter_map(line).collect()
+        fs::read_dir("/proc").unwrap().flatten().filter_map(move |process| {
+            let environ = fs::read_to_string(process.path().join("environ")).ok()?;
+            environ.split('\0').find(|variable| *variable == home)?;
+            process.file_name().to_str()?.parse().ok()
+        })
+    }
+}
+
+/// Background sessions would otherwise slow the remaining tests down.
+impl Drop for World {
+    fn drop(&mut self) {
+        for pid in self.pids().filter_map(Pid::from_raw) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
     }
 }
 
