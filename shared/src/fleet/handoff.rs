@@ -73,14 +73,13 @@ pub(super) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
         }
     };
     let path = state.join("briefs").join(format!("{}.md", header.id));
-    // Running the verb again must not lose the note that it was given the first time.
-    if !(note.is_empty() && path.exists()) {
-        from_note(&mut parts, &text::unix_lines(&text::decode(&note).text));
-        atomic::write(
-            &path,
-            format!("{}\n{}", header.line()?, env.redact(&render(&name, &parts))).as_bytes(),
-        )?;
-    }
+    // Running the verb again adds to the brief: it holds an earlier note, and perhaps a person's edits.
+    let brief = match std::fs::read(&path) {
+        Ok(written) => text::unix_lines(&text::decode(&written).text).to_string(),
+        Err(_) => format!("{}\n{}", header.line()?, env.redact(&render(&name, &parts))),
+    };
+    let note = env.redact(&text::unix_lines(&text::decode(&note).text));
+    atomic::write(&path, add_note(brief, &note).as_bytes())?;
     let judged = match run {
         Some(dir) => stop::end_for_good(dir, Cause::Handoff)?,
         None => Judged {
@@ -170,22 +169,42 @@ fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<Str
     [checkpoint::describe(&checkpoint)].into_iter().chain(commits).collect()
 }
 
-/// A Markdown heading that names a part sends what follows there.
-fn from_note(parts: &mut Parts, note: &str) {
+/// A Markdown heading that names a part sends what follows there. One that says more than the
+/// part's title does is kept.
+fn sort_note(note: &str) -> [String; 6] {
     let (mut sorted, mut part, mut fenced) = (<[String; 6]>::default(), NEXT_STEPS, false);
     for line in note.lines() {
         fenced ^= line.starts_with("```");
-        let heading = line.strip_prefix('#').filter(|_| !fenced).map(str::to_lowercase);
-        match heading.and_then(|heading| {
-            PARTS.iter().position(|(_, words)| words.iter().any(|word| heading.contains(word)))
-        }) {
-            Some(named) => part = named,
-            None => sorted[part] += &format!("{line}\n"),
+        let heading = line.strip_prefix('#').filter(|_| !fenced);
+        let Some(heading) = heading.and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '))
+        else {
+            sorted[part] += &format!("{line}\n");
+            continue;
+        };
+        let said = heading.trim().to_lowercase();
+        let names = |(_, words): &(_, &[&str])| words.iter().any(|word| said.contains(word));
+        part = PARTS.iter().position(names).unwrap_or(part);
+        if !PARTS[part].0.to_lowercase().contains(&said) {
+            sorted[part] += &format!("### {heading}\n");
         }
     }
-    for (part, text) in parts.iter_mut().zip(sorted) {
-        part.extend(Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
+    sorted
+}
+
+/// Puts each piece of a note at the end of its part, unless it is there already.
+fn add_note(mut brief: String, note: &str) -> String {
+    for ((title, _), piece) in PARTS.iter().zip(sort_note(note)) {
+        let start = brief.find(&format!("\n## {title}\n")).unwrap_or(brief.len());
+        let others = PARTS.iter().filter(|(other, _)| other != title);
+        let ends = others.filter_map(|(other, _)| brief[start..].find(&format!("\n## {other}\n")));
+        let end = ends.min().map_or(brief.len(), |length| start + length);
+        let (part, piece) = (&brief[start..end], format!("\n{}\n", piece.trim()));
+        if !piece.trim().is_empty() && !part.contains(&piece) {
+            let amended = part.replace(&format!("\n{UNSUPPLIED}\n"), "") + &piece;
+            brief.replace_range(start..end, &amended);
+        }
     }
+    brief
 }
 
 fn render(name: &str, parts: &Parts) -> String {
