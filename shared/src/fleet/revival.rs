@@ -7,6 +7,7 @@ use crate::base::clock::Time;
 use crate::base::exit::{Error, Result};
 use crate::base::lock::Lock;
 use crate::plan::words;
+use crate::run::agent;
 use crate::run::launch::Recorded;
 use crate::run::starter::Started;
 use crate::store::pause::Fleet;
@@ -117,6 +118,9 @@ enum Revived {
 fn revive(own: &Own) -> Result<Revived> {
     let planner = stop::planner_of(&own.run.record)?;
     let notes = checkpoint::describe(&checkpoint::of_run(&own.run.record, planner.env()?));
+    // A launch that fails would end the run, and the next caller's PATH may be a better one.
+    agent::program(&own.run.record.terms, planner.env()?)
+        .map_err(|why| Error::input(format!("run {} stays suspended: {why}", own.dir.id())))?;
     let locked = planner.project.lock()?;
     let (snapshot, run) = (planner.snapshot()?, stop::observe(&own.dir)?);
     let mut record = run.record;
@@ -135,6 +139,8 @@ fn revive(own: &Own) -> Result<Revived> {
     let afresh = words::revive_afresh(&own.dir.read_prompt(asked)?, &notes);
     let knows_task = record.attempts().skip(asked).any(|attempt| attempt.accepted)
         && record.conversation.is_some();
+    // A supervisor that died has left the gate's record, which would suspend this attempt too.
+    own.holds(&Fleet::here()?).clear();
     record.begin(Attempt { revives: true, ..Attempt::new(snapshot.now, true) });
     own.dir.set_fallback(record.number(), &afresh)?;
     let lock = own.dir.begin(&record, &if knows_task { words::revive(&notes) } else { afresh })?;
