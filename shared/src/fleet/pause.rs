@@ -87,6 +87,7 @@ pub(super) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
     Ok((Verdicts { verdicts, cost: PAUSE_COST.into(), ..Verdicts::default() }, exit))
 }
 
+const GOES_AHEAD: &str = "its held tool call goes ahead";
 const NO_CALL_YET: &str = "it has made no tool call since; the gate will hold its next";
 
 fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
@@ -130,6 +131,20 @@ fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judged {
     Judged { id: session.id.clone(), name: session.name.clone(), verdict, message }
 }
 
+/// What `resume` means for a session that the gate has stopped.
+fn judge_released(other: &Foreign, fleet: &Fleet, pause: &str) -> Option<Judged> {
+    let message = match other.is_held(fleet, None) {
+        true => GOES_AHEAD,
+        false => "the gate had ended its turn: tell it to go on",
+    };
+    other.is_held(fleet, Some(pause)).then(|| Judged {
+        id: other.session.id.clone(),
+        name: other.session.name.clone(),
+        verdict: Verdict::Resumed,
+        message: Some(message.into()),
+    })
+}
+
 /// Whether the user's or the project's settings name the gate.
 fn has_hook(cwd: Option<&str>) -> bool {
     let dirs = members::claude_config_dir()
@@ -147,19 +162,17 @@ fn has_hook(cwd: Option<&str>) -> bool {
 
 pub(super) fn resume() -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
+    // A roster that cannot be had is no reason to stay paused.
+    let foreign = Census::take(now).map(|census| census.foreign).unwrap_or_default();
     let lock = fleet.lock()?;
     let manifest = fleet.manifest()?;
     let (own, _) = members::own_runs()?;
     let held = own.iter().filter(|run| run.holds(&fleet).is_holding());
     let mut verdicts: Vec<_> = held
-        .map(|own| {
-            Judged::run(
-                &own.run.record,
-                Verdict::Resumed,
-                Some("its held tool call goes ahead".into()),
-            )
-        })
+        .map(|own| Judged::run(&own.run.record, Verdict::Resumed, Some(GOES_AHEAD.into())))
         .collect();
+    let id = fleet.halt(now).id;
+    verdicts.extend(foreign.iter().filter_map(|other| judge_released(other, &fleet, &id)));
     if let Some(manifest) = manifest {
         fleet.save_manifest(&Manifest { not_before: now, ..manifest }, &lock)?;
     }
@@ -194,6 +207,10 @@ pub(super) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
         not_before,
         runs: fleet.manifest()?.map(|old| old.runs).unwrap_or_default(),
     };
+    // The file of a wait that has run out would come back into force with the new time.
+    if fleet.halt(now).pause.is_none() {
+        fleet.end_pause(&lock)?;
+    }
     fleet.save_manifest(&manifest, &lock)?;
     fleet.begin_pause(true, now, &lock)?;
     outlast_starts()?;
