@@ -10,6 +10,7 @@ mod due;
 mod each;
 mod every_tool;
 mod examples;
+mod fleet;
 mod heartbeat;
 mod manual;
 mod report;

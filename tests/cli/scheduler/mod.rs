@@ -14,7 +14,7 @@ mod set;
 mod supervisor;
 mod tick;
 
-use crate::support::{Project, Value, mismatch};
+use crate::support::{Project, Value, has, mentions};
 
 /// A project whose one command, `watch`, is on, with `../check` as its check.
 fn watching(keys: &str, check: &str) -> Project {
@@ -22,18 +22,6 @@ fn watching(keys: &str, check: &str) -> Project {
     project.write("../check", check);
     project.on("watch", &format!("{{when: . ../check, {keys}}}"));
     project
-}
-
-#[track_caller]
-fn has(got: &Value, want: Value) {
-    assert_eq!(mismatch(&want, got), None, "in {got}");
-}
-
-#[track_caller]
-fn mentions(text: &str, words: &[&str]) {
-    for word in words {
-        assert!(text.contains(word), "no `{word}` in: {text}");
-    }
 }
 
 /// A decision's message holds each of `words`.

@@ -2,11 +2,6 @@
 
 use crate::support::{Checks, DAY, HOUR, Project, is_alive, json, wait_until};
 
-fn kill(project: &Project, pids: &[&str]) {
-    project.sh(&format!("kill -s KILL {}", pids.join(" "))).success();
-    wait_until("they are dead", || !pids.iter().any(|pid| is_alive(pid)));
-}
-
 #[test]
 fn eight_ticks_at_once_make_one_start() {
     let mut project = Project::new();
@@ -55,7 +50,7 @@ fn a_run_whose_supervisor_and_agent_are_killed_is_lost_and_frees_its_slot() {
     project.on("tidy", "{every: 15m}").hold().tick();
     let (agent, supervisor) = project.pids(&project.await_start(1));
     assert_eq!(project.at(HOUR).tick(), ["cap-reached"]);
-    kill(&project, &[&supervisor, &agent]);
+    project.kill(&[&supervisor, &agent]);
     let lost = json!({"runs": [{"state": "lost", "ended_at": null, "exit": null}]});
     project.sh("jsc-runs --failing").json_has(lost);
     assert_eq!(project.release().tick(), ["started"]);
@@ -68,7 +63,7 @@ fn an_agent_that_outlives_its_supervisor_keeps_the_slot_until_a_tick_ends_it() {
     let mut project = Project::new();
     project.on("tidy", "{every: 15m}").hold().tick();
     let (agent, supervisor) = project.pids(&project.await_start(1));
-    kill(&project, &[&supervisor]);
+    project.kill(&[&supervisor]);
     assert_eq!(project.at(HOUR).runs("state"), ["running"]);
     assert_eq!(project.outcomes("jsc-start --now tidy"), ["cap-reached"]);
     assert!(is_alive(&agent));

@@ -63,6 +63,18 @@ impl Checks for Assert {
     }
 }
 
+#[track_caller]
+pub fn has(got: &Value, want: Value) {
+    assert_eq!(mismatch(&want, got), None, "in {got}");
+}
+
+#[track_caller]
+pub fn mentions(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "no `{word}` in: {text}");
+    }
+}
+
 /// The first place where `got` departs from `want`. An object may have more keys than are wanted;
 /// a list must be exactly as long.
 pub fn mismatch(want: &Value, got: &Value) -> Option<String> {

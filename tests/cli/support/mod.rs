@@ -14,7 +14,7 @@ mod sandbox;
 mod terminal;
 mod toolbox;
 
-pub use checks::{Checks, mismatch};
+pub use checks::{Checks, has, mentions, mismatch};
 pub use process::{is_alive, wait_until};
 pub use project::{DAY, HOUR, MINUTE, Project};
 pub use sandbox::{NOW, Sandbox};

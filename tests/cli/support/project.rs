@@ -7,7 +7,7 @@
 //! assert_eq!(project.at(5 * MINUTE).tick(), ["not-yet"]);
 //! ```
 
-use super::{Checks, NOW, Sandbox, Value, wait_until};
+use super::{Checks, NOW, Sandbox, Value, is_alive, wait_until};
 use std::fs;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
@@ -168,6 +168,12 @@ impl Project {
         let pids = self.read(&format!("../{run}.pids"));
         let (agent, supervisor) = pids.trim().split_once(' ').unwrap();
         (agent.into(), supervisor.into())
+    }
+
+    /// Kills processes outright, as a crash would.
+    pub fn kill(&self, pids: &[&str]) {
+        self.sh(&format!("kill -s KILL {}", pids.join(" "))).success();
+        wait_until("they are dead", || !pids.iter().any(|pid| is_alive(pid)));
     }
 
     /// A path in the project's state folder.
