@@ -10,6 +10,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
 mod filters;
+mod fleet;
 mod measure;
 mod row;
 mod scheduler;
@@ -17,7 +18,7 @@ mod scheduler;
 use row::{Bench, Row};
 use std::process::ExitCode;
 
-const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS];
+const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS, fleet::ROWS];
 const SUPERVISOR: &str = "supervisor";
 const SUPERVISOR_MEGABYTES: f64 = 5.0;
 
