@@ -31,7 +31,14 @@ static TOOL: Tool = Tool {
 
 fn main() -> ExitCode {
     TOOL.run(|args| {
-        let verb = match args.verb(VERBS)? {
+        let (verb, argument) = args.verb(VERBS)?;
+        let owners = [(WAIT, &["pause"][..]), (NOTE, &["handoff"]), (TIMEOUT, &["gate", "hook"])];
+        if let Some((flag, _)) =
+            owners.iter().find(|(flag, verbs)| args.has(flag) && !verbs.contains(&verb))
+        {
+            return Err(Error::usage(format!("{verb} takes no {flag}")));
+        }
+        let verb = match (verb, argument) {
             ("gate", None) => return ctl::gate(args.get(&TIMEOUT)?),
             ("hook", None) => return ctl::print_hook(args.get(&TIMEOUT)?),
             ("pause", None) => Verb::Pause(args.get(&WAIT)?),

@@ -101,7 +101,8 @@ impl<'a> Summary<'a> {
                 "commands" => summary.count_commands(sheet),
                 "decisions" => summary.add_decisions(sheet),
                 "runs" => summary.add_runs(sheet),
-                "agents" | "problems" => {}
+                "problems" => values.each(|problem| summary.add_problem(problem)),
+                "agents" => {}
                 _ => drop(summary.counts.insert(key, values.count())),
             }
         }
@@ -122,6 +123,18 @@ impl<'a> Summary<'a> {
             self.failing_tasks += 1;
         } else if task.trouble().is_some() {
             self.details.add(State::Broken, task.label(), None);
+        }
+    }
+
+    /// Most problems are remarks on something that was read. Damaged state is not.
+    fn add_problem(&mut self, problem: &Record<'a>) {
+        if problem.code.is("damaged-state") {
+            let path = problem.path.text().unwrap_or_default();
+            self.details.add(
+                State::Broken,
+                path.rsplit('/').next().unwrap_or_default().to_owned().into(),
+                None,
+            );
         }
     }
 

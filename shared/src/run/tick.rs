@@ -135,7 +135,11 @@ impl Tick {
                 .then(|| thread::Builder::new().spawn_scoped(threads, look_after).ok())
                 .flatten();
             let mut done = passes(wishes);
-            done.push(revive(done.iter().any(|pass| pass.to_revive)));
+            let mut revived = revive(done.iter().any(|pass| pass.to_revive));
+            for run in revived.runs.iter().filter(|_| self.is_telling()) {
+                revived.errors.extend(output::say(format_args!("run {} goes on", run.id())).err());
+            }
+            done.push(revived);
             done.extend(looks.and_then(|looks| looks.join().ok()).unwrap_or_default());
             done
         });
@@ -189,11 +193,16 @@ impl Tick {
         }
     }
 
+    /// Whether a person is reading.
+    fn is_telling(&self) -> bool {
+        !self.json && (self.verbose || output::is_terminal())
+    }
+
     fn show(&self, plan: &Plan) -> Result<()> {
         if self.json {
             return Document::of(plan)?.print();
         }
-        if self.verbose || output::is_terminal() {
+        if self.is_telling() {
             let _together = std::io::stdout().lock();
             if matches!(self.scope, Scope::All) {
                 output::say(&plan.root)?;

@@ -86,7 +86,7 @@ impl Cause {
     /// What a record says of an end that somebody asked for.
     pub(crate) fn asked(self) -> &'static str {
         match self {
-            Cause::Suspension => "suspended, until its wait or pause is over",
+            Cause::Suspension => "it goes on once the wait or pause is over",
             Cause::Handoff => "handed off",
             _ => "stopped on request",
         }

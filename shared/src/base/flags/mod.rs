@@ -66,6 +66,12 @@ impl Flag {
     }
 }
 
+impl std::fmt::Display for Flag {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "--{}", self.long)
+    }
+}
+
 /// The flag that names a project.
 pub const PROJECT: Flag = Flag::path(
     "project",
