@@ -180,11 +180,14 @@ pub(super) fn resume() -> Result<(Verdicts, Exit)> {
     Holds::clear_sessions(&fleet);
     drop(lock);
     // A run whose turn the gate has just ended is about to be suspended.
-    child::until(Duration::from_secs(10), || {
-        own.iter().all(|run| {
-            run.run.state != RunState::Running || run.holds(&fleet).turn_ended().is_none()
+    // Its supervisor clears the gate's record after writing the end, but before letting go.
+    let is_ending = |own: &Own| {
+        let gated = own.holds(&fleet).turn_ended().is_some();
+        own.dir.observe().ok().flatten().is_some_and(|run| {
+            run.state == RunState::Running && (gated || run.record.latest.end.is_some())
         })
-    });
+    };
+    child::until(Duration::from_secs(10), || !own.iter().any(is_ending));
     let (revived, started) = revival::revive_all(&fleet, true)?;
     verdicts.extend(revived);
     let failed = started.any_failed;
