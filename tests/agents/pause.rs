@@ -55,9 +55,9 @@ fn a_pause_that_outlasts_the_hook_lets_nothing_through() {
     let mut world = World::new(Agent::Claude);
     world.sandbox.env("JSC_GATE_TIMEOUT", Some("6"));
     world.write("secret", "the combination is 4711").command("tidy", "{every: 1d}");
-    let read = Call::Tool("Read".into(), json!({"file_path": "secret"}));
+    let read = |limit| Call::Tool("Read".into(), json!({"file_path": "secret", "limit": limit}));
     let shell = |line: &str| Call::Shell(line.into());
-    let calls = vec![read.clone(), read, shell(COUNT), shell("echo two > two"), shell(COUNT)];
+    let calls = vec![read(1), read(2), shell(COUNT), shell("echo two > two"), shell(COUNT)];
     let run = pause_before(&world, Reply::Calls(calls));
     world.wait_until_quiet();
     world.last_run_has(json!({"state": "suspended", "denied": []}));
@@ -70,6 +70,22 @@ fn a_pause_that_outlasts_the_hook_lets_nothing_through() {
     world.mock.last().assert_holds(&[&body("tidy"), "this tool call did not run", "now goes on"]);
     assert!(!world.mock.last().holds("4711"));
     assert_eq!(made(&world, &run), "once\n");
+}
+
+#[test]
+fn a_resume_just_as_the_turn_ends_continues_the_run() {
+    let mut world = World::new(Agent::Claude);
+    world.sandbox.env("JSC_GATE_TIMEOUT", Some("4"));
+    let run = world.command("tidy", "{every: 1d}").start("tidy", [Reply::shell(COUNT).withheld()]);
+    world.sh("jsc-ctl pause --wait 0").code(1);
+    world.mock.release();
+    let ended = format!("jsc/fleet/held-runs/{}/ended", run["id"].as_str().unwrap());
+    wait_until("the gate has ended the turn", || {
+        world.sandbox.path(&ended).exists() || world.processes().is_empty()
+    });
+    world.sh("jsc-ctl resume").success().prints(&["resumed"]);
+    world.wait_until_quiet();
+    world.last_run_has(json!({"state": "ok", "attempts": 2}));
 }
 
 #[test]

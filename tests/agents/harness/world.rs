@@ -173,8 +173,10 @@ impl World {
         self.pids().filter_map(line).map(|line| line.replace('\0', " ")).collect()
     }
 
+    /// A process that is exiting loses its environment before it lets go of its locks.
     pub fn wait_until_quiet(&self) {
         wait_until("every process has gone", || self.processes().is_empty());
+        wait_until("no run is running", || self.runs().iter().all(|run| run["state"] != "running"));
     }
 
     fn pids(&self) -> impl Iterator<Item = i32> {
