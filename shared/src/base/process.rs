@@ -82,8 +82,10 @@ pub(crate) fn adopt_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
+/// What this machine is called in records: `$JSC_HOST`, else its own name.
 pub(crate) fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into()
+    super::places::var("JSC_HOST")
+        .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into())
 }
 
 #[cfg(target_os = "linux")]

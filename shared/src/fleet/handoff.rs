@@ -135,9 +135,12 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environmen
             .then(|| format!("The end of its log:\n\n{}", indented(&last.join("\n")))),
     );
     parts[1].extend(context(record.folder(), Some(record), env));
-    parts[3].extend(record.skill.as_ref().map(|skill| {
-        format!("`{skill}`: read {}.", crate::run::checkout::skill_file(record.terms.agent, skill))
-    }));
+    parts[3].extend(
+        record
+            .skill
+            .as_ref()
+            .map(|skill| format!("`{skill}`: read {}.", record.terms.agent.skill_file(skill))),
+    );
     parts[4].push(match record.terms.permissions {
         Permissions::Edit => format!("The files in {}.", record.folder().display()),
         Permissions::Full => {

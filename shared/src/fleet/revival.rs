@@ -11,7 +11,7 @@ use crate::run::agent;
 use crate::run::launch::Recorded;
 use crate::run::starter::Started;
 use crate::store::pause::Fleet;
-use crate::store::record::Attempt;
+use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;
 use crate::wire::fleet::{Judged, Verdict};
 use crate::wire::runs::RunState;
@@ -129,6 +129,22 @@ fn revive(own: &Own) -> Result<Revived> {
     }
     if snapshot.halt.pause.is_some() {
         return Ok(Revived::Waits("the fleet is paused again".into()));
+    }
+    if let Some(cause) =
+        own.dir.asked_to_end(record.number()).filter(|cause| *cause != Cause::Suspension)
+    {
+        drop(locked);
+        return stop::end(&own.dir, cause).map(|_| Revived::Waits(cause.asked().into()));
+    }
+    let limit = snapshot.limits.get(&record.terms.agent).and_then(|limit| limit.as_ref().ok());
+    if let Some(limit) =
+        limit.filter(|limit| limit.until > snapshot.now && record.terms.runner.is_none())
+    {
+        return Ok(Revived::Waits(format!(
+            "{} is at its usage limit until {}",
+            record.terms.agent,
+            limit.until.local()
+        )));
     }
     let asked = record
         .attempts()

@@ -74,11 +74,15 @@ pub(crate) struct Facts {
     /// The run that is to be resumed.
     pub run: Loaded<Option<Box<Observed>>>,
     pub branch: Branch,
+    /// The other machine that has had, or has, that run.
+    pub host: Option<String>,
+    /// Why the skill on the item's branch will not do.
+    pub unfit: Option<String>,
 }
 
 impl Default for Facts {
     fn default() -> Facts {
-        Facts { earlier: Ok(None), run: Ok(None), branch: Branch::Free }
+        Facts { earlier: Ok(None), run: Ok(None), branch: Branch::Free, host: None, unfit: None }
     }
 }
 

@@ -7,11 +7,12 @@ use super::words;
 use crate::base::clock::Time;
 use crate::base::digest;
 use crate::base::text::quote;
+use crate::store::board::Claim;
 use crate::store::ledger::{Handed, History};
-use crate::store::repo::Branch;
+use crate::store::repo::{Branch, REMOTE};
 use crate::store::standing::RESTART;
 use crate::wire::plan::{Decision, Hold, LastCheck, Outcome};
-use crate::wire::problem::Problem;
+use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::RunState;
 use crate::wire::schedule::Command;
 
@@ -33,10 +34,12 @@ pub(crate) fn decide(
 ) -> Vec<Decision> {
     let case = Case::new(command, snapshot, leeway);
     let unprompted = [Work::default()];
-    let work = case.may_start().and_then(|()| match check {
+    let work = case.may_start().and_then(|()| case.others_allow()).and_then(|()| match check {
         _ if command.when.is_none() => Ok(&unprompted[..]),
         Check::Found(work) => Ok(&work[..]),
-        Check::NotRun(why) => Err(Refusal::new(Outcome::Unchecked, *why)),
+        Check::NotRun(why) => {
+            case.was_progressing().and(Err(Refusal::new(Outcome::Unchecked, *why)))
+        }
         Check::Failed(why) => Err(Refusal::new(Outcome::CheckFailed, why)),
         Check::NoWork(why) => Err(Refusal::new(Outcome::NoWork, why)),
     });
@@ -50,6 +53,17 @@ pub(crate) fn decide(
     };
     decisions.iter_mut().for_each(|decision| case.annotate(decision));
     decisions
+}
+
+/// Whether anything on this machine stands in the way. If not, it is worth a fetch and a check.
+pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
+    Case::new(command, snapshot, leeway).may_start().is_ok()
+}
+
+/// Whether only the check is left to ask.
+pub(super) fn wants_check(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
+    let case = Case::new(command, snapshot, leeway);
+    command.when.is_some() && case.may_start().and_then(|()| case.others_allow()).is_ok()
 }
 
 /// Why something does not start.
@@ -71,7 +85,7 @@ impl Refusal {
         Refusal { code: Some(code), next: until, ..Refusal::new(Outcome::Held, message) }
     }
 
-    fn damaged(problem: &Problem) -> Refusal {
+    pub(super) fn damaged(problem: &Problem) -> Refusal {
         Refusal::held(Hold::DamagedState, problem.to_string(), None)
     }
 
@@ -107,7 +121,7 @@ pub(super) struct Case<'a> {
 impl<'a> Case<'a> {
     pub(super) fn new(command: &'a Command, snapshot: &'a Snapshot, leeway: Leeway) -> Case<'a> {
         let (settings, history) =
-            (Settings::of(command, &snapshot.picks), snapshot.history(&command.name));
+            (Settings::of(command, &snapshot.picks), snapshot.history(command));
         Case { command, snapshot, settings, history, leeway }
     }
 
@@ -130,8 +144,31 @@ impl<'a> Case<'a> {
         self.agent_has_skill()?;
         self.is_unpaused()?;
         self.history_is_whole()?;
+        self.brakes_allow()?;
         self.pace_allows()?;
-        self.slot_is_free(0)
+        self.slot_is_free(0, &[])
+    }
+
+    /// The questions to which only a look at the remote has a current answer.
+    fn others_allow(&self) -> Verdict {
+        let trouble = self.snapshot.share.as_ref().and_then(|share| share.view.trouble.as_ref());
+        match self
+            .snapshot
+            .share_damage
+            .as_ref()
+            .or(trouble)
+            .filter(|_| self.snapshot.is_shared(self.command))
+        {
+            Some(problem) if problem.code == Code::RemoteUnreachable => {
+                let message = format!(
+                    "{}: held until {REMOTE} takes a claim; every tick tries",
+                    problem.message
+                );
+                Err(Refusal::held(Hold::RemoteUnreachable, message, None))
+            }
+            Some(problem) => Err(Refusal::damaged(problem)),
+            None => self.has_slot(0),
+        }
     }
 
     fn agent_has_skill(&self) -> Verdict {
@@ -197,13 +234,28 @@ impl<'a> Case<'a> {
         Err(Refusal { next: Some(next), ..Refusal::new(Outcome::NotYet, message) })
     }
 
-    fn slot_is_free(&self, planned: usize) -> Verdict {
-        let (taken, cap) =
-            (self.snapshot.in_flight(&self.command.name) + planned, self.settings.cap);
+    fn has_slot(&self, planned: usize) -> Verdict {
+        self.slot_is_free(planned, &self.snapshot.foreign_claims(self.command).collect::<Vec<_>>())
+    }
+
+    fn slot_is_free(&self, planned: usize, foreign: &[&Claim]) -> Verdict {
+        let taken = self.snapshot.in_flight(&self.command.name) + planned + foreign.len();
+        let cap = self.settings.cap;
         if taken < cap as usize {
             return Ok(());
         }
-        Err(Refusal::new(Outcome::CapReached, format!("{taken} in flight, and the cap is {cap}")))
+        let first = foreign.iter().min_by_key(|claim| claim.expires_at);
+        let first = first.map(|claim| {
+            format!(
+                "; {} holds a slot until {} at most",
+                quote(&claim.host),
+                claim.expires_at.local()
+            )
+        });
+        Err(Refusal::new(
+            Outcome::CapReached,
+            format!("{taken} in flight, and the cap is {cap}{}", first.unwrap_or_default()),
+        ))
     }
 
     fn last_run(&self) -> Time {
@@ -216,7 +268,11 @@ impl<'a> Case<'a> {
         let mut decisions: Vec<_> = (work.iter())
             .map(|work| {
                 let decision = describe(work, blank.clone());
-                match self.is_wanted(work).and_then(|()| self.slot_is_free(planned)) {
+                match self
+                    .is_wanted(work)
+                    .and_then(|()| self.brakes_allow_work(work, planned))
+                    .and_then(|()| self.has_slot(planned))
+                {
                     Ok(()) => {
                         planned += 1;
                         self.go(work, decision)
@@ -240,6 +296,9 @@ impl<'a> Case<'a> {
             Target::New { key, .. } => self.is_new(key, work)?,
             Target::Resume { run } => self.is_resumable(run, work)?,
         }
+        if let Some(why) = work.facts.unfit.as_ref().filter(|_| !self.leeway.forced) {
+            return Err(Refusal::skipped(why.clone()));
+        }
         match &work.facts.branch {
             Branch::Free => Ok(()),
             Branch::Missing => {
@@ -251,9 +310,9 @@ impl<'a> Case<'a> {
             Branch::NotHere => Err(Refusal::waits(
                 "it waits: with --checkout here, its branch must be the current one".into(),
             )),
-            Branch::CheckedOut(path) => {
-                Err(Refusal::waits(format!("it waits: its branch is checked out in {path}")))
-            }
+            Branch::CheckedOut(path) => Err(Refusal::waits(format!(
+                "it waits: its branch is checked out in {path} (if that is gone: `git worktree prune`)"
+            ))),
         }
     }
 
@@ -262,17 +321,26 @@ impl<'a> Case<'a> {
             None => Ok(()),
             Some((_, Some(state))) if state.is_failure() && self.leeway.forced => Ok(()),
             Some((run, _)) => {
-                Err(Refusal::skipped(format!("{} has its run already: {run}", quote(key))))
+                let host = work.facts.host.as_ref().map(|host| format!(" on {}", quote(host)));
+                Err(Refusal::skipped(format!(
+                    "{} has its run already: {run}{}",
+                    quote(key),
+                    host.unwrap_or_default()
+                )))
             }
         }
     }
 
     fn is_resumable(&self, id: &str, work: &Work) -> Verdict {
         let Some(run) = work.facts.run.as_ref().map_err(Refusal::damaged)? else {
-            return Err(Refusal::skipped(format!(
-                "{} is no run of this project on this machine",
-                quote(id)
-            )));
+            return Err(Refusal::skipped(match &work.facts.host {
+                Some(host) => format!(
+                    "{} ran on {}, and only that machine can resume it",
+                    quote(id),
+                    quote(host)
+                ),
+                None => format!("{} is no run of this project on this machine", quote(id)),
+            }));
         };
         if run.state.is_in_flight() {
             return Err(Refusal::waits(format!("it waits: run {id} is still {}", run.state)));

@@ -1,10 +1,13 @@
 //! Decides what would start. It runs checks, and starts and records nothing.
 
+mod brakes;
 pub(crate) mod check;
 pub(crate) mod decide;
+mod facts;
 pub(crate) mod pace;
 pub(crate) mod planner;
 pub(crate) mod query;
+pub(crate) mod remote;
 pub(crate) mod settings;
 pub(crate) mod snapshot;
 pub(crate) mod words;

@@ -1,7 +1,8 @@
 //! Gathers what the decision needs for one pass over one project: checks, and facts about items.
 
-use super::check::{self, Check, Checker, Target, Work};
-use super::decide::{Leeway, decide};
+use super::check::{self, Check, Checker};
+use super::decide::{Leeway, could_start, decide, wants_check};
+use super::remote::Remote;
 use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::exit::{Error, Result};
@@ -9,14 +10,12 @@ use crate::base::places::show;
 use crate::base::text::{nearest, quote};
 use crate::store::environment::Environment;
 use crate::store::git::{Answer, Git};
-use crate::store::keys;
-use crate::store::picks::CheckoutKind;
+use crate::store::picks::{CheckoutKind, PicksFile};
 use crate::store::project::Project;
-use crate::store::repo::{Branch, Repo};
-use crate::store::runs::RunDir;
-use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::store::repo::Repo;
+use crate::wire::plan::{Decision, Plan};
 use crate::wire::problem::{Code, Problem};
-use crate::wire::schedule::{Command, Schedule};
+use crate::wire::schedule::{Agent, Command, Schedule};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -26,12 +25,21 @@ pub(crate) struct Planner {
     /// Read when first needed: an idle pass never is.
     env: OnceLock<Result<Environment>>,
     fetched: OnceLock<Answer>,
+    shared_ref: OnceLock<Option<String>>,
+    pub remote: Remote,
 }
 
 impl Planner {
     pub(crate) fn new(project: Project, check_timeout: Option<u64>) -> Planner {
         let check_timeout = check_timeout.map_or(check::TIMEOUT, Duration::from_secs);
-        Planner { project, check_timeout, env: OnceLock::new(), fetched: OnceLock::new() }
+        Planner {
+            project,
+            check_timeout,
+            env: OnceLock::new(),
+            fetched: OnceLock::new(),
+            shared_ref: OnceLock::new(),
+            remote: Remote::default(),
+        }
     }
 
     pub(crate) fn within(self, env: Environment) -> Planner {
@@ -45,7 +53,11 @@ impl Planner {
     /// `None` outside git.
     pub(crate) fn repo(&self) -> Result<Option<Repo<'_>>> {
         let git = Git { dir: &self.project.root, env: self.env()? };
-        let repo = Repo { git, state: &self.project.state, fetched: &self.fetched };
+        let shared_ref = self
+            .shared_ref
+            .get_or_init(|| PicksFile::load(&self.project.state).ok()?.shared_ref)
+            .as_deref();
+        let repo = Repo { git, shared_ref, state: &self.project.state, fetched: &self.fetched };
         Ok(self.project.git_dir.is_some().then_some(repo))
     }
 
@@ -55,16 +67,41 @@ impl Planner {
     }
 
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
-        Snapshot::read(&self.project)
+        let mut snapshot = Snapshot::read(&self.project)?;
+        if let (Some(share), Some(view)) = (&mut snapshot.share, self.remote.view()) {
+            share.view = view;
+        }
+        Ok(snapshot)
+    }
+
+    /// Adds to a pinned command's changes those in the commit that its runs start from.
+    pub(crate) fn compare_base(&self, command: &Command, snapshot: &mut Snapshot) -> Result<()> {
+        if let Some(pin) = snapshot
+            .picks
+            .pin(&command.name)
+            .filter(|_| !snapshot.changed.contains_key(&command.name))
+            && let Some(repo) = self.fresh_repo(&Settings::of(command, &snapshot.picks))?
+            && let Some(changes) =
+                repo.base().and_then(|(source, commit)| pin.changes_in(&repo, &source, &commit))
+        {
+            snapshot.changed.insert(command.name.clone(), changes);
+        }
+        Ok(())
     }
 
     /// Decides a command as things stand now, running its check if it could start. The start is
     /// dated before the check, so nothing can fall between two checks.
     pub(crate) fn plan(&self, command: &Command, leeway: Leeway) -> Result<Vec<Decision>> {
-        let snapshot = self.snapshot()?;
-        let decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
-        if !decisions.iter().any(|decision| decision.outcome == Outcome::Unchecked) {
-            return Ok(decisions);
+        let mut snapshot = self.snapshot()?;
+        if could_start(command, &snapshot, leeway) {
+            if snapshot.is_shared(command) {
+                self.look_at_remote()?;
+                snapshot = self.snapshot()?;
+            }
+            self.compare_base(command, &mut snapshot)?;
+        }
+        if !wants_check(command, &snapshot, leeway) {
+            return Ok(decide(command, &snapshot, &Check::SKIPPED, leeway));
         }
         let mut check = self.check(command, &snapshot)?;
         if let Check::Found(work) = &mut check {
@@ -77,61 +114,7 @@ impl Planner {
         let Some(when) = &command.when else { return Ok(Check::SKIPPED) };
         let checker =
             Checker { root: &self.project.root, env: self.env()?, timeout: self.check_timeout };
-        Ok(checker.run(command, when, &snapshot.history(&command.name), snapshot.now))
-    }
-
-    /// Fills in what the store and git know of an item.
-    pub(crate) fn look_into(
-        &self,
-        work: &mut Work,
-        command: &Command,
-        snapshot: &Snapshot,
-    ) -> Result<()> {
-        let observe =
-            |id: &str| RunDir::of(&self.project.state, id).map_or(Ok(None), |dir| dir.observe());
-        match &work.target {
-            Target::Whole => {}
-            Target::New { key, branch } => {
-                let earlier = snapshot.standing.run_for(&keys::hash(&command.name, key));
-                let state = |run: &str| observe(run).ok().flatten().map(|run| run.state);
-                work.facts.earlier = earlier
-                    .map(|run| run.map(|run| (state(&run), run)).map(|(state, run)| (run, state)));
-                let is_done = matches!(&work.facts.earlier, Ok(Some((_, state))) if !state.is_some_and(|state| state.is_failure()));
-                if let Some(branch) = branch.as_ref().filter(|_| !is_done) {
-                    work.facts.branch =
-                        self.branch(branch, &Settings::of(command, &snapshot.picks))?;
-                }
-            }
-            Target::Resume { run } => {
-                work.facts.run = observe(run).map(|run| run.map(Box::new));
-                if let Ok(Some(run)) = &work.facts.run
-                    && snapshot.standing.user_of(&run.record).is_some()
-                {
-                    work.facts.branch = Branch::CheckedOut(show(run.record.folder()));
-                }
-                if let (Ok(Some(run)), Some(repo)) = (&work.facts.run, self.repo()?)
-                    && let Some(worktree) =
-                        run.record.worktree.as_ref().filter(|_| !run.record.folder().exists())
-                    && let Some(path) = repo
-                        .checked_out(&worktree.branch)
-                        .filter(|path| std::path::Path::new(path).exists())
-                {
-                    work.facts.branch = Branch::CheckedOut(path);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn branch(&self, name: &str, settings: &Settings) -> Result<Branch> {
-        let Some(repo) = self.repo()? else { return Ok(Branch::Missing) };
-        let branch = repo.branch(name);
-        if settings.checkout == CheckoutKind::Fresh || branch == Branch::Missing {
-            return Ok(branch);
-        }
-        // In the user's own checkout we never switch branches: the item waits until they do.
-        let current = repo.git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
-        Ok(if current.as_deref() == Ok(name) { Branch::Free } else { Branch::NotHere })
+        Ok(checker.run(command, when, &snapshot.history(command), snapshot.now))
     }
 
     /// The document around some decisions.
@@ -143,6 +126,9 @@ impl Planner {
     ) -> Plan {
         let mut problems = schedule.problems.clone();
         problems.extend(snapshot.problems());
+        problems.extend(snapshot.share.iter().filter_map(|share| share.view.trouble.clone()));
+        let on = schedule.commands().iter().filter(|command| snapshot.picks.is_on(&command.name));
+        problems.extend(on.filter_map(|command| uncounted_cost(command, &snapshot.picks)));
         let listed = |name: &str| {
             let skill = name.split(' ').next();
             schedule.commands().iter().any(|command| command.name == name)
@@ -190,4 +176,25 @@ pub(crate) fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Comman
             ),
         })
     })
+}
+
+/// A warning for a command under `--usd-per-day` whose runs never say what they cost.
+pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Problem> {
+    picks
+        .commands
+        .get(&command.name)
+        .into_iter()
+        .chain([&picks.project])
+        .find_map(|picks| picks.budget.usd_per_day)?;
+    let terms = Settings::of(command, picks).terms;
+    let silent = if terms.runner.is_some() {
+        "a --runner line"
+    } else {
+        (terms.agent == Agent::Codex).then_some("codex")?
+    };
+    let message = format!(
+        "{silent} reports no cost, so --usd-per-day does not bound `{}`: --runs-per-day does",
+        command.name
+    );
+    Some(Problem::new(Code::NoCost, message, &command.file))
 }

@@ -1,7 +1,7 @@
 //! `jsc-plan`: a schedule's document in, a plan out.
 
 use super::check::{self, Check};
-use super::decide::{Case, Leeway, decide};
+use super::decide::{Case, Leeway, could_start, decide};
 use super::pace::AHEAD_MAX;
 use super::planner::{Planner, named};
 use super::snapshot::Snapshot;
@@ -87,7 +87,7 @@ impl Query {
         let threads = if checks { check::AT_ONCE } else { 1 };
         let decided = parallel::map(commands, threads, |command| {
             let mut decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
-            if checks && decisions.iter().any(could_start) {
+            if checks && could_start(command, &snapshot, leeway) {
                 return planner.plan(command, leeway);
             }
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
@@ -96,13 +96,9 @@ impl Query {
             Ok(decisions)
         });
         let decisions = decided.into_iter().collect::<Result<Vec<_>>>()?;
+        let snapshot = if checks { planner.snapshot()? } else { snapshot };
         Ok(planner.document(schedule, &snapshot, decisions.into_iter().flatten().collect()))
     }
-}
-
-/// Whether a closer look could end in a start.
-pub(crate) fn could_start(decision: &Decision) -> bool {
-    decision.outcome == Outcome::Unchecked || decision.outcome.is_go()
 }
 
 /// A command that is off is shown as if it were switched on now.

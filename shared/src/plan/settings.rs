@@ -11,6 +11,8 @@ const MAX_RUNTIME: i64 = 2 * 3600;
 pub(crate) struct Settings {
     pub pace: Pace,
     pub cap: u32,
+    /// Whether failures and fruitless runs make it wait.
+    pub brake: bool,
     pub checkout: CheckoutKind,
     pub terms: Terms,
 }
@@ -35,6 +37,7 @@ impl Settings {
         Settings {
             pace: pace(first(layers(), |picks| picks.pace.as_ref().filter(usable)), command),
             cap: first(layers(), |picks| picks.agents).unwrap_or(command.cap),
+            brake: first(layers(), |picks| picks.brake).unwrap_or(true),
             checkout: first(layers(), |picks| picks.checkout).unwrap_or(CheckoutKind::Fresh),
             terms: Terms {
                 agent,

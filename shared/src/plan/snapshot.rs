@@ -2,14 +2,19 @@
 
 use crate::base::clock::Time;
 use crate::base::exit::Result;
+use crate::store::board::{Claim, Shared};
 use crate::store::file::Loaded;
 use crate::store::journal::Seen;
 use crate::store::ledger::History;
+use crate::store::limits::UsageLimit;
 use crate::store::pause::{Fleet, Halt};
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
+use crate::store::share::Share;
 use crate::store::standing::Standing;
 use crate::wire::problem::Problem;
+use crate::wire::schedule::{Agent, Command};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
@@ -18,11 +23,17 @@ pub(crate) struct Snapshot {
     pub standing: Standing,
     pub seen: Seen,
     pub halt: Halt,
+    pub limits: BTreeMap<Agent, Loaded<UsageLimit>>,
+    /// What has changed in the files of each pinned command.
+    pub changed: BTreeMap<String, String>,
+    /// `None` unless the project is shared, and its file can be read.
+    pub share: Option<Share>,
+    pub share_damage: Option<Problem>,
     /// The picks cannot be read, and are empty here.
     pub picks_damage: Option<Problem>,
     /// The ledger cannot be read, and is empty here.
     pub ledger_damage: Option<Problem>,
-    /// Damage that stops nothing.
+    /// The other files that cannot be read.
     pub other_damage: Vec<Problem>,
 }
 
@@ -36,11 +47,34 @@ impl Snapshot {
         let (standing, ledger_damage) = split(Standing::read(&project.state));
         let (seen, seen_damage) = split(Seen::load(&project.state));
 
+        let mut limits = BTreeMap::new();
+        for agent in Agent::ALL {
+            limits.extend(UsageLimit::load(agent)?.transpose().map(|limit| (agent, limit)));
+        }
+        let pinned = picks.commands.iter().filter(|(_, picks)| picks.on == Some(true));
+        let changed = pinned
+            .filter_map(|(name, picks)| {
+                Some((name.clone(), picks.pin.as_ref()?.changes(&project.root)?))
+            })
+            .collect();
+        let (share, share_damage) =
+            split(picks.shared_ref.as_ref().map(|_| Share::load(&project.state)).transpose());
         // Last, so that nothing that was read can be later than now.
         let now = Time::now()?;
         let halt = Fleet::here()?.halt(now);
-        let other_damage = seen_damage.into_iter().chain(halt.damage.clone()).collect();
-        Ok(Snapshot { now, halt, picks, standing, seen, picks_damage, ledger_damage, other_damage })
+        let limit_damage =
+            limits.values().filter_map(|limit: &Loaded<_>| limit.as_ref().err().cloned());
+        let other_damage = [seen_damage, halt.damage.clone(), share_damage.clone()]
+            .into_iter()
+            .flatten()
+            .chain(limit_damage)
+            .collect();
+        #[rustfmt::skip]
+        let snapshot = Snapshot {
+            now, picks, standing, seen, halt, limits, changed, share, share_damage, picks_damage,
+            ledger_damage, other_damage,
+        };
+        Ok(snapshot)
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {
@@ -54,12 +88,48 @@ impl Snapshot {
             .collect()
     }
 
-    /// A command's history; empty if it has none.
-    pub(crate) fn history(&self, command: &str) -> History {
-        self.standing.ledger.commands.get(command).cloned().unwrap_or_default()
+    /// A machine's own automations stay local.
+    pub(crate) fn is_shared(&self, command: &Command) -> bool {
+        self.picks.shared_ref.is_some() && command.text.is_none()
     }
 
-    /// How many of a command's slots are taken.
+    /// What the shared ref says of a command, as last seen.
+    pub(crate) fn shared(&self, command: &Command) -> Option<&Shared> {
+        self.share
+            .as_ref()
+            .filter(|_| self.is_shared(command))?
+            .view
+            .board
+            .commands
+            .get(&command.name)
+    }
+
+    /// A command's history, with the starts of other machines.
+    pub(crate) fn history(&self, command: &Command) -> History {
+        let mut history =
+            self.standing.ledger.commands.get(&command.name).cloned().unwrap_or_default();
+        if let Some(shared) = self.shared(command) {
+            history.starts = history.starts.wrapping_add(shared.starts);
+            history.last_start = history.last_start.max(shared.last_start);
+            history.last_run = history.last_run.max(shared.last_run);
+            history.last_success = history.last_success.max(shared.last_success);
+        }
+        history
+    }
+
+    /// The slots of a command that other machines hold.
+    pub(crate) fn foreign_claims(&self, command: &Command) -> impl Iterator<Item = &Claim> {
+        let is_ours = |claim: &Claim| {
+            self.share.as_ref().is_some_and(|share| share.is_ours(&claim.run))
+                || self.standing.was_open(&claim.run)
+        };
+        self.shared(command)
+            .into_iter()
+            .flat_map(|shared| shared.living(self.now))
+            .filter(move |claim| !is_ours(claim))
+    }
+
+    /// How many of a command's slots this machine holds.
     pub(crate) fn in_flight(&self, command: &str) -> usize {
         self.standing.ledger.open.iter().filter(|open| open.command == command).count()
     }

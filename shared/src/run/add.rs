@@ -154,9 +154,7 @@ impl Automation {
 
     fn write(&self, project: &Project, file: &str, shared: bool) -> Result<PathBuf> {
         let path = match shared {
-            true => {
-                project.root.join(Agent::ClaudeCode.skills_dir()).join(&self.name).join(SKILL_FILE)
-            }
+            true => project.root.join(Agent::ClaudeCode.skill_file(&self.name)),
             false => self.own_path(project),
         };
         if let Some(git_dir) = project.git_dir.as_ref().filter(|_| !shared) {

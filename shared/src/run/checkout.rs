@@ -1,7 +1,6 @@
 //! A run's own worktree: making it, and removing it without losing anybody's work.
 
 use crate::plan::planner::Planner;
-use crate::sources::schedule::SKILL_FILE;
 use crate::store::git::Git;
 use crate::store::record::{Cause, Record, Worktree};
 use crate::store::repo::{REMOTE, Repo};
@@ -27,11 +26,6 @@ pub(super) fn designate(
 fn own_branch(repo: &Repo<'_>, name: &str) -> String {
     let joint = if repo.git.commit("refs/heads/jsc").is_some() { '-' } else { '/' };
     format!("jsc{joint}{}", name.replace(' ', "-"))
-}
-
-/// The file in which the run's agent will look for its skill.
-pub(crate) fn skill_file(agent: crate::wire::schedule::Agent, skill: &str) -> String {
-    format!("{}/{skill}/{SKILL_FILE}", agent.skills_dir())
 }
 
 pub(super) fn unpushed(file: &str, source: &str) -> String {
@@ -60,7 +54,7 @@ pub(super) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
         (None, None) if worktree.named => return Err(format!("the branch {branch} is gone")),
         (None, None) => repo.base().ok_or(NO_COMMIT)?,
     };
-    let file = record.skill.as_ref().map(|skill| skill_file(record.terms.agent, skill));
+    let file = record.skill.as_ref().map(|skill| record.terms.agent.skill_file(skill));
     if let Some(file) = file.filter(|file| !repo.holds(&commit, file)) {
         return Err(unpushed(&file, &source));
     }

@@ -4,6 +4,7 @@ pub(crate) mod add;
 pub(crate) mod agent;
 pub(crate) mod brief;
 pub(crate) mod checkout;
+pub(crate) mod claim;
 pub(crate) mod crontab;
 pub(crate) mod history;
 pub(crate) mod hook;

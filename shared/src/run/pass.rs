@@ -9,9 +9,9 @@ use crate::base::lock::Lock;
 use crate::base::parallel;
 use crate::base::places::var;
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Leeway, decide};
+use crate::plan::decide::{Leeway, could_start, decide};
 use crate::plan::planner::Planner;
-use crate::plan::query::{could_start, read_schedule};
+use crate::plan::query::read_schedule;
 use crate::plan::snapshot::Snapshot;
 use crate::store::journal::file_name;
 use crate::wire::plan::{Decision, Outcome, Plan};
@@ -66,7 +66,10 @@ pub(super) fn run(
         .filter_map(|(index, decisions)| {
             decisions
                 .first()
-                .filter(|first| could_start(first) || soon(first).is_some())
+                .filter(|first| {
+                    could_start(commands[index], &snapshot, Leeway::default())
+                        || soon(first).is_some()
+                })
                 .map(|first| (index, soon(first)))
         })
         .collect();
@@ -83,11 +86,12 @@ pub(super) fn run(
             Err(error) => started.errors.push(error),
         }
     }
+    if let (Some(share), Some(view)) = (&mut snapshot.share, planner.remote.view()) {
+        share.view = view;
+    }
     let plan = planner.document(&schedule, &snapshot, decided.into_iter().flatten().collect());
     if keeps_state {
-        started
-            .errors
-            .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot.seen).err());
+        started.errors.extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
         upkeep::end_orphans(&snapshot);
         started.to_revive = snapshot.halt.pause.is_none()
@@ -103,6 +107,9 @@ fn keep_house(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -
     }
     if upkeep::is_unsettled(snapshot) {
         *snapshot = upkeep::settle(planner, &planner.project.lock()?)?;
+    }
+    if super::claim::settle(planner, snapshot, schedule.commands())? {
+        *snapshot = planner.snapshot()?;
     }
     upkeep::note_tick(planner, snapshot)
 }

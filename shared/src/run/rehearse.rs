@@ -161,7 +161,7 @@ pub(super) fn skill_is_there(
     let Some((source, commit)) = repo.base() else {
         return Ok(Some(Err(checkout::NO_COMMIT.into())));
     };
-    let file = checkout::skill_file(settings.terms.agent, &command.skill);
+    let file = settings.terms.agent.skill_file(&command.skill);
     Ok(command.text.is_none().then(|| {
         if !repo.holds(&commit, &file) {
             return Err(checkout::unpushed(&file, &source));

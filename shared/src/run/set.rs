@@ -4,16 +4,18 @@ use super::switch;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::flags::{Args, Flag};
 use crate::base::json::Document;
+use crate::base::output;
 use crate::base::places::show;
 use crate::base::span::Span;
 use crate::base::text::is_blank;
-use crate::plan::planner::{Planner, named};
+use crate::plan::planner::{Planner, named, uncounted_cost};
 use crate::plan::query::read_schedule;
 use crate::plan::settings::Settings;
 use crate::sources::cron::Cron;
 use crate::sources::schedule::row::MOST_AGENTS;
 use crate::store::picks::{PacePick, Picks, PicksFile};
 use crate::store::project::Project;
+use crate::store::share::DEFAULT_REF;
 use crate::wire::schedule::{Agent, Command};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -65,6 +67,35 @@ const MAX_RUNTIME: Flag = Flag::value(
     "How long a run may take; 2h unless its row says otherwise.",
 );
 
+const PIN: Flag = Flag::switch(
+    "pin",
+    "With --on, hold the command once its skill's folder changes, until the next --on.",
+);
+const NO_PIN: Flag = Flag::switch("no-pin", "Withdraw --pin.");
+const RUNS_PER_DAY: Flag = Flag::value(
+    "runs-per-day",
+    "N",
+    "The most attempts in 24 hours. A row with no pace has 100 by default.",
+);
+const USD_PER_DAY: Flag = Flag::value(
+    "usd-per-day",
+    "N",
+    "Start nothing more once the attempts of the last 24 hours have cost N dollars.",
+);
+const MAX_RUNNING: Flag =
+    Flag::value("max-running", "N", "The most runs in flight on this machine.");
+const NO_BRAKE: Flag =
+    Flag::switch("no-brake", "Do not wait after failures, or after runs that made no progress.");
+const BRAKE: Flag = Flag::switch("brake", "Wait after them again.");
+const SHARE: Flag = Flag::switch(
+    "share",
+    "Share the project's pace, caps and items with every clone that does the same, through a ref on origin.",
+);
+const SHARE_REF: Flag =
+    Flag::value("share-ref", "REF", "With --share, that ref; refs/jsc/runs by default.");
+const NO_SHARE: Flag =
+    Flag::switch("no-share", "Stop sharing. This machine's claims lapse at their deadlines.");
+
 /// The picks.
 pub const FLAGS: &[Flag] = &[
     ON,
@@ -80,15 +111,30 @@ pub const FLAGS: &[Flag] = &[
     CHECKOUT,
     RUNNER,
     MAX_RUNTIME,
+    PIN,
+    NO_PIN,
+    RUNS_PER_DAY,
+    USD_PER_DAY,
+    MAX_RUNNING,
+    NO_BRAKE,
+    BRAKE,
+    SHARE,
+    SHARE_REF,
+    NO_SHARE,
 ];
 
 const WITHDRAW: &str = "default";
 
 /// Makes the picks that `args` hold, or prints those that there are.
 pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
-    args.at_most_one(&[ON, OFF])?;
-    args.at_most_one(&[EVERY, CRON])?;
+    let opposites = [[ON, OFF], [EVERY, CRON], [PIN, NO_PIN], [BRAKE, NO_BRAKE], [SHARE, NO_SHARE]];
+    opposites.iter().try_for_each(|pair| args.at_most_one(pair))?;
+    args.needs(&PIN, &ON)?;
+    args.needs(&SHARE_REF, &SHARE)?;
     let name = args.name();
+    if name.is_some() && (args.has(&SHARE) || args.has(&NO_SHARE)) {
+        return Err(Error::usage("sharing is the whole project's: leave COMMAND out"));
+    }
     if name.is_none() && args.has(&ON) {
         return Err(Error::usage("--on needs a COMMAND: each is switched on by itself"));
     }
@@ -109,18 +155,43 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     let locked = project.lock()?;
     let mut file = PicksFile::load(&project.state)?;
     change(args, &mut file, name.as_deref(), command, schedule.commands())?;
+    if args.has(&SHARE) || args.has(&NO_SHARE) {
+        file.shared_ref = args
+            .has(&SHARE)
+            .then(|| shared_ref(&planner, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
+            .transpose()?;
+    }
     let switched = command.filter(|_| args.has(&ON));
     if let Some(command) = switched {
-        switch::on(&planner, &locked, &mut file, command)?;
+        switch::on(&planner, &locked, &mut file, command, args.has(&PIN))?;
     }
     if switched.is_some() || file.roots.is_empty() {
         file.read_from(project);
     }
     file.save(project, &locked)?;
     drop(locked);
+    let concerned = schedule
+        .commands()
+        .iter()
+        .filter(|each| name.as_ref().is_none_or(|name| *name == each.name));
+    concerned
+        .filter_map(|command| uncounted_cost(command, &file))
+        .for_each(|problem| output::warn(problem.message));
     switched
         .map_or(Ok(()), |command| switch::explain(&planner, &schedule, command))
         .map(|()| Exit::DONE)
+}
+
+fn shared_ref(planner: &Planner, name: Option<String>) -> Result<String> {
+    let repo = planner.repo()?.filter(|repo| repo.has_remote());
+    let repo = repo.ok_or_else(|| {
+        Error::input("sharing goes through a git remote named origin, and this project has none")
+    })?;
+    let name = name.unwrap_or_else(|| DEFAULT_REF.into());
+    if !name.starts_with("refs/") || repo.git.ask(&["check-ref-format", &name]).is_err() {
+        return Err(Error::usage(format!("--share-ref takes a full name, such as {DEFAULT_REF}")));
+    }
+    Ok(name)
 }
 
 fn change(
@@ -199,6 +270,24 @@ fn apply(args: &Args, picks: &mut Picks, agent_in_force: impl Fn(&Picks) -> Agen
     pick(args, &CHECKOUT, &mut picks.checkout, str::parse)?;
     pick(args, &RUNNER, &mut picks.runner, filled)?;
     pick(args, &MAX_RUNTIME, &mut picks.max_runtime, str::parse)?;
+    let count = |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|count| *count > 0)
+            .ok_or_else(|| "it must be a whole number above 0".into())
+    };
+    pick(args, &RUNS_PER_DAY, &mut picks.budget.runs_per_day, count)?;
+    pick(args, &MAX_RUNNING, &mut picks.budget.max_running, count)?;
+    pick(args, &USD_PER_DAY, &mut picks.budget.usd_per_day, |text| {
+        text.parse()
+            .ok()
+            .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+            .ok_or_else(|| "it must be a number above 0".into())
+    })?;
+    if args.has(&BRAKE) || args.has(&NO_BRAKE) {
+        picks.brake = Some(args.has(&BRAKE));
+    }
+    picks.pin.take_if(|_| args.has(&NO_PIN));
     let agent = agent_in_force(picks);
     let mut model = picks.models.remove(&agent);
     pick(args, &MODEL, &mut model, |text| {
@@ -229,6 +318,9 @@ fn document(project: &Project, file: &PicksFile, only: Option<&str>) -> Result<D
             "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
             "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
             "runner": picks.runner, "max_runtime": picks.max_runtime,
+            "runs_per_day": picks.budget.runs_per_day, "usd_per_day": picks.budget.usd_per_day,
+            "max_running": picks.budget.max_running, "brake": picks.brake, "pin": name.map(|_| picks.pin.is_some()),
+            "share": file.shared_ref.as_ref().filter(|_| name.is_none()),
         })
     };
     let picks: Vec<_> = match only {

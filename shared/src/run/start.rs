@@ -90,7 +90,7 @@ impl Start {
         if planner.project.state.exists() {
             started
                 .errors
-                .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot.seen).err());
+                .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot).err());
         }
         self.report(&plan, started)
     }

@@ -2,7 +2,7 @@
 //! project's lock, the schedule and the state are read and the command is decided again.
 
 use super::launch::Recorded;
-use super::{checkout, upkeep};
+use super::{checkout, claim, upkeep};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Result};
 use crate::base::places::show;
@@ -16,6 +16,7 @@ use crate::plan::snapshot::Snapshot;
 use crate::store::file::Version;
 use crate::store::keys;
 use crate::store::ledger::Open;
+use crate::store::picks::PicksFile;
 use crate::store::project::Locked;
 use crate::store::record::{Attempt, Record, Terms};
 use crate::store::runs::{self, RunDir};
@@ -53,6 +54,8 @@ struct Batch {
 enum Verdict {
     Recorded(Box<Recorded>),
     Refused,
+    /// Its claim did not land.
+    Outrun,
 }
 
 impl Started {
@@ -78,7 +81,7 @@ pub(crate) fn start_command(planner: &Planner, decisions: &mut [Decision]) -> St
     let (mut started, mut batch) = (Started::default(), Batch::default());
     for decision in decisions.iter_mut().filter(|decision| decision.outcome.is_go()) {
         let launched = match record(planner, decision, &mut batch) {
-            Ok(Verdict::Refused) => None,
+            Ok(Verdict::Refused | Verdict::Outrun) => None,
             Ok(Verdict::Recorded(recorded)) => {
                 batch.own_starts += 1;
                 decision.run = Some(recorded.record.id.clone());
@@ -109,17 +112,47 @@ fn stale(decision: &mut Decision, why: &str) -> Result<Verdict> {
     Ok(Verdict::Refused)
 }
 
+/// Whoever loses the race for the shared ref decides again, by what the winner wrote.
 fn record(planner: &Planner, decision: &mut Decision, batch: &mut Batch) -> Result<Verdict> {
+    // Runs start from what is fetched, so that is what a pin must be held against.
+    if PicksFile::load(&planner.project.state)
+        .is_ok_and(|picks| picks.pin(&decision.command).is_some())
+    {
+        planner.repo()?.inspect(|repo| _ = repo.fetch());
+    }
     let locked = planner.project.lock()?;
+    for tries in 0..claim::TRIES {
+        claim::stagger(tries);
+        match try_record(planner, &locked, decision, batch)? {
+            Verdict::Outrun => {}
+            verdict => return Ok(verdict),
+        }
+    }
+    stale(decision, "other machines kept moving the shared ref")
+}
+
+fn try_record(
+    planner: &Planner,
+    locked: &Locked,
+    decision: &mut Decision,
+    batch: &mut Batch,
+) -> Result<Verdict> {
     let schedule = read_schedule(&planner.project.root);
     let Some(command) = schedule.commands().iter().find(|command| command.name == decision.command)
     else {
         return stale(decision, "the schedule no longer lists it");
     };
-    let mut snapshot = upkeep::settle(planner, &locked)?;
-    let history = snapshot.history(&command.name);
-    let planned_at =
-        history.starts.checked_sub(batch.own_starts).map(|starts| basis(command, starts));
+    let mut snapshot = upkeep::settle(planner, locked)?;
+    let shared = snapshot.is_shared(command);
+    if shared && planner.remote.view().is_none() {
+        planner.look_at_remote()?;
+        snapshot = planner.snapshot()?;
+    }
+    planner.compare_base(command, &mut snapshot)?;
+    let history = snapshot.history(command);
+    // A shared start counts twice: in the ledger, and on the ref.
+    let own_starts = batch.own_starts * if shared { 2 } else { 1 };
+    let planned_at = history.starts.checked_sub(own_starts).map(|starts| basis(command, starts));
     if snapshot.ledger_damage.is_none() && planned_at.as_ref() != Some(&decision.basis) {
         return stale(decision, "its row has changed, or it has started, since the plan was made");
     }
@@ -157,7 +190,13 @@ fn record(planner: &Planner, decision: &mut Decision, batch: &mut Batch) -> Resu
         ..Open::of(&record)
     };
     let text = decision.text.as_deref().unwrap_or_default();
-    enter(planner, &locked, &mut snapshot, record, open, text)
+    let cap = Settings::of(command, &snapshot.picks).cap;
+    if shared
+        && !claim::claim(planner, locked, &snapshot, &open, cap, record.terms.max_runtime_seconds)?
+    {
+        return Ok(Verdict::Outrun);
+    }
+    enter(planner, locked, &mut snapshot, record, open, text)
         .map(|recorded| Verdict::Recorded(Box::new(recorded)))
 }
 

@@ -15,6 +15,7 @@ use crate::plan::planner::Planner;
 use crate::store::environment::Environment;
 use crate::store::git::Git;
 use crate::store::holds::Holds;
+use crate::store::limits::UsageLimit;
 use crate::store::pause::Fleet;
 use crate::store::project::Project;
 use crate::store::record::{Cause, End, Record};
@@ -51,6 +52,8 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     // The end is safe; whatever happens from here on cannot change the result.
     let planner = Planner::new(Project::at(record.root.clone().into())?, None);
     checkout::release(&planner, &dir, &mut record);
+    // If the remote cannot be reached now, a later tick frees the slot.
+    let _ = planner.snapshot().and_then(|snapshot| super::claim::settle(&planner, &snapshot, &[]));
     super::upkeep::prune(dir.state());
     Ok(Exit::DONE)
 }
@@ -96,6 +99,22 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
             0.0
         };
         (end.cost_usd, record.conversation_usd) = (Some(total - counted), total);
+    }
+    if end.cause == Cause::Limit {
+        // Before the end is written, which gives the work back for the next tick to find.
+        let limit = UsageLimit::new(&asked.id, heard.reset, end.at);
+        match limit.save(asked.terms.agent) {
+            Ok(()) => end.add_to_message(&format!(
+                "{} is held until {}",
+                asked.terms.agent,
+                limit.until.local()
+            )),
+            // Without a hold it would be tried every minute; as a failure it backs off.
+            Err(error) => {
+                (end.cause, end.message) =
+                    (Cause::Error, Some(format!("it met its usage limit, and {error}")))
+            }
+        }
     }
     if afresh {
         end.add_to_message("its conversation was gone, so it began a new one");

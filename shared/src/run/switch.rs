@@ -1,14 +1,14 @@
 //! Switching a command on, and showing the person what they have agreed to.
 
 use super::{agent, crontab, rehearse, upkeep};
-use crate::base::exit::Result;
+use crate::base::exit::{Error, Result};
 use crate::base::output::say;
 use crate::plan::check::Check;
-use crate::plan::decide::{Leeway, decide};
+use crate::plan::decide::{Leeway, could_start, decide};
 use crate::plan::planner::Planner;
-use crate::plan::query::could_start;
 use crate::plan::settings::Settings;
 use crate::store::picks::PicksFile;
+use crate::store::pin::Pin;
 use crate::store::project::Locked;
 use crate::wire::plan::Outcome;
 use crate::wire::schedule::{Command, Schedule};
@@ -19,9 +19,15 @@ pub(super) fn on(
     locked: &Locked,
     file: &mut PicksFile,
     command: &Command,
+    pin: bool,
 ) -> Result<()> {
     let mut snapshot = upkeep::settle(planner, locked)?;
     snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+    let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
+        let pin = Pin::take(command, &planner.project.root, planner.repo()?.as_ref());
+        pin.map_err(|why| Error::input(format!("`{}` cannot be pinned: {why}", command.name)))
+    });
+    let pin = pin.transpose()?;
     let picks = file.commands.entry(command.name.clone()).or_default();
     let history = snapshot.standing.ledger.history(&command.name);
     if picks.on.is_some() && history.switched_on.is_none() {
@@ -31,7 +37,7 @@ pub(super) fn on(
     if picks.on != Some(true) || history.switched_on.is_none() {
         history.switched_on = Some(snapshot.now);
     }
-    picks.on = Some(true);
+    (picks.on, picks.pin) = (Some(true), pin);
     snapshot.standing.save(locked)
 }
 
@@ -44,6 +50,9 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         |line| format!("`{line}`"),
     );
     say(format_args!("{} is on: {agent}, publish {}", command.name, terms.publish))?;
+    if snapshot.picks.pin(&command.name).is_some() {
+        say("it is pinned: a change to its files holds it until the next --on")?;
+    }
     if let Some(when) = &command.when {
         say("this check will run unattended:")?;
         when.lines().try_for_each(|line| say(format_args!("    {line}")))?;
@@ -52,7 +61,9 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
         say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
             Some(next) => format!("first run: {}{condition}", next.local()),
-            None if could_start(&decision) => format!("first run: at the next tick{condition}"),
+            None if could_start(command, &snapshot, Leeway::default()) => {
+                format!("first run: at the next tick{condition}")
+            }
             None => {
                 format!("first run: not while it is {}: {}", decision.outcome, decision.message)
             }
@@ -60,7 +71,11 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
     }
     let own_problems =
         schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
+    let alone = command.text.is_none()
+        && !snapshot.is_shared(command)
+        && planner.repo()?.is_some_and(|repo| repo.has_remote());
     let notes = [
+        alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         crontab::missing_clock().map(String::from),
         rehearse::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
         agent::program(terms, planner.env()?).err(),

@@ -5,12 +5,12 @@ use super::watch::end_processes;
 use crate::base::exit::Result;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
-use crate::store::journal::{self, Event, Journal, Seen};
+use crate::store::journal::{self, Change, Event, Journal, Seen};
 use crate::store::picks::PicksFile;
 use crate::store::project::{self, Locked, Project};
 use crate::store::runs::RunDir;
 use crate::store::standing::Standing;
-use crate::wire::plan::{Decision, Outcome};
+use crate::wire::plan::{Decision, Hold, Outcome};
 use crate::wire::runs::RunState;
 use std::path::Path;
 
@@ -44,8 +44,12 @@ pub(super) fn is_unsettled(snapshot: &mut Snapshot) -> bool {
 }
 
 fn distrust_future(snapshot: &mut Snapshot) {
-    for history in snapshot.standing.ledger.commands.values_mut() {
-        history.distrust_future(history.last_start, snapshot.now);
+    for (name, history) in &mut snapshot.standing.ledger.commands {
+        let shared = snapshot
+            .share
+            .as_ref()
+            .and_then(|share| share.view.board.commands.get(name)?.last_start);
+        history.distrust_future(history.last_start.max(shared), snapshot.now);
     }
 }
 
@@ -77,18 +81,23 @@ pub(super) fn note_tick(planner: &Planner, snapshot: &Snapshot) -> Result<()> {
     journal::note_tick(state, now)
 }
 
-/// Keeps the checks' results, and journals the outcomes that changed. `seen` saves taking the
-/// lock when none did.
-pub(super) fn note_decisions(planner: &Planner, decisions: &[Decision], seen: &Seen) -> Result<()> {
+/// Keeps the checks' results, and journals the outcomes that changed. If none did, it takes no lock.
+pub(super) fn note_decisions(
+    planner: &Planner,
+    decisions: &[Decision],
+    snapshot: &Snapshot,
+) -> Result<()> {
+    super::claim::remember(planner)?;
+    let (seen, picks) = (&snapshot.seen, &snapshot.picks);
     let state = &planner.project.state;
     let mut foreseen = seen.clone();
-    if news(&mut foreseen, decisions).is_empty() && foreseen == *seen {
+    if news(&mut foreseen, decisions, picks).is_empty() && foreseen == *seen {
         return Ok(());
     }
     let locked = planner.project.lock()?;
     // A damaged one is reported with every plan, and left alone.
     let Ok(mut seen) = Seen::load(state) else { return Ok(()) };
-    for decision in news(&mut seen, decisions) {
+    for decision in news(&mut seen, decisions, picks) {
         let run = decision
             .run
             .as_ref()
@@ -102,7 +111,7 @@ pub(super) fn note_decisions(planner: &Planner, decisions: &[Decision], seen: &S
 }
 
 /// Brings `seen` up to date, and returns the decisions that are worth a line in the journal.
-fn news<'a>(seen: &mut Seen, decisions: &'a [Decision]) -> Vec<&'a Decision> {
+fn news<'a>(seen: &mut Seen, decisions: &'a [Decision], picks: &PicksFile) -> Vec<&'a Decision> {
     let mut news = Vec::new();
     for group in decisions.chunk_by(|a, b| a.command == b.command) {
         // These say only that another process was looking at the same moment.
@@ -121,6 +130,9 @@ fn news<'a>(seen: &mut Seen, decisions: &'a [Decision]) -> Vec<&'a Decision> {
         news.extend(
             telling().filter(is_event).chain(Some(last).filter(|last| changed && !is_event(last))),
         );
+        if let Some(pin) = picks.pin(&last.command).filter(|_| last.code == Some(Hold::Changed)) {
+            sighting.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
+        }
         if last.last_check.is_some() {
             sighting.last_check.clone_from(&last.last_check);
         }

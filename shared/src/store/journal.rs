@@ -1,5 +1,5 @@
 //! What ticks found, for people: each command's last check, and a bounded history of changed
-//! outcomes and of gaps between ticks. No start depends on any of it.
+//! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
 use super::file::{self, Loaded, Version};
 use super::project::Locked;
@@ -32,6 +32,14 @@ pub(crate) struct Sighting {
     /// What the journal last said, so that it is not said again.
     pub journalled: Option<(Outcome, Option<Hold>)>,
     pub last_check: Option<LastCheck>,
+    pub changed: Option<Change>,
+}
+
+/// A change to a pinned skill. A status runs no git, and could not see one in a commit by itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub pin: String,
+    pub message: String,
 }
 
 impl Seen {

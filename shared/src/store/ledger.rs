@@ -4,7 +4,7 @@
 //! run's own record and closes it. Supervisors therefore never write here.
 
 use super::file::Version;
-use super::record::Record;
+use super::record::{Attempt, Record};
 use crate::base::clock::Time;
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,80 @@ pub(crate) struct History {
     pub handed: Vec<Handed>,
     /// The runs that were lost since its last start.
     pub lost: Vec<String>,
+    /// When the last of the `failures` ended.
+    pub failed_at: Option<Time>,
+    /// Under the id of a run that is resumed, or an empty name for the command as a whole.
+    pub fruitless: BTreeMap<String, Fruitless>,
+    /// The closed attempts of about the last day.
+    pub spent: Vec<Spent>,
+}
+
+/// Runs in a row that succeeded on the same output of their check, and made no commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fruitless {
+    pub found: String,
+    pub runs: u32,
+    pub at: Time,
+}
+
+/// An attempt's start in epoch seconds, and its cost in dollars if its agent said.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spent(pub i64, pub Option<f64>);
+
+impl Spent {
+    /// The attempts of an open run.
+    pub(crate) fn of<'a>(open: &Open, record: &'a Record) -> impl Iterator<Item = Spent> + use<'a> {
+        let cost = |attempt: &Attempt| attempt.end.as_ref().and_then(|end| end.cost_usd);
+        record
+            .attempts()
+            .skip(open.attempt)
+            .map(move |attempt| Spent(attempt.started_at.epoch(), cost(attempt)))
+    }
+}
+
+/// What an end means for the marks that its start moved, here and on the shared ref alike.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Closing {
+    /// An agent took the work on, so it must not be found again.
+    pub taken: bool,
+    /// It counts toward the pace.
+    paced: bool,
+    succeeded: bool,
+}
+
+impl Closing {
+    pub(crate) const UNUSED: Closing = Closing { taken: false, paced: false, succeeded: false };
+
+    /// Without a record nobody knows, so the work counts as taken.
+    pub(crate) fn of(open: &Open, record: Option<&Record>, result: RunState) -> Closing {
+        if result == RunState::Limited {
+            return Closing::UNUSED;
+        }
+        let taken = record.is_none_or(|record| {
+            record.attempts().skip(open.attempt).any(Attempt::may_have_worked)
+        });
+        Closing { taken, paced: true, succeeded: result == RunState::Ok }
+    }
+
+    pub(crate) fn apply(
+        self,
+        open: &Open,
+        last_start: &mut Option<Time>,
+        last_run: &mut Option<Time>,
+        last_success: &mut Option<Time>,
+    ) {
+        if !self.paced && *last_start == Some(open.started_at) {
+            *last_start = open.previous_start;
+        }
+        if self.succeeded && open.moved {
+            *last_success = (*last_success).max(Some(open.started_at));
+        }
+        if !self.taken {
+            for mark in [last_run, last_success] {
+                *mark = mark.map(|mark| mark.min(open.since));
+            }
+        }
+    }
 }
 
 /// A last start that lay in the future, and when a tick first saw that. The pace counts from then.
@@ -75,6 +149,8 @@ pub(crate) struct Open {
     pub key: Option<String>,
     pub found: Option<String>,
     pub started_at: Time,
+    /// The last start before it.
+    pub previous_start: Option<Time>,
     /// The `$LAST_RUN` that its check was given.
     pub since: Time,
     /// Whether it moved `$LAST_RUN` to its start.
@@ -93,6 +169,7 @@ impl Open {
             key: None,
             found: None,
             started_at,
+            previous_start: None,
             since: started_at,
             moved: false,
         }
@@ -129,7 +206,36 @@ impl History {
         let ended = self.last_end.as_mut().map(|end| &mut end.at);
         let marks =
             [self.switched_on.as_mut(), self.last_run.as_mut(), self.last_success.as_mut(), ended];
-        marks.into_iter().flatten().for_each(|time| *time = now.min(*time));
+        let streaks = self.fruitless.values_mut().map(|streak| &mut streak.at);
+        marks
+            .into_iter()
+            .flatten()
+            .chain(&mut self.failed_at)
+            .chain(streaks)
+            .for_each(|time| *time = now.min(*time));
+        self.spent.iter_mut().for_each(|spent| spent.0 = spent.0.min(now.epoch()));
+    }
+
+    fn count_progress(&mut self, open: &Open, record: Option<&Record>, result: RunState, at: Time) {
+        let subject = if open.attempt > 0 { &*open.run } else { "" };
+        let ends = || {
+            record
+                .into_iter()
+                .flat_map(|record| record.attempts().skip(open.attempt))
+                .filter_map(|attempt| attempt.end.as_ref())
+        };
+        let fruitless = result == RunState::Ok && !ends().any(|end| end.committed);
+        let before = self.fruitless.remove(subject);
+        // A `for` has one run, and so no streak.
+        if let Some(found) =
+            open.found.clone().filter(|_| fruitless && (open.attempt > 0 || open.key.is_none()))
+        {
+            let runs = before
+                .filter(|streak| streak.found == found)
+                .map_or(1, |streak| streak.runs.saturating_add(1));
+            self.fruitless.insert(subject.into(), Fruitless { found, runs, at });
+        }
+        self.fruitless.retain(|_, streak| at.since(streak.at) < 2 * DAY);
     }
 }
 
@@ -143,6 +249,7 @@ impl Ledger {
     pub(crate) fn enter(&mut self, open: Open) {
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
+        let open = Open { previous_start: history.last_start, ..open };
         history.count_start(open.started_at);
         if open.moved {
             history.last_run = Some(open.started_at);
@@ -154,33 +261,49 @@ impl Ledger {
         self.open.push(open);
     }
 
-    /// Enters a run's end, and says whether its work was taken on. Without a record nobody knows,
-    /// so it counts as taken.
+    /// Enters a run's end, and says whether its work was taken on.
     pub(crate) fn close(&mut self, open: &Open, record: Option<&Record>, result: RunState) -> bool {
         self.open.retain(|other| other.run != open.run);
-        let attempts =
-            || record.into_iter().flat_map(|record| record.attempts().skip(open.attempt));
-        let taken = record.is_none() || attempts().any(|attempt| attempt.may_have_worked());
+        let closing = Closing::of(open, record, result);
+        if !closing.paced {
+            // A later start that is given back too must not restore this one.
+            let later = self.open.iter_mut().filter(|other| {
+                other.command == open.command && other.previous_start == Some(open.started_at)
+            });
+            later.for_each(|other| other.previous_start = open.previous_start);
+        }
         let end = record.and_then(|record| record.latest.end.as_ref());
+        let at = end
+            .map_or(record.map_or(open.started_at, |record| record.latest.started_at), |end| {
+                end.at
+            });
         let history = self.history(&open.command);
-        let at = end.map_or(open.started_at, |end| end.at);
+        closing.apply(
+            open,
+            &mut history.last_start,
+            &mut history.last_run,
+            &mut history.last_success,
+        );
         let message = end.and_then(|end| end.message.clone());
         history.last_end = Some(LastEnd { run: open.run.clone(), result, at, message });
         history.lost.extend((result == RunState::Lost).then(|| open.run.clone()));
         if result.is_failure() {
-            history.failures = history.failures.saturating_add(1);
+            (history.failures, history.failed_at) = (history.failures.saturating_add(1), Some(at));
         } else if result == RunState::Ok {
-            history.failures = 0;
-            history.last_success = history.last_success.max(open.moved.then_some(open.started_at));
+            (history.failures, history.failed_at) = (0, None);
         }
-        if !taken {
+        history.count_progress(open, record, result, at);
+        history.spent.retain(|spent| spent.0 > at.epoch() - DAY);
+        match record {
+            Some(record) => history.spent.extend(Spent::of(open, record)),
+            None => history.spent.push(Spent(open.started_at.epoch(), None)),
+        }
+        if !closing.taken {
             history.returned = history.returned.saturating_add(1);
-            history.last_run = history.last_run.map(|mark| mark.min(open.since));
-            history.last_success = history.last_success.map(|mark| mark.min(open.since));
             history.handed.retain(|handed| {
                 (&handed.run, Some(&handed.found)) != (&open.run, open.found.as_ref())
             });
         }
-        taken
+        closing.taken
     }
 }

@@ -1,5 +1,6 @@
 //! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
 
+pub(crate) mod board;
 pub(crate) mod environment;
 pub(crate) mod file;
 pub(crate) mod git;
@@ -7,10 +8,13 @@ pub(crate) mod holds;
 pub(crate) mod journal;
 pub(crate) mod keys;
 pub(crate) mod ledger;
+pub(crate) mod limits;
 pub(crate) mod pause;
 pub(crate) mod picks;
+pub(crate) mod pin;
 pub(crate) mod project;
 pub(crate) mod record;
 pub(crate) mod repo;
 pub(crate) mod runs;
+pub(crate) mod share;
 pub(crate) mod standing;

@@ -1,6 +1,7 @@
 //! What a person picked on this machine. Nothing in a repository can change it.
 
 use super::file::{self, Loaded, Version};
+use super::pin::Pin;
 use super::project::{Locked, Project};
 use crate::base::exit::Result;
 use crate::base::places::show;
@@ -61,6 +62,19 @@ pub(crate) struct Picks {
     pub checkout: Option<CheckoutKind>,
     pub runner: Option<String>,
     pub max_runtime: Option<Span>,
+    /// A command's bounds that command; the project's bounds the total.
+    pub budget: Budget,
+    /// Whether failures and fruitless runs make it wait.
+    pub brake: Option<bool>,
+    pub pin: Option<Pin>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Budget {
+    pub runs_per_day: Option<u32>,
+    pub usd_per_day: Option<f64>,
+    pub max_running: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,6 +82,8 @@ pub(crate) struct PicksFile {
     version: Version,
     /// Where `jsc-tick --all` reads the schedule: the first of these that is still there.
     pub roots: Vec<String>,
+    /// The ref on origin through which the schedule is shared, if it is.
+    pub shared_ref: Option<String>,
     pub project: Picks,
     pub commands: BTreeMap<String, Picks>,
 }
@@ -106,6 +122,10 @@ impl PicksFile {
 
     pub(crate) fn is_on(&self, command: &str) -> bool {
         self.commands.get(command).is_some_and(|picks| picks.on == Some(true))
+    }
+
+    pub(crate) fn pin(&self, command: &str) -> Option<&Pin> {
+        self.commands.get(command)?.pin.as_ref()
     }
 
     pub(crate) fn any_on(&self) -> bool {

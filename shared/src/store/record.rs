@@ -79,6 +79,7 @@ words! {
         Stop = "stop",
         Suspension = "suspension",
         Handoff = "handoff",
+        Ousted = "ousted",
     }
 }
 
@@ -88,6 +89,7 @@ impl Cause {
         match self {
             Cause::Suspension => "it goes on once the wait or pause is over",
             Cause::Handoff => "handed off",
+            Cause::Ousted => "its claim lapsed, and another machine took its slot",
             _ => "stopped on request",
         }
     }
@@ -116,7 +118,7 @@ impl End {
             Cause::Exit | Cause::Error => RunState::Failed,
             Cause::Deadline => RunState::TimedOut,
             Cause::Limit => RunState::Limited,
-            Cause::Stop | Cause::Handoff => RunState::Stopped,
+            Cause::Stop | Cause::Handoff | Cause::Ousted => RunState::Stopped,
             Cause::Suspension => RunState::Suspended,
         }
     }

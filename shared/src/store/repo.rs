@@ -6,6 +6,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 pub(crate) const REMOTE: &str = "origin";
+/// Where the shared ref is fetched to.
+const MIRROR: &str = "refs/jsc/fetched";
 
 /// Where an item's branch stands.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub(crate) enum Branch {
 pub(crate) struct Repo<'a> {
     pub git: Git<'a>,
     pub state: &'a Path,
+    /// The ref through which the schedule is shared, if it is.
+    pub shared_ref: Option<&'a str>,
     pub fetched: &'a OnceLock<Answer>,
 }
 
@@ -38,14 +42,23 @@ impl Repo<'_> {
         Lock::wait_for(&self.state.join("git.lock")).ok()
     }
 
-    /// Brings origin's branches up to date, once. Without that, they are as last seen.
+    /// Brings origin's branches up to date, once. Without that, they are as last seen. The shared
+    /// ref comes in the same fetch, and the answer is its commit, or empty if there is none.
     pub(crate) fn fetch(&self) -> &Answer {
         self.fetched.get_or_init(|| {
-            if self.has_remote() { self.fetch_with(&[]) } else { Ok(String::new()) }
+            let has_remote = self.shared_ref.is_some() || self.has_remote();
+            if has_remote { self.fetch_now() } else { Ok(String::new()) }
         })
     }
 
-    pub(crate) fn fetch_with(&self, more: &[&str]) -> Answer {
+    /// The same, even if there has been a fetch.
+    pub(crate) fn fetch_again(&self) -> Answer {
+        let answer = self.fetch_now();
+        let _ = self.fetched.set(answer.clone());
+        answer
+    }
+
+    fn fetch_now(&self) -> Answer {
         let configured = self
             .git
             .ask(&["config", "--get-all", &format!("remote.{REMOTE}.fetch")])
@@ -67,7 +80,14 @@ impl Repo<'_> {
             REMOTE,
         ];
         let _turn = Lock::wait_for(&self.state.join("fetch.lock"));
-        self.git.call(&[&fetch[..], &specs, more].concat())
+        let Some(name) = self.shared_ref else {
+            return self.git.call(&[&fetch[..], &specs].concat());
+        };
+        // A pattern, so that a ref that is not there yet is no error; and fetched into a ref that is
+        // not there either, so that one which was removed is not taken for unchanged.
+        self.git.ask(&["update-ref", "-d", MIRROR])?;
+        self.git.call(&[&fetch[..], &specs, &[&format!("+{name}*:{MIRROR}*")]].concat())?;
+        self.git.ask(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])
     }
 
     /// The name and commit that fresh runs start from: origin's default branch, else `HEAD`.

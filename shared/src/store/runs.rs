@@ -103,7 +103,7 @@ impl RunDir {
 
     /// A request to end for good outweighs one to wait.
     pub(crate) fn asked_to_end(&self, attempt: usize) -> Option<Cause> {
-        [Cause::Handoff, Cause::Stop, Cause::Suspension]
+        [Cause::Handoff, Cause::Stop, Cause::Ousted, Cause::Suspension]
             .into_iter()
             .find(|cause| self.part(attempt, &cause.to_string()).exists())
     }

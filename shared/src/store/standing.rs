@@ -3,10 +3,11 @@
 
 use super::file::{self, Loaded};
 use super::keys;
-use super::ledger::{Ledger, Open};
+use super::ledger::{DAY, Ledger, Open, Spent};
 use super::project::Locked;
 use super::record::Record;
 use super::runs::{Observed, RunDir, sequence_of};
+use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::wire::problem::Problem;
 use crate::wire::runs::RunState;
@@ -86,6 +87,31 @@ impl Standing {
         self.used.clear();
         self.on_disk = self.ledger.clone();
         Ok(())
+    }
+
+    pub(crate) fn is_busy(&self, command: &str) -> bool {
+        self.ledger.open.iter().any(|open| open.command == command)
+    }
+
+    /// The attempts of the last 24 hours, of one command or of all, oldest first.
+    pub(crate) fn spent(&self, command: Option<&str>, now: Time) -> Vec<Spent> {
+        let counts = |name: &str| command.is_none_or(|command| command == name);
+        let closed = self
+            .ledger
+            .commands
+            .iter()
+            .filter(|(name, _)| counts(name))
+            .flat_map(|(_, history)| &history.spent);
+        let mut spent: Vec<_> = closed.copied().collect();
+        for open in self.ledger.open.iter().filter(|open| counts(&open.command)) {
+            match self.in_flight.iter().find(|run| run.record.id == open.run) {
+                Some(run) => spent.extend(Spent::of(open, &run.record)),
+                None => spent.push(Spent(open.started_at.epoch(), None)),
+            }
+        }
+        spent.retain(|spent| spent.0 > now.epoch() - DAY);
+        spent.sort_by_key(|spent| spent.0);
+        spent
     }
 
     /// The run in flight that is this one, or works in its worktree.

@@ -34,6 +34,8 @@ words! {
         // State.
         DamagedState = "damaged-state",
         NoCommand = "no-command",
+        NoCost = "no-cost",
+        RemoteUnreachable = "remote-unreachable",
         Cut = "cut",
         Unhealthy = "unhealthy",
         // Automations.

@@ -17,6 +17,11 @@ impl Agent {
     /// In order of preference.
     pub(crate) const ALL: [Agent; 2] = [Agent::ClaudeCode, Agent::Codex];
 
+    /// The file in which this agent looks for a skill.
+    pub(crate) fn skill_file(self, skill: &str) -> String {
+        format!("{}/{skill}/SKILL.md", self.skills_dir())
+    }
+
     /// Where in a project this agent looks for skills.
     pub(crate) fn skills_dir(self) -> &'static str {
         match self {

@@ -7,7 +7,6 @@ use crate::base::input::{Limit, read_regular};
 use crate::base::text::{self, clip};
 use crate::plan::words;
 use crate::run::hook;
-use crate::sources::schedule::SKILL_FILE;
 use crate::store::picks::{Permissions, Publish};
 use crate::store::record::Terms;
 use crate::wire::schedule::Agent;
@@ -112,9 +111,11 @@ fn settings(job: &Job<'_>) -> Value {
     // Or a user's own setting would switch the gate off without a word.
     settings["disableAllHooks"] = false.into();
     // A skill's own `model:` overrides `--model`, unless that is the only one to be had.
-    let file = job.record.skill.as_ref().map(|skill| {
-        job.record.folder().join(Agent::ClaudeCode.skills_dir()).join(skill).join(SKILL_FILE)
-    });
+    let file = job
+        .record
+        .skill
+        .as_ref()
+        .map(|skill| job.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
     let skill = file.and_then(|file| read_regular(&file, Limit::mib(1)).ok()).unwrap_or_default();
     if let Some(model) =
         job.record.terms.model.as_ref().filter(|_| text::decode(&skill).text.contains("\nmodel:"))

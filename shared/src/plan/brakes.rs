@@ -1,0 +1,210 @@
+//! The brakes on spending, as questions that the decision asks. Each says why it holds, and until
+//! when. Pure.
+
+use super::check::{Target, Work};
+use super::decide::{Case, Refusal, Verdict};
+use super::pace::Pace;
+use crate::base::clock::Time;
+use crate::base::text::quote;
+use crate::store::ledger::{DAY, Fruitless, Spent};
+use crate::store::picks::Budget;
+use crate::store::record::Terms;
+use crate::wire::plan::{CheckOutcome, Hold};
+
+const LONGEST_WAIT: i64 = 6 * 3600;
+/// Runs on the same output, without a commit, after which a row waits.
+const FRUITLESS_RUNS: u32 = 3;
+/// For a row with no pace, which nothing else bounds.
+const RUNS_PER_DAY: u32 = 100;
+
+/// One minute on the first rung, and twice as long on each after it.
+fn ladder(rung: u32) -> i64 {
+    (60 << rung.saturating_sub(1).min(20)).min(LONGEST_WAIT)
+}
+
+impl Case<'_> {
+    /// The brakes that need no check. A person's asking lifts them all.
+    pub(super) fn brakes_allow(&self) -> Verdict {
+        if self.leeway.forced {
+            return Ok(());
+        }
+        self.is_unchanged()?;
+        self.backoff_is_over()?;
+        self.agent_has_allowance(&self.settings.terms)?;
+        self.budgets_allow(0)
+    }
+
+    fn hold_until(&self, code: Hold, until: Time, why: impl FnOnce() -> String) -> Verdict {
+        if until <= self.snapshot.now {
+            return Ok(());
+        }
+        Err(Refusal::held(code, format!("{}: held until {}", why(), until.local()), Some(until)))
+    }
+
+    fn is_unchanged(&self) -> Verdict {
+        let name = &self.command.name;
+        let Some(pin) = self.snapshot.picks.pin(name) else { return Ok(()) };
+        let new_check = (pin.when != self.command.when).then(|| match &self.command.when {
+            Some(when) => format!("its `when` is now {}", quote(when)),
+            None => "its `when` is gone".into(),
+        });
+        let changes: Vec<_> =
+            self.snapshot.changed.get(name).cloned().into_iter().chain(new_check).collect();
+        // Once a tick has seen a change, it stands until a person has looked.
+        let seen = self
+            .snapshot
+            .seen
+            .commands
+            .get(name)
+            .and_then(|seen| seen.changed.as_ref())
+            .filter(|seen| seen.pin == pin.id);
+        let message = match seen {
+            _ if !changes.is_empty() => format!(
+                "since it was pinned, {}: held until `jsc-set {name} --on`",
+                changes.join("; ")
+            ),
+            Some(seen) => seen.message.clone(),
+            None => return Ok(()),
+        };
+        Err(Refusal::held(Hold::Changed, message, None))
+    }
+
+    fn backoff_is_over(&self) -> Verdict {
+        let failures = self.history.failures;
+        let Some(failed_at) =
+            self.history.failed_at.filter(|_| failures > 0 && self.settings.brake)
+        else {
+            return Ok(());
+        };
+        let until = failed_at.min(self.snapshot.now).plus(ladder(failures));
+        self.hold_until(Hold::Backoff, until, || {
+            if failures == 1 {
+                "its last run failed".into()
+            } else {
+                format!("its last {failures} runs failed")
+            }
+        })
+    }
+
+    pub(super) fn agent_has_allowance(&self, terms: &Terms) -> Verdict {
+        let Some(limit) = self.snapshot.limits.get(&terms.agent).filter(|_| terms.runner.is_none())
+        else {
+            return Ok(());
+        };
+        let limit = limit.as_ref().map_err(Refusal::damaged)?;
+        self.hold_until(Hold::UsageLimit, limit.until, || {
+            format!("{} met its usage limit in run {}", terms.agent, limit.run)
+        })
+    }
+
+    /// Whether there is room for one more run, after `planned` others.
+    pub(super) fn budgets_allow(&self, planned: usize) -> Verdict {
+        let (name, picks) = (&self.command.name, &self.snapshot.picks);
+        let mut own = picks.commands.get(name).map(|picks| picks.budget).unwrap_or_default();
+        own.runs_per_day =
+            own.runs_per_day.or(matches!(self.settings.pace, Pace::Work).then_some(RUNS_PER_DAY));
+        self.within(own, Some(name), planned)?;
+        self.within(picks.project.budget, None, planned)
+    }
+
+    fn within(&self, budget: Budget, command: Option<&str>, planned: usize) -> Verdict {
+        if budget == Budget::default() {
+            return Ok(());
+        }
+        let (whose, now) =
+            (if command.is_some() { "its" } else { "the project's" }, self.snapshot.now);
+        let mut spent = self.snapshot.standing.spent(command, now);
+        spent.extend(std::iter::repeat_n(Spent(now.epoch(), None), planned));
+        // A budget has room again once enough of the oldest attempts are a day old.
+        let frees = |last: Option<&Spent>| {
+            last.map_or(now, |spent| now.plus(spent.0.min(now.epoch()) - now.epoch() + DAY))
+        };
+        if let Some(most) = budget.runs_per_day {
+            let until = frees(spent.iter().rev().nth((most as usize).saturating_sub(1)));
+            self.hold_until(Hold::Budget, until, || {
+                format!("{} runs in 24 hours, and {whose} --runs-per-day is {most}", spent.len())
+            })?;
+        }
+        if let Some(most) = budget.usd_per_day {
+            let mut total = 0.0;
+            let until = frees(spent.iter().rev().find(|spent| {
+                total += spent.1.unwrap_or(0.0);
+                total + 1e-9 >= most
+            }));
+            let total: f64 = spent.iter().filter_map(|spent| spent.1).sum();
+            self.hold_until(Hold::Budget, until, || {
+                format!("${total:.2} in 24 hours, and {whose} --usd-per-day is {most}")
+            })?;
+        }
+        let open = self.snapshot.standing.ledger.open.iter();
+        let running =
+            open.filter(|open| command.is_none_or(|command| open.command == command)).count()
+                + planned;
+        match budget.max_running.filter(|most| running >= *most as usize) {
+            Some(most) => Err(Refusal::held(
+                Hold::Budget,
+                format!(
+                    "{running} in flight, and {whose} --max-running is {most}: held until one ends"
+                ),
+                None,
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The brakes that depend on what the check found.
+    pub(super) fn brakes_allow_work(&self, work: &Work, planned: usize) -> Verdict {
+        if self.leeway.forced {
+            return Ok(());
+        }
+        let subject = match &work.target {
+            Target::Whole => Some(""),
+            Target::Resume { run } => Some(&**run),
+            Target::New { .. } => None,
+        };
+        let streak = subject.and_then(|subject| self.history.fruitless.get(subject));
+        streak
+            .filter(|streak| Some(&streak.found) == work.found.as_ref())
+            .map_or(Ok(()), |streak| self.is_progressing(streak))?;
+        if let Ok(Some(run)) = &work.facts.run {
+            self.agent_has_allowance(&run.record.terms)?;
+        }
+        self.budgets_allow(planned)
+    }
+
+    /// For a status, which runs no check: the hold that stands if the output is still the same.
+    pub(super) fn was_progressing(&self) -> Verdict {
+        let last_check = self
+            .snapshot
+            .seen
+            .commands
+            .get(&self.command.name)
+            .and_then(|seen| seen.last_check.as_ref());
+        if self.leeway.forced || last_check.is_some_and(|check| check.outcome != CheckOutcome::Work)
+        {
+            return Ok(());
+        }
+        self.history.fruitless.values().try_for_each(|streak| self.is_progressing(streak))
+    }
+
+    fn is_progressing(&self, streak: &Fruitless) -> Verdict {
+        if streak.runs < FRUITLESS_RUNS
+            || !self.settings.brake
+            || !matches!(self.settings.pace, Pace::Work)
+        {
+            return Ok(());
+        }
+        let until = streak.at.min(self.snapshot.now).plus(ladder(streak.runs - FRUITLESS_RUNS + 1));
+        self.hold_until(Hold::NoProgress, until, || format!("{} runs on the same output made no commit, so unless the check prints something else", streak.runs))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ladder_doubles_up_to_six_hours() {
+        assert_eq!([1, 2, 3, 9, 10, u32::MAX].map(ladder), [60, 120, 240, 15_360, 21_600, 21_600]);
+    }
+}

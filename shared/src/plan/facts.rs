@@ -1,0 +1,134 @@
+//! What the store, git and the shared ref know of an item that a check printed.
+
+use super::check::{Facts, Target, Work};
+use super::planner::Planner;
+use super::settings::Settings;
+use super::snapshot::Snapshot;
+use crate::base::exit::Result;
+use crate::base::places::show;
+use crate::store::file::Loaded;
+use crate::store::keys;
+use crate::store::picks::CheckoutKind;
+use crate::store::repo::{Branch, REMOTE};
+use crate::store::runs::{Observed, RunDir};
+use crate::wire::schedule::Command;
+use std::path::Path;
+
+impl Planner {
+    pub(crate) fn look_into(
+        &self,
+        work: &mut Work,
+        command: &Command,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        work.facts = match &work.target {
+            Target::Whole => Facts::default(),
+            Target::New { key, branch } => {
+                self.facts_of_new(key, branch.as_deref(), command, snapshot)?
+            }
+            Target::Resume { run } => self.facts_of_resume(run, snapshot)?,
+        };
+        Ok(())
+    }
+
+    fn observe(&self, id: &str) -> Loaded<Option<Observed>> {
+        RunDir::of(&self.project.state, id).map_or(Ok(None), |dir| dir.observe())
+    }
+
+    fn facts_of_new(
+        &self,
+        key: &str,
+        branch: Option<&str>,
+        command: &Command,
+        snapshot: &Snapshot,
+    ) -> Result<Facts> {
+        let hash = keys::hash(&command.name, key);
+        let with_state = |run: String| {
+            let state = self.observe(&run).ok().flatten().map(|run| run.state);
+            (run, state)
+        };
+        let mut facts = Facts {
+            earlier: snapshot.standing.run_for(&hash).map(|run| run.map(with_state)),
+            ..Facts::default()
+        };
+        // Of our own runs, the records here know better than the ref.
+        let own = facts.earlier.as_ref().ok().and_then(Option::as_ref).map(|(run, _)| run);
+        let is_ours = |run: &String| {
+            own == Some(run) || snapshot.share.as_ref().is_some_and(|share| share.is_ours(run))
+        };
+        if let Some(whose) = snapshot
+            .shared(command)
+            .and_then(|shared| shared.keys.get(&hash))
+            .filter(|whose| !is_ours(&whose.run))
+        {
+            (facts.earlier, facts.host) =
+                (Ok(Some((whose.run.clone(), None))), Some(whose.host.clone()));
+        }
+        let is_done = matches!(&facts.earlier, Ok(Some((_, state))) if !state.is_some_and(|state| state.is_failure()));
+        if let Some(branch) = branch.filter(|_| !is_done) {
+            self.add_branch(&mut facts, branch, command, snapshot)?;
+        }
+        Ok(facts)
+    }
+
+    fn add_branch(
+        &self,
+        facts: &mut Facts,
+        name: &str,
+        command: &Command,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        let repo = self.repo()?;
+        facts.branch = repo.as_ref().map_or(Branch::Missing, |repo| repo.branch(name));
+        let Some(repo) =
+            repo.filter(|_| matches!(facts.branch, Branch::Free | Branch::CheckedOut(_)))
+        else {
+            return Ok(());
+        };
+        let settings = Settings::of(command, &snapshot.picks);
+        if settings.checkout == CheckoutKind::Here {
+            // In the user's own checkout we never switch branches: the item waits until they do.
+            let current = repo.git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
+            facts.branch =
+                if current.as_deref() == Ok(name) { Branch::Free } else { Branch::NotHere };
+            return Ok(());
+        }
+        repo.fetch();
+        let tips = [format!("refs/heads/{name}"), format!("refs/remotes/{REMOTE}/{name}")];
+        let tips: Vec<_> = tips.iter().filter_map(|tip| repo.git.commit(tip)).collect();
+        // As a failed start, one such item would be found at every tick and back the others off.
+        let file = settings.terms.agent.skill_file(&command.skill);
+        if command.text.is_none() && tips.first().is_some_and(|tip| !repo.holds(tip, &file)) {
+            facts.unfit =
+                Some(format!("{file} is not in its branch: merge the default branch into it"));
+        } else if let Some(pin) = snapshot.picks.pin(&command.name) {
+            let changes = tips.iter().find_map(|tip| pin.changes_in(&repo, "its branch", tip));
+            facts.unfit = changes.map(|changes| format!("the command is pinned, and {changes}"));
+        }
+        Ok(())
+    }
+
+    fn facts_of_resume(&self, id: &str, snapshot: &Snapshot) -> Result<Facts> {
+        let mut facts =
+            Facts { run: self.observe(id).map(|run| run.map(Box::new)), ..Facts::default() };
+        let Ok(Some(run)) = &facts.run else {
+            facts.host = snapshot
+                .share
+                .as_ref()
+                .and_then(|share| share.view.board.host_of(id))
+                .map(String::from);
+            return Ok(facts);
+        };
+        let record = &run.record;
+        if snapshot.standing.user_of(record).is_some() {
+            facts.branch = Branch::CheckedOut(show(record.folder()));
+        } else if let Some(worktree) =
+            record.worktree.as_ref().filter(|_| !record.folder().exists())
+            && let Some(path) = self.repo()?.and_then(|repo| repo.checked_out(&worktree.branch))
+            && Path::new(&path).exists()
+        {
+            facts.branch = Branch::CheckedOut(path);
+        }
+        Ok(facts)
+    }
+}

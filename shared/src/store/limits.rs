@@ -1,0 +1,43 @@
+//! An agent's usage limit. It is the account's, so it holds in every project.
+
+use super::file::{self, Loaded, Version};
+use crate::base::clock::Time;
+use crate::base::exit::Result;
+use crate::base::places::jsc_home;
+use crate::wire::schedule::Agent;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// How long to wait when the agent does not say.
+const UNKNOWN_RESET: i64 = 3600;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct UsageLimit {
+    version: Version,
+    /// The run that met it.
+    pub run: String,
+    pub until: Time,
+}
+
+fn path(agent: Agent) -> Result<PathBuf> {
+    Ok(jsc_home()?.join("limits").join(format!("{agent}.json")))
+}
+
+impl UsageLimit {
+    pub(crate) fn new(run: &str, reset: Option<Time>, now: Time) -> UsageLimit {
+        let until = reset.filter(|reset| *reset > now).unwrap_or(now.plus(UNKNOWN_RESET));
+        UsageLimit { version: Version, run: run.into(), until }
+    }
+
+    pub(crate) fn load(agent: Agent) -> Result<Loaded<Option<UsageLimit>>> {
+        Ok(file::load(
+            &path(agent)?,
+            "remove it, and the next run finds out whether the limit stands",
+        ))
+    }
+
+    pub(crate) fn save(&self, agent: Agent) -> Result<()> {
+        UsageLimit::load(agent)??;
+        file::save(&path(agent)?, self)
+    }
+}

@@ -1,0 +1,135 @@
+//! A skill's files as they were when a person agreed to them.
+
+use super::repo::Repo;
+use crate::base::digest;
+use crate::base::input::{Limit, read_regular};
+use crate::base::listing::Folder;
+use crate::base::places::show;
+use crate::wire::schedule::{Agent, Command};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+const FILES_MAX: usize = 2000;
+const FILE_MAX: Limit = Limit::mib(64);
+const NAMED_MAX: usize = 5;
+
+/// Each file's path from the root, and a digest of it.
+type Files = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pin {
+    /// Tells this `--on` from the next.
+    pub id: String,
+    pub when: Option<String>,
+    paths: Vec<String>,
+    files: Files,
+    /// The same paths in the commit that runs start from, as git names their contents.
+    committed: Files,
+}
+
+impl Pin {
+    /// Both agents' folders count, since a copy that appears in one would shadow the other's.
+    pub(crate) fn take(
+        command: &Command,
+        root: &Path,
+        repo: Option<&Repo<'_>>,
+    ) -> Result<Pin, String> {
+        let mut paths = match command.text {
+            Some(_) => vec![command.file.clone()],
+            None => {
+                Agent::ALL.map(|agent| format!("{}/{}", agent.skills_dir(), command.skill)).into()
+            }
+        };
+        // Git does not look through links, so where they lead is pinned as well.
+        let target = |path: &String| {
+            Some(show(
+                root.join(path)
+                    .canonicalize()
+                    .ok()?
+                    .strip_prefix(root.canonicalize().ok()?)
+                    .ok()?,
+            ))
+        };
+        let targets: BTreeSet<_> = paths
+            .iter()
+            .filter_map(target)
+            .filter(|target| !paths.contains(target) && !target.is_empty())
+            .collect();
+        paths.extend(targets);
+        let committed =
+            repo.and_then(|repo| Some(in_commit(repo, &repo.base()?.1, &paths))).transpose()?;
+        let (id, when) = (digest::random_uuid(), command.when.clone());
+        Ok(Pin {
+            id,
+            when,
+            files: on_disk(root, &paths)?,
+            committed: committed.unwrap_or_default(),
+            paths,
+        })
+    }
+
+    /// What has changed in the working copy, if anything.
+    pub(crate) fn changes(&self, root: &Path) -> Option<String> {
+        on_disk(root, &self.paths).map_or_else(Some, |now| difference(&self.files, &now))
+    }
+
+    /// What has changed in a commit. One that has caught up with the pinned working copy has not.
+    pub(crate) fn changes_in(&self, repo: &Repo<'_>, source: &str, commit: &str) -> Option<String> {
+        let changes = in_commit(repo, commit, &self.paths)
+            .map_or_else(Some, |now| difference(&self.committed, &now))?;
+        let caught_up = repo
+            .git
+            .ask(&with_paths(&["--literal-pathspecs", "diff", "--quiet", commit], &self.paths))
+            .is_ok();
+        (!caught_up).then(|| format!("in {source}, {changes}"))
+    }
+}
+
+fn with_paths<'a>(args: &[&'a str], paths: &'a [String]) -> Vec<&'a str> {
+    args.iter().copied().chain(["--"]).chain(paths.iter().map(String::as_str)).collect()
+}
+
+fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
+    let listed = repo.git.ask(&with_paths(&["ls-tree", "-r", "-z", commit], paths))?;
+    Ok(listed
+        .split('\0')
+        .filter_map(|entry| entry.split_once('\t'))
+        .map(|(object, path)| (path.into(), object.into()))
+        .collect())
+}
+
+fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {
+    let (mut files, mut left) = (Files::new(), paths.to_vec());
+    // The bound also ends a loop of links.
+    for _ in 0..FILES_MAX {
+        let Some(path) = left.pop() else { return Ok(files) };
+        if let Ok(folder) = Folder::list(&root.join(&path)) {
+            left.extend(
+                folder.entries.iter().map(|entry| format!("{path}/{}", entry.name.display())),
+            );
+            continue;
+        }
+        match read_regular(&root.join(&path), FILE_MAX) {
+            Ok(bytes) => drop(files.insert(path, digest::short(bytes))),
+            Err(error) if error.is_missing() => {}
+            Err(error) => return Err(format!("{path} cannot be read: {error}")),
+        }
+    }
+    Err(format!("its folder holds more than the limit of {FILES_MAX} files"))
+}
+
+fn difference(then: &Files, now: &Files) -> Option<String> {
+    let paths: BTreeSet<_> = then.keys().chain(now.keys()).collect();
+    let changes = paths.into_iter().filter_map(|path| match (then.get(path), now.get(path)) {
+        (None, _) => Some(format!("{path} was added")),
+        (_, None) => Some(format!("{path} was removed")),
+        (then, now) => (then != now).then(|| format!("{path} changed")),
+    });
+    let mut changes: Vec<_> = changes.collect();
+    if changes.len() > NAMED_MAX {
+        let more = changes.drain(NAMED_MAX..).count();
+        changes.push(format!("and {more} more"));
+    }
+    (!changes.is_empty()).then(|| changes.join(", "))
+}

@@ -1,0 +1,135 @@
+//! This machine's side of a shared schedule: the ref as last seen, and the claims that are ours.
+
+use super::board::Board;
+use super::file::{self, Loaded, Version};
+use super::git::Answer;
+use super::ledger::Open;
+use super::project::Locked;
+use super::repo::{REMOTE, Repo};
+use crate::base::clock::Time;
+use crate::base::digest;
+use crate::base::exit::Result;
+use crate::wire::problem::{Code, Problem};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+pub(crate) const DEFAULT_REF: &str = "refs/jsc/runs";
+const FILE: &str = "share.json";
+const BLOB: &str = "runs.json";
+
+/// The shared ref at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct View {
+    /// `None` while the remote has no such ref.
+    pub commit: Option<String>,
+    pub board: Board,
+    /// Why the last attempt to read or write it failed. The rest is then from before.
+    pub trouble: Option<Problem>,
+}
+
+/// A claim that this machine has made, or was about to. It is on disk before the push.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Intent {
+    pub open: Open,
+    pub cap: u32,
+    pub max_runtime_seconds: i64,
+    pub at: Time,
+    /// The commit that the push was to replace. Once the ref has left it, the push cannot land.
+    pub over: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Share {
+    version: Version,
+    pub view: View,
+    pub intents: Vec<Intent>,
+}
+
+impl Share {
+    pub(crate) fn load(state: &Path) -> Loaded<Share> {
+        file::load(
+            &state.join(FILE),
+            "remove it; this machine's claims then lapse at their deadlines",
+        )
+        .map(Option::unwrap_or_default)
+    }
+
+    pub(crate) fn save(&self, state: &Path, _: &Locked) -> Result<()> {
+        file::save(&state.join(FILE), self)
+    }
+
+    pub(crate) fn is_ours(&self, run: &str) -> bool {
+        self.intents.iter().any(|intent| intent.open.run == run)
+    }
+}
+
+fn trouble(code: Code, message: String, name: &str) -> Option<Problem> {
+    Some(Problem::new(code, message, format!("{name} on {REMOTE}")))
+}
+
+impl View {
+    /// What a fetch brought: its answer is the ref's commit, or empty if there is none.
+    pub(crate) fn after_fetch(self, repo: &Repo<'_>, name: &str, fetched: &Answer) -> View {
+        let commit = match fetched {
+            Err(why) => {
+                return View {
+                    trouble: trouble(Code::RemoteUnreachable, why.clone(), name),
+                    ..self
+                };
+            }
+            Ok(commit) if commit.is_empty() => return View::default(),
+            Ok(commit) if self.commit.as_ref() == Some(commit) => {
+                return View { trouble: None, ..self };
+            }
+            Ok(commit) => commit.clone(),
+        };
+        let fix = format!(
+            "`git push {REMOTE} :{name}` removes it, and with it what the machines knew of each other"
+        );
+        let blob = repo.git.ask(&["cat-file", "blob", &format!("{commit}:{BLOB}")]);
+        let blob = blob.map_err(|why| format!("it is damaged, or not jsc's ({why}): {fix}"));
+        match blob.and_then(|blob| file::parse(blob.as_bytes(), &fix)) {
+            Ok(board) => View { commit: Some(commit), board, trouble: None },
+            Err(why) => View { trouble: trouble(Code::DamagedState, why, name), ..self },
+        }
+    }
+
+    pub(crate) fn refused(self, name: &str, why: String) -> View {
+        View { trouble: trouble(Code::RemoteUnreachable, why, name), ..self }
+    }
+
+    /// Replaces the ref with `board`, only if it still is what this view saw. The commit has no
+    /// parent, so the ref never grows, and a random message, so no two machines make the same one.
+    pub(crate) fn swap(
+        &self,
+        repo: &Repo<'_>,
+        name: &str,
+        board: &Board,
+    ) -> std::result::Result<View, String> {
+        let git = repo.git;
+        let bytes = file::bytes(board).map_err(|error| error.message)?;
+        let blob = git.tell(&["hash-object", "-w", "--stdin"], &bytes)?;
+        let tree = git.tell(&["mktree"], format!("100644 blob {blob}\t{BLOB}\n").as_bytes())?;
+        let identity = ["-c", "user.name=jsc", "-c", "user.email=jsc@invalid"];
+        let commit = git.ask(
+            &[
+                &identity[..],
+                &["commit-tree", "--no-gpg-sign", "-m", &digest::random_uuid(), &tree],
+            ]
+            .concat(),
+        )?;
+        let lease =
+            format!("--force-with-lease={name}:{}", self.commit.as_deref().unwrap_or_default());
+        let plain = [
+            "--quiet",
+            "--no-verify",
+            "--no-follow-tags",
+            "--no-signed",
+            "--recurse-submodules=no",
+        ];
+        git.call(
+            &[&["push"][..], &plain, &[&lease, REMOTE, &format!("{commit}:{name}")]].concat(),
+        )?;
+        Ok(View { commit: Some(commit), board: board.clone(), trouble: None })
+    }
+}
