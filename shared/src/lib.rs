@@ -80,7 +80,7 @@ pub mod runs {
 
 /// `jsc-set`.
 pub mod set {
-    pub use crate::run::set::{FLAGS, run};
+    pub use crate::run::set::{flags::FLAGS, run};
 }
 
 /// `jsc-start`.

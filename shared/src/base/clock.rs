@@ -14,6 +14,7 @@ use std::{fmt, str::FromStr};
 #[serde(into = "String", try_from = "String")]
 pub struct Time(Timestamp);
 
+pub(crate) const DAY: i64 = 86_400;
 const FORMS: &str = "write epoch seconds, RFC 3339, or YYYY-MM-DD with an optional HH:MM[:SS]";
 
 impl Time {

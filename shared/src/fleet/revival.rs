@@ -9,7 +9,7 @@ use crate::base::lock::Lock;
 use crate::plan::words;
 use crate::run::agent;
 use crate::run::launch::Recorded;
-use crate::run::starter::Started;
+use crate::run::started::Started;
 use crate::store::pause::Fleet;
 use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;

@@ -7,7 +7,7 @@ use crate::base::{digest, text};
 use crate::sources::{due, each};
 use crate::store::environment::Environment;
 use crate::store::file::Loaded;
-use crate::store::ledger::History;
+use crate::store::history::History;
 use crate::store::repo::Branch;
 use crate::store::runs::Observed;
 use crate::wire::plan::CheckOutcome;

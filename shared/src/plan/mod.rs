@@ -1,6 +1,5 @@
 //! Decides what would start. It runs checks, and starts and records nothing.
 
-mod brakes;
 pub(crate) mod check;
 pub(crate) mod decide;
 mod facts;

@@ -1,7 +1,8 @@
 //! A handoff's brief as a file, and `jsc-start --from`, which begins a run from one.
 
+use super::entry;
 use super::launch::Recorded;
-use super::starter::{self, Started};
+use super::started::Started;
 use super::upkeep;
 use crate::base::exit::{Error, Result};
 use crate::base::input::{Input, Limit};
@@ -83,7 +84,7 @@ pub(super) fn start(path: &Path) -> Result<(Plan, Started)> {
             Some(refusal) => refusal,
             None => {
                 let mut record =
-                    starter::new_record(&planner, name, settings.terms, &mut snapshot, None);
+                    entry::new_record(&planner, name, settings.terms, &mut snapshot, None);
                 if let Some(before) = before {
                     (record.worktree, record.key, record.terms) =
                         (before.worktree, before.key, before.terms);
@@ -93,7 +94,7 @@ pub(super) fn start(path: &Path) -> Result<(Plan, Started)> {
                 let (id, text) = (record.id.clone(), words::take_over(&prose));
                 let open = Open { key: Some(key), ..Open::of(&record) };
                 let recorded: Recorded =
-                    starter::enter(&planner, &locked, &mut snapshot, record, open, &text)?;
+                    entry::enter(&planner, &locked, &mut snapshot, record, open, &text)?;
                 drop(locked);
                 decision.text = Some(text);
                 match started.note(recorded.launch(&planner)) {

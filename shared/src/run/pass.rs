@@ -1,7 +1,9 @@
 //! One tick's pass over one project: `jsc-schedule | jsc-plan | jsc-start`, except that each
 //! command starts as soon as its own check is done.
 
-use super::starter::{Started, start_command};
+use super::notes;
+use super::started::Started;
+use super::starter::start_command;
 use super::upkeep;
 use crate::base::clock::Time;
 use crate::base::exit::Result;
@@ -91,7 +93,7 @@ pub(super) fn run(
     }
     let plan = planner.document(&schedule, &snapshot, decided.into_iter().flatten().collect());
     if keeps_state {
-        started.errors.extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot).err());
+        started.errors.extend(notes::note_decisions(planner, &plan.decisions, &snapshot).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
         upkeep::end_orphans(&snapshot);
         started.to_revive = snapshot.halt.pause.is_none()
@@ -111,7 +113,7 @@ fn keep_house(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -
     if super::claim::settle(planner, snapshot, schedule.commands())? {
         *snapshot = planner.snapshot()?;
     }
-    upkeep::note_tick(planner, snapshot)
+    notes::note_tick(planner, snapshot)
 }
 
 fn attend(

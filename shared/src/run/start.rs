@@ -1,11 +1,12 @@
 //! `jsc-start`: a plan in, runs out.
 
-use super::starter::{Started, start_command};
-use super::{launch, upkeep};
+use super::notes;
+use super::started::Started;
+use super::starter::start_command;
+use super::upkeep;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::input::Input;
 use crate::base::json::Document;
-use crate::base::output;
 use crate::base::places::var;
 use crate::plan::planner::Planner;
 use crate::plan::query::{Query, read_document, read_schedule};
@@ -88,9 +89,7 @@ impl Start {
         }
         let snapshot = planner.snapshot()?;
         if planner.project.state.exists() {
-            started
-                .errors
-                .extend(upkeep::note_decisions(planner, &plan.decisions, &snapshot).err());
+            started.errors.extend(notes::note_decisions(planner, &plan.decisions, &snapshot).err());
         }
         self.report(&plan, started)
     }
@@ -99,17 +98,5 @@ impl Start {
         let printed = Document::of(plan)?.print();
         let exit = started.finish(self.wait);
         printed.map(|()| exit)
-    }
-}
-
-impl Started {
-    /// Reports the errors, waits if asked to, and gives the exit status.
-    pub(crate) fn finish(mut self, wait: bool) -> Exit {
-        self.errors.dedup_by(|a, b| a.message == b.message);
-        self.errors.iter().filter(|error| !error.message.is_empty()).for_each(output::warn);
-        let waited = self.runs.iter().filter(|_| wait).map(launch::outlast);
-        let failures = waited.filter(|state| state.is_failure()).count();
-        let worst = self.errors.iter().map(|error| error.exit).max_by_key(|exit| exit.0);
-        worst.unwrap_or(Exit::yes_if(!wait || (failures == 0 && !self.any_failed)))
     }
 }

@@ -1,44 +1,21 @@
 //! Turns a plan's decisions into runs, once. The plan is never trusted to be current: under the
 //! project's lock, the schedule and the state are read and the command is decided again.
 
+use super::entry::{draft, enter};
 use super::launch::Recorded;
-use super::{checkout, claim, upkeep};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
-use crate::base::places::show;
-use crate::base::process::host_name;
+use super::started::Started;
+use super::{claim, upkeep};
+use crate::base::exit::Result;
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::decide::{Leeway, basis, decide};
 use crate::plan::planner::Planner;
 use crate::plan::query::read_schedule;
 use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
-use crate::store::file::Version;
 use crate::store::keys;
 use crate::store::ledger::Open;
 use crate::store::picks::PicksFile;
 use crate::store::project::Locked;
-use crate::store::record::{Attempt, Record, Terms};
-use crate::store::runs::{self, RunDir};
 use crate::wire::plan::{Decision, Outcome};
-use crate::wire::schedule::Command;
-
-/// What came of starting some decisions.
-#[derive(Debug, Default)]
-pub(crate) struct Started {
-    pub runs: Vec<RunDir>,
-    pub any_failed: bool,
-    /// What could not be recorded, and so did not start.
-    pub errors: Vec<Error>,
-    /// A run was seen to be suspended, with no pause in force.
-    pub to_revive: bool,
-}
-
-impl From<Error> for Started {
-    fn from(error: Error) -> Started {
-        Started { errors: vec![error], ..Started::default() }
-    }
-}
 
 /// The items of one check, as far as they have been started.
 #[derive(Default)]
@@ -56,24 +33,6 @@ enum Verdict {
     Refused,
     /// Its claim did not land.
     Outrun,
-}
-
-impl Started {
-    pub(crate) fn absorb(&mut self, other: Started) {
-        self.runs.extend(other.runs);
-        self.any_failed |= other.any_failed;
-        self.errors.extend(other.errors);
-        self.to_revive |= other.to_revive;
-    }
-
-    /// Takes note of a launch, and passes on why it failed.
-    pub(crate) fn note(
-        &mut self,
-        launched: std::result::Result<RunDir, String>,
-    ) -> std::result::Result<(), String> {
-        self.any_failed |= launched.is_err();
-        launched.map(|dir| self.runs.push(dir))
-    }
 }
 
 /// Starts one command's decisions in order, and rewrites each to say what came of it.
@@ -209,89 +168,4 @@ fn work_of(decision: &Decision) -> Work {
         _ => Target::Whole,
     };
     Work { target, found: decision.found.clone(), ..Work::default() }
-}
-
-/// The run's record with its new attempt. A resume keeps its agent, model and publish level.
-fn draft(
-    planner: &Planner,
-    command: &Command,
-    snapshot: &mut Snapshot,
-    work: Work,
-    decision: &Decision,
-) -> Result<Record> {
-    let settings = Settings::of(command, &snapshot.picks);
-    let started_at = decision.checked_at.min(snapshot.now);
-    if let Some(run) = work.facts.run? {
-        let mut record = run.record;
-        record.begin(Attempt::new(started_at, true));
-        let (now, terms) = (settings.terms, &mut record.terms);
-        (terms.permissions, terms.allow, terms.max_runtime_seconds) =
-            (now.permissions, now.allow, now.max_runtime_seconds);
-        terms.runner = terms.runner.take().map(|before| now.runner.unwrap_or(before));
-        return Ok(record);
-    }
-    let fresh = planner.fresh_repo(&settings)?;
-    let mut record = new_record(planner, &command.name, settings.terms, snapshot, Some(started_at));
-    let branch = decision.branch.as_deref().filter(|_| decision.key.is_some());
-    record.worktree =
-        fresh.map(|repo| checkout::designate(&repo, &record.id, &command.name, branch));
-    record.skill = command.text.is_none().then(|| command.skill.clone());
-    record.key.clone_from(&decision.key);
-    Ok(record)
-}
-
-/// The record of a new run in the project's own folder, with the next id.
-pub(super) fn new_record(
-    planner: &Planner,
-    command: &str,
-    terms: Terms,
-    snapshot: &mut Snapshot,
-    started_at: Option<Time>,
-) -> Record {
-    let ledger = &mut snapshot.standing.ledger;
-    ledger.sequence = ledger.sequence.saturating_add(1);
-    Record {
-        version: Version,
-        id: runs::new_id(ledger.sequence),
-        command: command.into(),
-        skill: None,
-        root: show(&planner.project.root),
-        host: host_name(),
-        key: None,
-        terms,
-        worktree: None,
-        conversation: None,
-        conversation_usd: 0.0,
-        earlier: Vec::new(),
-        latest: Attempt::new(started_at.unwrap_or(snapshot.now), false),
-    }
-}
-
-/// The record is written before the ledger, so the pace never moves for a run that has none.
-pub(super) fn enter(
-    planner: &Planner,
-    locked: &Locked,
-    snapshot: &mut Snapshot,
-    record: Record,
-    open: Open,
-    text: &str,
-) -> Result<Recorded> {
-    let dir = RunDir::of(&planner.project.state, &record.id)
-        .ok_or_else(|| Error::input(format!("{} is no run id", record.id)))?;
-    let is_new = record.number() == 0;
-    // `jsc-tick --all` must find the project to look after this run, even with nothing on.
-    if snapshot.picks.roots.is_empty() {
-        snapshot.picks.read_from(&planner.project);
-        snapshot.picks.save(&planner.project, locked)?;
-    }
-    let entered = dir.begin(&record, text).and_then(|lock| {
-        let mut recorded = Recorded { dir: dir.clone(), record, lock };
-        snapshot.standing.ledger.enter(open);
-        snapshot.standing.save(locked).inspect_err(|error| recorded.abandon(&error.message))?;
-        Ok(recorded)
-    });
-    if entered.is_err() && is_new {
-        let _ = dir.remove();
-    }
-    entered
 }

@@ -54,7 +54,7 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     checkout::release(&planner, &dir, &mut record);
     // If the remote cannot be reached now, a later tick frees the slot.
     let _ = planner.snapshot().and_then(|snapshot| super::claim::settle(&planner, &snapshot, &[]));
-    super::upkeep::prune(dir.state());
+    super::prune::prune(dir.state(), now);
     Ok(Exit::DONE)
 }
 

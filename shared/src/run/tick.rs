@@ -1,7 +1,7 @@
 //! `jsc-tick`: passes over one project or all, once or for a while.
 
 use super::pass;
-use super::starter::Started;
+use super::started::Started;
 use crate::base::atomic;
 use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};

@@ -1,10 +1,8 @@
 //! Claude Code's roster of sessions, as `claude agents --json --all` prints it. Pure.
 
-use crate::base::clock::Time;
+use crate::base::clock::{DAY, Time};
 use crate::wire::fleet::{Session, SessionState, Source};
 use serde::Deserialize;
-
-const DAY: i64 = 86_400;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

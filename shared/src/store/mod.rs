@@ -4,6 +4,7 @@ pub(crate) mod board;
 pub(crate) mod environment;
 pub(crate) mod file;
 pub(crate) mod git;
+pub(crate) mod history;
 pub(crate) mod holds;
 pub(crate) mod journal;
 pub(crate) mod keys;

@@ -64,6 +64,15 @@ impl Project {
     }
 
     pub(crate) fn lock(&self) -> Result<Locked> {
+        // Records name these paths in JSON, and one that was altered would lead nowhere.
+        if let Some(path) =
+            [&self.root, &self.state].into_iter().find(|path| path.to_str().is_none())
+        {
+            return Err(Error::input(format!(
+                "{} is not UTF-8, and cannot be recorded: rename it",
+                path.display()
+            )));
+        }
         lock(&self.state)
     }
 }

@@ -2,11 +2,13 @@
 //! memory. Readers and writers see the same; only writers save it.
 
 use super::file::{self, Loaded};
+use super::history::Spent;
 use super::keys;
-use super::ledger::{DAY, Ledger, Open, Spent};
+use super::ledger::{Ledger, Open};
 use super::project::Locked;
 use super::record::Record;
 use super::runs::{Observed, RunDir, sequence_of};
+use crate::base::clock::DAY;
 use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::wire::problem::Problem;

@@ -1,11 +1,13 @@
 //! The decision as a table. Each row changes one given, in which `tidy` is on and never ran.
 
 use super::{Leeway, basis, decide};
+use crate::base::clock::DAY;
 use crate::base::clock::Time;
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::snapshot::Snapshot;
 use crate::store::file::damage;
-use crate::store::ledger::{DAY, Handed, History, Open};
+use crate::store::history::{Handed, History};
+use crate::store::ledger::Open;
 use crate::store::picks::{PacePick, Picks};
 use crate::store::record::Record;
 use crate::store::repo::Branch;

@@ -1,12 +1,12 @@
 //! Switching a command on, and showing the person what they have agreed to.
 
-use super::{agent, crontab, rehearse, upkeep};
 use crate::base::exit::{Error, Result};
 use crate::base::output::say;
 use crate::plan::check::Check;
 use crate::plan::decide::{Leeway, could_start, decide};
 use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
+use crate::run::{agent, crontab, rehearse, upkeep};
 use crate::store::picks::PicksFile;
 use crate::store::pin::Pin;
 use crate::store::project::Locked;

@@ -1,12 +1,15 @@
 //! The brakes on spending, as questions that the decision asks. Each says why it holds, and until
 //! when. Pure.
 
-use super::check::{Target, Work};
-use super::decide::{Case, Refusal, Verdict};
-use super::pace::Pace;
+use super::Case;
+use super::refusal::{Refusal, Verdict};
+use crate::plan::check::{Target, Work};
+
+use crate::base::clock::DAY;
 use crate::base::clock::Time;
 use crate::base::text::quote;
-use crate::store::ledger::{DAY, Fruitless, Spent};
+use crate::plan::pace::Pace;
+use crate::store::history::{Fruitless, Spent};
 use crate::store::picks::Budget;
 use crate::store::record::Terms;
 use crate::wire::plan::{CheckOutcome, Hold};

@@ -1,0 +1,142 @@
+//! Whether a command may start at all: its switch, agent, history, pace and slots.
+
+use super::Case;
+use super::refusal::{Refusal, Verdict};
+use crate::base::clock::Time;
+use crate::base::text::quote;
+use crate::store::board::Claim;
+use crate::store::repo::REMOTE;
+use crate::store::standing::RESTART;
+use crate::wire::plan::{Hold, Outcome};
+use crate::wire::problem::Code;
+
+impl Case<'_> {
+    /// The questions that need no check, cheapest first.
+    pub(super) fn may_start(&self) -> Verdict {
+        self.snapshot
+            .picks_damage
+            .as_ref()
+            .map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))?;
+        if !self.is_on() && !self.leeway.forced {
+            return Err(Refusal::new(
+                Outcome::Off,
+                format!("`jsc-set {} --on` switches it on", self.command.name),
+            ));
+        }
+        self.agent_has_skill()?;
+        self.is_unpaused()?;
+        self.history_is_whole()?;
+        self.brakes_allow()?;
+        self.pace_allows()?;
+        self.slot_is_free(0, &[])
+    }
+
+    /// The questions to which only a look at the remote has a current answer.
+    pub(super) fn others_allow(&self) -> Verdict {
+        let trouble = self.snapshot.share.as_ref().and_then(|share| share.view.trouble.as_ref());
+        match self
+            .snapshot
+            .share_damage
+            .as_ref()
+            .or(trouble)
+            .filter(|_| self.snapshot.is_shared(self.command))
+        {
+            Some(problem) if problem.code == Code::RemoteUnreachable => {
+                let message = format!(
+                    "{}: held until {REMOTE} takes a claim; every tick tries",
+                    problem.message
+                );
+                Err(Refusal::held(Hold::RemoteUnreachable, message, None))
+            }
+            Some(problem) => Err(Refusal::damaged(problem)),
+            None => self.has_slot(0),
+        }
+    }
+
+    fn agent_has_skill(&self) -> Verdict {
+        let agent = self.settings.terms.agent;
+        if self.command.able_agents.contains(&agent) {
+            return Ok(());
+        }
+        let (dir, skill) = (agent.skills_dir(), &self.command.skill);
+        let message = format!(
+            "{agent} reads {dir}, which lacks {skill}: link the skill there, or pick another --agent"
+        );
+        Err(Refusal::new(Outcome::WrongAgent, message))
+    }
+
+    fn is_unpaused(&self) -> Verdict {
+        let Some(pause) = self.snapshot.halt.pause else { return Ok(()) };
+        let end = pause.until.map_or("`jsc-ctl resume`".into(), Time::local);
+        Err(Refusal::held(Hold::Paused, format!("the fleet is paused until {end}"), pause.until))
+    }
+
+    /// Lost history must never make a command due.
+    pub(super) fn history_is_whole(&self) -> Verdict {
+        let records = self
+            .snapshot
+            .standing
+            .damaged
+            .iter()
+            .filter(|(command, _)| *command == self.command.name);
+        if let Some(problem) =
+            self.snapshot.ledger_damage.iter().chain(records.map(|(_, problem)| problem)).next()
+        {
+            return Err(Refusal::damaged(problem));
+        }
+        if self.is_on() && self.history.switched_on.is_none() {
+            let message =
+                format!("its history is gone: {}", RESTART.replace("COMMAND", &self.command.name));
+            return Err(Refusal::held(Hold::DamagedState, message, None));
+        }
+        Ok(())
+    }
+
+    /// The moment from which the pace allows a start; `None` for any time.
+    pub(in crate::plan) fn next_by_pace(&self) -> Result<Option<Time>, String> {
+        let now = self.snapshot.now;
+        let last_start = self.history.last_start.map(|start| self.history.pace_from(start, now));
+        self.settings.pace.next(last_start, self.history.switched_on.unwrap_or(now).min(now))
+    }
+
+    fn pace_allows(&self) -> Verdict {
+        if self.leeway.forced || self.leeway.paced {
+            return Ok(());
+        }
+        let next = self.next_by_pace().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
+        let Some(next) = next.filter(|next| *next > self.snapshot.now) else { return Ok(()) };
+        let mut message =
+            format!("due in {}", crate::base::span::roughly(next.since(self.snapshot.now)));
+        if let Some(start) = self.history.last_start.filter(|start| *start > self.snapshot.now) {
+            message += &format!(
+                "; its last start, {}, is in the future: is a clock wrong?",
+                start.local()
+            );
+        }
+        Err(Refusal { next: Some(next), ..Refusal::new(Outcome::NotYet, message) })
+    }
+
+    pub(super) fn has_slot(&self, planned: usize) -> Verdict {
+        self.slot_is_free(planned, &self.snapshot.foreign_claims(self.command).collect::<Vec<_>>())
+    }
+
+    fn slot_is_free(&self, planned: usize, foreign: &[&Claim]) -> Verdict {
+        let taken = self.snapshot.in_flight(&self.command.name) + planned + foreign.len();
+        let cap = self.settings.cap;
+        if taken < cap as usize {
+            return Ok(());
+        }
+        let first = foreign.iter().min_by_key(|claim| claim.expires_at);
+        let first = first.map(|claim| {
+            format!(
+                "; {} holds a slot until {} at most",
+                quote(&claim.host),
+                claim.expires_at.local()
+            )
+        });
+        Err(Refusal::new(
+            Outcome::CapReached,
+            format!("{taken} in flight, and the cap is {cap}{}", first.unwrap_or_default()),
+        ))
+    }
+}

@@ -1,0 +1,148 @@
+//! Which of the work that a check found gets a run.
+
+use super::Case;
+use super::refusal::{Refusal, Verdict};
+use crate::base::clock::Time;
+use crate::base::text::quote;
+use crate::plan::check::{Target, Work};
+use crate::plan::words;
+use crate::store::history::Handed;
+use crate::store::repo::Branch;
+use crate::wire::plan::{Decision, Outcome};
+
+impl Case<'_> {
+    fn last_run(&self) -> Time {
+        self.history.since(self.history.last_run, self.snapshot.now)
+    }
+
+    /// Gives the free slots to the work, in order.
+    pub(super) fn assign(&self, work: &[Work], blank: &Decision) -> Vec<Decision> {
+        let (mut planned, mut waiting) = (0, false);
+        let mut decisions: Vec<_> = (work.iter())
+            .map(|work| {
+                let decision = describe(work, blank.clone());
+                match self
+                    .is_wanted(work)
+                    .and_then(|()| self.brakes_allow_work(work, planned))
+                    .and_then(|()| self.has_slot(planned))
+                {
+                    Ok(()) => {
+                        planned += 1;
+                        self.go(work, decision)
+                    }
+                    Err(refusal) => {
+                        waiting |= !refusal.settled;
+                        refusal.onto(decision)
+                    }
+                }
+            })
+            .collect();
+        for decision in decisions.iter_mut().rev().filter(|decision| decision.outcome.is_go()) {
+            decision.more = std::mem::replace(&mut waiting, true);
+        }
+        decisions
+    }
+
+    fn is_wanted(&self, work: &Work) -> Verdict {
+        match &work.target {
+            Target::Whole => return Ok(()),
+            Target::New { key, .. } => self.is_new(key, work)?,
+            Target::Resume { run } => self.is_resumable(run, work)?,
+        }
+        if let Some(why) = work.facts.unfit.as_ref().filter(|_| !self.leeway.forced) {
+            return Err(Refusal::skipped(why.clone()));
+        }
+        match &work.facts.branch {
+            Branch::Free => Ok(()),
+            Branch::Missing => {
+                Err(Refusal::skipped("its branch does not exist, here or on origin".into()))
+            }
+            Branch::Unknown(why) => {
+                Err(Refusal::waits(format!("it waits: its branch could not be fetched: {why}")))
+            }
+            Branch::NotHere => Err(Refusal::waits(
+                "it waits: with --checkout here, its branch must be the current one".into(),
+            )),
+            Branch::CheckedOut(path) => Err(Refusal::waits(format!(
+                "it waits: its branch is checked out in {path} (if that is gone: `git worktree prune`)"
+            ))),
+        }
+    }
+
+    fn is_new(&self, key: &str, work: &Work) -> Verdict {
+        match work.facts.earlier.as_ref().map_err(Refusal::damaged)? {
+            None => Ok(()),
+            Some((_, Some(state))) if state.is_failure() && self.leeway.forced => Ok(()),
+            Some((run, _)) => {
+                let host = work.facts.host.as_ref().map(|host| format!(" on {}", quote(host)));
+                Err(Refusal::skipped(format!(
+                    "{} has its run already: {run}{}",
+                    quote(key),
+                    host.unwrap_or_default()
+                )))
+            }
+        }
+    }
+
+    fn is_resumable(&self, id: &str, work: &Work) -> Verdict {
+        let Some(run) = work.facts.run.as_ref().map_err(Refusal::damaged)? else {
+            return Err(Refusal::skipped(match &work.facts.host {
+                Some(host) => format!(
+                    "{} ran on {}, and only that machine can resume it",
+                    quote(id),
+                    quote(host)
+                ),
+                None => format!("{} is no run of this project on this machine", quote(id)),
+            }));
+        };
+        if run.state.is_in_flight() {
+            return Err(Refusal::waits(format!("it waits: run {id} is still {}", run.state)));
+        }
+        let handed = Handed {
+            run: id.into(),
+            found: work.found.clone().unwrap_or_default(),
+            since: self.last_run(),
+        };
+        if self.history.handed.contains(&handed) {
+            return Err(Refusal::skipped(format!("run {id} has been handed these words")));
+        }
+        Ok(())
+    }
+
+    fn go(&self, work: &Work, decision: Decision) -> Decision {
+        let resumes = matches!(work.target, Target::Resume { .. });
+        let message = match (&work.printed, self.leeway.forced) {
+            (Some(_), _) => "the check found work",
+            (None, true) => "it was asked for",
+            (None, false) => "its time has come",
+        };
+        Decision {
+            outcome: if resumes { Outcome::Resume } else { Outcome::Start },
+            message: message.into(),
+            text: Some(words::compose(
+                self.command,
+                work.printed.as_deref(),
+                resumes,
+                self.last_run(),
+            )),
+            ..decision
+        }
+    }
+}
+
+fn describe(work: &Work, mut decision: Decision) -> Decision {
+    decision.found.clone_from(&work.found);
+    match &work.target {
+        Target::Whole => {}
+        Target::New { key, branch } => {
+            (decision.key, decision.branch) = (Some(key.clone()), branch.clone());
+            decision.run = work.facts.earlier.clone().ok().flatten().map(|(run, _)| run);
+        }
+        Target::Resume { run } => decision.run = Some(run.clone()),
+    }
+    if let Ok(Some(run)) = &work.facts.run {
+        (decision.agent, decision.model) = (run.record.terms.agent, run.record.terms.model.clone());
+        decision.branch = run.record.worktree.as_ref().map(|worktree| worktree.branch.clone());
+    }
+    decision
+}

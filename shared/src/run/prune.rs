@@ -1,0 +1,40 @@
+//! Bounds what a project's past takes on disk.
+
+use crate::base::clock::{DAY, Time};
+use crate::store::project::{self};
+use crate::store::runs::RunDir;
+use crate::store::standing::Standing;
+use std::path::Path;
+
+const RECORDS_KEPT: usize = 1000;
+/// A check finds the run for an item by its record, to resume it.
+const ITEMS_KEPT_FOR: i64 = 90 * DAY;
+const LOGS_KEPT: usize = 100;
+/// How many are pruned after one run: more than a run adds, and never a long wait.
+const PRUNED_AT_ONCE: usize = 50;
+
+/// Removes old logs, and older records. A run that is open, or still has a worktree, stays.
+pub(super) fn prune(state: &Path, now: Time) {
+    let Ok(runs) = RunDir::all(state) else { return };
+    if runs.len() <= LOGS_KEPT {
+        return;
+    }
+    let (Ok(_locked), Ok(standing)) = (project::lock(state), Standing::read(state)) else { return };
+    let idle = |dir: &&RunDir| {
+        !standing.was_open(dir.id()) && !state.join("worktrees").join(dir.id()).exists()
+    };
+    let unwanted = |dir: &&RunDir| {
+        let record = dir.load().ok().flatten();
+        !record.is_some_and(|record| {
+            record.key.is_some() && now.since(record.latest.started_at) < ITEMS_KEPT_FOR
+        })
+    };
+    for dir in runs.iter().skip(LOGS_KEPT).filter(idle).take(PRUNED_AT_ONCE) {
+        let _ = std::fs::remove_file(dir.log());
+    }
+    for dir in
+        runs.iter().skip(RECORDS_KEPT).rev().filter(idle).filter(unwanted).take(PRUNED_AT_ONCE)
+    {
+        let _ = dir.remove();
+    }
+}

@@ -1,0 +1,153 @@
+//! `jsc-set`: this machine's picks, from flags.
+
+pub(crate) mod flags;
+mod switch;
+
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::flags::Args;
+use crate::base::json::Document;
+use crate::base::output;
+use crate::base::places::show;
+use crate::plan::planner::{Planner, named, uncounted_cost};
+use crate::plan::query::read_schedule;
+use crate::plan::settings::Settings;
+use crate::store::picks::{PacePick, Picks, PicksFile};
+use crate::store::project::Project;
+use crate::store::share::DEFAULT_REF;
+use crate::wire::schedule::{Agent, Command};
+use flags::{
+    BRAKE, CRON, EVERY, FLAGS, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,
+};
+use serde_json::{Value, json};
+use std::path::Path;
+
+/// Makes the picks that `args` hold, or prints those that there are.
+pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
+    let opposites = [[ON, OFF], [EVERY, CRON], [PIN, NO_PIN], [BRAKE, NO_BRAKE], [SHARE, NO_SHARE]];
+    opposites.iter().try_for_each(|pair| args.at_most_one(pair))?;
+    args.needs(&PIN, &ON)?;
+    args.needs(&SHARE_REF, &SHARE)?;
+    let name = args.name();
+    if name.is_some() && (args.has(&SHARE) || args.has(&NO_SHARE)) {
+        return Err(Error::usage("sharing is the whole project's: leave COMMAND out"));
+    }
+    if name.is_none() && args.has(&ON) {
+        return Err(Error::usage("--on needs a COMMAND: each is switched on by itself"));
+    }
+    // Bad values are refused before anything is read or made.
+    apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
+    let planner = Planner::new(Project::find(project)?, None);
+    let (project, schedule) = (&planner.project, read_schedule(&planner.project.root));
+    let known = PicksFile::load(&project.state)?;
+    let command = match name.as_deref().map(|name| (name, named(&schedule, name))) {
+        // What is no longer scheduled can still be looked at, and switched off.
+        Some((name, Err(_))) if known.commands.contains_key(name) && !args.has(&ON) => None,
+        found => found.map(|(_, command)| command).transpose()?,
+    };
+    let name = command.map(|command| command.name.clone()).or(name);
+    if !FLAGS.iter().any(|flag| args.has(flag)) {
+        return document(project, &known, name.as_deref())?.print().map(|()| Exit::DONE);
+    }
+    let locked = project.lock()?;
+    let mut file = PicksFile::load(&project.state)?;
+    change(args, &mut file, name.as_deref(), command, schedule.commands())?;
+    if args.has(&SHARE) || args.has(&NO_SHARE) {
+        file.shared_ref = args
+            .has(&SHARE)
+            .then(|| shared_ref(&planner, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
+            .transpose()?;
+    }
+    let switched = command.filter(|_| args.has(&ON));
+    if let Some(command) = switched {
+        switch::on(&planner, &locked, &mut file, command, args.has(&PIN))?;
+    }
+    if switched.is_some() || file.roots.is_empty() {
+        file.read_from(project);
+    }
+    file.save(project, &locked)?;
+    drop(locked);
+    let concerned = schedule
+        .commands()
+        .iter()
+        .filter(|each| name.as_ref().is_none_or(|name| *name == each.name));
+    concerned
+        .filter_map(|command| uncounted_cost(command, &file))
+        .for_each(|problem| output::warn(problem.message));
+    switched
+        .map_or(Ok(()), |command| switch::explain(&planner, &schedule, command))
+        .map(|()| Exit::DONE)
+}
+
+fn shared_ref(planner: &Planner, name: Option<String>) -> Result<String> {
+    let repo = planner.repo()?.filter(|repo| repo.has_remote());
+    let repo = repo.ok_or_else(|| {
+        Error::input("sharing goes through a git remote named origin, and this project has none")
+    })?;
+    let name = name.unwrap_or_else(|| DEFAULT_REF.into());
+    if !name.starts_with("refs/") || repo.git.ask(&["check-ref-format", &name]).is_err() {
+        return Err(Error::usage(format!("--share-ref takes a full name, such as {DEFAULT_REF}")));
+    }
+    Ok(name)
+}
+
+fn change(
+    args: &Args,
+    file: &mut PicksFile,
+    name: Option<&str>,
+    command: Option<&Command>,
+    all: &[Command],
+) -> Result<()> {
+    let mut without_own = file.clone();
+    without_own.commands.clear();
+    let inherited = match command {
+        Some(command) => Settings::of(command, &without_own).terms.agent,
+        None => all.iter().map(|each| each.home_agent).min().unwrap_or(Agent::ClaudeCode),
+    };
+    let picks =
+        name.map_or(&mut file.project, |name| file.commands.entry(name.into()).or_default());
+    apply(args, picks, |picks| picks.agent.unwrap_or(inherited))?;
+    if let Some(command) = command.filter(|command| {
+        command.when.is_none() && args.has(&EVERY) && picks.pace == Some(PacePick::Work)
+    }) {
+        return Err(Error::usage(format!(
+            "--every work leaves it to the check, and `{}` has no `when`",
+            command.name
+        )));
+    }
+    for (_, picks) in file
+        .commands
+        .iter_mut()
+        .filter(|(each, _)| args.has(&OFF) && name.is_none_or(|name| name == *each))
+    {
+        picks.on = picks.on.map(|_| false);
+    }
+    Ok(())
+}
+
+fn document(project: &Project, file: &PicksFile, only: Option<&str>) -> Result<Document> {
+    let shown = |name: Option<&str>, picks: &Picks| -> Value {
+        let (every, cron) = match &picks.pace {
+            Some(PacePick::Every(span)) => (Some(span.to_string()), None),
+            Some(PacePick::Work) => (Some("work".into()), None),
+            Some(PacePick::Cron(text)) => (None, Some(text)),
+            None => (None, None),
+        };
+        json!({
+            "command": name, "on": name.map(|_| picks.on == Some(true)), "every": every, "cron": cron,
+            "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
+            "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
+            "runner": picks.runner, "max_runtime": picks.max_runtime,
+            "runs_per_day": picks.budget.runs_per_day, "usd_per_day": picks.budget.usd_per_day,
+            "max_running": picks.budget.max_running, "brake": picks.brake, "pin": name.map(|_| picks.pin.is_some()),
+            "share": file.shared_ref.as_ref().filter(|_| name.is_none()),
+        })
+    };
+    let picks: Vec<_> = match only {
+        Some(name) => vec![shown(only, &file.commands.get(name).cloned().unwrap_or_default())],
+        None => [shown(None, &file.project)]
+            .into_iter()
+            .chain(file.commands.iter().map(|(name, picks)| shown(Some(name), picks)))
+            .collect(),
+    };
+    Document::of(&json!({ "root": show(&project.root), "picks": picks }))
+}

@@ -1,0 +1,150 @@
+//! What the ledger keeps of one command's past. Pure.
+
+use super::ledger::Open;
+use super::record::{Attempt, Record};
+use crate::base::clock::DAY;
+use crate::base::clock::Time;
+use crate::wire::runs::RunState;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct History {
+    pub switched_on: Option<Time>,
+    /// Starts and resumes.
+    pub starts: u64,
+    /// How many of them gave their work back.
+    pub returned: u64,
+    pub last_start: Option<Time>,
+    pub future_start: Option<FutureStart>,
+    pub last_run: Option<Time>,
+    pub last_success: Option<Time>,
+    pub last_end: Option<LastEnd>,
+    /// In a row.
+    pub failures: u32,
+    pub handed: Vec<Handed>,
+    /// The runs that were lost since its last start.
+    pub lost: Vec<String>,
+    /// When the last of the `failures` ended.
+    pub failed_at: Option<Time>,
+    /// Under the id of a run that is resumed, or an empty name for the command as a whole.
+    pub fruitless: BTreeMap<String, Fruitless>,
+    /// The closed attempts of about the last day.
+    pub spent: Vec<Spent>,
+}
+
+/// Runs in a row that succeeded on the same output of their check, and made no commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fruitless {
+    pub found: String,
+    pub runs: u32,
+    pub at: Time,
+}
+
+/// An attempt's start in epoch seconds, and its cost in dollars if its agent said.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spent(pub i64, pub Option<f64>);
+
+impl Spent {
+    /// The attempts of an open run.
+    pub(crate) fn of<'a>(open: &Open, record: &'a Record) -> impl Iterator<Item = Spent> + use<'a> {
+        let cost = |attempt: &Attempt| attempt.end.as_ref().and_then(|end| end.cost_usd);
+        record
+            .attempts()
+            .skip(open.attempt)
+            .map(move |attempt| Spent(attempt.started_at.epoch(), cost(attempt)))
+    }
+}
+
+/// A last start that lay in the future, and when a tick first saw that. The pace counts from then.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FutureStart {
+    pub start: Time,
+    pub seen: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LastEnd {
+    pub run: String,
+    pub result: RunState,
+    pub at: Time,
+    pub message: Option<String>,
+}
+
+/// Words that a run was resumed with, while `$LAST_RUN` was `since`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Handed {
+    pub run: String,
+    pub found: String,
+    pub since: Time,
+}
+
+impl History {
+    /// `$LAST_RUN` or `$LAST_SUCCESS`, from the mark that runs have moved.
+    pub(crate) fn since(&self, mark: Option<Time>, now: Time) -> Time {
+        mark.max(self.switched_on).map_or(now.plus(-DAY), |since| since.min(now))
+    }
+
+    /// Where the pace counts from, given the last start on any machine.
+    pub(crate) fn pace_from(&self, start: Time, now: Time) -> Time {
+        self.future_start
+            .filter(|future| future.start == start)
+            .map_or(start, |future| future.seen)
+            .min(now)
+    }
+
+    pub(crate) fn count_start(&mut self, at: Time) {
+        self.starts = self.starts.saturating_add(1);
+        self.last_start = Some(at);
+        self.future_start = None;
+        self.lost.clear();
+    }
+
+    /// Pins what lies in the future to now, so that a clock set back delays things once, and not
+    /// until it has caught up.
+    pub(crate) fn distrust_future(&mut self, last_start: Option<Time>, now: Time) {
+        if let Some(start) = last_start.filter(|start| *start > now) {
+            self.future_start = Some(FutureStart { start, seen: self.pace_from(start, now) });
+        }
+        let ended = self.last_end.as_mut().map(|end| &mut end.at);
+        let marks =
+            [self.switched_on.as_mut(), self.last_run.as_mut(), self.last_success.as_mut(), ended];
+        let streaks = self.fruitless.values_mut().map(|streak| &mut streak.at);
+        marks
+            .into_iter()
+            .flatten()
+            .chain(&mut self.failed_at)
+            .chain(streaks)
+            .for_each(|time| *time = now.min(*time));
+        self.spent.iter_mut().for_each(|spent| spent.0 = spent.0.min(now.epoch()));
+    }
+
+    pub(super) fn count_progress(
+        &mut self,
+        open: &Open,
+        record: Option<&Record>,
+        result: RunState,
+        at: Time,
+    ) {
+        let subject = if open.attempt > 0 { &*open.run } else { "" };
+        let ends = || {
+            record
+                .into_iter()
+                .flat_map(|record| record.attempts().skip(open.attempt))
+                .filter_map(|attempt| attempt.end.as_ref())
+        };
+        let fruitless = result == RunState::Ok && !ends().any(|end| end.committed);
+        let before = self.fruitless.remove(subject);
+        // A `for` has one run, and so no streak.
+        if let Some(found) =
+            open.found.clone().filter(|_| fruitless && (open.attempt > 0 || open.key.is_none()))
+        {
+            let runs = before
+                .filter(|streak| streak.found == found)
+                .map_or(1, |streak| streak.runs.saturating_add(1));
+            self.fruitless.insert(subject.into(), Fruitless { found, runs, at });
+        }
+        self.fruitless.retain(|_, streak| at.since(streak.at) < 2 * DAY);
+    }
+}
