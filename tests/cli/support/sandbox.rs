@@ -157,7 +157,11 @@ impl Sandbox {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         if let Some(user) = self.user {
-            walk(&self.folder, &mut |path| lchown(path, Some(user), Some(user)).unwrap());
+            // A supervisor at work may rename a file away between the listing and this.
+            walk(&self.folder, &mut |path| match lchown(path, Some(user), Some(user)) {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+                changed => changed.unwrap(),
+            });
             command.uid(user).gid(user);
         }
         command
