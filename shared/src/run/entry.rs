@@ -27,10 +27,13 @@ pub(super) fn draft(
     decision: &Decision,
 ) -> Result<Record> {
     let settings = Settings::of(command, &snapshot.picks);
+    let skill = command.text.is_none().then(|| command.skill.clone());
     let started_at = decision.checked_at.min(snapshot.now);
     if let Some(run) = work.facts.run? {
         let mut record = run.record;
         record.begin(Attempt::new(started_at, true));
+        record.resumed_by = Some(command.name.clone()).filter(|name| *name != record.command);
+        record.skill = skill;
         let (now, terms) = (settings.terms, &mut record.terms);
         (terms.permissions, terms.allow, terms.max_runtime_seconds) =
             (now.permissions, now.allow, now.max_runtime_seconds);
@@ -42,7 +45,7 @@ pub(super) fn draft(
     let branch = decision.branch.as_deref().filter(|_| decision.key.is_some());
     record.worktree =
         fresh.map(|repo| checkout::designate(&repo, &record.id, &command.name, branch));
-    record.skill = command.text.is_none().then(|| command.skill.clone());
+    record.skill = skill;
     record.key.clone_from(&decision.key);
     Ok(record)
 }
@@ -61,6 +64,7 @@ pub(super) fn new_record(
         version: Version,
         id: runs::new_id(ledger.sequence),
         command: command.into(),
+        resumed_by: None,
         skill: None,
         root: show(&planner.project.root),
         host: host_name(),

@@ -142,7 +142,7 @@ fn try_record(
     batch.incomplete |= *batch.returned.get_or_insert(history.returned) != history.returned;
     let record = draft(planner, command, &mut snapshot, work, decision)?;
     let open = Open {
-        key: record.key.as_ref().map(|key| keys::hash(&command.name, key)),
+        key: record.key.as_ref().map(|key| keys::hash(&record.command, key)),
         found: decision.found.clone(),
         since: history.since(history.last_run, snapshot.now),
         moved: !decision.more && !batch.incomplete,

@@ -76,7 +76,7 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
     let verb = if asked.latest.resumes { "resumed" } else { "started" };
     log.line(&format!(
         "[{} {verb} at {} in {}]",
-        asked.command,
+        asked.acting_for(),
         asked.latest.started_at.local(),
         asked.folder().display()
     ));
@@ -170,7 +170,7 @@ fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
     if !heard.remedies.is_empty() {
         end.add_to_message(&format!(
             "tools were denied: `jsc-set {} {}` would allow them",
-            record.command,
+            record.acting_for(),
             heard.remedies.join(" ")
         ));
     }

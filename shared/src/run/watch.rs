@@ -125,7 +125,7 @@ impl Watch<'_, '_> {
             .env("PWD", record.folder());
         command.envs([
             ("JSC_RUN", &record.id),
-            ("JSC_COMMAND", &record.command),
+            ("JSC_COMMAND", record.acting_for()),
             ("JSC_PROJECT", &record.root),
         ]);
         command

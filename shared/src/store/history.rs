@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 #[serde(default)]
 pub(crate) struct History {
     pub switched_on: Option<Time>,
+    /// It has runs that this ledger knows nothing of, so its next switch restarts the pace.
+    pub forgotten: bool,
     /// Starts and resumes.
     pub starts: u64,
     /// How many of them gave their work back.

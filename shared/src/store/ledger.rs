@@ -89,7 +89,7 @@ impl Open {
     /// The record's latest attempt, which no check prompted.
     pub(crate) fn of(record: &Record) -> Open {
         let (run, command, started_at) =
-            (record.id.clone(), record.command.clone(), record.latest.started_at);
+            (record.id.clone(), record.acting_for().clone(), record.latest.started_at);
         Open {
             run,
             attempt: record.number(),

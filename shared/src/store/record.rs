@@ -15,6 +15,8 @@ pub(crate) struct Record {
     pub version: Version,
     pub id: String,
     pub command: String,
+    /// The other command whose check resumed it last. Its slot, pace and marks are then the ones used.
+    pub resumed_by: Option<String>,
     /// The skill that the agent must find. An automation has none.
     pub skill: Option<String>,
     pub root: String,
@@ -144,6 +146,11 @@ impl Attempt {
 impl Record {
     pub(crate) fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.earlier.iter().chain([&self.latest])
+    }
+
+    /// The command that the latest attempt counts under.
+    pub(crate) fn acting_for(&self) -> &String {
+        self.resumed_by.as_ref().unwrap_or(&self.command)
     }
 
     /// The latest attempt's number, from 0.

@@ -157,8 +157,8 @@ fn observe(state: &Path, open: &Open) -> Loaded<Option<Observed>> {
     }
 }
 
-/// What the records still tell once the ledger is gone: the next id, which slots are taken, and
-/// which keys are used.
+/// What the records still tell once the ledger is gone: the next id, which commands have run,
+/// which slots are taken, and which keys are used.
 fn recover(state: &Path) -> Loaded<Ledger> {
     let runs = RunDir::all(state)?;
     let mut ledger = Ledger::default();
@@ -166,6 +166,7 @@ fn recover(state: &Path) -> Loaded<Ledger> {
     for Observed { record, state: result, .. } in
         runs.iter().rev().filter_map(|run| run.observe().ok()?)
     {
+        ledger.history(record.acting_for()).forgotten = true;
         let key = record.key.as_ref().map(|key| keys::hash(&record.command, key));
         let unmarked = key.as_ref().is_some_and(|key| keys::run_for(state, key) == Ok(None));
         if result.is_in_flight() || unmarked {

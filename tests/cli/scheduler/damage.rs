@@ -120,3 +120,13 @@ fn a_disk_that_fills_during_a_run_does_not_turn_its_success_into_a_rerun() {
     project.chmod(&state, 0o700);
     assert_eq!(project.tick(), ["not-yet"]);
 }
+
+#[test]
+fn on_restarts_the_pace_even_when_the_picks_were_lost_too() {
+    let mut project = ran_once(Project::new());
+    for file in ["ledger.json", "picks.json"] {
+        fs::remove_file(project.state(file)).unwrap();
+    }
+    assert_eq!(project.at(DAY).set("tidy --on --runner true").tick(), ["not-yet"]);
+    assert_eq!(project.at(DAY + HOUR).tick(), ["started"]);
+}

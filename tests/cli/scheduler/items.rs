@@ -166,3 +166,17 @@ fn output_that_is_no_list_is_a_failed_check() {
     let project = watching("each: true", "echo three new issues");
     assert_eq!(project.tick(), ["check-failed"]);
 }
+
+#[test]
+fn resuming_another_commands_run_counts_under_the_command_that_asked() {
+    let mut project = listing("", json!([]));
+    project.on("other", "{every: 1d}").tick();
+    let run = project.await_start(1);
+    let items = json!([{"run": run, "text": "a review came"}]);
+    project.write("../check", format!(r#"[ "$LAST_RUN" != "$SWITCHED_ON" ] || echo '{items}'"#));
+    project.job(r#"echo "$JSC_COMMAND" >"$DESK/seen""#);
+    assert_eq!(project.at(HOUR).tick(), ["not-yet", "resumed"]);
+    assert_ne!(project.read("../seen"), "other\n");
+    assert_eq!(project.runs("command"), ["other"]);
+    assert_eq!(project.at(DAY).tick(), ["started", "no-work"]);
+}

@@ -30,7 +30,9 @@ pub(super) fn on(
     let pin = pin.transpose()?;
     let picks = file.commands.entry(command.name.clone()).or_default();
     let history = snapshot.standing.ledger.history(&command.name);
-    if picks.on.is_some() && history.switched_on.is_none() {
+    if std::mem::take(&mut history.forgotten)
+        || (picks.on.is_some() && history.switched_on.is_none())
+    {
         history.count_start(snapshot.now);
     }
     // Repeating `--on` must not move `$LAST_RUN` past work that is waiting.
