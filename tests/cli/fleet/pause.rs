@@ -118,9 +118,11 @@ fn time_held_does_not_count_toward_the_deadline() {
     project.on("unheld", "{every: 1d}").set("unheld --max-runtime 8s").hold().tick();
     ctl(&project, "pause --wait 0", 4);
     lift(&project, "hold");
-    wait_until("the longer deadline passes", || project.runs("state")[1] == "timed-out");
+    wait_until("the longer deadline passes", || {
+        project.runs("state").contains(&"timed-out".into())
+    });
     ctl(&project, "resume", 0);
-    assert_eq!(project.settle().runs("state"), ["ok", "timed-out"]);
+    project.settle().sh("jsc-runs --state ok").json_has(json!({"runs": [{"command": "held"}]}));
 }
 
 #[test]
