@@ -155,8 +155,6 @@ fn revive(own: &Own) -> Result<Revived> {
     let afresh = words::revive_afresh(&own.dir.read_prompt(asked)?, &notes);
     let knows_task = record.attempts().skip(asked).any(|attempt| attempt.accepted)
         && record.conversation.is_some();
-    // A supervisor that died has left the gate's record, which would suspend this attempt too.
-    own.holds(&Fleet::here()?).clear();
     record.begin(Attempt { revives: true, ..Attempt::new(snapshot.now, true) });
     own.dir.set_fallback(record.number(), &afresh)?;
     let lock = own.dir.begin(&record, &if knows_task { words::revive(&notes) } else { afresh })?;

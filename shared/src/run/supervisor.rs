@@ -42,13 +42,16 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     let _ = rustix::process::setsid();
     let _ = crate::base::output::write(b"\n");
     process::adopt_orphans();
+    // An earlier supervisor that died has left the gate's record, which would suspend this attempt.
+    let holds = Holds::of_run(&Fleet::here()?, &record.id);
+    holds.clear();
     let env = Environment::inherited();
     let end = env.as_ref().map_err(Error::clone).and_then(|env| attend(&dir, &mut record, env));
     let now = Time::now().unwrap_or(record.latest.started_at);
     record.latest.end =
         Some(end.unwrap_or_else(|error| End::new(now, Cause::Error, Some(error.message))));
     child::until(PERSISTENCE, || dir.finish(&record).is_ok() || !dir.0.exists());
-    Holds::of_run(&Fleet::here()?, &record.id).clear();
+    holds.clear();
     // The end is safe; whatever happens from here on cannot change the result.
     let planner = Planner::new(Project::at(record.root.clone().into())?, None);
     checkout::release(&planner, &dir, &mut record);
