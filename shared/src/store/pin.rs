@@ -51,12 +51,13 @@ impl Pin {
                     .ok()?,
             ))
         };
-        let targets: BTreeSet<_> = paths
-            .iter()
-            .filter_map(target)
-            .filter(|target| !paths.contains(target) && !target.is_empty())
-            .collect();
-        paths.extend(targets);
+        for path in paths.clone().into_iter().chain(on_disk(root, &paths)?.into_keys()) {
+            let is_new = |target: &String| {
+                !target.is_empty() && !paths.iter().any(|path| Path::new(target).starts_with(path))
+            };
+            let target = target(&path).filter(is_new);
+            paths.extend(target);
+        }
         let committed =
             repo.and_then(|repo| Some(in_commit(repo, &repo.base()?.1, &paths))).transpose()?;
         let (id, when) = (digest::random_uuid(), command.when.clone());
@@ -76,11 +77,16 @@ impl Pin {
 
     /// What has changed in a commit. One that has caught up with the pinned working copy has not.
     pub(crate) fn changes_in(&self, repo: &Repo<'_>, source: &str, commit: &str) -> Option<String> {
-        let changes = in_commit(repo, commit, &self.paths)
-            .map_or_else(Some, |now| difference(&self.committed, &now))?;
+        let now = match in_commit(repo, commit, &self.paths) {
+            Ok(now) => now,
+            Err(why) => return Some(format!("in {source}, {why}")),
+        };
+        let changes = difference(&self.committed, &now)?;
+        let links = now.keys().chain(self.committed.keys()).filter(|it| leads_to(it, &self.paths));
+        let paths: Vec<_> = self.paths.iter().chain(links).cloned().collect();
         let caught_up = repo
             .git
-            .ask(&with_paths(&["--literal-pathspecs", "diff", "--quiet", commit], &self.paths))
+            .ask(&with_paths(&["--literal-pathspecs", "diff", "--quiet", commit], &paths))
             .is_ok();
         (!caught_up).then(|| format!("in {source}, {changes}"))
     }
@@ -90,11 +96,19 @@ fn with_paths<'a>(args: &[&'a str], paths: &'a [String]) -> Vec<&'a str> {
     args.iter().copied().chain(["--"]).chain(paths.iter().map(String::as_str)).collect()
 }
 
+fn leads_to(entry: &str, paths: &[String]) -> bool {
+    paths.iter().any(|path| Path::new(path).starts_with(entry))
+}
+
+/// The files under `paths`, and any link on the way to one of them.
 fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
-    let listed = repo.git.ask(&with_paths(&["ls-tree", "-r", "-z", commit], paths))?;
+    let tops: Vec<_> = paths.iter().filter_map(|it| Some(it.split('/').next()?.into())).collect();
+    let listed = repo.git.ask(&with_paths(&["ls-tree", "-r", "-z", commit], &tops))?;
+    let is_under = |entry: &str| paths.iter().any(|path| Path::new(entry).starts_with(path));
     Ok(listed
         .split('\0')
         .filter_map(|entry| entry.split_once('\t'))
+        .filter(|(_, entry)| is_under(entry) || leads_to(entry, paths))
         .map(|(object, path)| (path.into(), object.into()))
         .collect())
 }
