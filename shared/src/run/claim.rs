@@ -141,6 +141,15 @@ fn dues(planner: &Planner, share: &Share, snapshot: &Snapshot, commands: &[Comma
                 dues.board.command(&open.command).close(open, Closing::UNUSED);
                 false
             }
+            // Its claim lapsed and was swept away, but the item that it never worked on is still taken.
+            (Fate::Unborn, false) if dues.board.has_item(open) => {
+                dues.board.command(&open.command).close(open, Closing::UNUSED);
+                false
+            }
+            (Fate::Over(closing), false) if !closing.taken && dues.board.has_item(open) => {
+                dues.board.command(&open.command).close(open, closing);
+                false
+            }
             (fate, false) => {
                 dues.wants_certainty = true;
                 matches!(fate, Fate::Unborn)

@@ -60,6 +60,12 @@ impl Board {
             .is_some_and(|shared| shared.claims.iter().any(|claim| claim.is(open)))
     }
 
+    /// Whether an item is marked as this run's. That outlasts its claim.
+    pub(crate) fn has_item(&self, open: &Open) -> bool {
+        let whose = || self.commands.get(&open.command)?.keys.get(open.key.as_ref()?);
+        open.attempt == 0 && whose().is_some_and(|whose| whose.run == open.run)
+    }
+
     pub(crate) fn host_of(&self, run: &str) -> Option<&str> {
         let mut known = self
             .commands
