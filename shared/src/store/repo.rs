@@ -86,7 +86,14 @@ impl Repo<'_> {
         // A pattern, so that a ref that is not there yet is no error; and fetched into a ref that is
         // not there either, so that one which was removed is not taken for unchanged.
         self.git.ask(&["update-ref", "-d", MIRROR])?;
-        self.git.call(&[&fetch[..], &specs, &[&format!("+{name}*:{MIRROR}*")]].concat())?;
+        let shared = format!("+{name}*:{MIRROR}*");
+        match self.git.call(&[&fetch[..], &specs, &[&shared]].concat()) {
+            // A branch that cannot be stored (`fix/a`, where `fix` was) must not hold the schedule.
+            Err(why) if why.contains("refs/") || why.contains("local refs") => {
+                self.git.call(&[&fetch[..], &[&shared]].concat())?
+            }
+            answer => answer?,
+        };
         self.git.ask(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])
     }
 
