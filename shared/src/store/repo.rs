@@ -7,7 +7,9 @@ use std::sync::OnceLock;
 
 pub(crate) const REMOTE: &str = "origin";
 /// Where the shared ref is fetched to.
-const MIRROR: &str = "refs/jsc/fetched";
+const MIRROR: &str = "refs/jsc/fetched-runs";
+/// The same as a pattern, under which refs with longer names land out of its way.
+const MIRRORS: &str = "refs/jsc/fetched*-runs";
 
 /// Where an item's branch stands.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +88,7 @@ impl Repo<'_> {
         // A pattern, so that a ref that is not there yet is no error; and fetched into a ref that is
         // not there either, so that one which was removed is not taken for unchanged.
         self.git.ask(&["update-ref", "-d", MIRROR])?;
-        let shared = format!("+{name}*:{MIRROR}*");
+        let shared = format!("+{name}*:{MIRRORS}");
         match self.git.call(&[&fetch[..], &specs, &[&shared]].concat()) {
             // A branch that cannot be stored (`fix/a`, where `fix` was) must not hold the schedule.
             Err(why) if why.contains("refs/") || why.contains("local refs") => {
