@@ -110,14 +110,12 @@ impl View {
         let bytes = file::bytes(board).map_err(|error| error.message)?;
         let blob = git.tell(&["hash-object", "-w", "--stdin"], &bytes)?;
         let tree = git.tell(&["mktree"], format!("100644 blob {blob}\t{BLOB}\n").as_bytes())?;
-        let identity = ["-c", "user.name=jsc", "-c", "user.email=jsc@invalid"];
-        let commit = git.ask(
-            &[
-                &identity[..],
-                &["commit-tree", "--no-gpg-sign", "-m", &digest::random_uuid(), &tree],
-            ]
-            .concat(),
-        )?;
+        // Written out, since `commit-tree` would take the user's name from config or environment.
+        let who = format!("jsc <jsc@invalid> {} +0000", Time::now().map_or(0, Time::epoch));
+        let text =
+            format!("tree {tree}\nauthor {who}\ncommitter {who}\n\n{}\n", digest::random_uuid());
+        let commit =
+            git.tell(&["hash-object", "-w", "-t", "commit", "--stdin"], text.as_bytes())?;
         let lease =
             format!("--force-with-lease={name}:{}", self.commit.as_deref().unwrap_or_default());
         let plain = [
