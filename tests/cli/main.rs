@@ -16,5 +16,6 @@ mod manual;
 mod report;
 mod schedule;
 mod scheduler;
+mod sharing;
 mod status;
 mod tasks;
