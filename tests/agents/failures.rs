@@ -1,7 +1,7 @@
 //! Runs that go wrong are recorded for what they are, whatever the agent's exit status.
 
 use crate::harness::{Agent, Reply, World, provide};
-use crate::support::{Checks, DAY, HOUR, NOW, Value, json, wait_until};
+use crate::support::{Checks, DAY, Value, json, wait_until};
 
 with_each_agent!(
     logged_out,
@@ -9,7 +9,6 @@ with_each_agent!(
     an_unknown_skill,
     a_denied_tool_and_the_pick_that_allows_it,
     a_time_out_leaves_no_process,
-    a_usage_limit,
 );
 
 #[track_caller]
@@ -104,12 +103,4 @@ fn a_time_out_leaves_no_process(agent: Agent) {
     world.wait_until_quiet();
     assert_says(&world.last_run_has(json!({"state": "timed-out"})), "--max-runtime");
     world.sh("jsc-runs --log last").prints(&["tail -f /dev/null"]);
-}
-
-fn a_usage_limit(agent: Agent) {
-    let world = World::new(agent);
-    world.mock.script([Reply::UsageLimit(NOW + HOUR)]);
-    world.subscribe().command("tidy", "{every: 1d}").tick();
-    assert_says(&world.last_run_has(json!({"state": "limited"})), "limit");
-    assert_eq!(world.mock.requests().len(), 1);
 }

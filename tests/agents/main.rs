@@ -23,6 +23,7 @@ macro_rules! with_each_agent {
     )+};
 }
 
+mod brakes;
 mod clocks;
 mod failures;
 mod harness;

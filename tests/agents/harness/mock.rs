@@ -23,8 +23,8 @@ pub enum Reply {
     Withheld(Box<Reply>),
     /// 401.
     Unauthorized,
-    /// The plan is used up until this time, in seconds since the epoch.
-    UsageLimit(i64),
+    /// The plan is used up until this time, in seconds since the epoch, if it says.
+    UsageLimit(Option<i64>),
 }
 
 #[derive(Clone, Debug)]

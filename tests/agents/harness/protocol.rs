@@ -134,8 +134,8 @@ fn response<'a>(id: &str, text: Option<&str>, calls: impl Iterator<Item = Use<'a
     events
 }
 
-fn usage_limit(agent: Agent, reset: i64) -> Response {
-    let at = &*reset.to_string();
+fn usage_limit(agent: Agent, reset: Option<i64>) -> Response {
+    let at = &*reset.map(|reset| reset.to_string()).unwrap_or_default();
     match agent {
         Agent::Claude => Response::error(429, json!({"type": "rate_limit_error"})).with(
             "anthropic-ratelimit-unified-",

@@ -60,9 +60,9 @@ impl World {
         self.write_env(&format!("{variable}=dummy-credential\n"))
     }
 
-    /// Logs in as a plan's subscriber, since Claude Code heeds usage limits for no one else.
+    /// Logs both agents in; Claude Code as a subscriber, since it heeds usage limits for no one else.
     pub fn subscribe(&self) -> &Self {
-        self.log_in(self.agent.either("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY"))
+        self.write_env("CLAUDE_CODE_OAUTH_TOKEN=dummy-credential\nCODEX_API_KEY=dummy-credential\n")
     }
 
     pub fn log_out(&self) -> &Self {
