@@ -6,8 +6,9 @@ use crate::base::clock::Time;
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::snapshot::Snapshot;
 use crate::store::file::damage;
-use crate::store::history::{Handed, History};
+use crate::store::history::{Fruitless, Handed, History, Spent};
 use crate::store::ledger::Open;
+use crate::store::limits::UsageLimit;
 use crate::store::picks::{PacePick, Picks};
 use crate::store::record::Record;
 use crate::store::repo::Branch;
@@ -133,6 +134,55 @@ impl Given {
         self
     }
 
+    /// No pace, and a check that finds work.
+    fn unpaced(&mut self) -> &mut Given {
+        self.picks().pace = Some(PacePick::Work);
+        self.check(Check::Found(vec![work(Target::Whole)]))
+    }
+
+    fn no_brake(&mut self) -> &mut Given {
+        self.picks().brake = Some(false);
+        self
+    }
+
+    fn failed(&mut self, times: u32, seconds: i64) -> &mut Given {
+        (self.history().failures, self.history().failed_at) = (times, Some(at(seconds)));
+        self
+    }
+
+    fn fruitless(&mut self, runs: u32, found: &str) -> &mut Given {
+        let streak = Fruitless { found: found.into(), runs, at: at(0) };
+        self.history().fruitless.insert(String::new(), streak);
+        self
+    }
+
+    fn limited(&mut self, agent: Agent, reset: i64) -> &mut Given {
+        let limit = UsageLimit::new("1-a", Some(at(reset)), at(-DAY));
+        self.snapshot.limits.insert(agent, Ok(limit));
+        self
+    }
+
+    /// So many attempts at that time, of a dollar each.
+    fn spent(&mut self, attempts: usize, seconds: i64) -> &mut Given {
+        self.history().spent.extend(vec![Spent(at(seconds).epoch(), Some(1.0)); attempts]);
+        self
+    }
+
+    fn runs_per_day(&mut self, most: u32) -> &mut Given {
+        self.picks().budget.runs_per_day = Some(most);
+        self
+    }
+
+    fn usd_per_day(&mut self, most: f64) -> &mut Given {
+        self.picks().budget.usd_per_day = Some(most);
+        self
+    }
+
+    fn project_max_running(&mut self, most: u32) -> &mut Given {
+        self.snapshot.picks.project.budget.max_running = Some(most);
+        self
+    }
+
     fn decide(&self) -> Vec<Decision> {
         decide(&self.command, &self.snapshot, &self.check, self.leeway)
     }
@@ -228,6 +278,39 @@ const TABLE: &[Row] = &[
     ("a resume in flight", |g| g.items([resume(Some(RunState::Running)), fresh()]), "skipped, start more"),
     ("the same words", |g| g.handed(-7 * DAY).items([resume(Some(RunState::Ok))]), "skipped"),
     ("the same words, later", |g| g.handed(-8 * DAY).items([resume(Some(RunState::Ok))]), "resume"),
+
+    ("one failure", |g| g.failed(1, -59), "held backoff 1"),
+    ("one failure, on the second", |g| g.failed(1, -60), "start"),
+    ("the top of the ladder", |g| g.failed(40, 0), "held backoff 21600"),
+    ("a failure in the future", |g| g.failed(1, DAY), "held backoff 60"),
+    ("a brake comes before the pace", |g| g.failed(2, 0).started(0), "held backoff 120"),
+    ("failures, unbraked", |g| g.failed(5, 0).no_brake(), "start"),
+
+    ("two fruitless runs", |g| g.unpaced().fruitless(2, "digest"), "start"),
+    ("three", |g| g.unpaced().fruitless(3, "digest"), "held no-progress 60"),
+    ("five", |g| g.unpaced().fruitless(5, "digest"), "held no-progress 240"),
+    ("five, on other output", |g| g.unpaced().fruitless(5, "other"), "start"),
+    ("five, unchecked", |g| g.unpaced().fruitless(5, "digest").check(Check::SKIPPED), "held no-progress 240"),
+    ("five, unbraked", |g| g.unpaced().fruitless(5, "digest").no_brake(), "start"),
+    ("five, with a pace", |g| g.fruitless(5, "digest").check(Check::Found(vec![work(Target::Whole)])), "start"),
+
+    ("a usage limit", |g| g.no_brake().limited(Agent::ClaudeCode, 1), "held usage-limit 1"),
+    ("at its reset", |g| g.limited(Agent::ClaudeCode, 0), "start"),
+    ("the other agent's", |g| g.limited(Agent::Codex, HOUR), "start"),
+    ("that of a resume's agent", |g| g.limited(Agent::Codex, 1).items([resume(Some(RunState::Ok)), fresh()]), "held usage-limit 1, start more"),
+
+    ("99 runs without a pace", |g| g.unpaced().spent(99, 0), "start"),
+    ("100", |g| g.unpaced().no_brake().spent(100, 0), "held budget 86400"),
+    ("100, a day ago", |g| g.unpaced().spent(100, -DAY), "start"),
+    ("100, with more allowed", |g| g.unpaced().spent(100, 0).runs_per_day(101), "start"),
+    ("100, with a pace", |g| g.spent(100, 0), "start"),
+    ("a budget that was lowered", |g| g.spent(2, -HOUR).spent(2, -60).runs_per_day(2), "held budget 86340"),
+    ("items past a budget", |g| g.cap(3).runs_per_day(1).items([fresh(), fresh()]), "start more, held budget 86400"),
+    ("dollars to spare", |g| g.spent(2, 0).usd_per_day(2.01), "start"),
+    ("dollars spent", |g| g.spent(1, -HOUR).spent(1, 0).usd_per_day(2.0), "held budget 82800"),
+    ("the project's runs in flight", |g| g.running("lint").project_max_running(1), "held budget"),
+
+    ("force, under every brake", |g| g.forced().unpaced().failed(3, 0).fruitless(3, "digest").limited(Agent::ClaudeCode, HOUR).spent(100, 0), "start"),
 ];
 
 #[test]
