@@ -1,6 +1,7 @@
 //! The tools that act on a schedule, with real git and a stand-in for the agent.
 
 mod add;
+mod brakes;
 mod checkout;
 mod checks;
 mod clock;
