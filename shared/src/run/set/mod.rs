@@ -34,6 +34,9 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     if name.is_none() && args.has(&ON) {
         return Err(Error::usage("--on needs a COMMAND: each is switched on by itself"));
     }
+    if name.is_none() && args.has(&NO_PIN) {
+        return Err(Error::usage("--no-pin needs a COMMAND: each is pinned by itself"));
+    }
     // Bad values are refused before anything is read or made.
     apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
     let planner = Planner::new(Project::find(project)?, None);

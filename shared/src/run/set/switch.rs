@@ -63,7 +63,9 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
         say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
             Some(next) => format!("first run: {}{condition}", next.local()),
-            None if could_start(command, &snapshot, Leeway::default()) => {
+            None if decision.outcome != Outcome::Held
+                && could_start(command, &snapshot, Leeway::default()) =>
+            {
                 format!("first run: at the next tick{condition}")
             }
             None => {
