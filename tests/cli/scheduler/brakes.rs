@@ -108,6 +108,7 @@ fn runs_without_progress_climb_the_ladder_and_other_output_starts_one_at_once() 
     assert_eq!(minutes_with_a_start(&project, 12), [0, 1, 2, 3, 5, 9]);
     project.at(12 * MINUTE);
     shows(&project, "watch", "no-progress", Some("25 09:17"), &["6 runs", "no commit"]);
+    project.sh("jsc-set watch --on").prints(&["first run: not while it is held", "no commit"]);
     project.write("../check", "echo other");
     for want in ["started", "started", "started", "held no-progress"] {
         assert_eq!(project.tick(), [want]);

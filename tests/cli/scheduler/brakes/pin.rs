@@ -58,6 +58,7 @@ fn a_change_that_a_tick_has_seen_holds_even_when_undone_and_no_pin_lifts_it() {
     has(&project.decision("--only tidy --force"), json!({"outcome": "start"}));
     assert_eq!(project.set("tidy --no-pin").tick(), ["started"]);
     project.sh("jsc-set tidy --pin").code(64).says(&["--on"]);
+    project.sh("jsc-set --no-pin").code(64).says(&["COMMAND"]);
 }
 
 #[test]
