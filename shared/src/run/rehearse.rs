@@ -44,7 +44,9 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
                 continue;
             }
         };
-        let (schedule, snapshot) = (read_schedule(&planner.project.root), planner.snapshot()?);
+        let (schedule, mut snapshot) = (read_schedule(&planner.project.root), planner.snapshot()?);
+        // A pause would hide the holds that come after it, a changed skill among them.
+        snapshot.halt.pause = None;
         let on: Vec<_> = schedule
             .commands()
             .iter()

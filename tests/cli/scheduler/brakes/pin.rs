@@ -125,3 +125,12 @@ fn an_item_whose_branch_changes_or_lacks_the_skill_is_skipped() {
     explains(&list(&project, json!(items)).decision(""), &["pinned", "in its branch"]);
     assert_eq!(project.at(HOUR).tick(), ["skipped", "skipped", "started"]);
 }
+
+#[test]
+fn a_rehearsal_does_not_run_a_changed_check_during_a_pause_either() {
+    let project = pinned();
+    project.skill("tidy", "{when: touch ../ran}");
+    project.sh("jsc-ctl pause").success();
+    project.sh("jsc-tick --rehearse").code(1).prints(&["since it was pinned"]);
+    assert!(!project.path("../ran").exists());
+}
