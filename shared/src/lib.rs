@@ -18,6 +18,8 @@
 
 mod base;
 mod fleet;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod plan;
 mod report;
 mod run;

@@ -134,3 +134,24 @@ impl Snapshot {
         self.standing.ledger.open.iter().filter(|open| open.command == command).count()
     }
 }
+
+#[cfg(any(test, fuzzing))]
+impl Snapshot {
+    /// A project in which nothing has been picked or run.
+    pub(crate) fn empty(now: Time) -> Snapshot {
+        Snapshot {
+            now,
+            picks: PicksFile::default(),
+            standing: Standing::default(),
+            seen: Seen::default(),
+            halt: Halt::default(),
+            limits: BTreeMap::new(),
+            changed: BTreeMap::new(),
+            share: None,
+            share_damage: None,
+            picks_damage: None,
+            ledger_damage: None,
+            other_damage: Vec::new(),
+        }
+    }
+}

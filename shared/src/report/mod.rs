@@ -134,3 +134,12 @@ fn style(lang: Option<Lang>, colour: Option<Colour>) -> Style {
     };
     Style { lang: lang.unwrap_or(if english { Lang::En } else { Lang::Zh }), colour, width }
 }
+
+/// The input as a narrow table, a piped table, and a line with whether it is within `bound`.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn every_form(input: &str, bound: usize) -> ([String; 2], (String, bool)) {
+    let sheet = Sheet::read(input, &[]);
+    let tables = [Some(bound % 100), None]
+        .map(|width| table::render(&sheet, Style { lang: Lang::Zh, colour: false, width }));
+    (tables, line::render(&Summary::of(&sheet, bound), "jsc", bound))
+}

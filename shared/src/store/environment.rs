@@ -36,7 +36,7 @@ impl Environment {
         Environment { inherits: false, set, secrets: Vec::new() }.completed()
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub(crate) fn empty() -> Environment {
         Environment { inherits: false, set: BTreeMap::new(), secrets: Vec::new() }
     }

@@ -176,7 +176,7 @@ impl Record {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 impl Record {
     /// Run `1-a` of the skill `tidy`, just recorded.
     pub(crate) fn example(agent: Agent) -> Record {

@@ -150,7 +150,7 @@ pub(crate) fn standing_orders(publish: Publish) -> String {
     format!("This is a scheduled run, and nobody is there to answer questions. {how_far}")
 }
 
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub(crate) mod fixture {
     use super::*;
 
@@ -164,5 +164,12 @@ pub(crate) mod fixture {
             adapter.observe(&job, line, &mut heard);
         }
         heard
+    }
+
+    /// Whether these lines, as a Codex transcript, tell of a usage limit.
+    pub(crate) fn transcript_is_limited(lines: &[&str]) -> bool {
+        let mut turn = rollout::Turn::default();
+        lines.iter().for_each(|line| turn.take_in(line.as_bytes()));
+        turn.limited
     }
 }
