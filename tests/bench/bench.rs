@@ -14,6 +14,7 @@ mod fleet;
 mod measure;
 mod row;
 mod scheduler;
+mod sharing;
 
 use row::{Bench, Row};
 use std::process::ExitCode;
@@ -36,11 +37,14 @@ fn main() -> ExitCode {
     let is_wanted =
         |name: &str| wanted.is_empty() || wanted.iter().any(|word| name.contains(*word));
     let rows: Vec<_> = GROUPS.iter().copied().flatten().filter(|row| is_wanted(row.name)).collect();
-    if rows.is_empty() && !is_wanted(SUPERVISOR) {
+    if rows.is_empty() && !is_wanted(SUPERVISOR) && !is_wanted(sharing::NAME) {
         println!("no row's name holds any of {wanted:?}");
         return ExitCode::FAILURE;
     }
     let missed = rows.iter().filter(|row| !run(row)).count();
+    if is_wanted(sharing::NAME) {
+        sharing::report();
+    }
     let too_large = is_wanted(SUPERVISOR) && !weigh_supervisor();
     ExitCode::from(u8::from(missed > 0 || too_large))
 }
