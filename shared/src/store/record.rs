@@ -179,6 +179,7 @@ impl Record {
 #[cfg(any(test, fuzzing))]
 impl Record {
     /// Run `1-a` of the skill `tidy`, just recorded.
+    #[allow(clippy::unwrap_used)]
     pub(crate) fn example(agent: Agent) -> Record {
         let record = serde_json::json!({
             "version": 1, "id": "1-a", "command": "tidy", "skill": "tidy", "root": "/repo", "host": "here",
