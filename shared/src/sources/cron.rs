@@ -3,7 +3,8 @@
 use crate::base::clock::Time;
 use crate::base::text::quote;
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::{Timestamp, civil::DateTime};
 use std::str::FromStr;
 
 #[rustfmt::skip]
@@ -11,13 +12,34 @@ const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "au
 const DAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Cron(Box<croner::Cron>);
+pub(crate) struct Cron {
+    pattern: Box<croner::Cron>,
+    /// Neither its minute nor its hour begins with `*`.
+    is_fixed: bool,
+}
 
 impl Cron {
     /// The first matching time after `after`.
     pub(crate) fn next(&self, after: Time, zone: &TimeZone) -> Option<Time> {
-        let next = self.0.find_next_occurrence(&after.in_zone(zone), false).ok()?;
-        Some(next.timestamp().into())
+        let from = after.in_zone(zone);
+        if !self.is_fixed {
+            return Some(self.pattern.find_next_occurrence(&from, false).ok()?.timestamp().into());
+        }
+        // The crate would lose a fixed time in a gap that ends at midnight, so it is given no zone.
+        let following = |time: &DateTime| self.pattern.find_next_occurrence(time, false).ok();
+        std::iter::successors(following(&from.datetime()), following)
+            .map_while(|time| first_reached(time, zone).map(Time::from))
+            .find(|time| *time > after)
+    }
+}
+
+/// When the zone's clocks first show `time`, or jump over it.
+fn first_reached(time: DateTime, zone: &TimeZone) -> Option<Timestamp> {
+    let readings = zone.to_ambiguous_timestamp(time);
+    let earlier = readings.earlier().ok()?;
+    match readings.offset() {
+        AmbiguousOffset::Gap { .. } => Some(zone.following(earlier).next()?.timestamp()),
+        _ => Some(earlier),
     }
 }
 
@@ -44,14 +66,17 @@ impl FromStr for Cron {
                 )));
             }
         }
+        let has_star = |field: usize| fields[field].starts_with('*');
         let parser = CronParser::builder()
             .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
-            // So that `0 1,13 * * *` runs once, not twice, in the hour that autumn repeats.
+            // As in cron, `*/2` narrows the other day field instead of adding to it.
+            .dom_and_dow(has_star(2) || has_star(4))
+            // A star follows the clock, even where it stands for one value.
             .fixed_time_rule(FixedTimeRule::NoWildcard)
             .build();
         let parsed = parser.parse(&fields.join(" ")).map_err(|error| refuse(&error.to_string()))?;
-        let cron = Cron(Box::new(parsed));
+        let cron = Cron { pattern: Box::new(parsed), is_fixed: !has_star(0) && !has_star(1) };
         match cron.next(Timestamp::UNIX_EPOCH.into(), &TimeZone::UTC) {
             Some(_) => Ok(cron),
             None => Err(refuse("no date ever matches it")),
@@ -62,6 +87,31 @@ impl FromStr for Cron {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn next(text: &str, zone: &str, after: &str) -> String {
+        let (cron, zone) = (text.parse::<Cron>().unwrap(), crate::base::zone::named(zone).unwrap());
+        cron.next(after.parse().unwrap(), &zone).unwrap().to_string()
+    }
+
+    #[test]
+    fn a_stepped_range_is_neither_repeated_nor_skipped() {
+        let berlin = |after| next("30 2-14/12 * * *", "Europe/Berlin", after);
+        assert_eq!(berlin("2024-10-27T00:30:00Z"), "2024-10-27T13:30:00Z");
+        assert_eq!(berlin("2024-03-31T00:00:00Z"), "2024-03-31T01:00:00Z");
+    }
+
+    #[test]
+    fn a_time_in_a_days_lost_last_hour_comes_at_midnight() {
+        let saturday = next("30 23 * * sat", "America/Nuuk", "2024-03-25T00:00:00Z");
+        assert_eq!(saturday, "2024-03-31T01:00:00Z");
+    }
+
+    #[test]
+    fn either_day_field_will_do_unless_one_has_a_star() {
+        let after_a_tuesday = |text| next(text, "UTC", "2026-12-01T00:00:00Z");
+        assert_eq!(after_a_tuesday("0 0 */2 * sun"), "2026-12-13T00:00:00Z");
+        assert_eq!(after_a_tuesday("0 0 1-31/2 * sun"), "2026-12-03T00:00:00Z");
+    }
 
     #[test]
     fn only_what_cron_knows_is_read() {
