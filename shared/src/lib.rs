@@ -21,6 +21,8 @@ mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod report;
 mod run;
 mod sources;

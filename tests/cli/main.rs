@@ -13,6 +13,7 @@ mod examples;
 mod fleet;
 mod heartbeat;
 mod manual;
+mod properties;
 mod report;
 mod schedule;
 mod scheduler;
