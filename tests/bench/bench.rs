@@ -11,22 +11,28 @@
 
 mod filters;
 mod fleet;
+mod limits;
 mod measure;
 mod row;
+mod scale;
 mod scheduler;
 mod sharing;
 
-use row::{Bench, Row};
-use std::process::ExitCode;
+use row::{Bench, Race, Row, Runner};
+use std::process::{ExitCode, Stdio};
 
 const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS, fleet::ROWS];
-const SUPERVISOR: &str = "supervisor";
 const SUPERVISOR_MEGABYTES: f64 = 5.0;
+
+/// Whether a row is within its targets, or why it was skipped.
+type Met = Result<bool, String>;
+/// A row's name, and what measures and prints it.
+type Job = (&'static str, Box<dyn Fn() -> Met>);
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    if args.first().is_some_and(|first| first == measure::PEAK_MODE) {
-        measure::print_peak(&args[1..]);
+    if args.first().is_some_and(|first| first == measure::WEIGH_MODE) {
+        measure::print_weight(&args[1..]);
         return ExitCode::SUCCESS;
     }
     // `cargo bench` passes this. `cargo test --all-targets` does not, and has built nothing worth timing.
@@ -34,65 +40,108 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let wanted: Vec<_> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let is_wanted =
-        |name: &str| wanted.is_empty() || wanted.iter().any(|word| name.contains(*word));
-    let rows: Vec<_> = GROUPS.iter().copied().flatten().filter(|row| is_wanted(row.name)).collect();
-    if rows.is_empty() && !is_wanted(SUPERVISOR) && !is_wanted(sharing::NAME) {
+    let mut jobs = jobs();
+    jobs.retain(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| name.contains(*word)));
+    if jobs.is_empty() {
         println!("no row's name holds any of {wanted:?}");
         return ExitCode::FAILURE;
     }
-    let missed = rows.iter().filter(|row| !run(row)).count();
-    if is_wanted(sharing::NAME) {
-        sharing::report();
+    let mut missed = false;
+    for (_, job) in jobs {
+        match job() {
+            Ok(met) => missed |= !met,
+            Err(why) => println!("  skipped: {why}"),
+        }
+        println!();
     }
-    let too_large = is_wanted(SUPERVISOR) && !weigh_supervisor();
-    ExitCode::from(u8::from(missed > 0 || too_large))
+    ExitCode::from(u8::from(missed))
 }
 
-/// The one row that has no time and no baseline.
-fn weigh_supervisor() -> bool {
-    println!("{SUPERVISOR}: a run that prints 20 MB");
-    match scheduler::supervisor_megabytes(&Bench::new()) {
-        Ok(peak) => memory_verdict(peak, SUPERVISOR_MEGABYTES),
-        Err(why) => {
-            println!("  skipped: {why}");
-            true
+fn jobs() -> Vec<Job> {
+    let mut jobs: Vec<Job> = Vec::new();
+    for row in GROUPS.iter().copied().flatten() {
+        jobs.push((row.name, Box::new(|| against_baseline(row))));
+    }
+    jobs.push(("supervisor", Box::new(supervisor)));
+    for row in scale::ROWS {
+        jobs.push((row.name, Box::new(|| growth(row))));
+    }
+    jobs.push(("limits", Box::new(refusals)));
+    jobs.push((sharing::NAME, Box::new(shared_schedule)));
+    jobs
+}
+
+fn against_baseline(row: &Row) -> Met {
+    println!("{}: {}", row.name, row.work);
+    let bench = Bench::new();
+    let mut race = (row.prepare)(&bench)?;
+    let ratio = time_ratio(&mut race, ["jsc", row.baseline], row.rounds);
+    let mut met = ratio_verdict("ratio", ratio, row.at_most);
+    if let Some(limit) = row.under_megabytes {
+        met &= memory_verdict(megabytes(&race.ours), limit);
+    }
+    Ok(met)
+}
+
+fn supervisor() -> Met {
+    println!("supervisor: a run that prints 20 MB");
+    Ok(memory_verdict(scheduler::supervisor_megabytes(&Bench::new())?, SUPERVISOR_MEGABYTES))
+}
+
+fn growth(row: &scale::Growth) -> Met {
+    let (few, unit) = row.work;
+    let many = few * scale::FACTOR;
+    println!("{}: {few} and {many} {unit}", row.name);
+    let (large, small) = (Bench::new(), Bench::new());
+    let mut race = Race { ours: (row.prepare)(&large, many)?, theirs: (row.prepare)(&small, few)? };
+    let time = time_ratio(&mut race, [&many.to_string(), &few.to_string()], scale::ROUNDS);
+    let (before, after) = (megabytes(&race.theirs), megabytes(&race.ours));
+    println!("  peak memory {before:.1} MB, then {after:.1} MB");
+    Ok(ratio_verdict("time", time, scale::AT_MOST)
+        & ratio_verdict("memory", after / before, scale::AT_MOST))
+}
+
+fn refusals() -> Met {
+    println!("limits: input past each is refused");
+    let mut met = true;
+    for row in limits::ROWS {
+        for (source, run) in row.refusals(&Bench::new()) {
+            met &= verdict(
+                &format!("{:<14}{:<20}{source}", row.words[0], row.limit),
+                format!("{:>9.1} ms{:>7.1} MB", run.seconds * 1e3, run.megabytes),
+                "under 1 s and 1 GiB".into(),
+                run.seconds < limits::UNDER_SECONDS && run.megabytes < limits::UNDER_MEGABYTES,
+            );
         }
     }
+    Ok(met)
+}
+
+fn shared_schedule() -> Met {
+    sharing::report();
+    Ok(true)
+}
+
+/// Prints both sides' times, and returns ours over theirs.
+fn time_ratio(race: &mut Race, names: [&str; 2], rounds: usize) -> f64 {
+    let times = measure::side_by_side(race, rounds);
+    for (name, times) in names.iter().zip(&times) {
+        let (least, median) = (times.least * 1e3, times.median * 1e3);
+        println!("  {name:<12}{least:>9.3} ms   least of {rounds}; median {median:.3} ms");
+    }
+    times[0].least / times[1].least
+}
+
+fn megabytes(runner: &Runner) -> f64 {
+    measure::weigh(&runner.command, Stdio::null()).megabytes
+}
+
+fn ratio_verdict(what: &str, ratio: f64, at_most: f64) -> bool {
+    verdict(what, format!("{ratio:.3} × "), format!("at most {at_most}"), ratio <= at_most)
 }
 
 fn memory_verdict(peak: f64, limit: f64) -> bool {
     verdict("peak memory", format!("{peak:.1} MB"), format!("under {limit}"), peak < limit)
-}
-
-/// Prints a row, and says whether it is within its targets. A skipped one misses none.
-fn run(row: &Row) -> bool {
-    println!("{}: {}", row.name, row.work);
-    let bench = Bench::new();
-    let mut race = match (row.prepare)(&bench) {
-        Ok(race) => race,
-        Err(why) => {
-            println!("  skipped: {why}\n");
-            return true;
-        }
-    };
-    let [ours, theirs] = measure::side_by_side(&mut race, row.rounds);
-    for (name, times) in [("jsc", &ours), (row.baseline, &theirs)] {
-        let (least, median) = (times.least * 1e3, times.median * 1e3);
-        println!("  {name:<12}{least:>9.3} ms   least of {}; median {median:.3} ms", row.rounds);
-    }
-    let ratio = ours.least / theirs.least;
-    let mut met = verdict(
-        "ratio",
-        format!("{ratio:.3} × "),
-        format!("at most {}", row.at_most),
-        ratio <= row.at_most,
-    );
-    if let Some(limit) = row.under_megabytes {
-        met &= memory_verdict(measure::peak_megabytes(&race.ours.command), limit);
-    }
-    println!();
-    met
 }
 
 fn verdict(what: &str, figure: String, target: String, met: bool) -> bool {

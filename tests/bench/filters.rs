@@ -4,6 +4,9 @@ use crate::row::{Bench, Race, Row, Runner, path_in};
 use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub const TASKS: usize = 10_000;
+pub const SKILLS: usize = 1000;
+
 pub const ROWS: &[Row] = &[
     Row {
         name: "jsc-heartbeat",
@@ -66,9 +69,14 @@ fn due(bench: &Bench) -> Result<Race, String> {
 }
 
 fn tasks(bench: &Bench) -> Result<Race, String> {
-    const FILES: usize = 10_000;
     let grep = bench.program("grep", &["-rc", "fail_count", "jsc/assistant/tasks"])?;
-    for number in 0..FILES {
+    let theirs = Runner { command: grep, mark: ":1\n", times: TASKS };
+    Ok(Race { ours: task_reader(bench, TASKS), theirs })
+}
+
+/// `jsc-tasks`, on so many files.
+pub fn task_reader(bench: &Bench, files: usize) -> Runner {
+    for number in 0..files {
         let (state, day) = (["pending", "done", "paused"][number % 3], 1 + number % 28);
         let fails = if number % 50 == 0 { 3 } else { 0 };
         let text = format!(
@@ -78,14 +86,7 @@ fn tasks(bench: &Bench) -> Result<Race, String> {
         );
         bench.write(&format!("jsc/assistant/tasks/task-{number}"), &text);
     }
-    Ok(Race {
-        ours: Runner {
-            command: bench.tool("jsc-tasks", &[]),
-            mark: "\"problem\":null",
-            times: FILES,
-        },
-        theirs: Runner { command: grep, mark: ":1\n", times: FILES },
-    })
+    Runner { command: bench.tool("jsc-tasks", &[]), mark: "\"problem\":null", times: files }
 }
 
 fn schedule(bench: &Bench) -> Result<Race, String> {
@@ -98,9 +99,14 @@ fn schedule(bench: &Bench) -> Result<Race, String> {
     // Once with the user's own environment, in case it has packages to install.
     let mut first = Command::new(node.get_program());
     first.args(node.get_args()).current_dir(node.get_current_dir().unwrap()).output().unwrap();
+    let ours = skill_reader(bench, SKILLS);
+    Ok(Race { theirs: Runner { command: node, ..ours }, ours })
+}
 
+/// `jsc-schedule`, on so many skills.
+pub fn skill_reader(bench: &Bench, skills: usize) -> Runner {
     let body = "Read the code around each finding, and say what you changed.\n".repeat(330);
-    for number in 0..1000 {
+    for number in 0..skills {
         let schedule = match number % 10 {
             0 => "schedule:\n  every: 6h\n  when: gh issue list --json number\n  agents: 2\n",
             _ => "",
@@ -111,6 +117,5 @@ fn schedule(bench: &Bench) -> Result<Race, String> {
         );
         bench.write(&format!(".claude/skills/skill-{number}/SKILL.md"), &text);
     }
-    let runner = |command| Runner { command, mark: "\"cap\":2", times: 100 };
-    Ok(Race { ours: runner(bench.tool("jsc-schedule", &["."])), theirs: runner(node) })
+    Runner { command: bench.tool("jsc-schedule", &["."]), mark: "\"cap\":2", times: skills / 10 }
 }

@@ -39,22 +39,22 @@ pub const ROWS: &[Row] = &[
     },
 ];
 
-const COMMANDS: usize = 20;
+pub const COMMANDS: usize = 20;
 const PAST_RUNS: usize = 100_000;
 
-/// A command to time, on the state in this `$JSC_HOME`.
-type Subject = fn(&Bench, &str) -> Runner;
+/// A command to time, on the state of so many commands in this `$JSC_HOME`.
+type Subject = fn(&Bench, &str, usize) -> Runner;
 
 /// As the clock calls it. It prints nothing, so a tick that does is asked first.
-fn tick(bench: &Bench, home: &str) -> Runner {
+pub fn tick(bench: &Bench, home: &str, commands: usize) -> Runner {
     let plan = bench.run(home, "jsc-tick", &["--all", "--json"]);
-    assert_eq!(plan.matches(r#""outcome":"not-yet""#).count(), COMMANDS);
+    assert_eq!(plan.matches(r#""outcome":"not-yet""#).count(), commands);
     let command = bench.tool_in(home, "jsc-tick", &["--all", "--for", "58s"]);
     Runner { command, mark: "\n", times: 0 }
 }
 
-fn status(bench: &Bench, home: &str) -> Runner {
-    Runner { command: bench.tool_in(home, "jsc-status", &[]), mark: "not-yet", times: COMMANDS }
+pub fn status(bench: &Bench, home: &str, commands: usize) -> Runner {
+    Runner { command: bench.tool_in(home, "jsc-status", &[]), mark: "not-yet", times: commands }
 }
 
 /// Switches on so many skills with this schedule, and ticks until all that was due has run.
@@ -73,18 +73,28 @@ fn switch_on(bench: &Bench, home: &str, count: usize, schedule: &str) -> Result<
     Ok(())
 }
 
+/// The subject, with so many commands on that have each run once and are not due.
+pub fn waiting(
+    bench: &Bench,
+    home: &str,
+    commands: usize,
+    subject: Subject,
+) -> Result<Runner, String> {
+    switch_on(bench, home, commands, "every: 1d")?;
+    Ok(subject(bench, home, commands))
+}
+
 fn idle(bench: &Bench, subject: Subject) -> Result<Race, String> {
-    switch_on(bench, "jsc", COMMANDS, "every: 1d")?;
     let theirs = Runner { command: bench.program("true", &[])?, mark: "\n", times: 0 };
-    Ok(Race { ours: subject(bench, "jsc"), theirs })
+    Ok(Race { ours: waiting(bench, "jsc", COMMANDS, subject)?, theirs })
 }
 
 fn aged(bench: &Bench, subject: Subject) -> Result<Race, String> {
-    switch_on(bench, "jsc", COMMANDS, "every: 1d")?;
+    let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
     switch_on(bench, "aged", COMMANDS, "every: 1d")?;
     let state = fs::read_dir(bench.path("aged/projects")).unwrap().next().unwrap().unwrap();
     add_history(&state.path());
-    Ok(Race { ours: subject(bench, "aged"), theirs: subject(bench, "jsc") })
+    Ok(Race { ours: subject(bench, "aged", COMMANDS), theirs })
 }
 
 /// The records of the real runs, linked over and over: far more than pruning would leave.
