@@ -20,6 +20,8 @@ mod base;
 mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+#[cfg(test)]
+mod layers;
 mod plan;
 #[cfg(test)]
 mod properties;
@@ -37,7 +39,7 @@ pub use base::input::Input;
 pub use base::json::Document;
 pub use base::span::Span;
 pub use report::{FLAGS as REPORT_FLAGS, Report};
-pub use run::tick::Scope;
+pub use run::scope::Scope;
 
 /// `jsc-due`.
 pub mod due {
@@ -77,8 +79,9 @@ pub mod planning {
 
 /// `jsc-runs`.
 pub mod runs {
-    pub use crate::run::history::{log, why};
+    pub use crate::run::follow::log;
     pub use crate::run::listing::Query;
+    pub use crate::run::why::why;
     pub use crate::wire::runs::RunState;
 }
 

@@ -8,8 +8,8 @@ pub struct Exit(pub(crate) u8);
 
 impl Exit {
     /// Done, or yes.
-    pub const DONE: Exit = Exit(0);
-    pub(crate) const NO: Exit = Exit(1);
+    pub(crate) const DONE: Exit = Exit(0);
+    const NO: Exit = Exit(1);
     pub(crate) const DAEMON_DOWN: Exit = Exit(2);
     pub(crate) const BAD_INPUT: Exit = Exit(3);
     pub(crate) const UNREACHABLE: Exit = Exit(4);

@@ -44,6 +44,11 @@ impl ReadError {
         use io::ErrorKind::{NotADirectory, NotFound};
         matches!(self, ReadError::Io(error) if matches!(error.kind(), NotFound | NotADirectory))
     }
+
+    /// As the reason why a tool gives up.
+    pub(crate) fn at(&self, path: &Path) -> Error {
+        Error::input(format!("cannot read {}: {self}", path.display()))
+    }
 }
 
 impl From<io::Error> for ReadError {

@@ -2,10 +2,14 @@
 
 use super::escape;
 use super::exit::{Error, Result};
+use super::input::{Input, Limit};
 use serde::Serialize;
-use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use std::{borrow::Cow, fmt};
+
+/// The most that one stage reads from the one before.
+pub(crate) const DOCUMENTS: Limit = Limit::mib(512);
 
 /// One JSON document, on one line.
 #[derive(Debug)]
@@ -17,6 +21,27 @@ impl Document {
             .map(Document)
             .map_err(|error| Error::input(format!("cannot be written as JSON: {error}")))
     }
+}
+
+/// The document that the stage before printed, which must have `key`.
+pub(crate) fn read_document<T: DeserializeOwned>(
+    input: &Input,
+    key: &str,
+    stage: &str,
+) -> Result<T> {
+    let bytes = input.read(DOCUMENTS)?;
+    let refuse =
+        |why: &dyn fmt::Display| Error::input(format!("{input} is not what {stage} prints: {why}"));
+    if bytes.trim_ascii().is_empty() {
+        return Err(refuse(&"it is empty"));
+    }
+    let mut has_key = false;
+    let whole = serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
+    entries(whole, |name, _| has_key |= name == key);
+    if !has_key {
+        return Err(refuse(&format_args!("it has no `{key}`")));
+    }
+    serde_json::from_slice(&bytes).map_err(|error| refuse(&error))
 }
 
 /// Appends a value that always serializes, ready to print.

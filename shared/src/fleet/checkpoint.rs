@@ -18,22 +18,9 @@ pub(super) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
 }
 
 pub(super) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
-    let ask = |args: &[&str]| {
-        dir.join(".git").exists().then(|| Git { dir, env }.ask(args).ok()).flatten()
-    };
-    let uncommitted =
-        ask(&["-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=normal"])
-            .map(|listed| {
-                let left_out =
-                    listed.lines().count().checked_sub(FILES_MAX).filter(|more| *more > 0);
-                listed
-                    .lines()
-                    .take(FILES_MAX)
-                    .map(String::from)
-                    .chain(left_out.map(|more| format!("(and {more} more)")))
-                    .collect()
-            });
-    let branch = ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
+    let git = dir.join(".git").exists().then_some(Git { dir, env });
+    let (branch, uncommitted) =
+        (git.and_then(|git| git.current_branch()), git.and_then(uncommitted));
     Checkpoint {
         run: String::new(),
         command: String::new(),
@@ -41,6 +28,16 @@ pub(super) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
         checkout: show(dir),
         uncommitted,
     }
+}
+
+fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
+    let status =
+        ["-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=normal"];
+    let listed = git.ask(&status).ok()?;
+    let mut files: Vec<_> = listed.lines().take(FILES_MAX).map(String::from).collect();
+    let more = listed.lines().count() - files.len();
+    files.extend((more > 0).then(|| format!("(and {more} more)")));
+    Some(files)
 }
 
 /// For a person, or an agent, to read.

@@ -5,7 +5,7 @@ use crate::base::exit::{Exit, Result};
 use crate::base::input::Input;
 use crate::base::json::Document;
 use crate::base::output::say;
-use crate::run::tick::Scope;
+use crate::run::scope::Scope;
 use crate::wire::fleet::Verdicts;
 use std::time::Duration;
 

@@ -1,10 +1,12 @@
 //! `handoff`: a brief from which a fresh conversation can carry on.
 
+use super::parts::{Parts, add_note, render};
 use super::{checkpoint, stop};
 use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::places::{show, var};
 use crate::base::{atomic, digest, text};
+use crate::run::agent::standing_orders;
 use crate::run::brief::Header;
 use crate::store::environment::Environment;
 use crate::store::file::Version;
@@ -19,22 +21,7 @@ use std::path::Path;
 
 const COST: &str =
     "Nothing that the brief holds is lost. Whatever the conversation knew beyond it is.";
-const UNSUPPLIED: &str = "Nobody supplied this part.";
 const LOG_LINES: usize = 30;
-
-/// The six parts, and the words by which a note's heading names each.
-const PARTS: [(&str, &[&str]); 6] = [
-    ("Task and outcome so far", &["task", "outcome", "goal"]),
-    ("Context", &["context"]),
-    ("Open questions and next steps", &["question", "next", "todo"]),
-    ("Skills to use", &["skill"]),
-    ("What may be edited", &["edit", "scope"]),
-    ("Standing rules", &["rule"]),
-];
-/// Where a note's text goes until a heading says otherwise.
-const NEXT_STEPS: usize = 2;
-
-type Parts = [Vec<String>; 6];
 
 pub(super) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Verdicts, Exit)> {
     let note = note.map(|input| input.read(Limit::mib(1))).transpose()?.unwrap_or_default();
@@ -60,8 +47,8 @@ pub(super) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
         }
         None => {
             let project = Project::find(None)?;
-            parts[1].extend(context(&project.root, None, &env));
-            parts[1].extend(
+            parts.context.extend(context(&project.root, None, &env));
+            parts.context.extend(
                 var("CLAUDE_CODE_SESSION_ID").map(|id| format!("The session before: {id}")),
             );
             let id = format!("session-{}", &digest::random_uuid()[..8]);
@@ -76,7 +63,7 @@ pub(super) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
     // Running the verb again adds to the brief: it holds an earlier note, and perhaps a person's edits.
     let brief = match std::fs::read(&path) {
         Ok(written) => text::unix_lines(&text::decode(&written).text).to_string(),
-        Err(_) => format!("{}\n{}", header.line()?, env.redact(&render(&name, &parts))),
+        Err(_) => format!("{}\n{}", header.line()?, env.redact(&render(&name, parts))),
     };
     let note = env.redact(&text::unix_lines(&text::decode(&note).text));
     atomic::write(&path, add_note(brief, &note).as_bytes())?;
@@ -110,7 +97,7 @@ fn indented(text: &str) -> String {
 
 fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environment) {
     let record = &run.record;
-    parts[0].push(format!(
+    parts.task.push(format!(
         "Run {} of `{}`, started at {}, was {} when this was written.",
         record.id,
         record.command,
@@ -118,7 +105,7 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environmen
         run.state
     ));
     let asked = record.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
-    parts[0].extend(
+    parts.task.extend(
         asked
             .filter_map(|(number, _)| dir.read_prompt(number).ok())
             .map(|text| format!("It was told:\n\n{}", indented(&text))),
@@ -130,24 +117,24 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environmen
         .skip(log.lines().count().saturating_sub(LOG_LINES))
         .map(|line| text::clip(line, 300))
         .collect();
-    parts[0].extend(
+    parts.task.extend(
         (!last.is_empty())
             .then(|| format!("The end of its log:\n\n{}", indented(&last.join("\n")))),
     );
-    parts[1].extend(context(record.folder(), Some(record), env));
-    parts[3].extend(
+    parts.context.extend(context(record.folder(), Some(record), env));
+    parts.skills.extend(
         record
             .skill
             .as_ref()
             .map(|skill| format!("`{skill}`: read {}.", record.terms.agent.skill_file(skill))),
     );
-    parts[4].push(match record.terms.permissions {
+    parts.editable.push(match record.terms.permissions {
         Permissions::Edit => format!("The files in {}.", record.folder().display()),
         Permissions::Full => {
             format!("The work is in {}; the run had full permissions.", record.folder().display())
         }
     });
-    parts[5].push(crate::run::agent::standing_orders(record.terms.publish));
+    parts.rules.push(standing_orders(record.terms.publish));
 }
 
 fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<String> {
@@ -170,52 +157,4 @@ fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<Str
         }
     });
     [checkpoint::describe(&checkpoint)].into_iter().chain(commits).collect()
-}
-
-/// A Markdown heading that names a part sends what follows there. One that says more than the
-/// part's title does is kept.
-fn sort_note(note: &str) -> [String; 6] {
-    let (mut sorted, mut part, mut fenced) = (<[String; 6]>::default(), NEXT_STEPS, false);
-    for line in note.lines() {
-        fenced ^= line.starts_with("```");
-        let heading = line.strip_prefix('#').filter(|_| !fenced);
-        let Some(heading) = heading.and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '))
-        else {
-            sorted[part] += &format!("{line}\n");
-            continue;
-        };
-        let said = heading.trim().to_lowercase();
-        let names = |(_, words): &(_, &[&str])| words.iter().any(|word| said.contains(word));
-        part = PARTS.iter().position(names).unwrap_or(part);
-        if !PARTS[part].0.to_lowercase().contains(&said) {
-            sorted[part] += &format!("### {heading}\n");
-        }
-    }
-    sorted
-}
-
-/// Puts each piece of a note at the end of its part, unless it is there already.
-fn add_note(mut brief: String, note: &str) -> String {
-    for ((title, _), piece) in PARTS.iter().zip(sort_note(note)) {
-        let start = brief.find(&format!("\n## {title}\n")).unwrap_or(brief.len());
-        let others = PARTS.iter().filter(|(other, _)| other != title);
-        let ends = others.filter_map(|(other, _)| brief[start..].find(&format!("\n## {other}\n")));
-        let end = ends.min().map_or(brief.len(), |length| start + length);
-        let (part, piece) = (&brief[start..end], format!("\n{}\n", piece.trim()));
-        if !piece.trim().is_empty() && !part.contains(&piece) {
-            let amended = part.replace(&format!("\n{UNSUPPLIED}\n"), "") + &piece;
-            brief.replace_range(start..end, &amended);
-        }
-    }
-    brief
-}
-
-fn render(name: &str, parts: &Parts) -> String {
-    let section = |((title, _), said): (&(&str, _), &Vec<String>)| {
-        format!(
-            "\n## {title}\n\n{}\n",
-            if said.is_empty() { UNSUPPLIED.into() } else { said.join("\n\n") }
-        )
-    };
-    format!("# Handoff from {name}\n{}", PARTS.iter().zip(parts).map(section).collect::<String>())
 }

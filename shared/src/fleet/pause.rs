@@ -1,10 +1,10 @@
-//! `pause`, `resume` and `resume-at`. Asked is not paused: a verdict rests on the gate's record.
+//! `pause`, `resume` and `resume-at`.
 
-use super::members::{self, Foreign, Own, Roster};
+use super::census::{Census, GOES_AHEAD, judge_foreign, judge_released, judge_run};
+use super::members::{self, Own};
 use super::{checkpoint, revival, stop};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::{Limit, read_regular};
 use crate::base::places::var;
 use crate::base::{child, output};
 use crate::run::crontab;
@@ -14,39 +14,14 @@ use crate::store::holds::Holds;
 use crate::store::pause::{Fleet, Manifest};
 use crate::store::project::{self, all_states};
 use crate::store::record::Cause;
-use crate::wire::fleet::{Judged, SessionState, Verdict, Verdicts};
+use crate::wire::fleet::{Judged, Verdict, Verdicts};
 use crate::wire::runs::RunState;
-use crate::wire::schedule::Agent;
-use std::path::Path;
 use std::time::Duration;
 
 const PAUSE_COST: &str = "A pause guarantees nothing: only what is already on disk is safe, and a session's context may be lost. A tool call that had begun runs to its end.";
 const WAIT_COST: &str = "Each run loses the answer that was in flight and its background jobs; and its context too, if its agent cannot resume it. Files stay as they are.";
 const RESUME_COST: &str =
     "Nothing more. A run whose conversation is gone goes on from its checkpoint alone.";
-
-/// Everybody, and whether that is known to be everybody.
-struct Census {
-    own: Vec<Own>,
-    foreign: Vec<Foreign>,
-    complete: bool,
-}
-
-impl Census {
-    fn take(now: Time) -> Result<Census> {
-        let rows = Roster::Claude.read()?;
-        let (own, problems) = members::own_runs()?;
-        problems.iter().chain(rows.as_ref().err()).for_each(|problem| {
-            output::warn(format_args!("some sessions may be missing here: {problem}"))
-        });
-        let complete = problems.is_empty() && rows.is_ok();
-        Ok(Census {
-            foreign: members::foreign(&rows.unwrap_or_default(), &own, None, now),
-            own,
-            complete,
-        })
-    }
-}
 
 /// Returns once every start that had not seen the pause is on record.
 fn outlast_starts() -> Result<()> {
@@ -85,79 +60,6 @@ pub(super) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
         }
     };
     Ok((Verdicts { verdicts, cost: PAUSE_COST.into(), ..Verdicts::default() }, exit))
-}
-
-const GOES_AHEAD: &str = "its held tool call goes ahead";
-const NO_CALL_YET: &str = "it has made no tool call since; the gate will hold its next";
-
-fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
-    let (record, holds) = (&own.run.record, own.holds(fleet));
-    let state = own.dir.observe().ok().flatten().map_or(RunState::Lost, |run| run.state);
-    let has_gate = record.terms.runner.is_none() && record.terms.agent == Agent::ClaudeCode;
-    let (verdict, message) = match state {
-        RunState::Suspended => (Verdict::Paused, Some("it is suspended".into())),
-        RunState::Running if holds.is_holding() || holds.turn_ended().is_some() => {
-            (Verdict::Paused, None)
-        }
-        RunState::Running if has_gate => (Verdict::Unconfirmed, Some(NO_CALL_YET.into())),
-        RunState::Running => (
-            Verdict::Unreachable,
-            Some(format!(
-                "it has no gate, and works on: `jsc-ctl stop {}` ends it, and `jsc-ctl resume-at` suspends it",
-                record.id
-            )),
-        ),
-        ended => (Verdict::Absent, Some(format!("it has ended: {ended}"))),
-    };
-    Judged::run(record, verdict, message)
-}
-
-fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judged {
-    let session = &other.session;
-    let (verdict, message) = if session.state == SessionState::Absent {
-        (Verdict::Absent, session.detail.clone())
-    } else if other.is_held(fleet, Some(pause)) {
-        (Verdict::Paused, None)
-    } else if has_hook(session.cwd.as_deref()) {
-        (Verdict::Unconfirmed, Some(NO_CALL_YET.into()))
-    } else {
-        let how =
-            format!("interrupt it, or `claude stop {}` if it is in the background", session.id);
-        (
-            Verdict::Unreachable,
-            Some(format!("it has no gate, and works on: {how}; `jsc-ctl hook` prints the gate")),
-        )
-    };
-    Judged { id: session.id.clone(), name: session.name.clone(), verdict, message }
-}
-
-/// What `resume` means for a session that the gate has stopped.
-fn judge_released(other: &Foreign, fleet: &Fleet, pause: &str) -> Option<Judged> {
-    let message = match other.is_held(fleet, None) {
-        true => GOES_AHEAD,
-        false => "the gate had ended its turn: tell it to go on",
-    };
-    other.is_held(fleet, Some(pause)).then(|| Judged {
-        id: other.session.id.clone(),
-        name: other.session.name.clone(),
-        verdict: Verdict::Resumed,
-        message: Some(message.into()),
-    })
-}
-
-/// Whether the user's or the project's settings name the gate.
-fn has_hook(cwd: Option<&str>) -> bool {
-    let dirs = members::claude_config_dir()
-        .into_iter()
-        .chain(cwd.map(|cwd| Path::new(cwd).join(".claude")));
-    dirs.flat_map(|dir| ["settings.json", "settings.local.json"].map(|file| dir.join(file))).any(
-        |file| {
-            let bytes = read_regular(&file, Limit::mib(4)).unwrap_or_default();
-            let settings: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
-            let hooks = settings["hooks"]["PreToolUse"].to_string();
-            hooks.contains("jsc-ctl") && hooks.contains(" gate")
-        },
-    )
 }
 
 pub(super) fn resume() -> Result<(Verdicts, Exit)> {

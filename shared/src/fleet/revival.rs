@@ -4,12 +4,14 @@ use super::members::{self, Own};
 use super::{checkpoint, stop};
 use crate::base::child;
 use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
+use crate::base::exit::{Error, Exit, Result};
 use crate::base::lock::Lock;
+use crate::plan::planner::Planner;
 use crate::plan::words;
 use crate::run::agent;
 use crate::run::launch::Recorded;
 use crate::run::started::Started;
+use crate::run::tick::Tick;
 use crate::store::pause::Fleet;
 use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;
@@ -116,7 +118,7 @@ enum Revived {
 
 /// The run has kept its slot and is still open in the ledger, so neither pace nor `$LAST_RUN` moves.
 fn revive(own: &Own) -> Result<Revived> {
-    let planner = stop::planner_of(&own.run.record)?;
+    let planner = Planner::of_run(&own.run.record)?;
     let notes = checkpoint::describe(&checkpoint::of_run(&own.run.record, planner.env()?));
     // A launch that fails would end the run, and the next caller's PATH may be a better one.
     agent::program(&own.run.record.terms, planner.env()?)
@@ -162,9 +164,9 @@ fn revive(own: &Own) -> Result<Revived> {
     Ok(Revived::Launched(Recorded { dir: own.dir.clone(), record, lock }.launch(&planner)))
 }
 
-impl crate::run::tick::Tick {
+impl Tick {
     /// Ticks, and continues the suspended runs whose wait is over.
-    pub fn run(&self) -> Result<crate::base::exit::Exit> {
+    pub fn run(&self) -> Result<Exit> {
         self.run_with(after_tick)
     }
 }

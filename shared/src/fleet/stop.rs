@@ -2,11 +2,12 @@
 //! whose identity is on record.
 
 use crate::base::child;
+use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::plan::planner::Planner;
 use crate::run::{checkout, upkeep, watch};
 use crate::store::pause::Fleet;
-use crate::store::project::{self, Project};
+use crate::store::project;
 use crate::store::record::{Cause, End, Record};
 use crate::store::runs::{Observed, RunDir};
 use crate::wire::fleet::{Judged, Verdict, Verdicts};
@@ -25,10 +26,6 @@ impl Judged {
 
 pub(super) fn observe(dir: &RunDir) -> Result<Observed> {
     dir.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", dir.id())))
-}
-
-pub(super) fn planner_of(record: &Record) -> Result<Planner> {
-    Ok(Planner::new(Project::at(record.root.clone().into())?, None))
 }
 
 pub(super) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
@@ -51,7 +48,7 @@ pub(super) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
     }
     let run = observe(dir)?;
     if run.state == RunState::Lost && cause == Cause::Stop {
-        let planner = planner_of(&run.record)?;
+        let planner = Planner::of_run(&run.record)?;
         let locked = planner.project.lock()?;
         let mut standing = upkeep::settle(&planner, &locked)?.standing;
         standing
@@ -95,13 +92,13 @@ fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result
     let _locked = project::lock(dir.state())?;
     let Observed { mut record, state, .. } = observe(dir)?;
     if still(state) {
-        let now = crate::base::clock::Time::now()?;
+        let now = Time::now()?;
         record.latest.accepted = record.latest.may_have_worked();
         let before = record.latest.end.take().unwrap_or_else(|| End::new(now, cause, None));
         record.latest.end =
             Some(End { at: now, cause, message: Some(cause.asked().into()), ..before });
         dir.finish(&record)?;
-        if let Ok(planner) = planner_of(&record) {
+        if let Ok(planner) = Planner::of_run(&record) {
             checkout::release(&planner, dir, &mut record);
         }
     }

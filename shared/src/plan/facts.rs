@@ -9,7 +9,7 @@ use crate::base::places::show;
 use crate::store::file::Loaded;
 use crate::store::keys;
 use crate::store::picks::CheckoutKind;
-use crate::store::repo::{Branch, REMOTE};
+use crate::store::repo::Branch;
 use crate::store::runs::{Observed, RunDir};
 use crate::wire::schedule::Command;
 use std::path::Path;
@@ -88,14 +88,13 @@ impl Planner {
         let settings = Settings::of(command, &snapshot.picks);
         if settings.checkout == CheckoutKind::Here {
             // In the user's own checkout we never switch branches: the item waits until they do.
-            let current = repo.git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
+            let current = repo.git.current_branch();
             facts.branch =
-                if current.as_deref() == Ok(name) { Branch::Free } else { Branch::NotHere };
+                if current.as_deref() == Some(name) { Branch::Free } else { Branch::NotHere };
             return Ok(());
         }
         repo.fetch();
-        let tips = [format!("refs/heads/{name}"), format!("refs/remotes/{REMOTE}/{name}")];
-        let tips: Vec<_> = tips.iter().filter_map(|tip| repo.git.commit(tip)).collect();
+        let tips = repo.tips(name);
         // As a failed start, one such item would be found at every tick and back the others off.
         let file = settings.terms.agent.skill_file(&command.skill);
         if command.text.is_none() && tips.first().is_some_and(|tip| !repo.holds(tip, &file)) {

@@ -7,11 +7,11 @@ use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::exit::{Error, Result};
 use crate::base::places::show;
-use crate::base::text::{nearest, quote};
 use crate::store::environment::Environment;
 use crate::store::git::{Answer, Git};
 use crate::store::picks::{CheckoutKind, PicksFile};
 use crate::store::project::Project;
+use crate::store::record::Record;
 use crate::store::repo::Repo;
 use crate::wire::plan::{Decision, Plan};
 use crate::wire::problem::{Code, Problem};
@@ -42,6 +42,11 @@ impl Planner {
         }
     }
 
+    /// For looking after a run, in the project that it was started in.
+    pub(crate) fn of_run(record: &Record) -> Result<Planner> {
+        Ok(Planner::new(Project::at(record.root.clone().into())?, None))
+    }
+
     pub(crate) fn within(self, env: Environment) -> Planner {
         Planner { env: OnceLock::from(Ok(env)), ..self }
     }
@@ -68,9 +73,7 @@ impl Planner {
 
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
         let mut snapshot = Snapshot::read(&self.project)?;
-        if let (Some(share), Some(view)) = (&mut snapshot.share, self.remote.view()) {
-            share.view = view;
-        }
+        snapshot.share.iter_mut().for_each(|share| self.remote.update(share));
         Ok(snapshot)
     }
 
@@ -130,9 +133,8 @@ impl Planner {
         let on = schedule.commands().iter().filter(|command| snapshot.picks.is_on(&command.name));
         problems.extend(on.filter_map(|command| uncounted_cost(command, &snapshot.picks)));
         let listed = |name: &str| {
-            let skill = name.split(' ').next();
             schedule.commands().iter().any(|command| command.name == name)
-                || schedule.unreadable.iter().any(|unreadable| Some(&*unreadable.skill) == skill)
+                || schedule.unreadable_for(name).is_some()
         };
         let root = show(&self.project.root);
         let gone = snapshot
@@ -154,28 +156,6 @@ impl Planner {
             decisions,
         }
     }
-}
-
-/// The command of that name, or an error that says why there is none.
-pub(crate) fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Command> {
-    let name = name.trim_start_matches('/');
-    schedule.commands().iter().find(|command| command.name == name).ok_or_else(|| {
-        let skill = name.split(' ').next();
-        let unreadable =
-            schedule.unreadable.iter().find(|unreadable| Some(&*unreadable.skill) == skill);
-        let nearest = nearest(name, schedule.commands().iter().map(|command| &*command.name));
-        let place = schedule.root.as_deref().unwrap_or("the input");
-        Error::input(match (unreadable, nearest) {
-            (Some(unreadable), _) => format!("{} cannot be read: {unreadable}", quote(name)),
-            (_, Some(nearest)) => {
-                format!("{} is no command in {place}; the nearest is `{nearest}`", quote(name))
-            }
-            _ => format!(
-                "{} is no command: {place} schedules nothing (jsc-add writes a command)",
-                quote(name)
-            ),
-        })
-    })
 }
 
 /// A warning for a command under `--usd-per-day` whose runs never say what they cost.

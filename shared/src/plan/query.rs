@@ -3,18 +3,17 @@
 use super::check::{self, Check};
 use super::decide::{Case, Leeway, could_start, decide};
 use super::pace::AHEAD_MAX;
-use super::planner::{Planner, named};
+use super::planner::Planner;
 use super::snapshot::Snapshot;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::{Input, Limit};
-use crate::base::json::Document;
+use crate::base::exit::{Exit, Result};
+use crate::base::input::Input;
+use crate::base::json::{Document, read_document};
 use crate::base::span::Span;
 use crate::base::{output, parallel, places};
-use crate::sources::schedule::{project, skill::Dialect};
+use crate::sources::schedule::{named, read_schedule};
 use crate::store::project::Project;
 use crate::wire::plan::{Decision, Outcome, Plan};
 use crate::wire::schedule::{Command, Schedule};
-use serde::de::DeserializeOwned;
 use std::path::{Path, PathBuf};
 
 /// What to plan.
@@ -32,32 +31,6 @@ pub struct Query {
     pub ahead: Option<Span>,
     /// How many seconds a check may take.
     pub check_timeout: Option<u64>,
-}
-
-/// The document that the stage before printed, which must have `key`.
-pub(crate) fn read_document<T: DeserializeOwned>(
-    input: &Input,
-    key: &str,
-    stage: &str,
-) -> Result<T> {
-    let bytes = input.read(Limit::mib(512))?;
-    let refuse = |why: &dyn std::fmt::Display| {
-        Error::input(format!("{input} is not what {stage} prints: {why}"))
-    };
-    if bytes.trim_ascii().is_empty() {
-        return Err(refuse(&"it is empty"));
-    }
-    let mut has_key = false;
-    let whole = serde_json::from_slice(&bytes).map_err(|error| refuse(&error))?;
-    crate::base::json::entries(whole, |name, _| has_key |= name == key);
-    if !has_key {
-        return Err(refuse(&format_args!("it has no `{key}`")));
-    }
-    serde_json::from_slice(&bytes).map_err(|error| refuse(&error))
-}
-
-pub(crate) fn read_schedule(root: &Path) -> Schedule {
-    project::read(root, Dialect::Ours)
 }
 
 impl Query {

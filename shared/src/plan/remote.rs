@@ -2,7 +2,6 @@
 
 use super::planner::Planner;
 use crate::base::exit::Result;
-use crate::store::board::Board;
 use crate::store::repo::Repo;
 use crate::store::share::{Share, View};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -19,17 +18,23 @@ impl Remote {
     pub(crate) fn view(&self) -> Option<View> {
         self.slot().clone()
     }
-}
 
-/// What came of trying to replace the ref.
-pub(crate) enum Swap {
-    Landed,
-    /// With the ref as it is now, and git's words. The push may have landed all the same.
-    Failed(Box<View>, String),
+    /// Takes `view` for the ref's state from now on.
+    pub(crate) fn saw(&self, view: View) -> View {
+        self.slot().insert(view).clone()
+    }
+
+    /// Puts what this pass has seen in place of what an earlier one saw.
+    pub(crate) fn update(&self, share: &mut Share) {
+        if let Some(view) = self.view() {
+            share.view = view;
+        }
+    }
 }
 
 impl Planner {
-    fn sharing(&self) -> Result<Option<(Repo<'_>, &str)>> {
+    /// The repository and the ref, if the project is shared.
+    pub(crate) fn sharing(&self) -> Result<Option<(Repo<'_>, &str)>> {
         Ok(self.repo()?.and_then(|repo| repo.shared_ref.map(|name| (repo, name))))
     }
 
@@ -54,26 +59,6 @@ impl Planner {
             name,
             &repo.fetch_again(),
         );
-        Ok(self.remote.slot().insert(view).clone())
-    }
-
-    /// Replaces the ref with `board`, if it still is what `view` saw.
-    pub(crate) fn swap_remote(&self, view: &View, board: &Board) -> Result<Swap> {
-        let Some((repo, name)) = self.sharing()? else {
-            return Ok(Swap::Failed(Box::default(), "the project is not shared".into()));
-        };
-        let why = match view.swap(&repo, name, board) {
-            Ok(landed) => {
-                *self.remote.slot() = Some(landed);
-                return Ok(Swap::Landed);
-            }
-            Err(why) => why,
-        };
-        let mut now = self.refresh_remote()?;
-        // Nobody else moved it, so the fault is the remote's.
-        if now.trouble.is_none() && now.commit == view.commit {
-            now = self.remote.slot().insert(now.refused(name, why.clone())).clone();
-        }
-        Ok(Swap::Failed(Box::new(now), why))
+        Ok(self.remote.saw(view))
     }
 }

@@ -8,16 +8,14 @@ mod table;
 
 use crate::base::exit::{Exit, Result};
 use crate::base::flags::{Args, Flag};
-use crate::base::input::{Input, Limit};
-use crate::base::json::Document;
+use crate::base::input::Input;
+use crate::base::json::{DOCUMENTS, Document};
 use crate::base::places::var;
 use crate::base::{output, text};
 use crate::wire::words;
 use sheet::Sheet;
 use summary::Summary;
 use table::{Lang, Style};
-
-const INPUT: Limit = Limit::mib(512);
 
 const LINE: Flag = Flag::switch("line", "Print one line of counts and the most pressing details.");
 const JSON: Flag = Flag::switch("json", "Print the line's counts and every detail as JSON.");
@@ -86,7 +84,7 @@ impl Report {
 
     /// Renders the documents in a file or pipe.
     pub fn of_input(&self, input: &Input) -> Result<Exit> {
-        let bytes = input.read(INPUT)?;
+        let bytes = input.read(DOCUMENTS)?;
         let decoded = text::decode(&bytes);
         if decoded.lossy {
             output::warn(format_args!("{input}: some bytes are not UTF-8 and show as U+FFFD"));

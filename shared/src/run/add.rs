@@ -3,11 +3,9 @@
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::span::Span;
 use crate::base::{atomic, output, text};
-use crate::plan::planner::named;
-use crate::plan::query::read_schedule;
 use crate::sources::schedule::automation::{self, Layout};
 use crate::sources::schedule::skill::{Dialect, Place};
-use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, is_name};
+use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, is_name, named, read_schedule};
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
 use crate::wire::schedule::Agent;

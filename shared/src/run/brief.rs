@@ -1,19 +1,19 @@
 //! A handoff's brief as a file, and `jsc-start --from`, which begins a run from one.
 
 use super::entry;
-use super::launch::Recorded;
 use super::started::Started;
 use super::upkeep;
 use crate::base::exit::{Error, Result};
 use crate::base::input::{Input, Limit};
+use crate::base::json::Document;
 use crate::base::places::show;
 use crate::base::text;
-use crate::plan::decide::{Leeway, decide};
+use crate::plan::decide::preview;
 use crate::plan::planner::Planner;
-use crate::plan::query::read_schedule;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
-use crate::plan::{check::Check, words};
+use crate::plan::words;
+use crate::sources::schedule::read_schedule;
 use crate::store::file::{self, Version};
 use crate::store::keys;
 use crate::store::ledger::Open;
@@ -43,10 +43,7 @@ pub(crate) struct Header {
 
 impl Header {
     pub(crate) fn line(&self) -> Result<String> {
-        Ok(format!(
-            "{OPENING}{}{CLOSING}",
-            crate::base::json::Document::of(self)?.0.replace('>', "\\u003e")
-        ))
+        Ok(format!("{OPENING}{}{CLOSING}", Document::of(self)?.0.replace('>', "\\u003e")))
     }
 
     fn read(path: &Path) -> Result<(Header, String)> {
@@ -76,7 +73,7 @@ pub(super) fn start(path: &Path) -> Result<(Plan, Started)> {
     let listed = schedule.commands().iter().find(|command| command.name == name);
     let command = listed.cloned().unwrap_or_else(|| Command::unscheduled(name));
     let settings = Settings::of(&command, &snapshot.picks);
-    let mut decision = decide(&command, &snapshot, &Check::SKIPPED, Leeway::default()).remove(0);
+    let mut decision = preview(&command, &snapshot);
     let key = keys::hash("", &header.id);
     let mut started = Started::default();
     let (outcome, message, run) =
@@ -93,8 +90,7 @@ pub(super) fn start(path: &Path) -> Result<(Plan, Started)> {
                 decision.branch = record.worktree.as_ref().map(|worktree| worktree.branch.clone());
                 let (id, text) = (record.id.clone(), words::take_over(&prose));
                 let open = Open { key: Some(key), ..Open::of(&record) };
-                let recorded: Recorded =
-                    entry::enter(&planner, &locked, &mut snapshot, record, open, &text)?;
+                let recorded = entry::enter(&planner, &locked, &mut snapshot, record, open, &text)?;
                 drop(locked);
                 decision.text = Some(text);
                 match started.note(recorded.launch(&planner)) {

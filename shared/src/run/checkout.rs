@@ -1,11 +1,15 @@
 //! A run's own worktree: making it, and removing it without losing anybody's work.
 
+use crate::base::exit;
+use crate::base::places::show;
 use crate::plan::planner::Planner;
+use crate::plan::settings::Settings;
 use crate::store::git::Git;
 use crate::store::record::{Cause, Record, Worktree};
 use crate::store::repo::{REMOTE, Repo};
 use crate::store::runs::RunDir;
-use std::path::Path;
+use crate::wire::schedule::Command;
+use std::path::{Path, PathBuf};
 
 /// Where a new run will work: on the item's branch, or on one of its own.
 pub(super) fn designate(
@@ -15,11 +19,15 @@ pub(super) fn designate(
     branch: Option<&str>,
 ) -> Worktree {
     Worktree {
-        path: crate::base::places::show(&repo.state.join("worktrees").join(id)),
+        path: show(&worktree_path(repo.state, id)),
         branch: branch.map_or_else(|| own_branch(repo, &format!("{command}-{id}")), String::from),
         named: branch.is_some(),
         made_at: None,
     }
+}
+
+pub(super) fn worktree_path(state: &Path, id: &str) -> PathBuf {
+    state.join("worktrees").join(id)
 }
 
 /// Git cannot make `jsc/NAME` beside a branch called `jsc`.
@@ -28,13 +36,44 @@ fn own_branch(repo: &Repo<'_>, name: &str) -> String {
     format!("jsc{joint}{}", name.replace(' ', "-"))
 }
 
-pub(super) fn unpushed(file: &str, source: &str) -> String {
+fn unpushed(file: &str, source: &str) -> String {
     let verb = if source.starts_with(REMOTE) { "commit and push it" } else { "commit it" };
     format!("{file} is not in {source}, which runs start from: {verb}, or pick --checkout here")
 }
 
-pub(super) const NO_COMMIT: &str =
+const NO_COMMIT: &str =
     "the repository has no commit to start from: make one, or pick --checkout here";
+
+/// Whether the skill is in the commit that runs start from; `None` if that does not matter.
+pub(super) fn skill_is_there(
+    planner: &Planner,
+    command: &Command,
+    settings: &Settings,
+    fetch: bool,
+) -> exit::Result<Option<Result<String, String>>> {
+    let Some(repo) = planner.fresh_repo(settings)? else { return Ok(None) };
+    let unreachable = fetch.then(|| repo.fetch().as_ref().err()).flatten();
+    let Some((source, commit)) = repo.base() else {
+        return Ok(Some(Err(NO_COMMIT.into())));
+    };
+    let file = settings.terms.agent.skill_file(&command.skill);
+    Ok(command.text.is_none().then(|| {
+        if !repo.holds(&commit, &file) {
+            return Err(unpushed(&file, &source));
+        }
+        let differs = repo
+            .git
+            .ask(&["diff", "--name-only", &commit, "--", &command.file])
+            .is_ok_and(|names| !names.is_empty());
+        match (differs, unreachable) {
+            (true, _) => Err(format!(
+                "{file} is not pushed as it stands here: runs read the one in {source}"
+            )),
+            (_, Some(why)) => Ok(format!("its skill is in {source} as last seen ({why})")),
+            _ => Ok(format!("its skill is in {source}")),
+        }
+    }))
+}
 
 /// Makes the record's worktree, unless an earlier attempt left it. A new branch is in the record
 /// before it is made, so that it can be cleared away whatever happens next.

@@ -1,16 +1,14 @@
 //! `jsc-runs`: the runs of a project, or of all, as they stand now.
 
-use super::tick::Scope;
+use super::scope::Scope;
 use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
+use crate::base::exit::{Exit, Result};
 use crate::base::json::Document;
 use crate::base::output;
-use crate::base::text::quote;
 use crate::store::file::Loaded;
-use crate::store::project::{Project, all_states};
 use crate::store::runs::{Observed, RunDir};
 use crate::store::standing::Standing;
-use crate::wire::problem::Problem;
+use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::{Run, RunState, Runs};
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -32,47 +30,6 @@ pub struct Query {
     pub key: Option<String>,
     /// Select those that started, or were resumed, at or after this.
     pub since: Option<Time>,
-}
-
-impl Scope {
-    pub(crate) fn states(&self) -> Result<Vec<PathBuf>> {
-        match self {
-            Scope::One(named) => Ok(vec![Project::find(named.as_deref())?.state]),
-            Scope::All => all_states(),
-        }
-    }
-
-    /// The run with this id, or the only one whose id starts so, or the `last`.
-    pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
-        let projects =
-            self.states()?.iter().map(|state| RunDir::all(state)).collect::<Loaded<Vec<_>>>()?;
-        if id == "last" {
-            let newest = projects.into_iter().filter_map(|runs| runs.into_iter().next());
-            let started =
-                |dir: &RunDir| dir.load().ok().flatten().map(|record| record.started_at());
-            return newest
-                .max_by_key(started)
-                .ok_or_else(|| Error::input("there has been no run yet"));
-        }
-        let starting = |prefix: &str| {
-            projects.iter().flatten().filter(|dir| dir.id().starts_with(prefix)).collect::<Vec<_>>()
-        };
-        // `4` is the fourth run, even once there is a fortieth.
-        let numbered = Some(starting(&format!("{id}-"))).filter(|found| !found.is_empty());
-        match numbered.unwrap_or_else(|| starting(id))[..] {
-            [dir] if !id.is_empty() => Ok(dir.clone()),
-            [a, b, ..] => Err(Error::input(format!(
-                "{} could be run {} or {}: give more of the id",
-                quote(id),
-                a.id(),
-                b.id()
-            ))),
-            _ => Err(Error::input(format!(
-                "there is no run {}: `jsc-runs --all` lists them",
-                quote(id)
-            ))),
-        }
-    }
 }
 
 impl Query {
@@ -107,7 +64,7 @@ impl Query {
         }
         if has_more {
             let message = format!("only the newest {} runs are listed: -n 0 lists all", self.most);
-            runs.problems.push(Problem::new(crate::wire::problem::Code::Cut, message, "-"));
+            runs.problems.push(Problem::new(Code::Cut, message, "-"));
         }
         Document::of(&runs)?.print().map(|()| Exit::DONE)
     }

@@ -1,6 +1,7 @@
 //! A run's log: capped, and keeping both its beginning and its end.
 
 use crate::base::atomic::append_to;
+use crate::base::text::lossy;
 use crate::store::environment::Environment;
 use std::collections::VecDeque;
 use std::fs::File;
@@ -78,7 +79,7 @@ impl Lines {
 
     pub(super) fn flush(&mut self, mut each: impl FnMut(&str)) {
         if !self.0.is_empty() {
-            each(&crate::base::text::lossy(self.0.strip_suffix(b"\n").unwrap_or(&self.0)));
+            each(&lossy(self.0.strip_suffix(b"\n").unwrap_or(&self.0)));
             self.0.clear();
         }
     }

@@ -11,11 +11,11 @@ use crate::base::lock::Lock;
 use crate::base::parallel;
 use crate::base::places::var;
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Leeway, could_start, decide};
+use crate::plan::decide::{Leeway, could_start, decide, preview};
 use crate::plan::planner::Planner;
-use crate::plan::query::read_schedule;
 use crate::plan::snapshot::Snapshot;
-use crate::store::journal::file_name;
+use crate::sources::schedule::read_schedule;
+use crate::store::file::file_name;
 use crate::wire::plan::{Decision, Outcome, Plan};
 use crate::wire::runs::RunState;
 use crate::wire::schedule::{Command, Schedule};
@@ -30,12 +30,12 @@ pub(super) struct Pass {
     pub started: Started,
 }
 
-/// With `only`, it is a look at that one command between two ticks. `announce` is told, before
-/// any check runs, which commands want such looks, and every how many seconds.
+/// With `only`, it is a look at that one command between two ticks. `wish` is told, before any
+/// check runs, which commands want such looks, and how often.
 pub(super) fn run(
     planner: &Planner,
     only: Option<&str>,
-    announce: impl FnOnce(&[(String, u64)]),
+    wish: impl Fn(&str, Duration),
 ) -> Result<Pass> {
     let schedule = read_schedule(&planner.project.root);
     let mut snapshot = planner.snapshot()?;
@@ -49,49 +49,14 @@ pub(super) fn run(
         .iter()
         .filter(|command| only.is_none_or(|name| name == command.name))
         .collect();
-    let on = commands.iter().filter(|command| snapshot.picks.is_on(&command.name));
-    let eager: Vec<_> = on
-        .filter_map(|command| {
-            Some((command.name.clone(), command.check_every_seconds?.unsigned_abs()))
-        })
-        .collect();
-    announce(&eager);
-    let mut decided: Vec<_> = commands
-        .iter()
-        .map(|command| decide(command, &snapshot, &Check::SKIPPED, Leeway::default()))
-        .collect();
-    let soon = |decision: &Decision| {
-        let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
-        decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER)
-    };
-    let mut jobs: Vec<_> = (decided.iter().enumerate())
-        .filter_map(|(index, decisions)| {
-            decisions
-                .first()
-                .filter(|first| {
-                    could_start(commands[index], &snapshot, Leeway::default())
-                        || soon(first).is_some()
-                })
-                .map(|first| (index, soon(first)))
-        })
-        .collect();
-    jobs.sort_by_key(|(index, due)| (*due, commands[*index].when.is_some()));
-    let done = parallel::map(&jobs, check::AT_ONCE, |(index, due)| {
-        attend(planner, commands[*index], *due)
-    });
-    for ((index, _), done) in jobs.iter().zip(done) {
-        match done {
-            Ok((decisions, more)) => {
-                decided[*index] = decisions;
-                started.absorb(more);
-            }
-            Err(error) => started.errors.push(error),
+    for command in commands.iter().filter(|command| snapshot.picks.is_on(&command.name)) {
+        if let Some(seconds) = command.check_every_seconds {
+            wish(&command.name, Duration::from_secs(seconds.unsigned_abs()));
         }
     }
-    if let (Some(share), Some(view)) = (&mut snapshot.share, planner.remote.view()) {
-        share.view = view;
-    }
-    let plan = planner.document(&schedule, &snapshot, decided.into_iter().flatten().collect());
+    let decisions = attend_all(planner, &commands, &snapshot, &mut started);
+    snapshot.share.iter_mut().for_each(|share| planner.remote.update(share));
+    let plan = planner.document(&schedule, &snapshot, decisions);
     if keeps_state {
         started.errors.extend(notes::note_decisions(planner, &plan.decisions, &snapshot).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
@@ -114,6 +79,39 @@ fn keep_house(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -
         *snapshot = planner.snapshot()?;
     }
     notes::note_tick(planner, snapshot)
+}
+
+/// Every command's decisions, in order. Only those that could start cost more than a preview.
+fn attend_all(
+    planner: &Planner,
+    commands: &[&Command],
+    snapshot: &Snapshot,
+    started: &mut Started,
+) -> Vec<Decision> {
+    let (mut decided, mut jobs) = (Vec::new(), Vec::new());
+    for (index, command) in commands.iter().enumerate() {
+        let decision = preview(command, snapshot);
+        let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
+        let soon = decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER);
+        if soon.is_some() || could_start(command, snapshot, Leeway::default()) {
+            jobs.push((index, soon));
+        }
+        decided.push(vec![decision]);
+    }
+    jobs.sort_by_key(|(index, due)| (*due, commands[*index].when.is_some()));
+    let done = parallel::map(&jobs, check::AT_ONCE, |(index, due)| {
+        attend(planner, commands[*index], *due)
+    });
+    for ((index, _), done) in jobs.iter().zip(done) {
+        match done {
+            Ok((decisions, more)) => {
+                decided[*index] = decisions;
+                started.absorb(more);
+            }
+            Err(error) => started.errors.push(error),
+        }
+    }
+    decided.into_iter().flatten().collect()
 }
 
 fn attend(

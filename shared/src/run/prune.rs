@@ -1,7 +1,8 @@
 //! Bounds what a project's past takes on disk.
 
+use super::checkout::worktree_path;
 use crate::base::clock::{DAY, Time};
-use crate::store::project::{self};
+use crate::store::project;
 use crate::store::runs::RunDir;
 use crate::store::standing::Standing;
 use std::path::Path;
@@ -20,9 +21,8 @@ pub(super) fn prune(state: &Path, now: Time) {
         return;
     }
     let (Ok(_locked), Ok(standing)) = (project::lock(state), Standing::read(state)) else { return };
-    let idle = |dir: &&RunDir| {
-        !standing.was_open(dir.id()) && !state.join("worktrees").join(dir.id()).exists()
-    };
+    let idle =
+        |dir: &&RunDir| !standing.was_open(dir.id()) && !worktree_path(state, dir.id()).exists();
     let unwanted = |dir: &&RunDir| {
         let record = dir.load().ok().flatten();
         !record.is_some_and(|record| {

@@ -1,6 +1,6 @@
 //! `jsc-tick --rehearse`: would each command work under the clock? It starts no run.
 
-use super::tick::Scope;
+use super::scope::Scope;
 use super::units::Call;
 use super::{agent, checkout, crontab};
 use crate::base::child;
@@ -9,11 +9,11 @@ use crate::base::input::Limit;
 use crate::base::places::{show, user_home, var};
 use crate::base::{output, parallel};
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Leeway, decide};
+use crate::plan::decide::preview;
 use crate::plan::planner::Planner;
-use crate::plan::query::read_schedule;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
+use crate::sources::schedule::{named, read_schedule};
 use crate::store::environment::Environment;
 use crate::store::record::Terms;
 use crate::wire::plan::{Hold, Outcome};
@@ -63,7 +63,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             .iter()
             .try_for_each(|problem| tell("state", &Err(problem.to_string())))?;
         for name in snapshot.picks.commands.keys().filter(|name| snapshot.picks.is_on(name)) {
-            crate::plan::planner::named(&schedule, name)
+            named(&schedule, name)
                 .err()
                 .map(|error| tell(name, &Err(error.message)))
                 .transpose()?;
@@ -100,13 +100,10 @@ fn clock_environment() -> Result<Environment> {
 
 fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {
     let settings = Settings::of(command, &snapshot.picks);
-    let decisions = decide(command, snapshot, &Check::SKIPPED, Leeway::default());
+    let decision = preview(command, snapshot);
     // A changed skill's check must not run, in a rehearsal either.
-    let stuck = |outcome, code| {
-        outcome == Outcome::WrongAgent || matches!(code, Some(Hold::DamagedState | Hold::Changed))
-    };
-    if let Some(decision) =
-        decisions.into_iter().find(|decision| stuck(decision.outcome, decision.code))
+    if decision.outcome == Outcome::WrongAgent
+        || matches!(decision.code, Some(Hold::DamagedState | Hold::Changed))
     {
         return Ok(vec![Err(decision.message)]);
     }
@@ -118,7 +115,7 @@ fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<
     Ok(check
         .into_iter()
         .chain([agent])
-        .chain(skill_is_there(planner, command, &settings, true)?)
+        .chain(checkout::skill_is_there(planner, command, &settings, true)?)
         .collect())
 }
 
@@ -149,35 +146,4 @@ fn agent_is_ready(terms: &Terms, env: &Environment) -> Finding {
         }
         _ => Err(format!("{program} {}", answer.account())),
     }
-}
-
-/// Whether the skill is in the commit that runs start from; `None` if that does not matter.
-pub(super) fn skill_is_there(
-    planner: &Planner,
-    command: &Command,
-    settings: &Settings,
-    fetch: bool,
-) -> Result<Option<Finding>> {
-    let Some(repo) = planner.fresh_repo(settings)? else { return Ok(None) };
-    let unreachable = fetch.then(|| repo.fetch().as_ref().err()).flatten();
-    let Some((source, commit)) = repo.base() else {
-        return Ok(Some(Err(checkout::NO_COMMIT.into())));
-    };
-    let file = settings.terms.agent.skill_file(&command.skill);
-    Ok(command.text.is_none().then(|| {
-        if !repo.holds(&commit, &file) {
-            return Err(checkout::unpushed(&file, &source));
-        }
-        let differs = repo
-            .git
-            .ask(&["diff", "--name-only", &commit, "--", &command.file])
-            .is_ok_and(|names| !names.is_empty());
-        match (differs, unreachable) {
-            (true, _) => Err(format!(
-                "{file} is not pushed as it stands here: runs read the one in {source}"
-            )),
-            (_, Some(why)) => Ok(format!("its skill is in {source} as last seen ({why})")),
-            _ => Ok(format!("its skill is in {source}")),
-        }
-    }))
 }

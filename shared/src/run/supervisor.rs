@@ -10,14 +10,13 @@ use crate::base::child::{self, Status};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::span::roughly;
-use crate::base::{process, text};
+use crate::base::{output, process, text};
 use crate::plan::planner::Planner;
 use crate::store::environment::Environment;
 use crate::store::git::Git;
 use crate::store::holds::Holds;
 use crate::store::limits::UsageLimit;
 use crate::store::pause::Fleet;
-use crate::store::project::Project;
 use crate::store::record::{Cause, End, Record};
 use crate::store::runs::RunDir;
 use std::os::fd::AsFd;
@@ -40,7 +39,7 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
         Error::usage("--supervise is for jsc-start itself, which hands over the run's lock")
     })?;
     let _ = rustix::process::setsid();
-    let _ = crate::base::output::write(b"\n");
+    let _ = output::write(b"\n");
     process::adopt_orphans();
     // An earlier supervisor that died has left the gate's record, which would suspend this attempt.
     let holds = Holds::of_run(&Fleet::here()?, &record.id);
@@ -53,7 +52,7 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     child::until(PERSISTENCE, || dir.finish(&record).is_ok() || !dir.0.exists());
     holds.clear();
     // The end is safe; whatever happens from here on cannot change the result.
-    let planner = Planner::new(Project::at(record.root.clone().into())?, None);
+    let planner = Planner::of_run(&record)?;
     checkout::release(&planner, &dir, &mut record);
     // If the remote cannot be reached now, a later tick frees the slot.
     let _ = planner.snapshot().and_then(|snapshot| super::claim::settle(&planner, &snapshot, &[]));

@@ -1,62 +1,25 @@
 //! `jsc-tick`: passes over one project or all, once or for a while.
 
 use super::pass;
+use super::scope::Scope;
 use super::started::Started;
 use crate::base::atomic;
 use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
 use crate::base::json::Document;
 use crate::base::output;
+use crate::base::parallel;
 use crate::base::places::jsc_home;
 use crate::base::span::Span;
 use crate::plan::planner::Planner;
 use crate::report::Report;
-use crate::store::picks::PicksFile;
-use crate::store::project::{Project, all_states};
-use crate::store::standing::Standing;
+use crate::store::project::Project;
 use crate::wire::plan::Plan;
-use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 const MINUTE: Duration = Duration::from_secs(60);
-
-/// Which projects to act on.
-#[derive(Debug)]
-pub enum Scope {
-    /// The one that is named, else the one around the current folder.
-    One(Option<PathBuf>),
-    /// Every one on this machine.
-    All,
-}
-
-impl Scope {
-    /// All of them, or the one.
-    pub fn new(all: bool, project: Option<PathBuf>) -> Scope {
-        if all { Scope::All } else { Scope::One(project) }
-    }
-
-    /// With [`Scope::All`], those that have a command on or a run to look after.
-    pub(super) fn projects(&self) -> Result<Vec<Result<Project>>> {
-        let active = |state: PathBuf| match PicksFile::load(&state) {
-            Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
-            Ok(picks)
-                if Standing::read(&state).is_ok_and(|standing| {
-                    !standing.is_saved() || !standing.in_flight.is_empty()
-                }) =>
-            {
-                Project::of_state(&state, &picks).ok().map(Ok)
-            }
-            Ok(_) => None,
-            Err(problem) => Some(Err(problem.into())),
-        };
-        match self {
-            Scope::One(named) => Ok(vec![Ok(Project::find(named.as_deref())?)]),
-            Scope::All => Ok(all_states()?.into_iter().filter_map(active).collect()),
-        }
-    }
-}
 
 /// How to tick.
 #[derive(Debug)]
@@ -117,7 +80,7 @@ impl Tick {
         started.errors.extend(write_pulse().err());
         let (wishes, wished) = mpsc::channel();
         let passes = |wishes: Sender<Look>| {
-            crate::base::parallel::map(&projects, projects.len(), |project| match project {
+            parallel::map(&projects, projects.len(), |project| match project {
                 Ok(project) => self.pass(project, None, |command, rate| {
                     let _ = wishes.send(Look {
                         project: project.clone(),
@@ -181,10 +144,7 @@ impl Tick {
         wish: impl Fn(&str, Duration),
     ) -> Started {
         let planner = Planner::new(project.clone(), self.check_timeout);
-        let announce = |eager: &[(String, u64)]| {
-            eager.iter().for_each(|(name, rate)| wish(name, Duration::from_secs(*rate)))
-        };
-        match pass::run(&planner, only, announce) {
+        match pass::run(&planner, only, wish) {
             Ok(mut pass) => {
                 pass.started.errors.extend(self.show(&pass.plan).err());
                 pass.started

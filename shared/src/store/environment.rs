@@ -1,6 +1,6 @@
 //! The environment of checks, git and agents: ours, with the tokens in `$JSC_HOME/env`.
 
-use crate::base::exit::{Error, Result};
+use crate::base::exit::Result;
 use crate::base::input::{Limit, read_regular};
 use crate::base::places::{jsc_home, show, sibling, var};
 use crate::base::{output, text};
@@ -58,9 +58,7 @@ impl Environment {
     fn add_file(&mut self, path: &Path) -> Result<()> {
         let bytes = match read_regular(path, Limit::mib(1)) {
             Err(error) if error.is_missing() => return Ok(()),
-            read => read.map_err(|error| {
-                Error::input(format!("cannot read {}: {error}", path.display()))
-            })?,
+            read => read.map_err(|error| error.at(path))?,
         };
         if path.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0) {
             output::warn(format_args!(

@@ -5,6 +5,7 @@ use crate::base::exit::Result;
 use crate::base::input::{Limit, read_regular};
 use crate::base::json::Document;
 use crate::base::places::show;
+use crate::base::text::clip;
 use crate::wire::problem::{Code, Problem};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -60,7 +61,7 @@ pub(crate) fn parse<T: DeserializeOwned>(
         Ok(Header { version }) if version > CURRENT => {
             format!("it is of format {version}, newer than this jsc reads ({CURRENT}): upgrade jsc")
         }
-        _ => format!("it is damaged ({}): {fix}", crate::base::text::clip(&error.to_string(), 120)),
+        _ => format!("it is damaged ({}): {fix}", clip(&error.to_string(), 120)),
     })
 }
 
@@ -70,4 +71,13 @@ pub(crate) fn bytes(value: &impl Serialize) -> Result<Vec<u8>> {
 
 pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     atomic::write(path, &bytes(value)?)
+}
+
+/// A command's name or a session's id as a file's name. It can come from anywhere, so nothing
+/// but letters, digits and dashes gets through.
+pub(crate) fn file_name(name: &str) -> String {
+    name.chars()
+        .take(200)
+        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '+' })
+        .collect()
 }

@@ -60,6 +60,11 @@ impl Git<'_> {
         self.ask(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).ok()
     }
 
+    /// The branch that is checked out; `None` on a detached `HEAD`.
+    pub(crate) fn current_branch(&self) -> Option<String> {
+        self.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
+    }
+
     fn run(&self, args: &[&str], stdin: &[u8], timeout: Duration) -> Finished {
         let mut git = self.env.apply(Command::new("git"));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));

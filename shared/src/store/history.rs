@@ -2,8 +2,7 @@
 
 use super::ledger::Open;
 use super::record::{Attempt, Record};
-use crate::base::clock::DAY;
-use crate::base::clock::Time;
+use crate::base::clock::{DAY, Time};
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! The gate's own records: whom it holds now, and whose turn it has ended.
 
-use super::journal::file_name;
+use super::file::file_name;
 use super::pause::Fleet;
 use crate::base::atomic;
 use crate::base::exit::Result;

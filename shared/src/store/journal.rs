@@ -1,7 +1,7 @@
 //! What ticks found, for people: each command's last check, and a bounded history of changed
 //! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
-use super::file::{self, Loaded, Version};
+use super::file::{self, Loaded, Version, file_name};
 use super::project::Locked;
 use crate::base::atomic;
 use crate::base::clock::Time;
@@ -103,15 +103,6 @@ impl Journal {
             Err(error) => vec![Err(file::damage(&self.0, format!("it cannot be read: {error}")))],
         }
     }
-}
-
-/// A command's name as a file's. A plan can come from anywhere, so nothing else gets through.
-pub(crate) fn file_name(command: &str) -> String {
-    command
-        .chars()
-        .take(200)
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '+' })
-        .collect()
 }
 
 /// When a tick last looked at the project.

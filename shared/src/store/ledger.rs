@@ -6,8 +6,7 @@
 use super::file::Version;
 use super::history::{Handed, History, LastEnd, Spent};
 use super::record::{Attempt, Record};
-use crate::base::clock::DAY;
-use crate::base::clock::Time;
+use crate::base::clock::{DAY, Time};
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

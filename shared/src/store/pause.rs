@@ -3,6 +3,7 @@
 use super::file::{self, Loaded, Version};
 use crate::base::atomic;
 use crate::base::clock::Time;
+use crate::base::digest::random_uuid;
 use crate::base::exit::Result;
 use crate::base::lock::Lock;
 use crate::base::places::jsc_home;
@@ -124,12 +125,7 @@ impl Fleet {
     /// Begins a pause, or goes on with the one in force.
     pub(crate) fn begin_pause(&self, timed: bool, now: Time, _: &Lock) -> Result<()> {
         let current = self.pause()?.filter(|_| self.halt(now).pause.is_some());
-        let new = || PauseFile {
-            version: Version,
-            id: crate::base::digest::random_uuid(),
-            since: now,
-            timed,
-        };
+        let new = || PauseFile { version: Version, id: random_uuid(), since: now, timed };
         file::save(&self.pause_path(), &PauseFile { timed, ..current.unwrap_or_else(new) })
     }
 

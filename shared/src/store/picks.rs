@@ -6,7 +6,7 @@ use super::project::{Locked, Project};
 use crate::base::exit::Result;
 use crate::base::places::show;
 use crate::base::span::Span;
-use crate::wire::schedule::Agent;
+use crate::wire::schedule::{Agent, skill_of};
 use crate::wire::words;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -115,8 +115,7 @@ impl PicksFile {
     /// Drops the picks of these skills' commands, and says whether there were any.
     pub(crate) fn withdraw(&mut self, skills: &[String]) -> bool {
         let before = self.commands.len();
-        self.commands
-            .retain(|name, _| !skills.iter().any(|skill| name.split(' ').next() == Some(skill)));
+        self.commands.retain(|name, _| !skills.iter().any(|skill| skill == skill_of(name)));
         self.commands.len() < before
     }
 

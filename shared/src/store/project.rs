@@ -3,7 +3,7 @@
 use super::file::{self, Loaded};
 use super::picks::PicksFile;
 use crate::base::digest;
-use crate::base::exit::{Error, Result};
+use crate::base::exit::{Error, Result, cause};
 use crate::base::input::{Limit, read_regular};
 use crate::base::listing::{Folder, Kind};
 use crate::base::lock::Lock;
@@ -100,10 +100,7 @@ pub(super) fn subfolders(dir: &Path) -> Loaded<Vec<PathBuf>> {
             Ok(folders.map(|entry| dir.join(&entry.name)).collect())
         }
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
-        Err(error) => Err(file::damage(
-            dir,
-            format!("it cannot be listed: {}", crate::base::exit::cause(&error)),
-        )),
+        Err(error) => Err(file::damage(dir, format!("it cannot be listed: {}", cause(&error)))),
     }
 }
 

@@ -103,11 +103,9 @@ impl Repo<'_> {
     pub(crate) fn base(&self) -> Option<(String, String)> {
         let remote = |branch: &str| {
             let name = format!("{REMOTE}/{branch}");
-            Some((self.git.commit(&format!("refs/remotes/{name}"))?, name))
-                .map(|(commit, name)| (name, commit))
+            self.git.commit(&format!("refs/remotes/{name}")).map(|commit| (name, commit))
         };
-        let current =
-            || remote(&self.git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()?);
+        let current = || remote(&self.git.current_branch()?);
         let default = ["HEAD", "main", "master"].into_iter().find_map(remote).or_else(current);
         default.or_else(|| Some(("HEAD".into(), self.git.commit("HEAD")?)))
     }
@@ -137,6 +135,12 @@ impl Repo<'_> {
             return if tracked.is_some() { Branch::Free } else { absent };
         }
         self.checked_out(name).map_or(Branch::Free, Branch::CheckedOut)
+    }
+
+    /// The commits at which a branch stands: here, then on origin as last fetched.
+    pub(crate) fn tips(&self, branch: &str) -> Vec<String> {
+        let names = [format!("refs/heads/{branch}"), format!("refs/remotes/{REMOTE}/{branch}")];
+        names.iter().filter_map(|name| self.git.commit(name)).collect()
     }
 
     /// The worktree that has this branch.

@@ -26,7 +26,7 @@ pub(crate) fn sequence_of(id: &str) -> Option<u64> {
 }
 
 /// Ids come from checks and from other machines; only one of this form may become a path.
-pub(crate) fn is_id(id: &str) -> bool {
+fn is_id(id: &str) -> bool {
     id.len() <= 64
         && sequence_of(id).is_some()
         && id.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
@@ -76,8 +76,7 @@ impl RunDir {
 
     fn read(&self, attempt: usize, kind: &str) -> Result<String> {
         let path = self.part(attempt, kind);
-        let bytes = read_regular(&path, file::SIZE)
-            .map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))?;
+        let bytes = read_regular(&path, file::SIZE).map_err(|error| error.at(&path))?;
         Ok(text::lossy(&bytes).into())
     }
 

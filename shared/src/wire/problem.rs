@@ -1,6 +1,7 @@
 //! What went wrong with one thing, in a document that goes on to list the others.
 
 use super::words;
+use crate::base::exit::Error;
 use serde::{Deserialize, Serialize};
 
 words! {
@@ -61,7 +62,7 @@ impl Problem {
     }
 }
 
-impl From<Problem> for crate::base::exit::Error {
+impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {
         Self::input(problem.to_string())
     }

@@ -48,6 +48,16 @@ impl Schedule {
     pub(crate) fn commands(&self) -> &[Command] {
         self.commands.as_deref().unwrap_or_default()
     }
+
+    /// The fault in the file that would schedule this command, if there is one.
+    pub(crate) fn unreadable_for(&self, command: &str) -> Option<&Unreadable> {
+        self.unreadable.iter().find(|unreadable| unreadable.skill == skill_of(command))
+    }
+}
+
+/// The skill in a command's name: `triage`, of `triage quick`.
+pub(crate) fn skill_of(command: &str) -> &str {
+    command.split(' ').next().unwrap_or(command)
 }
 
 /// One row of one schedule.

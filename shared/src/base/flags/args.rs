@@ -67,7 +67,7 @@ impl Args {
     }
 
     /// Every value that the flag was given.
-    pub fn texts(&self, flag: &Flag) -> Result<Vec<String>> {
+    pub(crate) fn texts(&self, flag: &Flag) -> Result<Vec<String>> {
         let text = |value: &OsString| value.to_str().map(String::from);
         let all: Option<_> = self.given(flag).map(text).collect();
         all.ok_or_else(|| Error::usage(format!("--{}: its value is not UTF-8", flag.long)))

@@ -3,11 +3,9 @@
 
 use super::Case;
 use super::refusal::{Refusal, Verdict};
-use crate::plan::check::{Target, Work};
-
-use crate::base::clock::DAY;
-use crate::base::clock::Time;
+use crate::base::clock::{DAY, Time};
 use crate::base::text::quote;
+use crate::plan::check::{Target, Work};
 use crate::plan::pace::Pace;
 use crate::store::history::{Fruitless, Spent};
 use crate::store::picks::Budget;
@@ -89,7 +87,7 @@ impl Case<'_> {
         })
     }
 
-    pub(super) fn agent_has_allowance(&self, terms: &Terms) -> Verdict {
+    fn agent_has_allowance(&self, terms: &Terms) -> Verdict {
         let Some(limit) = self.snapshot.limits.get(&terms.agent).filter(|_| terms.runner.is_none())
         else {
             return Ok(());
@@ -101,7 +99,7 @@ impl Case<'_> {
     }
 
     /// Whether there is room for one more run, after `planned` others.
-    pub(super) fn budgets_allow(&self, planned: usize) -> Verdict {
+    fn budgets_allow(&self, planned: usize) -> Verdict {
         let (name, picks) = (&self.command.name, &self.snapshot.picks);
         let mut own = picks.commands.get(name).map(|picks| picks.budget).unwrap_or_default();
         own.runs_per_day =
@@ -198,7 +196,10 @@ impl Case<'_> {
             return Ok(());
         }
         let until = streak.at.min(self.snapshot.now).plus(ladder(streak.runs - FRUITLESS_RUNS + 1));
-        self.hold_until(Hold::NoProgress, until, || format!("{} runs on the same output made no commit, so unless the check prints something else", streak.runs))
+        let unless = "so unless the check prints something else";
+        self.hold_until(Hold::NoProgress, until, || {
+            format!("{} runs on the same output made no commit, {unless}", streak.runs)
+        })
     }
 }
 

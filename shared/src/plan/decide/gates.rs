@@ -3,6 +3,7 @@
 use super::Case;
 use super::refusal::{Refusal, Verdict};
 use crate::base::clock::Time;
+use crate::base::span::roughly;
 use crate::base::text::quote;
 use crate::store::board::Claim;
 use crate::store::repo::REMOTE;
@@ -105,8 +106,7 @@ impl Case<'_> {
         }
         let next = self.next_by_pace().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
         let Some(next) = next.filter(|next| *next > self.snapshot.now) else { return Ok(()) };
-        let mut message =
-            format!("due in {}", crate::base::span::roughly(next.since(self.snapshot.now)));
+        let mut message = format!("due in {}", roughly(next.since(self.snapshot.now)));
         if let Some(start) = self.history.last_start.filter(|start| *start > self.snapshot.now) {
             message += &format!(
                 "; its last start, {}, is in the future: is a clock wrong?",

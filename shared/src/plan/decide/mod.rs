@@ -54,6 +54,13 @@ pub(crate) fn decide(
     decisions
 }
 
+/// How a command stands without its check, as a status tells it.
+pub(crate) fn preview(command: &Command, snapshot: &Snapshot) -> Decision {
+    let leeway = Leeway::default();
+    let blank = || Case::new(command, snapshot, leeway).blank();
+    decide(command, snapshot, &Check::SKIPPED, leeway).pop().unwrap_or_else(blank)
+}
+
 /// Whether anything on this machine stands in the way. If not, it is worth a fetch and a check.
 pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
     Case::new(command, snapshot, leeway).may_start().is_ok()

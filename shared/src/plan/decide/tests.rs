@@ -1,8 +1,7 @@
 //! The decision as a table. Each row changes one given, in which `tidy` is on and never ran.
 
 use super::{Leeway, basis, decide};
-use crate::base::clock::DAY;
-use crate::base::clock::Time;
+use crate::base::clock::{DAY, Time};
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::snapshot::Snapshot;
 use crate::store::file::damage;

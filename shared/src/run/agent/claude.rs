@@ -3,6 +3,7 @@
 use super::{Adapter, Heard, Invocation, Job, standing_orders};
 use crate::base::child::quote;
 use crate::base::clock::Time;
+use crate::base::digest::random_uuid;
 use crate::base::input::{Limit, read_regular};
 use crate::base::text::{self, clip};
 use crate::plan::words;
@@ -31,7 +32,7 @@ impl Adapter for Claude {
             ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
         args.extend(match job.resume {
             Some(id) => ["--resume".into(), id.into()],
-            None => ["--session-id".into(), crate::base::digest::random_uuid()],
+            None => ["--session-id".into(), random_uuid()],
         });
         args.extend(terms.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
         args.extend(permissions(terms));

@@ -1,6 +1,7 @@
 //! Codex's own transcript of a conversation.
 
 use crate::base::clock::Time;
+use crate::base::text::clip;
 use crate::store::environment::Environment;
 use serde_json::Value;
 use std::collections::VecDeque;
@@ -70,7 +71,7 @@ impl Turn {
                     .as_str()
                     .and_then(|text| serde_json::from_str::<Value>(text).ok());
                 let command = arguments.as_ref().and_then(|arguments| arguments["cmd"].as_str());
-                let command = crate::base::text::clip(command.unwrap_or("a tool call"), 200);
+                let command = clip(command.unwrap_or("a tool call"), 200);
                 self.pending.push_front((payload["call_id"].clone(), command.into()));
                 self.pending.truncate(PENDING_MAX);
             }

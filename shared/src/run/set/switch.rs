@@ -2,11 +2,10 @@
 
 use crate::base::exit::{Error, Result};
 use crate::base::output::say;
-use crate::plan::check::Check;
-use crate::plan::decide::{Leeway, could_start, decide};
+use crate::plan::decide::{Leeway, could_start, preview};
 use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
-use crate::run::{agent, crontab, rehearse, upkeep};
+use crate::run::{agent, checkout, crontab, upkeep};
 use crate::store::picks::PicksFile;
 use crate::store::pin::Pin;
 use crate::store::project::Locked;
@@ -59,20 +58,19 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         say("this check will run unattended:")?;
         when.lines().try_for_each(|line| say(format_args!("    {line}")))?;
     }
-    for decision in decide(command, &snapshot, &Check::SKIPPED, Leeway::default()) {
-        let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
-        say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
-            Some(next) => format!("first run: {}{condition}", next.local()),
-            None if decision.outcome != Outcome::Held
-                && could_start(command, &snapshot, Leeway::default()) =>
-            {
-                format!("first run: at the next tick{condition}")
-            }
-            None => {
-                format!("first run: not while it is {}: {}", decision.outcome, decision.message)
-            }
-        })?;
-    }
+    let decision = preview(command, &snapshot);
+    let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
+    say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
+        Some(next) => format!("first run: {}{condition}", next.local()),
+        None if decision.outcome != Outcome::Held
+            && could_start(command, &snapshot, Leeway::default()) =>
+        {
+            format!("first run: at the next tick{condition}")
+        }
+        None => {
+            format!("first run: not while it is {}: {}", decision.outcome, decision.message)
+        }
+    })?;
     let own_problems =
         schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
     let alone = command.text.is_none()
@@ -81,7 +79,7 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
     let notes = [
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         crontab::missing_clock().map(String::from),
-        rehearse::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
+        checkout::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
         agent::program(terms, planner.env()?).err(),
     ];
     let mut notes =

@@ -4,6 +4,7 @@ use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
 use crate::base::span::Span;
 use crate::base::text::{self, Decoded};
+use crate::sources::not_utf8;
 use crate::wire::problem::Code;
 use crate::wire::schedule::Command;
 
@@ -46,7 +47,7 @@ pub(crate) fn parse(
     command.prompt.clone_from(&command.name);
     command.text = Some(text);
     if file.lossy && scheduled.problems.iter().all(|problem| problem.code != Code::NotUtf8) {
-        scheduled.problems.push(crate::sources::not_utf8(&place.path));
+        scheduled.problems.push(not_utf8(&place.path));
     }
     Ok(scheduled)
 }

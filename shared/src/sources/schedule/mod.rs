@@ -3,7 +3,7 @@
 pub(crate) mod automation;
 mod front_matter;
 mod lint;
-pub(crate) mod project;
+mod project;
 pub(crate) mod row;
 pub(crate) mod skill;
 mod yaml;
@@ -11,10 +11,12 @@ mod yaml;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::input::Input;
 use crate::base::json::Document;
+use crate::base::text::{nearest, quote};
 use crate::base::{output, places, text};
 use crate::wire::problem::Code;
 use crate::wire::schedule::{Command, Schedule};
 use skill::Dialect;
+use std::path::Path;
 
 pub(crate) const SKILL_FILE: &str = "SKILL.md";
 pub(crate) const AUTOMATIONS_DIR: &str = ".scheduler/automations";
@@ -75,6 +77,31 @@ impl Query {
         }
         Ok(project::read(&root, dialect))
     }
+}
+
+/// A project's schedule.
+pub(crate) fn read_schedule(root: &Path) -> Schedule {
+    project::read(root, Dialect::Ours)
+}
+
+/// The command of that name, or an error that says why there is none.
+pub(crate) fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Command> {
+    let name = name.trim_start_matches('/');
+    schedule.commands().iter().find(|command| command.name == name).ok_or_else(|| {
+        let unreadable = schedule.unreadable_for(name);
+        let nearest = nearest(name, schedule.commands().iter().map(|command| &*command.name));
+        let place = schedule.root.as_deref().unwrap_or("the input");
+        Error::input(match (unreadable, nearest) {
+            (Some(unreadable), _) => format!("{} cannot be read: {unreadable}", quote(name)),
+            (_, Some(nearest)) => {
+                format!("{} is no command in {place}; the nearest is `{nearest}`", quote(name))
+            }
+            _ => format!(
+                "{} is no command: {place} schedules nothing (jsc-add writes a command)",
+                quote(name)
+            ),
+        })
+    })
 }
 
 /// The command that a run with this prompt counts as. With a slash it names a skill's command,
