@@ -9,7 +9,8 @@ use crate::base::places::show;
 use crate::store::file::Loaded;
 use crate::store::keys;
 use crate::store::picks::CheckoutKind;
-use crate::store::repo::Branch;
+use crate::store::pin::Pin;
+use crate::store::repo::{Branch, Repo};
 use crate::store::runs::{Observed, RunDir};
 use crate::wire::schedule::Command;
 use std::path::Path;
@@ -26,7 +27,7 @@ impl Planner {
             Target::New { key, branch } => {
                 self.facts_of_new(key, branch.as_deref(), command, snapshot)?
             }
-            Target::Resume { run } => self.facts_of_resume(run, snapshot)?,
+            Target::Resume { run } => self.facts_of_resume(run, command, snapshot)?,
         };
         Ok(())
     }
@@ -101,13 +102,12 @@ impl Planner {
             facts.unfit =
                 Some(format!("{file} is not in its branch: merge the default branch into it"));
         } else if let Some(pin) = snapshot.picks.pin(&command.name) {
-            let changes = tips.iter().find_map(|tip| pin.changes_in(&repo, "its branch", tip));
-            facts.unfit = changes.map(|changes| format!("the command is pinned, and {changes}"));
+            facts.unfit = against_pin(pin, &repo, &tips);
         }
         Ok(())
     }
 
-    fn facts_of_resume(&self, id: &str, snapshot: &Snapshot) -> Result<Facts> {
+    fn facts_of_resume(&self, id: &str, command: &Command, snapshot: &Snapshot) -> Result<Facts> {
         let mut facts =
             Facts { run: self.observe(id).map(|run| run.map(Box::new)), ..Facts::default() };
         let Ok(Some(run)) = &facts.run else {
@@ -128,6 +128,22 @@ impl Planner {
         {
             facts.branch = Branch::CheckedOut(path);
         }
+        // A resume takes in what others have pushed. What the run began with had been agreed to.
+        if let (Some(pin), Some(worktree)) = (snapshot.picks.pin(&command.name), &record.worktree)
+            && let Some(repo) = self.repo()?
+        {
+            repo.fetch();
+            let mut tips = repo.tips(&worktree.branch);
+            if let Some(began) = &worktree.made_at {
+                tips.retain(|tip| !pin.is_alike_in(&repo, began, tip));
+            }
+            facts.unfit = against_pin(pin, &repo, &tips);
+        }
         Ok(facts)
     }
+}
+
+fn against_pin(pin: &Pin, repo: &Repo<'_>, tips: &[String]) -> Option<String> {
+    let changes = tips.iter().find_map(|tip| pin.changes_in(repo, "its branch", tip))?;
+    Some(format!("the command is pinned, and {changes}"))
 }

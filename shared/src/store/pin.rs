@@ -90,6 +90,12 @@ impl Pin {
             .is_ok();
         (!caught_up).then(|| format!("in {source}, {changes}"))
     }
+
+    /// Whether two commits are known to agree on the pinned files.
+    pub(crate) fn is_alike_in(&self, repo: &Repo<'_>, one: &str, other: &str) -> bool {
+        let [one, other] = [one, other].map(|commit| in_commit(repo, commit, &self.paths));
+        one.is_ok() && one == other
+    }
 }
 
 fn with_paths<'a>(args: &[&'a str], paths: &'a [String]) -> Vec<&'a str> {

@@ -127,6 +127,28 @@ fn an_item_whose_branch_changes_or_lacks_the_skill_is_skipped() {
 }
 
 #[test]
+fn a_resume_is_skipped_once_others_have_changed_the_skill_on_its_branch() {
+    let mut project = watching("each: true", "");
+    let skill = ".claude/skills/watch/SKILL.md";
+    project
+        .set("watch --on --pin")
+        .job("git commit -q --allow-empty -m x && git push -q origin HEAD");
+    assert_eq!(list(&project, json!([{"for": "a", "text": "Go."}])).tick(), ["started"]);
+    let (run, branch) = (project.runs("id").remove(0), project.runs("branch").remove(0));
+
+    // The run's branch keeps the skill as it was first pinned.
+    project.sh(&format!("echo 'Do better.' >>{skill}")).success();
+    project.push().set("watch --on");
+    list(&project, json!([{"run": run, "text": "More."}]));
+    assert_eq!(project.at(HOUR).tick(), ["resumed"]);
+
+    elsewhere(&project, &format!("git checkout -q {branch} && echo 'Do worse.' >>{skill}"));
+    list(&project, json!([{"run": run, "text": "Yet more."}]));
+    explains(&project.at(2 * HOUR).decision(""), &["pinned", "in its branch", skill]);
+    assert_eq!(project.tick(), ["skipped"]);
+}
+
+#[test]
 fn a_rehearsal_does_not_run_a_changed_check_during_a_pause_either() {
     let project = pinned();
     project.skill("tidy", "{when: touch ../ran}");
