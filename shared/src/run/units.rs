@@ -34,7 +34,7 @@ impl Clock {
             Clock::Systemd => call.systemd_units(),
             Clock::Launchd => call.launchd_job(),
         };
-        output::write(text.as_bytes()).map(|()| Exit::DONE)
+        output::relay(text.as_bytes()).map(|()| Exit::DONE)
     }
 }
 

@@ -65,7 +65,7 @@ fn what_the_filters_read() {
             "jsc-each text",
             "jsc-sessions roster",
             "jsc-sessions roster | jsc-report",
-            "jsc-sessions --roster 'echo \"$LINE\" >&2; exit 1'",
+            "jsc-sessions --roster 'printf %s \"$LINE\" >&2; exit 1'",
             "jsc-report keys",
             "jsc-report string",
             r#"jsc-report --line --name "$TEXT" keys"#,
@@ -104,6 +104,9 @@ fn what_checks_and_runs_print() {
             "jsc-runs --why broken",
             "jsc-status",
             r#"JSC_HOME="/$TEXT" jsc-tick --print cron"#,
+            r#"JSC_HOME="/$UNSEEN" jsc-tick --print cron"#,
+            r#"JSC_HOME="/$UNSEEN" jsc-tick --print systemd"#,
+            r#"JSC_HOME="/$UNSEEN" jsc-tick --print launchd"#,
             r#"mkdir "$UNSEEN"; jsc-add -C "$UNSEEN" new --every 1d --prompt x"#,
         ];
         show_harmlessly(&project, &lines, &['\n']);

@@ -54,6 +54,13 @@ fn each_clock_is_told_the_environment_and_to_spare_the_runs() {
 }
 
 #[test]
+fn a_path_is_printed_exactly_into_a_pipe_and_harmlessly_on_a_terminal() {
+    let (project, line) = (Project::new(), "JSC_HOME=/a\u{202e}b jsc-tick --print cron");
+    project.sh(line).success().prints(&["/a\u{202e}b"]);
+    project.on_terminal(80, line).success().prints(&[r"/a\u{202e}b"]);
+}
+
+#[test]
 fn a_rehearsal_has_the_clocks_environment_and_starts_nothing() {
     let project = watching("", r#": "${TOKEN:?is not set}"; echo work"#);
     project.sh("TOKEN=1 jsc-tick --rehearse").code(1).prints(&["FAIL watch", "is not set"]);
