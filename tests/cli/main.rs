@@ -11,6 +11,7 @@ mod each;
 mod every_tool;
 mod examples;
 mod fleet;
+mod formats;
 mod heartbeat;
 mod manual;
 mod properties;

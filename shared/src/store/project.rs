@@ -36,19 +36,7 @@ impl Project {
             Some(dir) => dir.clone(),
             None => root.canonicalize().map_err(|error| Error::reading(&root, &error))?,
         };
-        let named =
-            identity.iter().rfind(|part| *part != ".git").unwrap_or_default().to_string_lossy();
-        let label: String = named
-            .chars()
-            .filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c))
-            .take(40)
-            .collect();
-        let name = format!("{label}.{}", &digest::short(identity.as_os_str().as_bytes())[..16]);
-        Ok(Project {
-            root,
-            git_dir,
-            state: projects_dir()?.join(name.trim_start_matches(['.', '-'])),
-        })
+        Ok(Project { root, git_dir, state: projects_dir()?.join(folder_name(&identity)) })
     }
 
     /// The project whose state this is, at the root that its picks name.
@@ -79,6 +67,15 @@ impl Project {
 
 pub(crate) fn lock(state: &Path) -> Result<Locked> {
     Lock::wait_for(&state.join("lock")).map(Locked)
+}
+
+/// Part of the state's format: under another name, a project would begin anew.
+fn folder_name(identity: &Path) -> String {
+    let named = identity.iter().rfind(|part| *part != ".git").unwrap_or_default().to_string_lossy();
+    let plain = |c: &char| c.is_ascii_alphanumeric() || "-_".contains(*c);
+    let label: String = named.chars().filter(plain).take(40).collect();
+    let hash = digest::short(identity.as_os_str().as_bytes());
+    format!("{label}.{}", &hash[..16]).trim_start_matches(['.', '-']).into()
 }
 
 fn projects_dir() -> Result<PathBuf> {
@@ -117,4 +114,9 @@ pub(crate) fn git_dirs(root: &Path) -> Option<(PathBuf, PathBuf)> {
     let common =
         follow(&own, "commondir", "").map_or(Some(own.clone()), |dir| dir.canonicalize().ok())?;
     Some((own, common))
+}
+
+#[test]
+fn a_state_folder_keeps_its_name() {
+    assert_eq!(folder_name(Path::new("/desk/repo/.git")), "repo.ca7b839074153cf7");
 }
