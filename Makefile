@@ -99,6 +99,7 @@ install: $(BUILT)
 
 uninstall:
 	$(call each-set,remove)
+	@echo 'Left as they are: ~/.jsc, and any crontab line that ends in "# jsc-tick" (crontab -e removes it).'
 
 install-skill:
 	$(call put,skill/jsc/SKILL.md,$(SKILLDIR)/jsc,644)

@@ -1,5 +1,6 @@
 use jsc_shared::{
-    Flag, Operands, PROJECT, REPORT_FLAGS, Report, Tool, heartbeat, planning, runs, sessions, tasks,
+    Flag, Operands, PROJECT, REPORT_FLAGS, Report, Tool, has_current_folder, heartbeat, planning,
+    runs, sessions, tasks,
 };
 use std::process::ExitCode;
 
@@ -24,10 +25,13 @@ fn main() -> ExitCode {
             heartbeat::Query::default().document()?,
             tasks::Query::default().document()?,
             heartbeat::Query { scheduler: true, ..Default::default() }.document()?,
-            planning::Query { project: project.clone(), no_checks: true, ..Default::default() }
-                .document()?,
         ];
-        documents.extend(runs::Query::in_flight(project).document()?);
+        if project.is_some() || has_current_folder() {
+            let plan =
+                planning::Query { project: project.clone(), no_checks: true, ..Default::default() };
+            documents.push(plan.document()?);
+            documents.extend(runs::Query::in_flight(project).document()?);
+        }
         if args.has(&FLEET) {
             documents.push(sessions::Query::default().document()?);
         }

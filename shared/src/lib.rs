@@ -37,6 +37,7 @@ pub use base::flags::{Args, Flag, Operands, Tool};
 pub use base::flags::{CHECK_TIMEOUT, PROJECT};
 pub use base::input::Input;
 pub use base::json::Document;
+pub use base::places::has_current_folder;
 pub use base::span::Span;
 pub use report::{FLAGS as REPORT_FLAGS, Report};
 pub use run::scope::Scope;

@@ -70,3 +70,24 @@ fn in_a_project_it_adds_the_pulse_the_commands_and_the_runs_in_flight() {
     project.sh("jsc-status").prints(&["過期", "ok", "check-failed 1h ago"]);
     assert_eq!(before, project.snapshot());
 }
+
+#[test]
+fn no_assistant_is_no_fault_but_one_that_cannot_be_read_is_named() {
+    let sandbox = Sandbox::unprivileged();
+    let shown = sandbox.sh("jsc-status --color always").success();
+    let shown = shown.prints(&["none is set up", "jsc/assistant", "JSC_HOME"]).text();
+    assert!(!shown.contains("cannot") && !shown.contains("31m"), "{shown}");
+    sandbox.mkdir("jsc/assistant").chmod("jsc/assistant", 0);
+    sandbox.sh("jsc-status").prints(&["cannot list", "Permission denied"]);
+}
+
+#[test]
+fn in_a_removed_folder_it_shows_what_needs_no_project() {
+    let sandbox = Sandbox::new();
+    let adrift = |line| sandbox.sh(&format!("mkdir gone; cd gone; rm -r ../gone; {line}"));
+    let piped = format!("{{ {SOURCES}; }} | jsc-report");
+    sandbox.heartbeat(12).task("backup", "title=backup");
+    let shown = adrift("jsc-status").success().prints(&["fresh", "backup"]);
+    shown.says(&["has been removed"]).stdout(adrift(&piped).text());
+    adrift("jsc-set --off").code(3).says(&["has been removed"]);
+}

@@ -2,6 +2,7 @@
 
 use super::exit::{Error, Result};
 use std::env;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// A variable's value, unless it is unset or empty.
@@ -35,9 +36,23 @@ fn home_dir() -> Option<PathBuf> {
     own.split(':').nth(5).map(PathBuf::from)
 }
 
+fn current_folder() -> Result<PathBuf> {
+    env::current_dir().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => Error::input(
+            "the current folder has been removed, so it is in no project: cd to another",
+        ),
+        _ => Error::reading(Path::new("."), &error),
+    })
+}
+
+/// Whether there is a current folder to find a project from. If not, a warning says why.
+pub fn has_current_folder() -> bool {
+    current_folder().map_err(|error| super::output::warn(error.message)).is_ok()
+}
+
 /// The nearest folder upward that holds `.git`, else the current one.
 pub(crate) fn nearest_root() -> Result<PathBuf> {
-    let here = env::current_dir().map_err(|error| Error::reading(Path::new("."), &error))?;
+    let here = current_folder()?;
     let root = here.ancestors().find(|dir| dir.join(".git").exists());
     Ok(root.unwrap_or(&here).to_owned())
 }

@@ -43,7 +43,7 @@ impl Verb {
     fn tell(&self, verdicts: &Verdicts) -> Result<()> {
         match (self, verdicts.until) {
             (Verb::Pause(_), _) => say("Nothing new starts until `jsc-ctl resume`.")?,
-            (Verb::Resume, _) => say("No pause is in force.")?,
+            (Verb::Resume, _) => say("Work goes on. No pause is in force.")?,
             (_, Some(until)) => say(format_args!(
                 "Nothing starts before {}; the first tick from then on continues.",
                 until.local()

@@ -3,6 +3,7 @@
 use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::store::board::{Claim, Shared};
+use crate::store::environment::Environment;
 use crate::store::file::Loaded;
 use crate::store::history::History;
 use crate::store::journal::Seen;
@@ -33,6 +34,8 @@ pub(crate) struct Snapshot {
     pub picks_damage: Option<Problem>,
     /// The ledger cannot be read, and is empty here.
     pub ledger_damage: Option<Problem>,
+    /// `$JSC_HOME/env` cannot be read.
+    pub env_damage: Option<Problem>,
     /// The other files that cannot be read.
     pub other_damage: Vec<Problem>,
 }
@@ -59,6 +62,7 @@ impl Snapshot {
             .collect();
         let (share, share_damage) =
             split(picks.shared_ref.as_ref().map(|_| Share::load(&project.state)).transpose());
+        let env_damage = Environment::damage()?;
         // Last, so that nothing that was read can be later than now.
         let now = Time::now()?;
         let halt = Fleet::here()?.halt(now);
@@ -72,7 +76,7 @@ impl Snapshot {
         #[rustfmt::skip]
         let snapshot = Snapshot {
             now, picks, standing, seen, halt, limits, changed, share, share_damage, picks_damage,
-            ledger_damage, other_damage,
+            ledger_damage, env_damage, other_damage,
         };
         Ok(snapshot)
     }
@@ -83,6 +87,7 @@ impl Snapshot {
             .iter()
             .chain(&self.ledger_damage)
             .chain(records)
+            .chain(&self.env_damage)
             .chain(&self.other_damage)
             .cloned()
             .collect()
@@ -151,6 +156,7 @@ impl Snapshot {
             share_damage: None,
             picks_damage: None,
             ledger_damage: None,
+            env_damage: None,
             other_damage: Vec::new(),
         }
     }

@@ -77,7 +77,7 @@ pub fn install() -> Result<Exit> {
 /// Removes the line.
 pub fn uninstall() -> Result<Exit> {
     let said = if replace(None)? {
-        "removed from your crontab; runs in flight go on"
+        "removed from your crontab; runs in flight go on, and picks and logs stay"
     } else {
         "your crontab has no jsc-tick line"
     };

@@ -54,7 +54,8 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
         Ok(command) => preview(command, &snapshot),
         Err(error) => return now(error.message).map(|()| Exit::DONE),
     };
-    let next = decision.next.map(|next| format!("; next {}", next.local())).unwrap_or_default();
+    let next = decision.next.map(Time::local).filter(|next| !decision.message.contains(next));
+    let next = next.map(|next| format!("; next {next}")).unwrap_or_default();
     let check = decision
         .last_check
         .map(|check| format!("; at {} {}", check.at.local(), check.message))

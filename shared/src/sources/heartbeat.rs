@@ -82,7 +82,7 @@ impl Query {
                 let dir = jsc_home()?.join(if self.scheduler { "scheduler" } else { "assistant" });
                 let file = dir.join("heartbeat");
                 if let Err(error) = std::fs::File::open(dir.join(".")) {
-                    return Ok(absent(show(&file), no_directory(&dir, &error)));
+                    return Ok(absent(show(&file), no_directory(&dir, &error, self.scheduler)));
                 }
                 (show(&file), read_regular(&file, SMALL_FILE))
             }
@@ -94,12 +94,16 @@ impl Query {
     }
 }
 
-fn no_directory(dir: &Path, error: &std::io::Error) -> Problem {
+fn no_directory(dir: &Path, error: &std::io::Error, scheduler: bool) -> Problem {
     let home = match var("JSC_HOME") {
         Some(_) => "JSC_HOME is set",
         None => "JSC_HOME is not set, so this is the default",
     };
-    let message = format!("cannot list {}: {} ({home})", dir.display(), cause(error));
+    let message = if error.kind() == std::io::ErrorKind::NotFound && !scheduler {
+        format!("schedules need none, and none is set up in {} ({home})", dir.display())
+    } else {
+        format!("cannot list {}: {} ({home})", dir.display(), cause(error))
+    };
     Problem::new(Code::NoDirectory, message, show(dir))
 }
 

@@ -1,10 +1,12 @@
 //! The environment of checks, git and agents: ours, with the tokens in `$JSC_HOME/env`.
 
+use super::file::{self, Loaded};
 use crate::base::exit::Result;
 use crate::base::input::{Limit, read_regular};
 use crate::base::places::{jsc_home, show, sibling, var};
 use crate::base::{output, text};
 use crate::sources::key_value;
+use crate::wire::problem::Problem;
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -16,6 +18,7 @@ const NOT_INHERITED: [&str; 10] = [
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
     "GIT_NAMESPACE", "JSC_RUN", "JSC_RESUME", "CLAUDECODE",
 ];
+const FILE: &str = "env";
 /// A shorter value is a setting, and hiding it would garble logs.
 const SHORTEST_SECRET: usize = 8;
 
@@ -26,7 +29,21 @@ pub(crate) struct Environment {
     secrets: Vec<String>,
 }
 
+fn read(path: &Path) -> Loaded<Option<Vec<u8>>> {
+    match read_regular(path, Limit::mib(1)) {
+        Err(error) if error.is_missing() => Ok(None),
+        read => read.map(Some).map_err(|error| {
+            file::damage(path, format!("it cannot be read: {error}; mend it, or remove it"))
+        }),
+    }
+}
+
 impl Environment {
+    /// Why no check or run could be given its tokens.
+    pub(crate) fn damage() -> Result<Option<Problem>> {
+        Ok(read(&jsc_home()?.join(FILE)).err())
+    }
+
     pub(crate) fn inherited() -> Result<Environment> {
         Environment { inherits: true, set: BTreeMap::new(), secrets: Vec::new() }.completed()
     }
@@ -43,7 +60,7 @@ impl Environment {
 
     fn completed(mut self) -> Result<Environment> {
         let home = jsc_home()?;
-        self.add_file(&home.join("env"))?;
+        self.add_file(&home.join(FILE))?;
         self.set.insert("JSC_HOME".into(), show(&home));
         let path = self.get("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
         let tools = sibling("")?.components().collect::<PathBuf>();
@@ -56,10 +73,7 @@ impl Environment {
     }
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
-        let bytes = match read_regular(path, Limit::mib(1)) {
-            Err(error) if error.is_missing() => return Ok(()),
-            read => read.map_err(|error| error.at(path))?,
-        };
+        let Some(bytes) = read(path)? else { return Ok(()) };
         if path.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0) {
             output::warn(format_args!(
                 "others can read the tokens in {0}: chmod 600 {0}",

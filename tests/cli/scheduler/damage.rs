@@ -130,3 +130,16 @@ fn on_restarts_the_pace_even_when_the_picks_were_lost_too() {
     assert_eq!(project.at(DAY).set("tidy --on --runner true").tick(), ["not-yet"]);
     assert_eq!(project.at(DAY + HOUR).tick(), ["started"]);
 }
+
+#[test]
+fn tokens_that_cannot_be_read_hold_every_command_and_the_status_says_so() {
+    let project = Project::inside(Sandbox::unprivileged());
+    project.on("tidy", "{every: 1h}").write("../jsc/env", "TOKEN=1").chmod("../jsc/env", 0);
+    project.sh("jsc-tick").code(3).says(&["jsc/env", "Permission denied"]);
+    for line in ["jsc-status", "jsc-runs --why tidy"] {
+        project.sh(line).prints(&["held", "damaged-state", "jsc/env", "Permission denied"]);
+    }
+    project.sh("jsc-status --line").code(1).prints(&["broken"]);
+    project.chmod("../jsc/env", 0o600);
+    assert_eq!(project.tick(), ["started"]);
+}

@@ -125,3 +125,14 @@ fn picks_made_at_once_are_all_kept() {
     project.sh("for n in 1 2 3 4 5 6 7 8; do jsc-set s$n --on & done; wait").stderr("");
     assert_eq!(project.outcomes("jsc-schedule | jsc-plan"), ["start"; 8]);
 }
+
+#[test]
+fn a_switch_in_the_wrong_folder_says_where_it_was() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}").mkdir("../elsewhere");
+    let elsewhere = |line| project.sh(&format!("cd ../elsewhere && {line}")).success();
+    elsewhere("jsc-set --off").says(&["no command was on in", "elsewhere"]);
+    elsewhere("jsc-add sweep --every 1d --prompt Sweep. && jsc-set sweep --on")
+        .prints(&["elsewhere is no git repository"]);
+    project.sh("jsc-set --off").success().silent();
+}

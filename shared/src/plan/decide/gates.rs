@@ -27,6 +27,10 @@ impl Case<'_> {
         self.agent_has_skill()?;
         self.is_unpaused()?;
         self.history_is_whole()?;
+        self.snapshot
+            .env_damage
+            .as_ref()
+            .map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))?;
         self.brakes_allow()?;
         self.pace_allows()?;
         self.slot_is_free(0, &[])

@@ -54,6 +54,7 @@ impl Given {
             share: None,
             share_damage: None,
             picks_damage: None,
+            env_damage: None,
             ledger_damage: None,
             other_damage: Vec::new(),
         };

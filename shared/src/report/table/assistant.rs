@@ -33,7 +33,8 @@ fn not_running<'a>(beat: &Record<'a>, lang: Lang) -> Grid<'a> {
     };
     let place = beat.path.text().filter(|_| !beat.has_no_directory());
     let mut grid = Grid::plain();
-    grid.push(vec![Cell::new(words).toned(Tone::Bad)]);
+    let tone = if beat.has_no_directory() { Tone::Quiet } else { Tone::Bad };
+    grid.push(vec![Cell::new(words).toned(tone)]);
     let reason = [place, beat.trouble()].into_iter().flatten().collect::<Vec<_>>().join(": ");
     grid.note([Some(reason.into())]);
     grid

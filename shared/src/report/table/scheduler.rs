@@ -26,7 +26,7 @@ pub(super) fn clock<'a>(sheet: &Sheet<'a>, lang: Lang, alone: bool) -> Grid<'a> 
         grid.push(vec![Cell::label("scheduler"), freshness(&pulse, lang)]);
         let never = pulse
             .has_no_directory()
-            .then_some("no tick has run: `jsc-tick --install` adds one to cron".into());
+            .then_some("no tick has run: one comes within a minute of `jsc-tick --install`".into());
         grid.note([
             prefixed("last tick ", last_beat(&pulse).map(Into::into)),
             never.or_else(|| pulse.trouble()),

@@ -51,6 +51,10 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     if !FLAGS.iter().any(|flag| args.has(flag)) {
         return document(project, &known, name.as_deref())?.print().map(|()| Exit::DONE);
     }
+    // In the wrong folder, silence would pass for "everything is off".
+    if name.is_none() && args.has(&OFF) && !known.commands.keys().any(|name| known.is_on(name)) {
+        output::warn(format_args!("no command was on in {}", project.root.display()));
+    }
     let locked = project.lock()?;
     let mut file = PicksFile::load(&project.state)?;
     change(args, &mut file, name.as_deref(), command, schedule.commands())?;

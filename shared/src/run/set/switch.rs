@@ -77,6 +77,9 @@ pub(super) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         && !snapshot.is_shared(command)
         && planner.repo()?.is_some_and(|repo| repo.has_remote());
     let notes = [
+        planner.project.git_dir.is_none().then(|| {
+            format!("{} is no git repository, so runs work in that folder itself", planner.project.root.display())
+        }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         crontab::missing_clock().map(String::from),
         checkout::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
