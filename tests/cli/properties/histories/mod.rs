@@ -6,7 +6,7 @@ mod world;
 use super::cases::for_all;
 use crate::support::{DAY, HOUR, MINUTE};
 use proptest::prelude::*;
-use proptest::sample::{Index, select, subsequence};
+use proptest::sample::{select, subsequence};
 use world::World;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,16 +52,18 @@ enum Step {
     Race,
     /// A tick that is killed while it runs a check.
     KilledTick,
-    /// Makes a plan, and keeps it.
-    Plan,
+    /// Makes a plan and keeps it; perhaps starts it too.
+    Plan {
+        start: bool,
+    },
     /// Starts the plan that was kept, however old or used it is.
     Start,
     /// Moves the clock by so many seconds.
     Jump(i64),
     /// The `for` keys that checks print from now on.
     Offer(Vec<u8>),
-    /// Ends one of the runs in flight.
-    End(Index, Ending),
+    /// Ends some of the runs in flight, which are paired with these in order.
+    End([Option<Ending>; 12]),
 }
 
 fn row(each: bool) -> impl Strategy<Value = Row> {
@@ -86,17 +88,17 @@ fn step() -> impl Strategy<Value = Step> {
         6 => Just(Step::Tick),
         2 => Just(Step::Race),
         1 => Just(Step::KilledTick),
-        2 => Just(Step::Plan),
+        3 => any::<bool>().prop_map(|start| Step::Plan { start }),
         2 => Just(Step::Start),
         7 => seconds.prop_map(Step::Jump),
-        2 => subsequence(Vec::from_iter(0..16), 0..8).prop_shuffle().prop_map(Step::Offer),
-        7 => (any::<Index>(), endings).prop_map(|(which, ending)| Step::End(which, ending)),
+        2 => subsequence(Vec::from_iter(0..12), 0..10).prop_shuffle().prop_map(Step::Offer),
+        4 => prop::array::uniform(prop::option::of(endings)).prop_map(Step::End),
     ]
 }
 
 #[test]
 fn nothing_starts_twice_early_or_past_its_cap_and_nothing_due_is_left_waiting() {
-    let inputs = ([row(false), row(true), row(false)], prop::collection::vec(step(), 0..80));
+    let inputs = ([false, true, false, true].map(row), prop::collection::vec(step(), 0..80));
     for_all(5, inputs, |(rows, steps)| {
         let mut world = World::new(&rows);
         steps.iter().chain([&Step::Tick]).for_each(|step| world.take(step));

@@ -36,6 +36,8 @@ pub(super) struct World {
     offered: Vec<String>,
     /// When the plan that is kept was made.
     planned_at: Option<i64>,
+    /// The commands that have started since.
+    overtaken: BTreeSet<usize>,
     starts: usize,
     /// Those whose agents are alive.
     runs: Vec<Run>,
@@ -60,9 +62,17 @@ impl World {
             Command { row: *row, has_started: false, earliest: 0, latest: 0, used: BTreeSet::new() }
         };
         let commands = rows.iter().enumerate().map(add).collect();
-        let (offered, runs) = (Vec::new(), Vec::new());
-        let mut world =
-            World { project, commands, now: 0, offered, planned_at: None, starts: 0, runs };
+        let (offered, overtaken, runs) = Default::default();
+        let mut world = World {
+            project,
+            commands,
+            now: 0,
+            offered,
+            planned_at: None,
+            overtaken,
+            starts: 0,
+            runs,
+        };
         world.take(&Step::Offer(vec![0, 1, 2, 3]));
         world
     }
@@ -72,13 +82,20 @@ impl World {
             Step::Tick => self.tick("jsc-tick --json"),
             Step::Race => self.tick(RACE),
             Step::KilledTick => self.killed_tick(),
-            Step::Plan => {
+            Step::Plan { start } => {
                 self.project.sh("jsc-schedule | jsc-plan >../plan").success();
                 self.planned_at = Some(self.now);
+                self.overtaken.clear();
+                if *start {
+                    self.take(&Step::Start);
+                }
             }
             Step::Start => {
                 if let Some(planned_at) = self.planned_at {
-                    self.start("jsc-start ../plan", planned_at.min(self.now));
+                    let overtaken = self.overtaken.clone();
+                    for name in self.start("jsc-start ../plan", planned_at.min(self.now)) {
+                        assert!(!overtaken.contains(&name), "{name} started on a stale plan");
+                    }
                 }
             }
             Step::Jump(seconds) => {
@@ -93,8 +110,11 @@ impl World {
                 let items = self.offered.iter().map(|key| json!({"for": key, "text": key}));
                 self.project.write("../items", Value::from_iter(items).to_string());
             }
-            Step::End(_, _) if self.runs.is_empty() => {}
-            Step::End(which, ending) => self.end(which.index(self.runs.len()), *ending),
+            Step::End(endings) => {
+                for (which, ending) in endings.iter().enumerate().take(self.runs.len()).rev() {
+                    ending.inspect(|ending| self.end(which, *ending));
+                }
+            }
         }
     }
 
@@ -157,6 +177,7 @@ impl World {
             }
         }
         self.starts += started.len();
+        self.overtaken.extend(&started);
         assert_eq!(self.project.starts().len(), self.starts, "an agent started unannounced");
         self.runs.retain(|run| is_alive(&run.agent));
         for (name, command) in self.commands.iter().enumerate() {
