@@ -183,7 +183,8 @@ fn cron_times_agree_with_a_clock_that_is_read_every_minute() {
         let end = after + TimeDelta::hours(30);
         let want: Vec<_> = firings(&times, &dates, zone, from)
             .take_while(|(moment, _)| *moment <= end)
-            .filter_map(|(moment, fires)| (fires && moment > after).then(|| ours(moment)))
+            .filter(|(moment, fires)| *fires && *moment > after)
+            .map(|(moment, _)| ours(moment))
             .take(30)
             .collect();
         let end = *want.get(29).unwrap_or(&ours(end));
