@@ -90,6 +90,8 @@ impl Sandbox {
 
     /// Puts a shell script on the `PATH`.
     pub fn script(&self, name: &str, lines: &str) -> &Self {
+        // It may be a link to the machine's own program, which must not be written through.
+        let _ = fs::remove_file(self.bin.join(name));
         // Written by a child, for the reason given in `toolbox::detach`.
         let mut sh = Command::new(self.bin.join("sh"));
         sh.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod 755 "$0""#]);

@@ -1,5 +1,6 @@
 //! The recipes in docs/recipes and docs/recipes.md, run as they are shipped.
 
+use super::examples;
 use crate::support::{Checks, HOUR, MINUTE, NOW, Project, Value, json};
 
 const RECIPES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recipes");
@@ -10,18 +11,19 @@ cat "$DESK/gh-says" 2>/dev/null || { echo 'please run: gh auth login' >&2; exit 
 
 /// What docs/recipes.md has after the first `start`, up to `end`.
 fn between(start: &str, end: &str) -> &'static str {
-    let page = include_str!("../../docs/recipes.md");
+    let page = include_str!("../../../docs/recipes.md");
     page.split_once(start).unwrap().1.split_once(end).unwrap().0
 }
 
 /// A project with one recipe pushed, and switched on by the line in docs/recipes.md.
 fn with_recipe(skill: &str) -> Project {
-    let switch = format!("jsc-set {skill} --on");
+    let switches: [_; 3] = examples("docs/recipes.md");
+    let switch = switches.iter().find(|line| line.starts_with(&format!("jsc-set {skill} --on")));
     let mut project = Project::new();
     project.env("RECIPES", Some(RECIPES)).script("gh", GH).mkdir(".claude/skills");
     project.sh(&format!(r#"cp -R "$RECIPES/{skill}" .claude/skills"#)).success();
     project.sh("jsc-schedule --strict").success().json_has(json!({"problems": []}));
-    project.push().sh(&format!("{switch}{}", between(&switch, "```"))).success();
+    project.push().sh(switch.unwrap()).success();
     project
 }
 

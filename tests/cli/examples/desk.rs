@@ -1,0 +1,97 @@
+//! The machine that the examples take for granted.
+
+use crate::support::{Checks, NOW, Project, Value};
+use assert_cmd::assert::Assert;
+use std::io::Write;
+
+/// It notes its arguments in `claude-asked`. As a run, it does the project's job, for 25 cents.
+const CLAUDE: &str = r#"case $1 in
+agents) exec cat "$DESK/roster" ;;
+auth) exit ;;
+esac
+echo "$*" >"$DESK/claude-asked"
+[ -n "$JSC_RUN" ] || exit 0
+echo '{"type":"system","subtype":"init","session_id":"talk"}'
+echo '{"type":"assistant","message":{"content":[{"type":"text","text":"On it."}]}}'
+. "$DESK/runner"
+echo '{"type":"result","subtype":"success","is_error":false,"total_cost_usd":0.25}'"#;
+
+/// Whatever is listed is the file `listed`.
+const GH: &str = r#"[ "$1" = auth ] && echo made-up-token && exit
+while [ $# -gt 0 ] && [ "$1" != --jq ]; do shift; done
+[ $# = 0 ] || exec jq -c "$2" "$DESK/listed"
+cat "$DESK/listed""#;
+
+const CRONTAB: &str = r#"[ "$1" = -l ] && exec cat "$DESK/crontab"
+cat >"$DESK/crontab""#;
+
+/// Every host is this sandbox.
+const SSH: &str = r#"shift; cd && exec sh -c "$*""#;
+
+/// A project with its state in `~/.jsc`, an assistant, an open issue, and stand-ins for `claude`,
+/// `gh`, `crontab` and `ssh`.
+pub fn desk() -> Project {
+    let mut project = Project::new();
+    project.env("JSC_HOME", None);
+    for (name, lines) in [("claude", CLAUDE), ("gh", GH), ("crontab", CRONTAB), ("ssh", SSH)] {
+        project.script(name, lines);
+    }
+    project.write("../roster", "[]").write("../crontab", "");
+    project.write("../listed", r#"[{"number":7,"title":"It crashes"}]"#);
+    for (file, text) in [
+        ("heartbeat", &*format!("ts={NOW}")),
+        ("tasks/backup", "title=Back up\nkind=check\nstate=pending\ndue=2026-12-01\nfail_count=3"),
+        ("tasks/taxes", "title=File taxes\nkind=todo\nstate=pending\ndue=2026-12-01"),
+    ] {
+        project.write(&format!("../home/.jsc/assistant/{file}"), text);
+    }
+    project
+}
+
+/// The same, with the daily skill `tidy` pushed and on.
+pub fn desk_with_tidy() -> Project {
+    let desk = desk();
+    desk.on("tidy", "{every: 1d}");
+    desk
+}
+
+pub trait Reader {
+    /// Types an example. Each of its commands must succeed, and none may complain.
+    fn follow(&self, example: &str) -> Assert;
+    /// The same for one that needs jq; `None`, with a notice, on a machine that has none.
+    fn follow_with_jq(&self, example: &str) -> Option<Assert>;
+    /// Writes a shell script into the project.
+    fn own_script(&self, name: &str, lines: &str) -> &Self;
+    /// The picks of a command, or for `""` of the project.
+    fn picks(&self, command: &str) -> Value;
+}
+
+impl Reader for Project {
+    #[track_caller]
+    fn follow(&self, example: &str) -> Assert {
+        self.sh(&format!("set -e\n{example}")).success().stderr("")
+    }
+
+    #[track_caller]
+    fn follow_with_jq(&self, example: &str) -> Option<Assert> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let found = std::env::split_paths(&path).map(|dir| dir.join("jq")).find(|jq| jq.is_file());
+        let Some(jq) = found else {
+            // Not `eprintln!`, which the harness would swallow.
+            write!(std::io::stderr(), "there is no jq, so this is not run:\n{example}").unwrap();
+            return None;
+        };
+        self.script("jq", &format!(r#"exec '{}' "$@""#, jq.display()));
+        Some(self.follow(example))
+    }
+
+    fn own_script(&self, name: &str, lines: &str) -> &Self {
+        let line = format!("cat >{name} && chmod +x {name}");
+        self.feed(&line, format!("#!/bin/sh\n{lines}\n")).success();
+        self
+    }
+
+    fn picks(&self, command: &str) -> Value {
+        self.sh(&format!("jsc-set {command}")).json()["picks"][0].take()
+    }
+}

@@ -1,0 +1,82 @@
+//! The man pages of the tools that act on a schedule.
+
+use super::desk::{Reader, desk, desk_with_tidy};
+use super::examples;
+use crate::support::{Checks, DAY, has, json, mentions};
+
+#[test]
+fn jsc_add() {
+    let [daily, shared] = examples("man/jsc-add.1");
+    let desk = desk();
+    desk.follow(&daily);
+    desk.follow(&shared).prints(&[".claude/skills/label/SKILL.md"]);
+    assert_eq!(desk.push().set("label --on").tick(), ["started", "started"]);
+    let told: String = desk.starts().iter().map(|run| desk.told(run)).collect();
+    mentions(&told, &["Remove dead code.", "/label", "It crashes"]);
+}
+
+#[test]
+fn jsc_plan() {
+    let [now, week, told] = examples("man/jsc-plan.1");
+    let desk = desk_with_tidy();
+    desk.follow(&now).prints(&["tidy", "its time has come"]);
+    desk.follow(&week).prints(&["2026-12-26 09:00", "2026-12-31 09:00"]);
+    if let Some(text) = desk.set("tidy --off").follow_with_jq(&told) {
+        text.stdout("/tidy\n");
+    }
+}
+
+#[test]
+fn jsc_runs() {
+    let [last_ten, why, cost] = examples("man/jsc-runs.1");
+    let mut desk = desk_with_tidy();
+    desk.tick();
+    desk.at(DAY).tick();
+    let runs = desk.runs("id");
+    desk.follow(&last_ten).prints(&[&runs[0], &runs[1], "$0.25"]);
+    desk.follow(&why).prints(&["gap: no tick for 1d", "now  not-yet"]);
+    if let Some(sum) = desk.follow_with_jq(&cost) {
+        sum.stdout("0.5\n");
+    }
+}
+
+#[test]
+fn jsc_set() {
+    let [pull_requests, nights, dry_run, bounds, all_off] = examples("man/jsc-set.1");
+    let desk = desk();
+    desk.skill("tidy", "{every: 1d}");
+    desk.push().follow(&pull_requests);
+    assert_eq!(desk.tick(), ["started"]);
+    mentions(&desk.read("../claude-asked"), &["gh pr create", "cargo test"]);
+
+    let (pick, withdraw) = nights.split_once('\n').unwrap();
+    for (line, pace) in [(pick, "0 3 * * 1-5"), (withdraw, "1d")] {
+        desk.follow(line);
+        has(&desk.decision(""), json!({"pace": pace}));
+    }
+    desk.follow(&dry_run).prints(&["\n/tidy\n", "[ok]"]);
+    desk.follow(&bounds);
+    has(&desk.picks("tidy"), json!({"runner": null, "pin": true}));
+    has(&desk.picks(""), json!({"usd_per_day": 20.0, "runs_per_day": 50}));
+    desk.follow(&all_off);
+    assert_eq!(desk.tick(), ["off"]);
+}
+
+#[test]
+fn jsc_start() {
+    let [saved_plan, now] = examples("man/jsc-start.1");
+    let desk = desk_with_tidy();
+    desk.follow(&saved_plan).prints(&["start  its time has come", "started"]);
+    desk.settle().follow(&now).prints(&["started", "On it.", "[ok]"]);
+    assert_eq!(desk.runs("state"), ["ok", "ok"]);
+}
+
+#[test]
+fn jsc_tick() {
+    let [install, in_ci] = examples("man/jsc-tick.1");
+    let desk = desk();
+    desk.on("tidy", r#"{when: 'test "$GH_TOKEN" = made-up-token && echo work'}"#);
+    desk.follow(&install).prints(&["added to your crontab", "found work", "is logged in"]);
+    desk.follow(&in_ci).prints(&["started"]);
+    desk.job("exit 1").sh(&in_ci).code(1);
+}
