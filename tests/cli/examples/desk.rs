@@ -78,7 +78,7 @@ impl Reader for Project {
         let found = std::env::split_paths(&path).map(|dir| dir.join("jq")).find(|jq| jq.is_file());
         let Some(jq) = found else {
             // Not `eprintln!`, which the harness would swallow.
-            write!(std::io::stderr(), "there is no jq, so this is not run:\n{example}").unwrap();
+            let _ = write!(std::io::stderr(), "there is no jq, so this is not run:\n{example}");
             return None;
         };
         self.script("jq", &format!(r#"exec '{}' "$@""#, jq.display()));
