@@ -2,6 +2,7 @@
 
 use super::exit::cause;
 use super::input::Limit;
+use super::lock::Lock;
 use super::span::roughly;
 use super::text;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -88,8 +89,30 @@ pub(crate) fn run(
     timeout: Duration,
     limit: Limit,
 ) -> Finished {
+    run_in(Group::new("", None), command, stdin, timeout, limit)
+}
+
+/// The same for a command that a signal may harm. Should we be killed, it has a second in which to
+/// finish, and `lock` stays held until it is gone.
+pub(crate) fn run_delicate(
+    command: &mut Command,
+    stdin: &[u8],
+    timeout: Duration,
+    limit: Limit,
+    lock: Option<&Lock>,
+) -> Finished {
+    run_in(Group::new("command -p sleep 1;", lock), command, stdin, timeout, limit)
+}
+
+fn run_in(
+    group: io::Result<Group>,
+    command: &mut Command,
+    stdin: &[u8],
+    timeout: Duration,
+    limit: Limit,
+) -> Finished {
     let mut output = [Vec::new(), Vec::new()];
-    let status = Group::new().and_then(|group| {
+    let status = group.and_then(|group| {
         command.process_group(group.id().as_raw_nonzero().get());
         command.stdin(if stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -204,14 +227,17 @@ impl Pipes {
 struct Group(Child);
 
 impl Group {
-    fn new() -> io::Result<Group> {
-        let mut leader =
-            shell("trap '' TERM; read -r _; kill -s TERM 0; command -p sleep 1; kill -s KILL 0");
+    /// The leader runs `respite` before it ends the group, and holds `lock` as its output.
+    fn new(respite: &str, lock: Option<&Lock>) -> io::Result<Group> {
+        let held = lock.map(|lock| lock.0.try_clone()).transpose()?;
+        let mut leader = shell(&format!(
+            "trap '' TERM; read -r _; {respite} kill -s TERM 0; command -p sleep 1; kill -s KILL 0"
+        ));
         leader
             .env_clear()
             .process_group(0)
             .stdin(Stdio::piped())
-            .stdout(Stdio::null())
+            .stdout(held.map_or_else(Stdio::null, Stdio::from))
             .stderr(Stdio::null());
         leader.spawn().map(Group)
     }

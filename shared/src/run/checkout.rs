@@ -1,5 +1,6 @@
 //! A run's own worktree: making it, and removing it without losing anybody's work.
 
+use super::scaffold::Scaffold;
 use crate::base::exit;
 use crate::base::places::show;
 use crate::plan::planner::Planner;
@@ -78,11 +79,13 @@ pub(super) fn skill_is_there(
 /// Makes the record's worktree, unless an earlier attempt left it. A new branch is in the record
 /// before it is made, so that it can be cleared away whatever happens next.
 pub(super) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Result<(), String> {
-    let Some(mut worktree) =
-        record.worktree.clone().filter(|_| !record.folder().join(".git").exists())
-    else {
+    let Some(mut worktree) = record.worktree.clone() else { return Ok(()) };
+    let scaffold = Scaffold::of(repo, &worktree);
+    if scaffold.stands() {
+        scaffold.take_turn(repo, &worktree.branch).map_err(words)?;
+    } else if record.folder().join(".git").exists() {
         return Ok(());
-    };
+    }
     repo.fetch();
     let (git, branch) = (repo.git, worktree.branch.clone());
     let tracking = format!("refs/remotes/{REMOTE}/{branch}");
@@ -97,33 +100,56 @@ pub(super) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
     if let Some(file) = file.filter(|file| !repo.holds(&commit, file)) {
         return Err(unpushed(&file, &source));
     }
-    let _turn = repo.take_turn();
+    let turn = scaffold.take_turn(repo, &branch).map_err(words)?;
+    let change = |args: &[&str]| git.change(turn.as_ref(), args);
     if local.is_none() {
         worktree.made_at = Some(commit.clone());
         record.worktree = Some(worktree.clone());
-        dir.save(record).map_err(|error| error.message)?;
-        let start = if remote.is_some() {
-            ["--track", &branch, &tracking]
-        } else {
-            ["--no-track", &branch, &commit]
-        };
-        git.ask(&[&["branch", "--quiet"][..], &start].concat())?;
+        dir.save(record).map_err(words)?;
     }
-    // Git may still list a worktree whose folder somebody removed.
-    if local.is_some() {
-        let _ = git.ask(&["worktree", "remove", &worktree.path]);
+    // A folder that is in the way is somebody's, and git will say so.
+    if !record.folder().exists() {
+        scaffold.put_up().map_err(words)?;
     }
-    git.ask(&["worktree", "add", "--quiet", &worktree.path, &branch])?;
-    if local.is_some() && remote.is_some() {
-        // Follow-ups come with other people's commits. A branch that has diverged stays as it is.
-        let _ = Git { dir: Path::new(&worktree.path), ..git }.ask(&[
-            "merge",
-            "--quiet",
-            "--ff-only",
-            &tracking,
-        ]);
+    let set_branch = |args: &[&str]| change(&[&["branch", "--quiet"], args].concat());
+    let made = match (&local, &remote) {
+        (None, None) => set_branch(&["--no-track", &branch, &commit]),
+        (None, Some(_)) => set_branch(&["--track", &branch, &tracking]),
+        (Some(ours), theirs) => {
+            // Git may still list a worktree whose folder somebody removed.
+            let _ = change(&["worktree", "remove", &worktree.path]);
+            // Follow-ups come with other people's commits. A branch that has diverged stays as it is.
+            let is_ahead = |theirs: &&String| {
+                *theirs != ours && git.ask(&["merge-base", "--is-ancestor", ours, theirs]).is_ok()
+            };
+            if let Some(theirs) = theirs.as_ref().filter(is_ahead) {
+                let _ = set_branch(&["--force", "--no-track", &branch, theirs]);
+            }
+            Ok(String::new())
+        }
+    };
+    let added = made.and_then(|_| change(&["worktree", "add", "--quiet", &worktree.path, &branch]));
+    if added.is_err() {
+        scaffold.clear().map_err(words)?;
     }
-    Ok(())
+    let taken_down = scaffold.take_down().map_err(words);
+    added.and(taken_down)
+}
+
+fn words(error: exit::Error) -> String {
+    error.message
+}
+
+/// Whether an attempt's end was written, and whoever wrote it died before [`release`] was done.
+pub(super) fn is_unreleased(planner: &Planner, record: &Record) -> bool {
+    let (Some(worktree), Some(end)) = (&record.worktree, &record.latest.end) else { return false };
+    let stays = end.message.as_ref().is_some_and(|said| said.contains(&staying(worktree)));
+    let has_remains = |repo: Repo<'_>| Scaffold::of(&repo, worktree).has_remains();
+    !stays && planner.repo().ok().flatten().is_some_and(has_remains)
+}
+
+fn staying(worktree: &Worktree) -> String {
+    format!("the worktree {} stays", worktree.path)
 }
 
 /// Clears away what an ended attempt no longer needs, and says in its end what had to stay.
@@ -142,7 +168,7 @@ pub(crate) fn release(planner: &Planner, dir: &RunDir, record: &mut Record) {
     let note = match kept {
         Ok(None) => return,
         Ok(Some(rescue)) => format!("commits that were on no branch are now on {rescue}"),
-        Err(why) => format!("the worktree {} stays: {why}", worktree.path),
+        Err(why) => format!("{}: {why}", staying(worktree)),
     };
     if let Some(end) = &mut record.latest.end {
         end.add_to_message(&note);
@@ -153,7 +179,9 @@ pub(crate) fn release(planner: &Planner, dir: &RunDir, record: &mut Record) {
 /// Returns the branch that saved commits from being orphaned, if one was needed.
 fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String> {
     let mut rescue = None;
-    let _turn = repo.take_turn();
+    let scaffold = Scaffold::of(repo, worktree);
+    let turn = scaffold.take_turn(repo, &worktree.branch).map_err(words)?;
+    let change = |args: &[&str]| repo.git.change(turn.as_ref(), args);
     let folder = Path::new(&worktree.path);
     if folder.join(".git").exists() {
         let inside = Git { dir: folder, ..repo.git };
@@ -172,18 +200,27 @@ fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String
         if inside.ask(&holders)?.is_empty() {
             let commit = inside.ask(&["rev-parse", "--short", "HEAD"])?;
             let name = own_branch(repo, &format!("rescued-{commit}"));
-            inside.ask(&["branch", &name, "HEAD"])?;
+            inside.change(turn.as_ref(), &["branch", &name, "HEAD"])?;
             rescue = Some(name);
         }
-        repo.git.ask(&["worktree", "remove", &worktree.path])?;
+        // Where no mark can be made, removing the worktree is what makes room for one.
+        let _ = scaffold.put_up();
+        match change(&["worktree", "remove", &worktree.path]) {
+            // Git refuses before it touches anything; any other failure comes halfway.
+            Err(why) if why.contains("fatal:") || !scaffold.stands() => {
+                return scaffold.take_down().map_err(words).and(Err(why));
+            }
+            _ => scaffold.clear().map_err(words)?,
+        }
     } else if !folder.exists() {
+        let _ = scaffold.put_up();
         // Git may still list it, and would keep its branch checked out for good.
-        let _ = repo.git.ask(&["worktree", "remove", &worktree.path]);
+        let _ = change(&["worktree", "remove", &worktree.path]);
     }
     let tip = repo.git.commit(&format!("refs/heads/{}", worktree.branch));
     if tip.is_some() && tip == worktree.made_at {
         // Refused if somebody has it checked out, and then it is theirs.
-        let _ = repo.git.ask(&["branch", "--quiet", "-D", &worktree.branch]);
+        let _ = change(&["branch", "--quiet", "-D", &worktree.branch]);
     }
-    Ok(rescue)
+    scaffold.take_down().map_err(words).map(|()| rescue)
 }

@@ -16,6 +16,7 @@ pub(crate) mod notes;
 pub(crate) mod pass;
 pub(crate) mod prune;
 pub(crate) mod rehearse;
+mod scaffold;
 pub(crate) mod scope;
 pub(crate) mod set;
 pub(crate) mod start;

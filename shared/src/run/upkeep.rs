@@ -18,8 +18,11 @@ pub(crate) fn settle(planner: &Planner, locked: &Locked) -> Result<Snapshot> {
     }
     for mut run in std::mem::take(&mut snapshot.standing.closed) {
         let Some(dir) = RunDir::of(&planner.project.state, &run.record.id) else { continue };
-        if run.state == RunState::Lost {
+        let is_lost = run.state == RunState::Lost;
+        if is_lost {
             end_processes(&run.record.id, None);
+        }
+        if is_lost || checkout::is_unreleased(planner, &run.record) {
             checkout::release(planner, &dir, &mut run.record);
         }
     }

@@ -3,6 +3,7 @@
 use super::environment::Environment;
 use crate::base::child::{self, Finished, Status};
 use crate::base::input::Limit;
+use crate::base::lock::Lock;
 use crate::base::text;
 use std::path::Path;
 use std::process::Command;
@@ -43,7 +44,12 @@ impl Git<'_> {
     }
 
     pub(crate) fn tell(&self, args: &[&str], stdin: &[u8]) -> Answer {
-        self.answer(args, &self.run(args, stdin, LOCAL))
+        self.answer(args, &self.run(args, stdin, LOCAL, None))
+    }
+
+    /// For a change to refs or worktrees. Even if we are killed, the turn lasts as long as git does.
+    pub(crate) fn change(&self, turn: Option<&Lock>, args: &[&str]) -> Answer {
+        self.answer(args, &self.run(args, b"", LOCAL, turn))
     }
 
     /// For what talks to the remote, within `$JSC_GIT_TIMEOUT` seconds.
@@ -51,7 +57,7 @@ impl Git<'_> {
         let seconds = self.env.get("JSC_GIT_TIMEOUT").and_then(|text| text::digits(&text));
         self.answer(
             args,
-            &self.run(args, b"", Duration::from_secs(seconds.unwrap_or(REMOTE_SECONDS))),
+            &self.run(args, b"", Duration::from_secs(seconds.unwrap_or(REMOTE_SECONDS)), None),
         )
     }
 
@@ -65,10 +71,11 @@ impl Git<'_> {
         self.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
     }
 
-    fn run(&self, args: &[&str], stdin: &[u8], timeout: Duration) -> Finished {
+    /// Even on TERM, git now and then leaves a lock behind in the user's repository.
+    fn run(&self, args: &[&str], stdin: &[u8], timeout: Duration, turn: Option<&Lock>) -> Finished {
         let mut git = self.env.apply(Command::new("git"));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        child::run(git.args(args).envs(VARIABLES), stdin, timeout, Limit::mib(64))
+        child::run_delicate(git.args(args).envs(VARIABLES), stdin, timeout, Limit::mib(64), turn)
     }
 
     fn answer(&self, args: &[&str], finished: &Finished) -> Answer {
