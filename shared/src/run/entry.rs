@@ -59,7 +59,10 @@ pub(super) fn new_record(
     started_at: Option<Time>,
 ) -> Record {
     let ledger = &mut snapshot.standing.ledger;
-    ledger.sequence = ledger.sequence.saturating_add(1);
+    // A starter that died between the record and the ledger has used a number too.
+    let newest = RunDir::all(&planner.project.state).unwrap_or_default().into_iter().next();
+    let used = newest.and_then(|dir| runs::sequence_of(dir.id())).unwrap_or(0);
+    ledger.sequence = ledger.sequence.max(used).saturating_add(1);
     Record {
         version: Version,
         id: runs::new_id(ledger.sequence),

@@ -134,6 +134,8 @@ impl RunDir {
                 // It may have ended between the read and the probe.
                 None if unlocked.replace(record.number()) != Some(record.number()) => continue,
                 None if orphaned => RunState::Running,
+                // A revival that never reached its agent has changed nothing.
+                None if attempt.revives && attempt.process.is_none() => RunState::Suspended,
                 None => RunState::Lost,
             };
             return Ok(Some(Observed { record, state, orphaned }));
