@@ -1,6 +1,7 @@
 //! A run's log: capped, and keeping both its beginning and its end.
 
 use crate::base::atomic::append_to;
+use crate::base::exit::cause;
 use crate::base::text::lossy;
 use crate::store::environment::Environment;
 use std::collections::VecDeque;
@@ -16,6 +17,8 @@ const LINE_MAX: usize = 512 << 10;
 /// A log that cannot be written never stops its run.
 pub(super) struct Log<'a> {
     file: Option<File>,
+    /// Why some of it could not be written.
+    trouble: Option<String>,
     room: u64,
     tail: VecDeque<u8>,
     dropped: usize,
@@ -25,7 +28,9 @@ pub(super) struct Log<'a> {
 impl<'a> Log<'a> {
     pub(super) fn open(path: &Path, env: &'a Environment) -> Log<'a> {
         let room = HEAD.saturating_sub(path.metadata().map_or(0, |found| found.len()));
-        Log { file: append_to(path).ok(), room, tail: VecDeque::new(), dropped: 0, env }
+        let file = append_to(path);
+        let trouble = file.as_ref().err().map(|error| error.message.clone());
+        Log { file: file.ok(), trouble, room, tail: VecDeque::new(), dropped: 0, env }
     }
 
     pub(super) fn line(&mut self, text: &str) {
@@ -43,7 +48,14 @@ impl<'a> Log<'a> {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        let _ = self.file.as_mut().map(|file| file.write_all(bytes));
+        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(bytes)) {
+            self.trouble = Some(cause(&error));
+        }
+    }
+
+    /// What the run's end must say, if lines have been lost.
+    pub(super) fn loss(&self) -> Option<String> {
+        self.trouble.as_ref().map(|why| format!("part of its log is missing: {why}"))
     }
 }
 

@@ -121,6 +121,9 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
     if afresh {
         end.add_to_message("its conversation was gone, so it began a new one");
     }
+    if let Some(loss) = log.loss() {
+        end.add_to_message(&loss);
+    }
     end.committed = in_git && Some(head()) != before;
     end.message = end.message.map(|message| text::clip(&env.redact(&message), 1500).into());
     end.denied = heard.denied.iter().map(|call| env.redact(call)).collect();

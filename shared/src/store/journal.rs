@@ -87,10 +87,15 @@ impl Journal {
                 old[old.len() - JOURNAL_BYTES / 2..].split_once_str("\n").unwrap_or_default().1;
             return atomic::write(&self.0, &[newer, &line].concat());
         }
-        // A line that a full disk cut short must not swallow this one.
+        // A line that a crash cut short must not swallow this one.
         let torn: &[u8] = if old.last().is_some_and(|b| *b != b'\n') { b"\n" } else { b"" };
         let mut journal = atomic::append_to(&self.0)?;
-        journal.write_all(&[torn, &line].concat()).map_err(|error| Error::writing(&self.0, &error))
+        let length = journal.metadata().map(|found| found.len());
+        journal.write_all(&[torn, &line].concat()).map_err(|error| {
+            // The part that a full disk had room for would read as damage.
+            let _ = length.and_then(|length| journal.set_len(length));
+            Error::writing(&self.0, &error)
+        })
     }
 
     pub(crate) fn read(&self) -> Vec<Loaded<Entry>> {
