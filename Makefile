@@ -31,7 +31,7 @@ BUILT   := $(RELEASE)/.built
 PROBE   := $(RELEASE)/.static-probe
 HOST     = $(shell $(RUSTC) -vV | sed -n 's/^host: //p')
 
-.PHONY: build test test-agents demo bench generate install uninstall install-skill uninstall-skill clean
+.PHONY: build test test-agents test-faults demo bench generate install uninstall install-skill uninstall-skill clean
 
 # Naming the target keeps the static flags away from procedural macros, which cannot take them.
 build:
@@ -56,6 +56,10 @@ test:
 # Linux only. TESTS selects by name.
 test-agents:
 	CARGO="$(CARGO)" sh tests/agents/run.sh $(TESTS)
+
+# Linux only: the tests that mount a disk of their own.
+test-faults:
+	CARGO="$(CARGO)" sh tests/faults.sh $(TESTS)
 
 demo: build
 	@sh docs/demo.sh "$(RELEASE)"

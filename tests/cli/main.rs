@@ -10,6 +10,8 @@ mod due;
 mod each;
 mod every_tool;
 mod examples;
+#[cfg(target_os = "linux")]
+mod faults;
 mod fleet;
 mod formats;
 mod heartbeat;
