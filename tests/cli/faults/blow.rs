@@ -49,6 +49,7 @@ impl Blow {
         let victim = victim.filter(|victim| victim.is_alive() && victim.freeze());
         if let Some(victim) = &victim {
             if self.sweeping {
+                victim.freeze_descendants();
                 family.wipe_out()
             } else {
                 victim.signal(Signal::KILL)

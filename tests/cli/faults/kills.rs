@@ -67,6 +67,10 @@ fn round(scene: &Scene, blow: Blow, tally: &Mutex<Tally>) -> Outcome {
         Family::of(&stage).wipe_out();
         return outcome;
     }
+    let mut beside = std::fs::read_dir(stage.state("worktrees")).into_iter().flatten().flatten();
+    if beside.any(|file| file.path().extension().is_some_and(|end| end == "unfinished")) {
+        tally.lock().unwrap().count("fell while a worktree was made or removed");
+    }
     if blow.sweeping && unlock_repository(&stage) {
         tally.lock().unwrap().count("left a lock on the repository");
     }

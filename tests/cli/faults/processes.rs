@@ -41,6 +41,19 @@ impl Process {
         // One that waits for a child to exec cannot stop yet, and cannot go on either.
         Process::of(self.pid).is_some_and(|now| now.is_stopped || !now.line().is_empty())
     }
+
+    /// Stops its descendants too. A call of git would be over before all of `/proc` had been read.
+    pub fn freeze_descendants(&self) {
+        for task in fs::read_dir(format!("/proc/{}/task", self.pid)).into_iter().flatten().flatten()
+        {
+            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
+            for child in children.split(' ').rev().filter_map(|pid| Process::of(pid.parse().ok()?))
+            {
+                child.signal(Signal::STOP);
+                child.freeze_descendants();
+            }
+        }
+    }
 }
 
 fn read(pid: i32, file: &str) -> String {
