@@ -100,7 +100,7 @@ fn no_directory(dir: &Path, error: &std::io::Error, scheduler: bool) -> Problem 
         None => "JSC_HOME is not set, so this is the default",
     };
     let message = if error.kind() == std::io::ErrorKind::NotFound && !scheduler {
-        format!("schedules need none, and none is set up in {} ({home})", dir.display())
+        format!("no assistant is set up in {} ({home}); schedules need none", dir.display())
     } else {
         format!("cannot list {}: {} ({home})", dir.display(), cause(error))
     };
