@@ -75,7 +75,7 @@ fn in_a_project_it_adds_the_pulse_the_commands_and_the_runs_in_flight() {
 fn no_assistant_is_no_fault_but_one_that_cannot_be_read_is_named() {
     let sandbox = Sandbox::unprivileged();
     let shown = sandbox.sh("jsc-status --color always").success();
-    let shown = shown.prints(&["none is set up", "jsc/assistant", "JSC_HOME"]).text();
+    let shown = shown.prints(&["no assistant is set up", "jsc/assistant", "JSC_HOME"]).text();
     assert!(!shown.contains("cannot") && !shown.contains("31m"), "{shown}");
     sandbox.mkdir("jsc/assistant").chmod("jsc/assistant", 0);
     sandbox.sh("jsc-status").prints(&["cannot list", "Permission denied"]);
