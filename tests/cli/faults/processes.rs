@@ -124,5 +124,11 @@ impl Family {
         }
         // Children first: the kernel wakes a stopped group whose parent dies.
         frozen.iter().rev().for_each(|process| process.signal(Signal::KILL));
+        // A fork that was under way when its parent was told to stop has been missed.
+        wait_until("all are dead", || {
+            let left = self.members();
+            left.iter().for_each(|process| process.signal(Signal::KILL));
+            left.is_empty()
+        });
     }
 }
