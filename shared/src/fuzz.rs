@@ -9,7 +9,7 @@ use crate::plan::snapshot::Snapshot;
 use crate::run::agent::fixture;
 use crate::sources::schedule::automation::{self, Layout};
 use crate::sources::schedule::skill::{self, Dialect, Place};
-use crate::sources::{due, each, heartbeat, roster, task};
+use crate::sources::{due, each, heartbeat, key_value, roster, task};
 use crate::store::board::Board;
 use crate::store::file;
 use crate::store::ledger::Closing;
@@ -41,6 +41,7 @@ fn key_value(bytes: &[u8]) {
     let beat = heartbeat::judge(bytes, "-".into(), now(), 300);
     assert!(beat.ts.is_some() || beat.problem.is_some());
     let decoded = text::decode(bytes);
+    assert!(key_value::variables(&decoded.text).all(|(key, _)| !key.contains('=')));
     let task = task::parse("file", &decoded, now(), String::new);
     let mut written = Vec::new();
     task::write_json(&task, &mut written);

@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-/// Each key and value, trimmed and unquoted, in order. An empty value is `None`.
-pub(crate) fn pairs(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+/// Each key and value, trimmed, in order.
+fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = text;
     let lines = std::iter::from_fn(move || {
         let end = rest.as_bytes().find_byteset(b"\n\r").unwrap_or(rest.len());
@@ -13,9 +13,27 @@ pub(crate) fn pairs(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     });
     lines.filter_map(|line| {
         let equals = line.bytes().position(|b| b == b'=')?;
-        let (key, value) = (trim(&line[..equals]), unquote(trim(&line[equals + 1..])));
-        (!key.starts_with('#')).then_some((key, (!value.is_empty()).then_some(value)))
+        let key = trim(&line[..equals]);
+        (!key.starts_with('#')).then(|| (key, trim(&line[equals + 1..])))
     })
+}
+
+/// The variables of a file that a shell could read too, with its `export`s and trailing comments.
+pub(crate) fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    pairs(text).filter_map(|(key, value)| {
+        let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
+        let value = unquote(without_comment(value));
+        (!key.is_empty() && !value.is_empty()).then_some((key, value))
+    })
+}
+
+/// A comment begins at a `#` that follows a blank, outside quotes.
+fn without_comment(value: &str) -> &str {
+    let quote = value.chars().next().filter(|first| ['"', '\''].contains(first));
+    let closed = quote.and_then(|quote| value[1..].find(quote)).map_or(0, |inner| inner + 2);
+    let is_comment = |at: &usize| *at >= closed && value[..*at].ends_with([' ', '\t']);
+    let comment = value.match_indices('#').map(|(at, _)| at).find(is_comment);
+    comment.map_or(value, |at| value[..at].trim_end())
 }
 
 /// `str::trim`, without decoding the ends of the many words that need none.
@@ -27,7 +45,7 @@ fn trim(text: &str) -> &str {
 }
 
 /// The values of `keys`, which may be written in any case and with `-` for `_`. The last of a
-/// repeated key wins. `None` if the text holds none of them.
+/// repeated key wins, and an empty value is none. `None` if the text holds none of them.
 pub(crate) fn values<'a, const N: usize>(
     text: &'a str,
     keys: [&str; N],
@@ -39,7 +57,8 @@ pub(crate) fn values<'a, const N: usize>(
     let mut found = None;
     for (written, value) in pairs(text) {
         if let Some(index) = keys.iter().position(|key| same(written, key)) {
-            found.get_or_insert([None; N])[index] = value;
+            found.get_or_insert([None; N])[index] =
+                Some(unquote(value)).filter(|value| !value.is_empty());
         }
     }
     found
@@ -56,6 +75,13 @@ fn unquote(value: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_trailing_comment_is_no_part_of_a_variable() {
+        let text = "export A=x  # mine\nB='y # z' # \"too\"\nC=p#q\nD=\"#\"\nE=\n";
+        let read: Vec<_> = variables(text).collect();
+        assert_eq!(read, [("A", "x"), ("B", "y # z"), ("C", "p#q"), ("D", "#")]);
+    }
 
     #[test]
     fn files_read_as_people_save_them() {

@@ -80,11 +80,9 @@ impl Environment {
                 path.display()
             ));
         }
-        for (key, value) in key_value::pairs(&text::decode(&bytes).text) {
-            let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
-            let Some(value) = value.filter(|value| !key.is_empty() && !value.contains('\0')) else {
-                continue;
-            };
+        let file = text::decode(&bytes);
+        let usable = |(key, value): &(&str, &str)| !key.contains('\0') && !value.contains('\0');
+        for (key, value) in key_value::variables(&file.text).filter(usable) {
             if value.len() >= SHORTEST_SECRET && !value.starts_with('/') {
                 self.secrets.push(value.into());
             }
