@@ -148,8 +148,17 @@ pub(crate) fn read_all(file: &File, limit: Limit) -> std::result::Result<Vec<u8>
             return Err(ReadError::TooLarge(limit));
         }
         step = bytes.len();
+        // Through a pipe of the usual size, a large input takes twice as long.
+        #[cfg(target_os = "linux")]
+        if step >= WIDEST_PIPE {
+            let _ = rustix::pipe::fcntl_setpipe_size(file, WIDEST_PIPE);
+        }
     }
 }
+
+/// The most that Linux gives an ordinary user.
+#[cfg(target_os = "linux")]
+const WIDEST_PIPE: usize = 1 << 20;
 
 /// Opens a file that nobody named: only a regular one, or a link to one.
 pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
