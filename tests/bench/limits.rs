@@ -15,13 +15,22 @@ pub struct Excess {
     /// What the refusal must say.
     pub limit: &'static str,
     file: &'static str,
+    given: Given,
     text: fn() -> String,
     /// If not 0, zeros follow the text up to one byte more than so many MiB.
     mebibytes: u64,
 }
 
+/// How a tool comes by the file.
+#[derive(PartialEq)]
+enum Given {
+    NamedOrPiped,
+    Named,
+    Found,
+}
+
 const fn long(words: &'static [&'static str], limit: &'static str, mebibytes: u64) -> Excess {
-    Excess { words, limit, file: "input", text: String::new, mebibytes }
+    Excess { words, limit, file: "input", given: Given::NamedOrPiped, text: String::new, mebibytes }
 }
 
 const fn skill(limit: &'static str, text: fn() -> String) -> Excess {
@@ -32,7 +41,18 @@ pub const ROWS: &[Excess] = &[
     long(&["jsc-heartbeat"], "1 MiB", 1),
     long(&["jsc-tasks"], "1 MiB", 1),
     long(&["jsc-ctl", "handoff", "--note"], "1 MiB", 1),
-    Excess { file: ".scheduler/automations/input.md", ..long(&["jsc-schedule"], "1 MiB", 1) },
+    Excess {
+        file: ".scheduler/automations/input.md",
+        given: Given::Named,
+        ..long(&["jsc-schedule"], "1 MiB", 1)
+    },
+    Excess { file: "jsc/env", given: Given::Found, ..long(&["jsc-status"], "1 MiB", 1) },
+    Excess { given: Given::Named, ..long(&["jsc-start", "--from"], "2 MiB", 2) },
+    Excess {
+        file: "jsc/fleet/pause.json",
+        given: Given::Found,
+        ..long(&["jsc-status"], "64 MiB", 64)
+    },
     skill("64 KiB", || front_matter(&format!("a: {}", "x".repeat(64 << 10)))),
     skill("100 aliases", || front_matter(&format!("a: &a x\nb: [{}]", "*a, ".repeat(101)))),
     skill("16 MiB", || {
@@ -62,8 +82,7 @@ impl Excess {
         }
         let mut refusals =
             vec![("file", quickest(|| self.refuse(bench, self.file, Stdio::null())))];
-        // Only its folder makes a file an automation.
-        if !self.file.contains('/') {
+        if self.given == Given::NamedOrPiped {
             refusals.push(("pipe", quickest(|| self.refuse_piped(bench))));
         }
         refusals
@@ -78,7 +97,8 @@ impl Excess {
 
     fn refuse(&self, bench: &Bench, operand: &str, stdin: Stdio) -> Weighed {
         let mut command = bench.tool(self.words[0], &self.words[1..]);
-        let run = measure::weigh(command.arg(operand), stdin);
+        let run =
+            measure::weigh(command.args((self.given != Given::Found).then_some(operand)), stdin);
         assert!(run.said.contains(self.limit), "{command:?} names no limit: {}", run.said);
         run
     }
