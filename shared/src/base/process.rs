@@ -55,19 +55,21 @@ pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<Living> {
 }
 
 /// TERM for everything that `find` lists, then after `grace` KILL until it lists nothing.
-/// A process stays on the list even once its parent's death hides it from `find`.
+/// A process stays on the list even once its parent's death hides it from `find`. One that begins
+/// after the TERM may be cleaning up, and is left alone until the KILL.
 pub(crate) fn end_all(grace: Duration, mut find: impl FnMut() -> Vec<Living>) {
     let mut known: Vec<Living> = Vec::new();
     for (signal, patience) in [(Signal::TERM, grace), (Signal::KILL, Duration::from_secs(5))] {
-        let mut told = HashSet::new();
+        let mut tells = true;
         let gone = until(patience, || {
             known.retain(|p| system::look_up(p.pid).is_some_and(|now| now.started == p.started));
             let new: Vec<_> =
                 find().into_iter().filter(|p| known.iter().all(|k| k.pid != p.pid)).collect();
             known.extend(new);
-            for process in known.iter().filter(|process| told.insert(process.pid)) {
+            for process in known.iter().filter(|_| tells) {
                 let _ = Pid::from_raw(process.pid as i32).map(|pid| kill_process(pid, signal));
             }
+            tells = signal == Signal::KILL;
             known.is_empty()
         });
         if gone {

@@ -73,7 +73,7 @@ fn a_child_that_keeps_the_pipe_does_not_keep_the_run() {
 #[test]
 fn a_run_outlives_the_process_group_of_its_tick() {
     let project = doing("");
-    project.hold().sh("jsc-tick; kill -s HUP 0").failure();
+    project.hold().sh("jsc-tick; kill -s KILL 0").failure();
     project.await_start(1);
     assert_eq!(project.release().runs("state"), ["ok"]);
 }
@@ -86,6 +86,18 @@ fn a_supervisor_that_is_told_to_end_stops_its_run() {
     project.sh(&format!("kill {supervisor}")).success();
     assert_eq!(project.settle().runs("state"), ["stopped"]);
     wait_until("the agent is gone", || !is_alive(&agent));
+}
+
+#[test]
+fn a_run_that_is_stopped_can_clean_up() {
+    let project = doing(
+        r#"trap 'sleep 0.3 && touch "$DESK/cleaned"; exit' TERM
+           : >"$DESK/ready"; while :; do sleep 0.05; done"#,
+    );
+    project.sh("jsc-tick").success();
+    wait_until("it is at work", || project.path("../ready").exists());
+    project.sh("jsc-ctl stop last").success();
+    assert!(project.path("../cleaned").exists());
 }
 
 #[test]
