@@ -22,7 +22,7 @@ use std::time::Duration;
 pub(crate) struct Planner {
     pub project: Project,
     pub check_timeout: Duration,
-    /// Read when first needed: an idle pass never is.
+    /// Put together when first needed, which in an idle pass is never.
     env: OnceLock<Result<Environment>>,
     fetched: OnceLock<Answer>,
     shared_ref: OnceLock<Option<String>>,
@@ -137,11 +137,7 @@ impl Planner {
                 || schedule.unreadable_for(name).is_some()
         };
         let root = show(&self.project.root);
-        let gone = snapshot
-            .picks
-            .commands
-            .keys()
-            .filter(|name| snapshot.picks.is_on(name) && !listed(name));
+        let gone = snapshot.picks.on().filter(|name| !listed(name));
         problems.extend(gone.filter(|_| schedule.root.is_some()).map(|name| {
             let message = format!(
                 "`{name}` is on, but nothing schedules it any more: `jsc-set {name} --off`"

@@ -9,7 +9,7 @@ use crate::base::exit::{Exit, Result};
 use crate::base::input::Input;
 use crate::base::json::{Document, read_document};
 use crate::base::span::Span;
-use crate::base::{output, parallel, places};
+use crate::base::{output, parallel};
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::project::Project;
 use crate::wire::plan::{Decision, Outcome, Plan};
@@ -44,8 +44,7 @@ impl Query {
 
     /// The plan for the project's own schedule: `jsc-schedule | jsc-plan`, in one process.
     pub fn document(&self) -> Result<Document> {
-        let planner =
-            Planner::new(Project::at(places::root(self.project.as_deref())?)?, self.check_timeout);
+        let planner = Planner::new(Project::find(self.project.as_deref())?, self.check_timeout);
         Document::of(&self.plan(&planner, &read_schedule(&planner.project.root))?)
     }
 
@@ -59,10 +58,10 @@ impl Query {
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };
         let decided = parallel::map(commands, threads, |command| {
-            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
             if checks && could_start(command, &snapshot, leeway) {
                 return planner.plan(command, leeway);
             }
+            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
                 look_ahead(decision, command, &snapshot, span);
             }

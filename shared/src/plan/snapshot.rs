@@ -54,12 +54,9 @@ impl Snapshot {
         for agent in Agent::ALL {
             limits.extend(UsageLimit::load(agent)?.transpose().map(|limit| (agent, limit)));
         }
-        let pinned = picks.commands.iter().filter(|(_, picks)| picks.on == Some(true));
-        let changed = pinned
-            .filter_map(|(name, picks)| {
-                Some((name.clone(), picks.pin.as_ref()?.changes(&project.root)?))
-            })
-            .collect();
+        let changes =
+            |name: &String| Some((name.clone(), picks.pin(name)?.changes(&project.root)?));
+        let changed = picks.on().filter_map(changes).collect();
         let (share, share_damage) =
             split(picks.shared_ref.as_ref().map(|_| Share::load(&project.state)).transpose());
         let env_damage = Environment::damage()?;

@@ -60,8 +60,7 @@ pub(super) fn new_record(
 ) -> Record {
     let ledger = &mut snapshot.standing.ledger;
     // A starter that died between the record and the ledger has used a number too.
-    let newest = RunDir::all(&planner.project.state).unwrap_or_default().into_iter().next();
-    let used = newest.and_then(|dir| runs::sequence_of(dir.id())).unwrap_or(0);
+    let used = runs::last_sequence(&RunDir::all(&planner.project.state).unwrap_or_default());
     ledger.sequence = ledger.sequence.max(used).saturating_add(1);
     Record {
         version: Version,

@@ -62,7 +62,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             .problems()
             .iter()
             .try_for_each(|problem| tell("state", &Err(problem.to_string())))?;
-        for name in snapshot.picks.commands.keys().filter(|name| snapshot.picks.is_on(name)) {
+        for name in snapshot.picks.on() {
             named(&schedule, name)
                 .err()
                 .map(|error| tell(name, &Err(error.message)))

@@ -127,7 +127,12 @@ impl PicksFile {
         self.commands.get(command)?.pin.as_ref()
     }
 
+    /// The commands that are on, whether or not anything still schedules them.
+    pub(crate) fn on(&self) -> impl Iterator<Item = &String> {
+        self.commands.keys().filter(|command| self.is_on(command))
+    }
+
     pub(crate) fn any_on(&self) -> bool {
-        self.commands.keys().any(|command| self.is_on(command))
+        self.on().next().is_some()
     }
 }

@@ -21,7 +21,12 @@ pub(crate) fn new_id(sequence: u64) -> String {
     format!("{sequence}-{}", &digest::short(digest::random_uuid())[..12])
 }
 
-pub(crate) fn sequence_of(id: &str) -> Option<u64> {
+/// The number of the newest of [`RunDir::all`]; 0 if there is none.
+pub(crate) fn last_sequence(runs: &[RunDir]) -> u64 {
+    runs.first().and_then(|run| sequence_of(run.id())).unwrap_or(0)
+}
+
+fn sequence_of(id: &str) -> Option<u64> {
     text::digits(id.split_once('-')?.0)
 }
 

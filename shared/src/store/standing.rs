@@ -7,7 +7,7 @@ use super::keys;
 use super::ledger::{Ledger, Open};
 use super::project::Locked;
 use super::record::Record;
-use super::runs::{Observed, RunDir, sequence_of};
+use super::runs::{Observed, RunDir, last_sequence};
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
 use crate::wire::problem::Problem;
@@ -90,10 +90,6 @@ impl Standing {
         Ok(())
     }
 
-    pub(crate) fn is_busy(&self, command: &str) -> bool {
-        self.ledger.open.iter().any(|open| open.command == command)
-    }
-
     /// The attempts of the last 24 hours, of one command or of all, oldest first.
     pub(crate) fn spent(&self, command: Option<&str>, now: Time) -> Vec<Spent> {
         let counts = |name: &str| command.is_none_or(|command| command == name);
@@ -161,7 +157,7 @@ fn observe(state: &Path, open: &Open) -> Loaded<Option<Observed>> {
 fn recover(state: &Path) -> Loaded<Ledger> {
     let runs = RunDir::all(state)?;
     let mut ledger = Ledger::default();
-    ledger.sequence = runs.first().and_then(|run| sequence_of(run.id())).unwrap_or(0);
+    ledger.sequence = last_sequence(&runs);
     for Observed { record, state: result, .. } in
         runs.iter().rev().filter_map(|run| run.observe().ok()?)
     {

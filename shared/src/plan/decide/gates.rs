@@ -9,15 +9,16 @@ use crate::store::board::Claim;
 use crate::store::repo::REMOTE;
 use crate::store::standing::RESTART;
 use crate::wire::plan::{Hold, Outcome};
-use crate::wire::problem::Code;
+use crate::wire::problem::{Code, Problem};
+
+fn undamaged(damage: Option<&Problem>) -> Verdict {
+    damage.map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))
+}
 
 impl Case<'_> {
     /// The questions that need no check, cheapest first.
     pub(super) fn may_start(&self) -> Verdict {
-        self.snapshot
-            .picks_damage
-            .as_ref()
-            .map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))?;
+        undamaged(self.snapshot.picks_damage.as_ref())?;
         if !self.is_on() && !self.leeway.forced {
             return Err(Refusal::new(
                 Outcome::Off,
@@ -27,10 +28,7 @@ impl Case<'_> {
         self.agent_has_skill()?;
         self.is_unpaused()?;
         self.history_is_whole()?;
-        self.snapshot
-            .env_damage
-            .as_ref()
-            .map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))?;
+        undamaged(self.snapshot.env_damage.as_ref())?;
         self.brakes_allow()?;
         self.pace_allows()?;
         self.slot_is_free(0, &[])
@@ -84,11 +82,9 @@ impl Case<'_> {
             .damaged
             .iter()
             .filter(|(command, _)| *command == self.command.name);
-        if let Some(problem) =
-            self.snapshot.ledger_damage.iter().chain(records.map(|(_, problem)| problem)).next()
-        {
-            return Err(Refusal::damaged(problem));
-        }
+        undamaged(
+            self.snapshot.ledger_damage.iter().chain(records.map(|(_, problem)| problem)).next(),
+        )?;
         if self.is_on() && self.history.switched_on.is_none() {
             let message =
                 format!("its history is gone: {}", RESTART.replace("COMMAND", &self.command.name));

@@ -43,21 +43,7 @@ impl Given {
             "each": false, "cap": 1, "able_agents": ["claude-code"], "home_agent": "claude-code",
             "prompt": "/tidy", "editable": false,
         });
-        let snapshot = Snapshot {
-            now: at(0),
-            picks: Default::default(),
-            standing: Default::default(),
-            seen: Default::default(),
-            halt: Default::default(),
-            limits: Default::default(),
-            changed: Default::default(),
-            share: None,
-            share_damage: None,
-            picks_damage: None,
-            env_damage: None,
-            ledger_damage: None,
-            other_damage: Vec::new(),
-        };
+        let snapshot = Snapshot::empty(at(0));
         let command = from_value(command).unwrap();
         let mut given =
             Given { command, snapshot, check: Check::SKIPPED, leeway: Leeway::default() };

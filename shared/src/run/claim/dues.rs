@@ -109,7 +109,7 @@ impl Dues {
     fn publish(&mut self, command: &Command, snapshot: &Snapshot) {
         let name = &command.name;
         let own = snapshot.standing.ledger.commands.get(name);
-        let idle = command.text.is_none() && !snapshot.standing.is_busy(name);
+        let idle = command.text.is_none() && snapshot.in_flight(name) == 0;
         let Some(own) = own.filter(|_| idle) else { return };
         let known = self.board.commands.get(name).and_then(|shared| shared.last_start);
         if own.last_start > known && own.last_start <= Some(snapshot.now) {

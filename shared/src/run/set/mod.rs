@@ -52,7 +52,7 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
         return document(project, &known, name.as_deref())?.print().map(|()| Exit::DONE);
     }
     // In the wrong folder, silence would pass for "everything is off".
-    if name.is_none() && args.has(&OFF) && !known.commands.keys().any(|name| known.is_on(name)) {
+    if name.is_none() && args.has(&OFF) && !known.any_on() {
         output::warn(format_args!("no command was on in {}", project.root.display()));
     }
     let locked = project.lock()?;
