@@ -1,21 +1,21 @@
 //! Each parser that we wrote, with what must hold of it for any bytes at all. `fuzz/` drives these;
 //! the tests here run them on every cut of their samples.
 
+use crate::agent::fixture;
 use crate::base::clock::Time;
 use crate::base::{escape, text};
 use crate::plan::check::{Check, Work};
 use crate::plan::decide::{Leeway, decide};
 use crate::plan::snapshot::Snapshot;
-use crate::run::agent::fixture;
 use crate::sources::schedule::automation::{self, Layout};
 use crate::sources::schedule::skill::{self, Dialect, Place};
 use crate::sources::{due, each, heartbeat, key_value, roster, task};
-use crate::store::board::Board;
 use crate::store::file;
 use crate::store::ledger::Closing;
 use crate::store::pause::Manifest;
 use crate::store::record::Record;
 use crate::store::share::Share;
+use crate::store::shared_state::Board;
 use crate::wire::runs::RunState;
 use crate::wire::schedule::{Agent, Command};
 

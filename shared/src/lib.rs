@@ -4,22 +4,29 @@
 //!
 //! | Layer | Holds |
 //! |---|---|
-//! | `fleet` | sessions, pause, the gate, revival, handoff |
-//! | `run` | starting, supervising and listing runs; the tick |
-//! | `plan` | the decision, one pure function; the check runner beside it |
-//! | `store` | picks, the ledger, records and locks under `$JSC_HOME`; git |
-//! | `sources` | pure parsers for heartbeats, tasks, schedules and check output, with thin readers |
-//! | `report` | the table, the line and JSON |
+//! | `cli` | a module for each tool that uses the scheduler |
+//! | `fleet` | sessions, the pause and its gate, revival, handoff |
+//! | `start` | admitting, recording and launching an attempt; clearing up after ended ones |
+//! | `run` | the supervisor, its steps, worktrees and logs |
+//! | `agent`, `share` | an adapter for each agent; claims on the shared ref |
+//! | `plan` | the decision, which is one pure function; checks; prompts |
+//! | `store`, `timer` | the state files under `$JSC_HOME`; the crontab line and timer units |
+//! | `git` | git commands, their errors, and questions about a repository |
+//! | `sources` | parsers for heartbeats, tasks, schedules, check output and the `env` file |
+//! | `report` | the table, the line and their JSON |
 //! | `wire` | the JSON documents, as types |
-//! | `base` | flags, exits, the clock, text decoding, bounded reads |
+//! | `base` | flags, exit codes, the clock, bounded reads, child processes |
 
 #![warn(missing_docs, unreachable_pub)]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agent;
 mod base;
+mod cli;
 mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod git;
 #[cfg(test)]
 mod layers;
 mod plan;
@@ -27,8 +34,10 @@ mod plan;
 mod properties;
 mod report;
 mod run;
+mod share;
 mod sources;
 mod store;
+mod timer;
 mod wire;
 
 pub use base::clock::Time;
@@ -39,8 +48,8 @@ pub use base::input::Input;
 pub use base::json::Document;
 pub use base::places::has_current_folder;
 pub use base::span::Span;
+pub use cli::scope::Scope;
 pub use report::{FLAGS as REPORT_FLAGS, Report};
-pub use run::scope::Scope;
 
 /// `jsc-due`.
 pub mod due {
@@ -70,44 +79,53 @@ pub mod tasks {
 
 /// `jsc-add`.
 pub mod add {
-    pub use crate::run::add::Automation;
+    pub use crate::cli::add::Automation;
 }
 
 /// `jsc-plan`.
 pub mod planning {
-    pub use crate::plan::query::Query;
+    pub use crate::cli::plan::Query;
 }
 
 /// `jsc-runs`.
 pub mod runs {
-    pub use crate::run::follow::log;
-    pub use crate::run::listing::Query;
-    pub use crate::run::why::why;
+    pub use crate::cli::runs::list::Query;
+    pub use crate::cli::runs::log::log;
+    pub use crate::cli::runs::why::why;
     pub use crate::wire::runs::RunState;
 }
 
 /// `jsc-set`.
 pub mod set {
-    pub use crate::run::set::{flags::FLAGS, run};
+    pub use crate::cli::set::{flags::FLAGS, run};
 }
 
-/// `jsc-start`.
+/// `jsc-start`. The private modules here are the `start` layer, which turns a request for a run
+/// into a recorded attempt with a supervisor, exactly once.
 pub mod start {
-    pub use crate::run::start::Start;
+    pub(crate) mod admit;
+    pub(crate) mod brief;
+    pub(crate) mod journal;
+    pub(crate) mod launch;
+    pub(crate) mod reconcile;
+    pub(crate) mod record;
+    pub(crate) mod started;
+
+    pub use crate::cli::start::Start;
     pub use crate::run::supervisor::supervise;
 }
 
 /// `jsc-tick`.
 pub mod tick {
-    pub use crate::run::crontab::{install, uninstall};
-    pub use crate::run::rehearse::rehearse;
-    pub use crate::run::tick::Tick;
-    pub use crate::run::units::Clock;
+    pub use crate::cli::tick::Tick;
+    pub use crate::cli::tick::rehearse::rehearse;
+    pub use crate::timer::crontab::{install, uninstall};
+    pub use crate::timer::units::Clock;
 }
 
 /// `jsc-ctl`.
 pub mod ctl {
-    pub use crate::fleet::control::Verb;
+    pub use crate::cli::ctl::Verb;
     pub use crate::fleet::gate::{gate, print_hook};
 }
 

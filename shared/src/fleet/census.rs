@@ -13,14 +13,14 @@ use crate::wire::schedule::Agent;
 use std::path::Path;
 
 /// Everybody, and whether that is known to be everybody.
-pub(super) struct Census {
+pub(crate) struct Census {
     pub own: Vec<Own>,
     pub foreign: Vec<Foreign>,
     pub complete: bool,
 }
 
 impl Census {
-    pub(super) fn take(now: Time) -> Result<Census> {
+    pub(crate) fn take(now: Time) -> Result<Census> {
         let rows = Roster::Claude.read()?;
         let (own, problems) = members::own_runs()?;
         problems.iter().chain(rows.as_ref().err()).for_each(|problem| {
@@ -35,10 +35,10 @@ impl Census {
     }
 }
 
-pub(super) const GOES_AHEAD: &str = "its held tool call goes ahead";
+pub(crate) const GOES_AHEAD: &str = "its held tool call goes ahead";
 const NO_CALL_YET: &str = "it has made no tool call since; the gate will hold its next";
 
-pub(super) fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
+pub(crate) fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
     let (record, holds) = (&own.run.record, own.holds(fleet));
     let state = own.dir.observe().ok().flatten().map_or(RunState::Lost, |run| run.state);
     let has_gate = record.terms.runner.is_none() && record.terms.agent == Agent::ClaudeCode;
@@ -60,7 +60,7 @@ pub(super) fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
     Judged::run(record, verdict, message)
 }
 
-pub(super) fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judged {
+pub(crate) fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judged {
     let session = &other.session;
     let (verdict, message) = if session.state == SessionState::Absent {
         (Verdict::Absent, session.detail.clone())
@@ -80,7 +80,7 @@ pub(super) fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judg
 }
 
 /// What `resume` means for a session that the gate has stopped.
-pub(super) fn judge_released(other: &Foreign, fleet: &Fleet, pause: &str) -> Option<Judged> {
+pub(crate) fn judge_released(other: &Foreign, fleet: &Fleet, pause: &str) -> Option<Judged> {
     let message = match other.is_held(fleet, None) {
         true => GOES_AHEAD,
         false => "the gate had ended its turn: tell it to go on",

@@ -1,15 +1,15 @@
 //! Where a checkout's work stands, read from git.
 
 use crate::base::places::show;
-use crate::store::environment::Environment;
-use crate::store::git::Git;
+use crate::git::command::Git;
+use crate::sources::environment::Environment;
 use crate::store::pause::Checkpoint;
 use crate::store::record::Record;
 use std::path::Path;
 
 const FILES_MAX: usize = 200;
 
-pub(super) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
+pub(crate) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
     let mut checkpoint = of_folder(record.folder(), env);
     checkpoint.branch = checkpoint
         .branch
@@ -17,7 +17,7 @@ pub(super) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
     Checkpoint { run: record.id.clone(), command: record.command.clone(), ..checkpoint }
 }
 
-pub(super) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
+pub(crate) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
     let git = dir.join(".git").exists().then_some(Git { dir, env });
     let (branch, uncommitted) =
         (git.and_then(|git| git.current_branch()), git.and_then(uncommitted));
@@ -41,7 +41,7 @@ fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
 }
 
 /// For a person, or an agent, to read.
-pub(super) fn describe(checkpoint: &Checkpoint) -> String {
+pub(crate) fn describe(checkpoint: &Checkpoint) -> String {
     let files = match checkpoint.uncommitted.as_deref() {
         None => " ?".into(),
         Some([]) => " none".into(),

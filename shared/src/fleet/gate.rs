@@ -1,12 +1,12 @@
 //! The PreToolUse hook that holds tool calls during a pause.
 
+use crate::agent::hook::{self, REASON};
 use crate::base::child;
 use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::json::Document;
 use crate::base::places::{sibling, var};
-use crate::run::hook::{self, REASON};
 use crate::store::holds::Holds;
 use crate::store::pause::Fleet;
 use serde_json::{Value, json};

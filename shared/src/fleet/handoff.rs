@@ -1,16 +1,17 @@
 //! `handoff`: a brief from which a fresh conversation can carry on.
 
+use super::checkpoint;
 use super::parts::{Parts, add_note, render};
-use super::{checkpoint, stop};
+use super::stop;
+use crate::agent::standing_orders;
 use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::places::{show, var};
 use crate::base::{atomic, digest, text};
-use crate::run::agent::standing_orders;
-use crate::run::brief::Header;
-use crate::store::environment::Environment;
+use crate::git::command::Git;
+use crate::sources::environment::Environment;
+use crate::start::brief::Header;
 use crate::store::file::Version;
-use crate::store::git::Git;
 use crate::store::pause::Fleet;
 use crate::store::picks::Permissions;
 use crate::store::project::Project;
@@ -23,7 +24,7 @@ const COST: &str =
     "Nothing that the brief holds is lost. Whatever the conversation knew beyond it is.";
 const LOG_LINES: usize = 30;
 
-pub(super) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Verdicts, Exit)> {
+pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Verdicts, Exit)> {
     let note = note.map(|input| input.read(Limit::mib(1))).transpose()?.unwrap_or_default();
     let env = Environment::inherited()?;
     let mut parts = Parts::default();

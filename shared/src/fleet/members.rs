@@ -7,13 +7,13 @@ use crate::base::exit::Result;
 use crate::base::input::{Input, Limit};
 use crate::base::places::{absolute, show, user_home};
 use crate::base::text;
+use crate::sources::environment::Environment;
 use crate::sources::roster::{self, Row};
-use crate::store::environment::Environment;
 use crate::store::holds::Holds;
+use crate::store::live_ledger::Standing;
 use crate::store::pause::Fleet;
 use crate::store::project::all_states;
 use crate::store::runs::{Observed, RunDir};
-use crate::store::standing::Standing;
 use crate::wire::fleet::{Session, SessionState, Source};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::RunState;
@@ -38,13 +38,13 @@ pub enum Roster {
     Line(String),
 }
 
-pub(super) struct Own {
+pub(crate) struct Own {
     pub dir: RunDir,
     pub run: Observed,
 }
 
 /// The runs in flight, and the lost ones whose commands have not run since; with what could not be read.
-pub(super) fn own_runs() -> Result<(Vec<Own>, Vec<Problem>)> {
+pub(crate) fn own_runs() -> Result<(Vec<Own>, Vec<Problem>)> {
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
     for state in all_states()? {
         let standing = match Standing::read(&state) {
@@ -64,11 +64,11 @@ pub(super) fn own_runs() -> Result<(Vec<Own>, Vec<Problem>)> {
 }
 
 impl Own {
-    pub(super) fn holds(&self, fleet: &Fleet) -> Holds {
+    pub(crate) fn holds(&self, fleet: &Fleet) -> Holds {
         Holds::of_run(fleet, &self.run.record.id)
     }
 
-    pub(super) fn session(&self, fleet: &Fleet) -> Session {
+    pub(crate) fn session(&self, fleet: &Fleet) -> Session {
         let record = &self.run.record;
         let (state, detail) = match self.run.state {
             RunState::Suspended => (SessionState::Paused, Some("suspended")),
@@ -104,14 +104,14 @@ impl Own {
 }
 
 /// A session that we did not start.
-pub(super) struct Foreign {
+pub(crate) struct Foreign {
     pub session: Session,
     /// The id by which the gate knows it.
     pub conversation: Option<String>,
 }
 
 impl Foreign {
-    pub(super) fn is_held(&self, fleet: &Fleet, pause: Option<&str>) -> bool {
+    pub(crate) fn is_held(&self, fleet: &Fleet, pause: Option<&str>) -> bool {
         let holds = self.conversation.as_ref().map(|id| Holds::of_session(fleet, id));
         holds.is_some_and(|holds| {
             holds.is_holding() || (pause.is_some() && holds.turn_ended().as_deref() == pause)
@@ -120,7 +120,7 @@ impl Foreign {
 }
 
 impl Roster {
-    pub(super) fn read(&self) -> Result<std::result::Result<Vec<Row>, Problem>> {
+    pub(crate) fn read(&self) -> Result<std::result::Result<Vec<Row>, Problem>> {
         let printed = |command: Command, name: &str| -> Result<_> {
             let finished = child::run(
                 &mut Environment::inherited()?.apply(command),
@@ -160,7 +160,7 @@ impl Roster {
 }
 
 /// The rows that are neither over nor ours, judged by their sockets.
-pub(super) fn foreign(
+pub(crate) fn foreign(
     rows: &[Row],
     own: &[Own],
     sockets: Option<&Path>,
@@ -177,7 +177,7 @@ pub(super) fn foreign(
         .collect()
 }
 
-pub(super) fn claude_config_dir() -> Option<PathBuf> {
+pub(crate) fn claude_config_dir() -> Option<PathBuf> {
     let named = Environment::inherited()
         .ok()?
         .get("CLAUDE_CONFIG_DIR")

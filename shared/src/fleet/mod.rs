@@ -2,12 +2,11 @@
 
 mod census;
 mod checkpoint;
-pub(crate) mod control;
 pub(crate) mod gate;
-mod handoff;
+pub(crate) mod handoff;
 mod members;
 mod parts;
-mod pause;
+pub(crate) mod pause;
 pub(crate) mod revival;
 pub(crate) mod sessions;
-mod stop;
+pub(crate) mod stop;

@@ -16,7 +16,7 @@ const NEXT_STEPS: usize = 2;
 
 /// The paragraphs that jsc itself can supply.
 #[derive(Default)]
-pub(super) struct Parts {
+pub(crate) struct Parts {
     pub task: Vec<String>,
     pub context: Vec<String>,
     pub skills: Vec<String>,
@@ -47,7 +47,7 @@ fn sort_note(note: &str) -> [String; 6] {
 }
 
 /// Puts each piece of a note at the end of its part, unless it is there already.
-pub(super) fn add_note(mut brief: String, note: &str) -> String {
+pub(crate) fn add_note(mut brief: String, note: &str) -> String {
     for ((title, _), piece) in PARTS.iter().zip(sort_note(note)) {
         let start = brief.find(&format!("\n## {title}\n")).unwrap_or(brief.len());
         let others = PARTS.iter().filter(|(other, _)| other != title);
@@ -62,7 +62,7 @@ pub(super) fn add_note(mut brief: String, note: &str) -> String {
     brief
 }
 
-pub(super) fn render(name: &str, parts: Parts) -> String {
+pub(crate) fn render(name: &str, parts: Parts) -> String {
     let Parts { task, context, skills, editable, rules } = parts;
     let parts = [task, context, Vec::new(), skills, editable, rules];
     let section = |((title, _), said): (&(&str, _), &Vec<String>)| {

@@ -1,19 +1,21 @@
 //! `pause`, `resume` and `resume-at`.
 
 use super::census::{Census, GOES_AHEAD, judge_foreign, judge_released, judge_run};
+use super::checkpoint;
 use super::members::{self, Own};
-use super::{checkpoint, revival, stop};
+use super::revival;
+use super::stop;
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::places::var;
 use crate::base::{child, output};
-use crate::run::crontab;
-use crate::store::environment::Environment;
+use crate::sources::environment::Environment;
 use crate::store::file::Version;
 use crate::store::holds::Holds;
 use crate::store::pause::{Fleet, Manifest};
 use crate::store::project::{self, all_states};
 use crate::store::record::Cause;
+use crate::timer::crontab;
 use crate::wire::fleet::{Judged, Verdict, Verdicts};
 use crate::wire::runs::RunState;
 use std::time::Duration;
@@ -32,7 +34,7 @@ fn outlast_starts() -> Result<()> {
     Ok(())
 }
 
-pub(super) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
+pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     fleet.begin_pause(false, now, &fleet.lock()?)?;
     outlast_starts()?;
@@ -62,7 +64,7 @@ pub(super) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
     Ok((Verdicts { verdicts, cost: PAUSE_COST.into(), ..Verdicts::default() }, exit))
 }
 
-pub(super) fn resume() -> Result<(Verdicts, Exit)> {
+pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     // A roster that cannot be had is no reason to stay paused.
     let foreign = Census::take(now).map(|census| census.foreign).unwrap_or_default();
@@ -101,7 +103,7 @@ pub(super) fn resume() -> Result<(Verdicts, Exit)> {
 
 /// Each step leaves things so that the verb can be run again: first nothing new starts, then the
 /// checkpoints are on disk, and only then is anything stopped.
-pub(super) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
+pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     let not_before = Time::ahead(when, now).map_err(Error::usage)?;
     let env = Environment::inherited()?;

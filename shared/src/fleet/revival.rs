@@ -1,17 +1,18 @@
 //! Continues suspended runs, one at a time: a burst of launches loses some of them.
 
+use super::checkpoint;
 use super::members::{self, Own};
-use super::{checkpoint, stop};
+use super::stop;
+use crate::agent;
 use crate::base::child;
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::lock::Lock;
+use crate::cli::tick::Tick;
 use crate::plan::planner::Planner;
-use crate::plan::words;
-use crate::run::agent;
-use crate::run::launch::Recorded;
-use crate::run::started::Started;
-use crate::run::tick::Tick;
+use crate::plan::prompt;
+use crate::start::launch::Recorded;
+use crate::start::started::Started;
 use crate::store::pause::Fleet;
 use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;
@@ -32,7 +33,7 @@ fn after_tick(seen: bool) -> Started {
 }
 
 /// Does nothing during a pause. Unless `insist`, it leaves the work to whoever is at it already.
-pub(super) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, Started)> {
+pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, Started)> {
     let (mut verdicts, mut started) = (Vec::new(), Started::default());
     let path = fleet.0.join("revival.lock");
     let turn = if insist { Some(Lock::wait_for(&path)?) } else { Lock::try_for(&path)? };
@@ -154,12 +155,12 @@ fn revive(own: &Own) -> Result<Revived> {
         .filter(|(_, attempt)| !attempt.revives)
         .last()
         .map_or(0, |(number, _)| number);
-    let afresh = words::revive_afresh(&own.dir.read_prompt(asked)?, &notes);
+    let afresh = prompt::revive_afresh(&own.dir.read_prompt(asked)?, &notes);
     let knows_task = record.attempts().skip(asked).any(|attempt| attempt.accepted)
         && record.conversation.is_some();
     record.begin(Attempt { revives: true, ..Attempt::new(snapshot.now, true) });
     own.dir.set_fallback(record.number(), &afresh)?;
-    let lock = own.dir.begin(&record, &if knows_task { words::revive(&notes) } else { afresh })?;
+    let lock = own.dir.begin(&record, &if knows_task { prompt::revive(&notes) } else { afresh })?;
     drop(locked);
     Ok(Revived::Launched(Recorded { dir: own.dir.clone(), record, lock }.launch(&planner)))
 }

@@ -8,7 +8,7 @@ use crate::base::input::Limit;
 use crate::base::json::Document;
 use crate::base::output;
 use crate::plan::check::TIMEOUT;
-use crate::store::environment::Environment;
+use crate::sources::environment::Environment;
 use crate::store::pause::Fleet;
 use crate::wire::fleet::{Session, SessionState, Sessions};
 use crate::wire::problem::{Code, Problem};

@@ -5,7 +5,9 @@ use crate::base::child;
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::plan::planner::Planner;
-use crate::run::{checkout, upkeep, watch};
+use crate::run::process;
+use crate::run::worktree;
+use crate::start::reconcile;
 use crate::store::pause::Fleet;
 use crate::store::project;
 use crate::store::record::{Cause, End, Record};
@@ -19,16 +21,16 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const COST: &str = "The answer in flight and the run's background jobs are lost. Commits stay, and so does a worktree with uncommitted changes.";
 
 impl Judged {
-    pub(super) fn run(record: &Record, verdict: Verdict, message: Option<String>) -> Judged {
+    pub(crate) fn run(record: &Record, verdict: Verdict, message: Option<String>) -> Judged {
         Judged { id: record.id.clone(), name: record.command.clone(), verdict, message }
     }
 }
 
-pub(super) fn observe(dir: &RunDir) -> Result<Observed> {
+pub(crate) fn observe(dir: &RunDir) -> Result<Observed> {
     dir.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", dir.id())))
 }
 
-pub(super) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
+pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
     Fleet::here()?.manifest()?;
     let judged = end_for_good(dir, Cause::Stop)?;
     let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
@@ -36,7 +38,7 @@ pub(super) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
 }
 
 /// Ends a run, and takes it out of the manifest and off the list of the lost.
-pub(super) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
+pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
     let judged = end(dir, cause)?;
     let fleet = Fleet::here()?;
     if fleet.has_manifest() {
@@ -50,7 +52,7 @@ pub(super) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
     if run.state == RunState::Lost && cause == Cause::Stop {
         let planner = Planner::of_run(&run.record)?;
         let locked = planner.project.lock()?;
-        let mut standing = upkeep::settle(&planner, &locked)?.standing;
+        let mut standing = reconcile::settle(&planner, &locked)?.standing;
         standing
             .ledger
             .commands
@@ -62,7 +64,7 @@ pub(super) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
 }
 
 /// Brings a run to an end for `cause`, unless it has ended for another.
-pub(super) fn end(dir: &RunDir, cause: Cause) -> Result<Judged> {
+pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<Judged> {
     let mut run = observe(dir)?;
     if run.state == RunState::Running && !run.orphaned {
         dir.ask_to_end(run.record.number(), cause)?;
@@ -70,7 +72,7 @@ pub(super) fn end(dir: &RunDir, cause: Cause) -> Result<Judged> {
         run = observe(dir)?;
     }
     if run.orphaned {
-        watch::end_processes(&run.record.id, run.record.latest.process.as_ref());
+        process::end_processes(&run.record.id, run.record.latest.process.as_ref());
         run = close(dir, cause, |state| state == RunState::Lost)?;
     } else if run.state == RunState::Suspended && cause != Cause::Suspension {
         run = close(dir, cause, |state| state == RunState::Suspended)?;
@@ -99,7 +101,7 @@ fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result
             Some(End { at: now, cause, message: Some(cause.asked().into()), ..before });
         dir.finish(&record)?;
         if let Ok(planner) = Planner::of_run(&record) {
-            checkout::release(&planner, dir, &mut record);
+            worktree::release(&planner, dir, &mut record);
         }
     }
     observe(dir)

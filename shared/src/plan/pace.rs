@@ -7,7 +7,7 @@ use crate::sources::cron::Cron;
 use jiff::tz::TimeZone;
 
 /// How many coming starts are listed, at most.
-pub(super) const AHEAD_MAX: usize = 20_000;
+pub(crate) const AHEAD_MAX: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Pace {

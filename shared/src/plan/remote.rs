@@ -2,7 +2,7 @@
 
 use super::planner::Planner;
 use crate::base::exit::Result;
-use crate::store::repo::Repo;
+use crate::git::repo::Repo;
 use crate::store::share::{Share, View};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -2,17 +2,17 @@
 
 use crate::base::clock::Time;
 use crate::base::exit::Result;
-use crate::store::board::{Claim, Shared};
-use crate::store::environment::Environment;
+use crate::sources::environment::Environment;
 use crate::store::file::Loaded;
 use crate::store::history::History;
 use crate::store::journal::Seen;
 use crate::store::limits::UsageLimit;
+use crate::store::live_ledger::Standing;
 use crate::store::pause::{Fleet, Halt};
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
 use crate::store::share::Share;
-use crate::store::standing::Standing;
+use crate::store::shared_state::{Claim, Shared};
 use crate::wire::problem::Problem;
 use crate::wire::schedule::{Agent, Command};
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use crate::base::atomic::append_to;
 use crate::base::exit::cause;
 use crate::base::text::lossy;
-use crate::store::environment::Environment;
+use crate::sources::environment::Environment;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Write;
@@ -15,7 +15,7 @@ const TAIL: usize = 64 << 10;
 const LINE_MAX: usize = 512 << 10;
 
 /// A log that cannot be written never stops its run.
-pub(super) struct Log<'a> {
+pub(crate) struct Log<'a> {
     file: Option<File>,
     /// Why some of it could not be written.
     trouble: Option<String>,
@@ -26,14 +26,14 @@ pub(super) struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub(super) fn open(path: &Path, env: &'a Environment) -> Log<'a> {
+    pub(crate) fn open(path: &Path, env: &'a Environment) -> Log<'a> {
         let room = HEAD.saturating_sub(path.metadata().map_or(0, |found| found.len()));
         let file = append_to(path);
         let trouble = file.as_ref().err().map(|error| error.message.clone());
         Log { file: file.ok(), trouble, room, tail: VecDeque::new(), dropped: 0, env }
     }
 
-    pub(super) fn line(&mut self, text: &str) {
+    pub(crate) fn line(&mut self, text: &str) {
         let line = self.env.redact(text) + "\n";
         if let Some(room) = self.room.checked_sub(line.len() as u64) {
             self.room = room;
@@ -54,7 +54,7 @@ impl<'a> Log<'a> {
     }
 
     /// What the run's end must say, if lines have been lost.
-    pub(super) fn loss(&self) -> Option<String> {
+    pub(crate) fn loss(&self) -> Option<String> {
         self.trouble.as_ref().map(|why| format!("part of its log is missing: {why}"))
     }
 }
@@ -77,10 +77,10 @@ impl Drop for Log<'_> {
 
 /// Turns a stream's bytes into lines.
 #[derive(Default)]
-pub(super) struct Lines(Vec<u8>);
+pub(crate) struct Lines(Vec<u8>);
 
 impl Lines {
-    pub(super) fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&str)) {
+    pub(crate) fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&str)) {
         for piece in bytes.split_inclusive(|b| *b == b'\n') {
             self.0.extend(piece);
             if piece.ends_with(b"\n") || self.0.len() >= LINE_MAX {
@@ -89,7 +89,7 @@ impl Lines {
         }
     }
 
-    pub(super) fn flush(&mut self, mut each: impl FnMut(&str)) {
+    pub(crate) fn flush(&mut self, mut each: impl FnMut(&str)) {
         if !self.0.is_empty() {
             each(&lossy(self.0.strip_suffix(b"\n").unwrap_or(&self.0)));
             self.0.clear();

@@ -1,10 +1,10 @@
 //! Bounds what a project's past takes on disk.
 
-use super::checkout::worktree_path;
+use super::worktree::worktree_path;
 use crate::base::clock::{DAY, Time};
+use crate::store::live_ledger::Standing;
 use crate::store::project;
 use crate::store::runs::RunDir;
-use crate::store::standing::Standing;
 use std::path::Path;
 
 const RECORDS_KEPT: usize = 1000;
@@ -15,7 +15,7 @@ const LOGS_KEPT: usize = 100;
 const PRUNED_AT_ONCE: usize = 50;
 
 /// Removes old logs, and older records. A run that is open, or still has a worktree, stays.
-pub(super) fn prune(state: &Path, now: Time) {
+pub(crate) fn prune(state: &Path, now: Time) {
     let Ok(runs) = RunDir::all(state) else { return };
     if runs.len() <= LOGS_KEPT {
         return;

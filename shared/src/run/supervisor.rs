@@ -2,18 +2,18 @@
 //!
 //! Its starter hands it the lock as standard input, so the lock is never let go in between.
 
-use super::agent::{self, Heard, Job};
-use super::checkout;
 use super::log::Log;
-use super::watch::{Ending, Watch};
+use super::process::{Ending, Watch};
+use super::worktree;
+use crate::agent::{self, Heard, Job};
 use crate::base::child::{self, Status};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::span::roughly;
 use crate::base::{output, process, text};
+use crate::git::command::Git;
 use crate::plan::planner::Planner;
-use crate::store::environment::Environment;
-use crate::store::git::Git;
+use crate::sources::environment::Environment;
 use crate::store::holds::Holds;
 use crate::store::limits::UsageLimit;
 use crate::store::pause::Fleet;
@@ -53,10 +53,10 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     holds.clear();
     // The end is safe; whatever happens from here on cannot change the result.
     let planner = Planner::of_run(&record)?;
-    checkout::release(&planner, &dir, &mut record);
+    worktree::release(&planner, &dir, &mut record);
     // If the remote cannot be reached now, a later tick frees the slot.
-    let _ = planner.snapshot().and_then(|snapshot| super::claim::settle(&planner, &snapshot, &[]));
-    super::prune::prune(dir.state(), now);
+    let _ = planner.snapshot().and_then(|snapshot| crate::share::settle(&planner, &snapshot, &[]));
+    crate::run::prune::prune(dir.state(), now);
     Ok(Exit::DONE)
 }
 

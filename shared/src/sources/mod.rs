@@ -3,6 +3,7 @@
 pub(crate) mod cron;
 pub(crate) mod due;
 pub(crate) mod each;
+pub(crate) mod environment;
 pub(crate) mod heartbeat;
 pub(crate) mod key_value;
 pub(crate) mod roster;

@@ -1,21 +1,18 @@
 //! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
 
-pub(crate) mod board;
-pub(crate) mod environment;
 pub(crate) mod file;
-pub(crate) mod git;
 pub(crate) mod history;
 pub(crate) mod holds;
 pub(crate) mod journal;
 pub(crate) mod keys;
 pub(crate) mod ledger;
 pub(crate) mod limits;
+pub(crate) mod live_ledger;
 pub(crate) mod pause;
 pub(crate) mod picks;
 pub(crate) mod pin;
 pub(crate) mod project;
 pub(crate) mod record;
-pub(crate) mod repo;
 pub(crate) mod runs;
 pub(crate) mod share;
-pub(crate) mod standing;
+pub(crate) mod shared_state;

@@ -1,10 +1,10 @@
 //! A skill's files as they were when a person agreed to them.
 
-use super::repo::Repo;
 use crate::base::digest;
 use crate::base::input::{Limit, read_regular};
 use crate::base::listing::Folder;
 use crate::base::places::show;
+use crate::git::repo::Repo;
 use crate::wire::schedule::{Agent, Command};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,14 +1,14 @@
 //! This machine's side of a shared schedule: the ref as last seen, and the claims that are ours.
 
-use super::board::Board;
 use super::file::{self, Loaded, Version};
-use super::git::Answer;
 use super::ledger::Open;
 use super::project::Locked;
-use super::repo::{REMOTE, Repo};
+use super::shared_state::Board;
 use crate::base::clock::Time;
 use crate::base::digest;
 use crate::base::exit::Result;
+use crate::git::command::Answer;
+use crate::git::repo::{REMOTE, Repo};
 use crate::wire::problem::{Code, Problem};
 use serde::{Deserialize, Serialize};
 use std::path::Path;

@@ -5,9 +5,9 @@ use super::refusal::{Refusal, Verdict};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::base::text::quote;
-use crate::store::board::Claim;
-use crate::store::repo::REMOTE;
-use crate::store::standing::RESTART;
+use crate::git::repo::REMOTE;
+use crate::store::live_ledger::RESTART;
+use crate::store::shared_state::Claim;
 use crate::wire::plan::{Hold, Outcome};
 use crate::wire::problem::{Code, Problem};
 
@@ -94,7 +94,7 @@ impl Case<'_> {
     }
 
     /// The moment from which the pace allows a start; `None` for any time.
-    pub(in crate::plan) fn next_by_pace(&self) -> Result<Option<Time>, String> {
+    pub(crate) fn next_by_pace(&self) -> Result<Option<Time>, String> {
         let now = self.snapshot.now;
         let last_start = self.history.last_start.map(|start| self.history.pace_from(start, now));
         self.settings.pace.next(last_start, self.history.switched_on.unwrap_or(now).min(now))

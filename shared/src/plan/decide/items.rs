@@ -4,10 +4,10 @@ use super::Case;
 use super::refusal::{Refusal, Verdict};
 use crate::base::clock::Time;
 use crate::base::text::quote;
+use crate::git::repo::Branch;
 use crate::plan::check::{Target, Work};
-use crate::plan::words;
+use crate::plan::prompt;
 use crate::store::history::Handed;
-use crate::store::repo::Branch;
 use crate::wire::plan::{Decision, Outcome};
 
 impl Case<'_> {
@@ -119,7 +119,7 @@ impl Case<'_> {
         Decision {
             outcome: if resumes { Outcome::Resume } else { Outcome::Start },
             message: message.into(),
-            text: Some(words::compose(
+            text: Some(prompt::compose(
                 self.command,
                 work.printed.as_deref(),
                 resumes,

@@ -67,12 +67,12 @@ pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, leeway: Leeway
 }
 
 /// Whether only the check is left to ask.
-pub(super) fn wants_check(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
+pub(crate) fn wants_check(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
     let case = Case::new(command, snapshot, leeway);
     command.when.is_some() && case.may_start().and_then(|()| case.others_allow()).is_ok()
 }
 
-pub(super) struct Case<'a> {
+pub(crate) struct Case<'a> {
     pub command: &'a Command,
     pub snapshot: &'a Snapshot,
     pub settings: Settings,
@@ -81,7 +81,7 @@ pub(super) struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(command: &'a Command, snapshot: &'a Snapshot, leeway: Leeway) -> Case<'a> {
+    pub(crate) fn new(command: &'a Command, snapshot: &'a Snapshot, leeway: Leeway) -> Case<'a> {
         let (settings, history) =
             (Settings::of(command, &snapshot.picks), snapshot.history(command));
         Case { command, snapshot, settings, history, leeway }

@@ -2,6 +2,7 @@
 
 use super::{Leeway, basis, decide};
 use crate::base::clock::{DAY, Time};
+use crate::git::repo::Branch;
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::snapshot::Snapshot;
 use crate::store::file::damage;
@@ -10,7 +11,6 @@ use crate::store::ledger::Open;
 use crate::store::limits::UsageLimit;
 use crate::store::picks::{PacePick, Picks};
 use crate::store::record::Record;
-use crate::store::repo::Branch;
 use crate::store::runs::Observed;
 use crate::wire::plan::Decision;
 use crate::wire::problem::Problem;

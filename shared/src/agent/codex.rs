@@ -1,0 +1,147 @@
+//! Codex, through `codex exec`.
+
+use super::rollout::Rollout;
+use super::{Adapter, Heard, Invocation, Job, standing_orders};
+use crate::base::text::clip;
+use crate::plan::prompt;
+use crate::store::picks::{Permissions, Publish};
+use crate::store::project::git_dirs;
+use crate::wire::schedule::Agent;
+use serde_json::Value;
+use std::ffi::OsString;
+
+#[derive(Default)]
+pub(super) struct Codex {
+    /// How long the conversation's rollout was before this attempt.
+    known_length: u64,
+}
+
+impl Adapter for Codex {
+    fn invocation(&mut self, job: &Job<'_>) -> Invocation {
+        let (terms, folder) = (&job.record.terms, job.record.folder());
+        // A resume forgets the model, and goes back to the first attempt's folder, unless told.
+        let mut args: Vec<OsString> =
+            vec!["exec".into(), "--json".into(), "-C".into(), folder.into()];
+        let mut add = |words: &[&str]| args.extend(words.iter().map(Into::into));
+        add(&[
+            "-c",
+            "approval_policy=\"never\"",
+            "--disable",
+            "unbounded_connection_retries",
+            "--skip-git-repo-check",
+        ]);
+        add(&[
+            "-s",
+            if terms.permissions == Permissions::Full {
+                "danger-full-access"
+            } else {
+                "workspace-write"
+            },
+        ]);
+        if terms.publish >= Publish::Branch || !terms.allow.is_empty() {
+            add(&["-c", "sandbox_workspace_write.network_access=true"]);
+        }
+        if let Some(model) = &terms.model {
+            add(&["-m", model]);
+        }
+        // The sandbox keeps git's folders read-only, and a commit in a worktree writes to both.
+        if let Some((own, common)) = git_dirs(folder).filter(|_| terms.publish >= Publish::Commit) {
+            args.extend(["--add-dir".into(), own.into(), "--add-dir".into(), common.into()]);
+        }
+        args.extend(job.resume.iter().flat_map(|id| ["resume".into(), id.into()]));
+        args.push("-".into());
+        self.known_length = job
+            .resume
+            .and_then(|id| Rollout::find(job.env, id))
+            .map_or(0, |rollout| rollout.length());
+        let (own, foreign) = prompt::split(job.text);
+        let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
+        let stdin = format!("{own}\n\n{}\n\n{}", standing_orders(terms.publish), inert(foreign));
+        Invocation { args, stdin: stdin.trim_end().into() }
+    }
+
+    fn observe(&mut self, _: &Job<'_>, line: &str, heard: &mut Heard) -> Option<String> {
+        let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
+        let item = &event["item"];
+        let kind = event["type"].as_str()?;
+        heard.accepted |=
+            kind == "turn.completed" || item["type"].as_str().is_some_and(|kind| kind != "error");
+        match (kind, item["type"].as_str()) {
+            ("thread.started", _) => {
+                heard.conversation = event["thread_id"].as_str().map(String::from);
+                Some(format!("[conversation {}]", heard.conversation.as_deref()?))
+            }
+            ("turn.failed", _) => {
+                let said = event["error"]["message"].as_str().unwrap_or("its turn failed");
+                heard.limited = said.contains("hit your usage limit");
+                heard.error = Some(said.into());
+                None
+            }
+            // These come in runs that go on to succeed, too.
+            ("error", _) => Some(format!("[{}]", event["message"].as_str()?)),
+            ("item.completed", Some("error")) => Some(format!("[{}]", item["message"].as_str()?)),
+            ("item.completed", Some("agent_message")) => item["text"].as_str().map(String::from),
+            ("item.started", Some("command_execution")) => {
+                Some(format!("> {}", item["command"].as_str()?))
+            }
+            ("item.completed", Some("command_execution")) => {
+                let output =
+                    item["aggregated_output"].as_str().filter(|output| !output.is_empty())?;
+                Some(format!("  {}", clip(output.trim_end(), 2000).replace('\n', "\n  ")))
+            }
+            ("item.completed", Some(other)) => Some(format!("> {other}")),
+            _ => None,
+        }
+    }
+
+    /// The events tell neither of an unknown skill, nor of the sandbox, nor when a limit ends.
+    fn conclude(&mut self, job: &Job<'_>, last_stderr: &str, heard: &mut Heard) {
+        heard.conversation_gone = last_stderr.contains("no rollout found");
+        let rollout = heard.conversation.as_ref().and_then(|id| Rollout::find(job.env, id));
+        let Some(turn) = rollout.and_then(|rollout| rollout.read_from(self.known_length)) else {
+            return;
+        };
+        heard.limited |= turn.limited;
+        heard.reset = turn.reset;
+        turn.denied.iter().for_each(|call| heard.deny(call, "--permissions full".into()));
+        if let Some(skill) =
+            job.skill().filter(|_| heard.accepted && heard.error.is_none() && !turn.loaded_skill)
+        {
+            heard.lacks_skill(Agent::Codex, skill);
+        }
+    }
+}
+
+/// Codex takes `$name` for a skill anywhere in a prompt, whatever stands before it, and has no
+/// verbatim channel. It does not see one in `$\name`.
+fn inert(foreign: &str) -> String {
+    let mut parts = foreign.split('$');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let is_name = part.starts_with(|c: char| c.is_ascii_alphanumeric() || "_:-".contains(c));
+        text + if is_name { "$\\" } else { "$" } + part
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::hear;
+    use super::*;
+
+    #[test]
+    fn no_dollar_names_a_skill() {
+        assert_eq!(inert("$a x$$b [$c](p) ${d} $"), r"$\a x$$\b [$\c](p) ${d} $");
+    }
+
+    #[test]
+    fn a_warning_is_neither_an_answer_nor_a_failure() {
+        let heard = hear(
+            Agent::Codex,
+            &[
+                r#"{"type":"item.completed","item":{"type":"error","message":"m"}}"#,
+                r#"{"type":"error","message":"m"}"#,
+            ],
+        );
+        assert_eq!(heard, Heard::default());
+    }
+}

@@ -1,0 +1,104 @@
+//! Codex's own transcript of a conversation.
+
+use crate::base::clock::Time;
+use crate::base::text::clip;
+use crate::sources::environment::Environment;
+use serde_json::Value;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+const LINE_MAX: u64 = 512 << 10;
+/// Calls that are answered after more than this many others are not named.
+const PENDING_MAX: usize = 32;
+
+pub(super) struct Rollout(PathBuf);
+
+/// What one attempt added.
+#[derive(Debug, Default)]
+pub(super) struct Turn {
+    pub loaded_skill: bool,
+    pub limited: bool,
+    pub reset: Option<Time>,
+    /// The commands that the sandbox stopped.
+    pub denied: Vec<String>,
+    /// Recent calls: their ids and commands.
+    pending: VecDeque<(Value, String)>,
+}
+
+impl Rollout {
+    /// `sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`, looking at the newest days first.
+    pub(super) fn find(env: &Environment, id: &str) -> Option<Rollout> {
+        fn search(dir: &Path, depth: usize, ending: &str) -> Option<PathBuf> {
+            let mut paths: Vec<_> =
+                dir.read_dir().ok()?.flatten().map(|entry| entry.path()).collect();
+            paths.sort_unstable();
+            paths.into_iter().rev().find_map(|path| match depth {
+                0 => path.to_string_lossy().ends_with(ending).then_some(path),
+                _ => search(&path, depth - 1, ending),
+            })
+        }
+        let home = env.get("CODEX_HOME").or_else(|| Some(env.get("HOME")? + "/.codex"))?;
+        search(&Path::new(&home).join("sessions"), 3, &format!("-{id}.jsonl")).map(Rollout)
+    }
+
+    pub(super) fn length(&self) -> u64 {
+        self.0.metadata().map_or(0, |found| found.len())
+    }
+
+    pub(super) fn read_from(&self, offset: u64) -> Option<Turn> {
+        let mut file = BufReader::new(File::open(&self.0).ok()?);
+        file.seek(SeekFrom::Start(offset)).ok()?;
+        let (mut turn, mut line) = (Turn::default(), Vec::new());
+        while file.by_ref().take(LINE_MAX).read_until(b'\n', &mut line).ok()? > 0 {
+            turn.take_in(&line);
+            line.clear();
+        }
+        Some(turn)
+    }
+}
+
+impl Turn {
+    pub(super) fn take_in(&mut self, line: &[u8]) {
+        // By its bytes, since a long skill makes a line that is too long to parse.
+        self.loaded_skill |= bstr::ByteSlice::contains_str(line, r#""text":"<skill>\n<name>"#);
+        let Ok(entry) = serde_json::from_slice::<Value>(line) else { return };
+        let payload = &entry["payload"];
+        match payload["type"].as_str() {
+            Some("function_call") => {
+                let arguments = payload["arguments"]
+                    .as_str()
+                    .and_then(|text| serde_json::from_str::<Value>(text).ok());
+                let command = arguments.as_ref().and_then(|arguments| arguments["cmd"].as_str());
+                let command = clip(command.unwrap_or("a tool call"), 200);
+                self.pending.push_front((payload["call_id"].clone(), command.into()));
+                self.pending.truncate(PENDING_MAX);
+            }
+            Some("function_call_output") => {
+                let output = payload["output"].as_str().unwrap_or_default();
+                if ["Read-only file system", "Operation not permitted"]
+                    .iter()
+                    .any(|sign| output.contains(sign))
+                    && self.denied.len() < PENDING_MAX
+                {
+                    let call = self.pending.iter().find(|(id, _)| *id == payload["call_id"]);
+                    self.denied.push(call.map_or("a tool call", |(_, command)| command).into());
+                }
+            }
+            Some("token_count") => {
+                let windows =
+                    ["primary", "secondary"].map(|window| &payload["rate_limits"][window]);
+                let spent =
+                    windows.iter().filter(|window| window["used_percent"].as_f64() >= Some(100.0));
+                self.reset = spent
+                    .filter_map(|window| Time::from_epoch(window["resets_at"].as_i64()?))
+                    .max();
+            }
+            Some("task_complete") => {
+                self.limited = payload["error"]["codex_error_info"] == "usage_limit_exceeded"
+            }
+            _ => {}
+        }
+    }
+}

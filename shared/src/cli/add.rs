@@ -1,0 +1,179 @@
+//! `jsc-add`: writes, replaces and removes automations.
+
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::span::Span;
+use crate::base::{atomic, output, text};
+use crate::sources::schedule::automation::{self, Layout};
+use crate::sources::schedule::skill::{Dialect, Place};
+use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, is_name, named, read_schedule};
+use crate::store::picks::PicksFile;
+use crate::store::project::Project;
+use crate::wire::schedule::Agent;
+use bstr::ByteSlice;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// An automation, as it was typed.
+#[derive(Debug)]
+pub struct Automation {
+    /// The project, in place of the one around the current folder.
+    pub project: Option<PathBuf>,
+    /// Its name.
+    pub name: String,
+    /// What its runs are told.
+    pub prompt: Option<String>,
+    /// Its interval.
+    pub every: Option<String>,
+    /// Its check.
+    pub when: Option<String>,
+    /// What the check waits for.
+    pub waits_for: Option<String>,
+    /// Write it as a skill, to be committed.
+    pub shared: bool,
+}
+
+impl Automation {
+    /// Writes it as a new one.
+    pub fn add(&self) -> Result<Exit> {
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
+        let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
+        if let Some(taken) = skills
+            .iter()
+            .chain([&self.own_path(&project)])
+            .find(|path| path.symlink_metadata().is_ok())
+        {
+            return Err(Error::input(format!(
+                "{} exists: use --replace, or another name",
+                taken.display()
+            )));
+        }
+        // A switch left by an earlier command of this name must not start this one.
+        self.withdraw_picks(&project)?;
+        let path = self.write(&project, &file, self.shared)?;
+        let first = if self.shared { "commit and push it, then " } else { "" };
+        output::say(format_args!(
+            "wrote {}; it is off: {first}`jsc-set {} --on`",
+            path.display(),
+            self.name
+        ))
+        .map(|()| Exit::DONE)
+    }
+
+    /// Writes it over the one of that name, which stays where it is unless it is to be shared.
+    pub fn replace(&self) -> Result<Exit> {
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
+        let old = self.editable(&project)?;
+        let path = self.write(&project, &file, self.shared || old != self.own_path(&project))?;
+        if path != old {
+            atomic::remove(&old)?;
+        }
+        output::say(format_args!("replaced {}", path.display())).map(|()| Exit::DONE)
+    }
+
+    /// Removes the one of that name, and its picks.
+    pub fn remove(&self) -> Result<Exit> {
+        let project = Project::find(self.project.as_deref())?;
+        let path = self.editable(&project)?;
+        self.withdraw_picks(&project)?;
+        atomic::remove(&path)?;
+        if let Some(folder) = path.parent().filter(|_| path.ends_with(SKILL_FILE)) {
+            fs::remove_dir(folder).map_err(|error| Error::writing(folder, &error))?;
+        }
+        output::say(format_args!("removed {}", path.display())).map(|()| Exit::DONE)
+    }
+
+    fn own_path(&self, project: &Project) -> PathBuf {
+        project.root.join(AUTOMATIONS_DIR).join(format!("{}.md", self.name))
+    }
+
+    fn editable(&self, project: &Project) -> Result<PathBuf> {
+        let schedule = read_schedule(&project.root);
+        let command = named(&schedule, &self.name)?;
+        let path = project.root.join(&command.file);
+        if !command.editable {
+            return Err(Error::input(format!(
+                "{} is not editable, as it is not just what jsc-add writes: change it by hand",
+                path.display()
+            )));
+        }
+        Ok(path)
+    }
+
+    fn withdraw_picks(&self, project: &Project) -> Result<()> {
+        let names = [self.name.clone()];
+        if !PicksFile::load(&project.state)?.withdraw(&names) {
+            return Ok(());
+        }
+        crate::start::reconcile::take_back(project, &names)
+    }
+
+    /// The file, once it is known to read back as typed.
+    fn render(&self) -> Result<String> {
+        if !is_name(&self.name) {
+            return Err(Error::usage(format!(
+                "{} cannot be a name: use lower-case letters, digits and dashes",
+                text::quote(&self.name)
+            )));
+        }
+        let every =
+            self.every.as_deref().map(|every| Span::interval(text::trim(every))).transpose();
+        let every = every.map_err(|why| Error::usage(format!("--every: {why}")))?;
+        let [prompt, when, waits_for] = [&self.prompt, &self.when, &self.waits_for]
+            .map(|value| value.as_deref().map(text::trim));
+        let prompt = prompt
+            .filter(|prompt| !prompt.is_empty())
+            .ok_or_else(|| Error::usage("--prompt must say what to do"))?;
+        if every.is_none() && when.is_none() {
+            return Err(Error::usage("nothing says when to run: give --every, --when or both"));
+        }
+        let layout = Layout { name: &self.name, every, waits_for, when, prompt };
+        let file = layout.render();
+        let place = Place {
+            skill: &self.name,
+            file: String::new(),
+            path: self.name.clone(),
+            dir: AUTOMATIONS_DIR,
+            dirs: Vec::new(),
+        };
+        let read = automation::parse(&text::decode(file.as_bytes()), &place, Dialect::Ours)
+            .map_err(|fault| Error::usage(fault.message))?;
+        if !read.commands.iter().all(|command| {
+            Layout::of(command, command.text.as_deref().unwrap_or_default()) == layout
+        }) {
+            return Err(Error::usage(
+                "it would not read back as typed: take carriage returns and NULs out of --prompt",
+            ));
+        }
+        read.problems.iter().for_each(output::warn);
+        Ok(file)
+    }
+
+    fn write(&self, project: &Project, file: &str, shared: bool) -> Result<PathBuf> {
+        let path = match shared {
+            true => project.root.join(Agent::ClaudeCode.skill_file(&self.name)),
+            false => self.own_path(project),
+        };
+        if let Some(git_dir) = project.git_dir.as_ref().filter(|_| !shared) {
+            exclude(&git_dir.join("info/exclude"))?;
+        }
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder).map_err(|error| Error::writing(folder, &error))?;
+        atomic::write(&path, file.as_bytes())?;
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o644))
+            .map_err(|error| Error::writing(&path, &error))?;
+        Ok(path)
+    }
+}
+
+/// Hides the automations from git, in this clone alone.
+fn exclude(path: &Path) -> Result<()> {
+    let (old, rule) = (fs::read(path).unwrap_or_default(), format!("/{AUTOMATIONS_DIR}/"));
+    if old.lines().any(|line| line == rule.as_bytes()) {
+        return Ok(());
+    }
+    let line_end = if old.last().is_some_and(|b| *b != b'\n') { "\n" } else { "" };
+    writeln!(atomic::append_to(path)?, "{line_end}{rule}")
+        .map_err(|error| Error::writing(path, &error))
+}

@@ -1,0 +1,93 @@
+//! `jsc-plan`: a schedule's document in, a plan out.
+
+use crate::base::exit::{Exit, Result};
+use crate::base::input::Input;
+use crate::base::json::{Document, read_document};
+use crate::base::span::Span;
+use crate::base::{output, parallel};
+use crate::plan::check::{self, Check};
+use crate::plan::decide::{Case, Leeway, could_start, decide};
+use crate::plan::pace::AHEAD_MAX;
+use crate::plan::planner::Planner;
+use crate::plan::snapshot::Snapshot;
+use crate::sources::schedule::{named, read_schedule};
+use crate::store::project::Project;
+use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::wire::schedule::{Command, Schedule};
+use std::path::{Path, PathBuf};
+
+/// What to plan.
+#[derive(Debug, Default)]
+pub struct Query {
+    /// The project, in place of the document's `root`.
+    pub project: Option<PathBuf>,
+    /// Run no check.
+    pub no_checks: bool,
+    /// Decide this command alone.
+    pub only: Option<String>,
+    /// Ignore the switch, the pace and the brakes.
+    pub force: bool,
+    /// List the starts within this span.
+    pub ahead: Option<Span>,
+    /// How many seconds a check may take.
+    pub check_timeout: Option<u64>,
+}
+
+impl Query {
+    /// Prints the plan for the schedule on `input`.
+    pub fn run(&self, input: &Input) -> Result<Exit> {
+        let schedule: Schedule = read_document(input, "commands", "jsc-schedule")?;
+        let root = self.project.as_deref().or(schedule.root.as_deref().map(Path::new));
+        let planner = Planner::new(Project::find(root)?, self.check_timeout);
+        Document::of(&self.plan(&planner, &schedule)?)?.print().map(|()| Exit::DONE)
+    }
+
+    /// The plan for the project's own schedule: `jsc-schedule | jsc-plan`, in one process.
+    pub fn document(&self) -> Result<Document> {
+        let planner = Planner::new(Project::find(self.project.as_deref())?, self.check_timeout);
+        Document::of(&self.plan(&planner, &read_schedule(&planner.project.root))?)
+    }
+
+    pub(crate) fn plan(&self, planner: &Planner, schedule: &Schedule) -> Result<Plan> {
+        let commands = match &self.only {
+            Some(name) => std::slice::from_ref(named(schedule, name)?),
+            None => schedule.commands(),
+        };
+        let snapshot = planner.snapshot()?;
+        let leeway = Leeway { forced: self.force, ..Leeway::default() };
+        let checks = !self.no_checks && self.ahead.is_none();
+        let threads = if checks { check::AT_ONCE } else { 1 };
+        let decided = parallel::map(commands, threads, |command| {
+            if checks && could_start(command, &snapshot, leeway) {
+                return planner.plan(command, leeway);
+            }
+            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
+            if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
+                look_ahead(decision, command, &snapshot, span);
+            }
+            Ok(decisions)
+        });
+        let decisions = decided.into_iter().collect::<Result<Vec<_>>>()?;
+        let snapshot = if checks { planner.snapshot()? } else { snapshot };
+        Ok(planner.document(schedule, &snapshot, decisions.into_iter().flatten().collect()))
+    }
+}
+
+/// A command that is off is shown as if it were switched on now.
+fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, span: Span) {
+    let (mut case, now) = (Case::new(command, snapshot, Leeway::default()), snapshot.now);
+    if decision.outcome == Outcome::Off {
+        case.history.switched_on = Some(now);
+    }
+    let first = case.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
+    let ahead = first
+        .map(|first| case.settings.pace.ahead(first, now.plus(span.seconds())))
+        .unwrap_or_default();
+    if ahead.len() == AHEAD_MAX {
+        output::warn(format_args!(
+            "{}: only its first {AHEAD_MAX} starts are listed",
+            command.name
+        ));
+    }
+    decision.ahead = Some(ahead);
+}

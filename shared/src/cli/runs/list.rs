@@ -1,0 +1,170 @@
+//! `jsc-runs`: the runs of a project, or of all, as they stand now.
+
+use crate::base::clock::Time;
+use crate::base::exit::{Exit, Result};
+use crate::base::json::Document;
+use crate::base::output;
+use crate::cli::scope::Scope;
+use crate::store::file::Loaded;
+use crate::store::live_ledger::Standing;
+use crate::store::runs::{Observed, RunDir};
+use crate::wire::problem::{Code, Problem};
+use crate::wire::runs::{Run, RunState, Runs};
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+/// Which runs to list.
+#[derive(Debug)]
+pub struct Query {
+    /// The projects.
+    pub scope: Scope,
+    /// How many; 0 for all.
+    pub most: usize,
+    /// Select the runs of this command.
+    pub command: Option<String>,
+    /// Select those in any of these states.
+    pub states: Vec<RunState>,
+    /// Select those that failed, timed out or were lost.
+    pub failing: bool,
+    /// Select those for this key.
+    pub key: Option<String>,
+    /// Select those that started, or were resumed, at or after this.
+    pub since: Option<Time>,
+}
+
+impl Query {
+    /// The project's runs in flight.
+    pub fn in_flight(project: Option<PathBuf>) -> Query {
+        let states = vec![RunState::Running, RunState::Suspended];
+        Query {
+            scope: Scope::One(project),
+            most: 0,
+            command: None,
+            states,
+            failing: false,
+            key: None,
+            since: None,
+        }
+    }
+
+    /// Prints the selected runs.
+    pub fn run(&self) -> Result<Exit> {
+        let (mut runs, has_more) = self.list()?;
+        if self.is_selecting() {
+            runs.problems.iter().for_each(output::warn);
+            match &runs.runs {
+                None => return Ok(Exit::BAD_INPUT),
+                // A record that could not be read may be the match.
+                Some(found) if found.is_empty() && !runs.problems.is_empty() => {
+                    return Ok(Exit::BAD_INPUT);
+                }
+                Some(found) if found.is_empty() => return Ok(Exit::DONE),
+                Some(_) => {}
+            }
+        }
+        if has_more {
+            let message = format!("only the newest {} runs are listed: -n 0 lists all", self.most);
+            runs.problems.push(Problem::new(Code::Cut, message, "-"));
+        }
+        Document::of(&runs)?.print().map(|()| Exit::DONE)
+    }
+
+    /// The document of the selected runs, if there are any.
+    pub fn document(&self) -> Result<Option<Document>> {
+        let (runs, _) = self.list()?;
+        runs.runs
+            .as_ref()
+            .filter(|found| !found.is_empty())
+            .map(|_| Document::of(&runs))
+            .transpose()
+    }
+
+    fn is_selecting(&self) -> bool {
+        self.command.is_some()
+            || !self.states.is_empty()
+            || self.failing
+            || self.key.is_some()
+            || self.since.is_some()
+    }
+
+    fn selects(&self, run: &Observed) -> bool {
+        let record = &run.record;
+        self.command.as_ref().is_none_or(|command| *command == record.command)
+            && (self.states.is_empty() || self.states.contains(&run.state))
+            && (!self.failing || run.state.is_failure())
+            && (self.key.is_none() || self.key == record.key)
+            && self.since.is_none_or(|since| record.latest.started_at >= since)
+    }
+
+    fn list(&self) -> Result<(Runs, bool)> {
+        let most = if self.most == 0 { usize::MAX } else { self.most };
+        let (mut found, mut problems, mut unknown) = (Vec::new(), Vec::new(), false);
+        let states = self.scope.states()?;
+        for state in &states {
+            let candidates = self.candidates(state).unwrap_or_else(|problem| {
+                problems.push(problem);
+                unknown = true;
+                Vec::new()
+            });
+            let observed = candidates
+                .iter()
+                .filter_map(|dir| dir.observe().map_err(|problem| problems.push(problem)).ok()?);
+            found.extend(
+                observed.filter(|run| self.selects(run)).take(most.saturating_add(1)).map(shown),
+            );
+        }
+        if states.len() > 1 {
+            found.sort_by_key(|run| Reverse(run.started_at));
+        }
+        let has_more = found.len() > most;
+        found.truncate(most);
+        Ok((Runs { runs: (!(unknown && found.is_empty())).then_some(found), problems }, has_more))
+    }
+
+    /// Newest first. The ledger knows which can be in flight, however long the history.
+    fn candidates(&self, state: &Path) -> Loaded<Vec<RunDir>> {
+        let in_flight =
+            !self.states.is_empty() && self.states.iter().all(|state| state.is_in_flight());
+        match in_flight.then(|| Standing::open_runs(state)).flatten() {
+            Some(open) => Ok(open.iter().rev().filter_map(|id| RunDir::of(state, id)).collect()),
+            None => RunDir::all(state),
+        }
+    }
+}
+
+fn shown(run: Observed) -> Run {
+    let Observed { record, state, orphaned } = run;
+    let end = record.latest.end.clone().filter(|_| state != RunState::Running);
+    let checkout = record
+        .worktree
+        .as_ref()
+        .map(|worktree| worktree.path.clone())
+        .filter(|path| Path::new(path).exists());
+    let message = match (state, &checkout) {
+        (RunState::Lost, Some(path)) => {
+            Some(format!("its supervisor is gone and left no end; its worktree is {path}"))
+        }
+        (RunState::Lost, None) => Some("its supervisor is gone and left no end".into()),
+        _ if orphaned => Some("its supervisor is gone; the next tick ends its agent".into()),
+        _ => end.as_ref().and_then(|end| end.message.clone()),
+    };
+    Run {
+        state,
+        started_at: record.started_at(),
+        ended_at: end.as_ref().map(|end| end.at),
+        exit: end.as_ref().and_then(|end| end.exit),
+        cost_usd: record.cost_usd(),
+        denied: end.map(|end| end.denied).unwrap_or_default(),
+        message,
+        checkout,
+        attempts: record.number() + 1,
+        id: record.id,
+        command: record.command,
+        host: record.host,
+        agent: record.terms.agent,
+        model: record.terms.model,
+        key: record.key,
+        branch: record.worktree.map(|worktree| worktree.branch),
+        project: record.root,
+    }
+}

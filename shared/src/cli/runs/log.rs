@@ -1,0 +1,50 @@
+//! `jsc-runs --log`: a run's log, for a person.
+
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::output::{self, say};
+use crate::base::{escape, text};
+use crate::cli::scope::Scope;
+use crate::wire::runs::RunState;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::time::Duration;
+
+/// Prints a run's log; with `follow`, until the run ends.
+pub fn log(scope: &Scope, id: &str, follow: bool) -> Result<Exit> {
+    let dir = scope.find_run(id)?;
+    let (path, mut log) = (dir.log(), None);
+    loop {
+        // Asked before reading, so that nothing written in between is missed.
+        let run = dir.observe().ok().flatten();
+        let running = run.as_ref().is_some_and(|run| run.state == RunState::Running);
+        match log.take().map_or_else(|| File::open(&path), Ok) {
+            Ok(file) => {
+                let mut bytes = Vec::new();
+                log.insert(file)
+                    .read_to_end(&mut bytes)
+                    .map_err(|error| Error::reading(&path, &error))?;
+                output::write(escape::block(&text::lossy(&bytes)).as_bytes())?;
+            }
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                return Err(Error::reading(&path, &error));
+            }
+            Err(_) if running => {}
+            Err(_) => match run
+                .filter(|run| run.record.latest.process.is_none())
+                .and_then(|run| run.record.latest.end?.message)
+            {
+                Some(why) => say(format_args!("[it did not start: {why}]"))?,
+                None => {
+                    return Err(Error::input(format!(
+                        "run {} has no log: old ones are pruned",
+                        dir.id()
+                    )));
+                }
+            },
+        }
+        if !(follow && running) {
+            return Ok(Exit::DONE);
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}

@@ -1,0 +1,85 @@
+//! One project or all: their state folders, and the run that a person names among them.
+
+use crate::base::exit::{Error, Result};
+use crate::base::text::quote;
+use crate::store::file::Loaded;
+use crate::store::live_ledger::Standing;
+use crate::store::picks::PicksFile;
+use crate::store::project::{Project, all_states};
+use crate::store::runs::RunDir;
+use std::path::PathBuf;
+
+/// Which projects to act on.
+#[derive(Debug)]
+pub enum Scope {
+    /// The one that is named, else the one around the current folder.
+    One(Option<PathBuf>),
+    /// Every one on this machine.
+    All,
+}
+
+impl Scope {
+    /// All of them, or the one.
+    pub fn new(all: bool, project: Option<PathBuf>) -> Scope {
+        if all { Scope::All } else { Scope::One(project) }
+    }
+
+    /// With [`Scope::All`], those that have a command on or a run to look after.
+    pub(crate) fn projects(&self) -> Result<Vec<Result<Project>>> {
+        let active = |state: PathBuf| match PicksFile::load(&state) {
+            Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
+            Ok(picks)
+                if Standing::read(&state).is_ok_and(|standing| {
+                    !standing.is_saved() || !standing.in_flight.is_empty()
+                }) =>
+            {
+                Project::of_state(&state, &picks).ok().map(Ok)
+            }
+            Ok(_) => None,
+            Err(problem) => Some(Err(problem.into())),
+        };
+        match self {
+            Scope::One(named) => Ok(vec![Ok(Project::find(named.as_deref())?)]),
+            Scope::All => Ok(all_states()?.into_iter().filter_map(active).collect()),
+        }
+    }
+
+    pub(crate) fn states(&self) -> Result<Vec<PathBuf>> {
+        match self {
+            Scope::One(named) => Ok(vec![Project::find(named.as_deref())?.state]),
+            Scope::All => all_states(),
+        }
+    }
+
+    /// The run with this id, or the only one whose id starts so, or the `last`.
+    pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
+        let projects =
+            self.states()?.iter().map(|state| RunDir::all(state)).collect::<Loaded<Vec<_>>>()?;
+        if id == "last" {
+            let newest = projects.into_iter().filter_map(|runs| runs.into_iter().next());
+            let started =
+                |dir: &RunDir| dir.load().ok().flatten().map(|record| record.started_at());
+            return newest
+                .max_by_key(started)
+                .ok_or_else(|| Error::input("there has been no run yet"));
+        }
+        let starting = |prefix: &str| {
+            projects.iter().flatten().filter(|dir| dir.id().starts_with(prefix)).collect::<Vec<_>>()
+        };
+        // `4` is the fourth run, even once there is a fortieth.
+        let numbered = Some(starting(&format!("{id}-"))).filter(|found| !found.is_empty());
+        match numbered.unwrap_or_else(|| starting(id))[..] {
+            [dir] if !id.is_empty() => Ok(dir.clone()),
+            [a, b, ..] => Err(Error::input(format!(
+                "{} could be run {} or {}: give more of the id",
+                quote(id),
+                a.id(),
+                b.id()
+            ))),
+            _ => Err(Error::input(format!(
+                "there is no run {}: `jsc-runs --all` lists them",
+                quote(id)
+            ))),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! The picks as flags: their table, and what each does to a set of picks.
+
+use crate::base::exit::{Error, Result};
+use crate::base::flags::{Args, Flag};
+use crate::base::span::Span;
+use crate::base::text::is_blank;
+use crate::sources::cron::Cron;
+use crate::sources::schedule::row::MOST_AGENTS;
+use crate::store::picks::{PacePick, Picks};
+use crate::wire::schedule::Agent;
+
+pub(crate) const ON: Flag =
+    Flag::switch("on", "Switch the command on, and show what will run unattended.");
+pub(crate) const OFF: Flag = Flag::switch(
+    "off",
+    "Switch the command off; without COMMAND, all of them. Runs in flight go on.",
+);
+pub(crate) const EVERY: Flag = Flag::value(
+    "every",
+    "INTERVAL",
+    "A pace in place of the skill's. The value work leaves it to the check.",
+);
+pub(crate) const CRON: Flag =
+    Flag::value("cron", "EXPR", "Five cron fields in place of the skill's pace.");
+const AGENTS: Flag =
+    Flag::value("agents", "N", "How many runs of a command may be in flight, from 1 to 99.");
+const AGENT: Flag = Flag::value("agent", "AGENT", "The agent: claude-code or codex.").offering(&[
+    "claude-code",
+    "codex",
+    "default",
+]);
+const MODEL: Flag =
+    Flag::value("model", "MODEL", "The model. It belongs to the agent in force when it is picked.");
+const PUBLISH: Flag = Flag::value("publish", "LEVEL", "How far the agent is told to take its work: nothing, commit, branch, pr or merge. The default is commit.")
+    .offering(&["nothing", "commit", "branch", "pr", "merge", "default"]);
+const PERMISSIONS: Flag =
+    Flag::value("permissions", "LEVEL", "What the agent may do: edit, the default, or full.")
+        .offering(&["edit", "full", "default"]);
+const ALLOW: Flag = Flag::value(
+    "allow",
+    "COMMAND",
+    "Also allow this shell command, or this tool of the agent. It adds to earlier ones.",
+);
+const CHECKOUT: Flag = Flag::value(
+    "checkout",
+    "WHERE",
+    "Where runs work: in a fresh worktree, the default, or here in the project's own folder.",
+)
+.offering(&["fresh", "here", "default"]);
+const RUNNER: Flag = Flag::value(
+    "runner",
+    "LINE",
+    "A shell line in place of the agent. It reads the run's text, and its exit status is the result.",
+);
+const MAX_RUNTIME: Flag = Flag::value(
+    "max-runtime",
+    "SPAN",
+    "How long a run may take; 2h unless its row says otherwise.",
+);
+
+pub(crate) const PIN: Flag = Flag::switch(
+    "pin",
+    "With --on, hold the command once its skill's folder changes, until the next --on.",
+);
+pub(crate) const NO_PIN: Flag = Flag::switch("no-pin", "Withdraw --pin.");
+const RUNS_PER_DAY: Flag = Flag::value(
+    "runs-per-day",
+    "N",
+    "The most attempts in 24 hours. A row with no pace has 100 by default.",
+);
+const USD_PER_DAY: Flag = Flag::value(
+    "usd-per-day",
+    "N",
+    "Start nothing more once the attempts of the last 24 hours have cost N dollars.",
+);
+const MAX_RUNNING: Flag =
+    Flag::value("max-running", "N", "The most runs in flight on this machine.");
+pub(crate) const NO_BRAKE: Flag =
+    Flag::switch("no-brake", "Do not wait after failures, or after runs that made no progress.");
+pub(crate) const BRAKE: Flag = Flag::switch("brake", "Wait after them again.");
+pub(crate) const SHARE: Flag = Flag::switch(
+    "share",
+    "Share the project's pace, caps and items with every clone that does the same, through a ref on origin.",
+);
+pub(crate) const SHARE_REF: Flag =
+    Flag::value("share-ref", "REF", "With --share, that ref; refs/jsc/runs by default.");
+pub(crate) const NO_SHARE: Flag =
+    Flag::switch("no-share", "Stop sharing. This machine's claims lapse at their deadlines.");
+
+/// The picks.
+pub const FLAGS: &[Flag] = &[
+    ON,
+    OFF,
+    EVERY,
+    CRON,
+    AGENTS,
+    AGENT,
+    MODEL,
+    PUBLISH,
+    PERMISSIONS,
+    ALLOW,
+    CHECKOUT,
+    RUNNER,
+    MAX_RUNTIME,
+    PIN,
+    NO_PIN,
+    RUNS_PER_DAY,
+    USD_PER_DAY,
+    MAX_RUNNING,
+    NO_BRAKE,
+    BRAKE,
+    SHARE,
+    SHARE_REF,
+    NO_SHARE,
+];
+
+const WITHDRAW: &str = "default";
+
+/// Sets `slot` from the flag, if it was given.
+fn pick<T>(
+    args: &Args,
+    flag: &Flag,
+    slot: &mut Option<T>,
+    parse: impl Fn(&str) -> std::result::Result<T, String>,
+) -> Result<()> {
+    if let Some(value) =
+        args.get_with(flag, |text| (text != WITHDRAW).then(|| parse(text)).transpose())?
+    {
+        *slot = value;
+    }
+    Ok(())
+}
+
+fn filled(text: &str) -> std::result::Result<String, String> {
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .map(String::from)
+        .ok_or_else(|| "it is blank".into())
+}
+
+pub(crate) fn apply(
+    args: &Args,
+    picks: &mut Picks,
+    agent_in_force: impl Fn(&Picks) -> Agent,
+) -> Result<()> {
+    pick(args, &EVERY, &mut picks.pace, |text| match text {
+        "work" => Ok(PacePick::Work),
+        _ => Span::interval(text).map(PacePick::Every),
+    })?;
+    pick(args, &CRON, &mut picks.pace, |text| {
+        text.parse::<Cron>().map(|_| PacePick::Cron(text.trim().into()))
+    })?;
+    pick(args, &AGENTS, &mut picks.agents, |text| {
+        text.parse()
+            .ok()
+            .filter(|cap| (1..=MOST_AGENTS).contains(cap))
+            .ok_or_else(|| "it must be from 1 to 99".into())
+    })?;
+    pick(args, &AGENT, &mut picks.agent, str::parse)?;
+    pick(args, &PUBLISH, &mut picks.publish, str::parse)?;
+    pick(args, &PERMISSIONS, &mut picks.permissions, str::parse)?;
+    pick(args, &CHECKOUT, &mut picks.checkout, str::parse)?;
+    pick(args, &RUNNER, &mut picks.runner, filled)?;
+    pick(args, &MAX_RUNTIME, &mut picks.max_runtime, str::parse)?;
+    let count = |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|count| *count > 0)
+            .ok_or_else(|| "it must be a whole number above 0".into())
+    };
+    pick(args, &RUNS_PER_DAY, &mut picks.budget.runs_per_day, count)?;
+    pick(args, &MAX_RUNNING, &mut picks.budget.max_running, count)?;
+    pick(args, &USD_PER_DAY, &mut picks.budget.usd_per_day, |text| {
+        text.parse()
+            .ok()
+            .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+            .ok_or_else(|| "it must be a number above 0".into())
+    })?;
+    if args.has(&BRAKE) || args.has(&NO_BRAKE) {
+        picks.brake = Some(args.has(&BRAKE));
+    }
+    picks.pin.take_if(|_| args.has(&NO_PIN));
+    let agent = agent_in_force(picks);
+    let mut model = picks.models.remove(&agent);
+    pick(args, &MODEL, &mut model, |text| {
+        match text.starts_with('-') || text.contains(is_blank) {
+            true => Err("a model's id is one word".into()),
+            false => filled(text),
+        }
+    })?;
+    picks.models.extend(model.map(|model| (agent, model)));
+    for allow in args.texts(&ALLOW)? {
+        let allow = filled(&allow).map_err(|why| Error::usage(format!("--allow: {why}")))?;
+        picks.allow.retain(|earlier| allow != WITHDRAW && *earlier != allow);
+        picks.allow.extend(Some(allow).filter(|allow| allow != WITHDRAW));
+    }
+    Ok(())
+}

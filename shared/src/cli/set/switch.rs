@@ -1,0 +1,94 @@
+//! Switching a command on, and showing the person what they have agreed to.
+
+use crate::agent;
+use crate::base::exit::{Error, Result};
+use crate::base::output::say;
+use crate::plan::decide::{Leeway, could_start, preview};
+use crate::plan::planner::Planner;
+use crate::plan::settings::Settings;
+use crate::run::worktree;
+use crate::start::reconcile;
+use crate::store::picks::PicksFile;
+use crate::store::pin::Pin;
+use crate::store::project::Locked;
+use crate::timer::crontab;
+use crate::wire::plan::Outcome;
+use crate::wire::schedule::{Command, Schedule};
+
+/// The ledger is written first: a command that is on and not in it has lost its history.
+pub(crate) fn on(
+    planner: &Planner,
+    locked: &Locked,
+    file: &mut PicksFile,
+    command: &Command,
+    pin: bool,
+) -> Result<()> {
+    let mut snapshot = reconcile::settle(planner, locked)?;
+    snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+    let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
+        let pin = Pin::take(command, &planner.project.root, planner.repo()?.as_ref());
+        pin.map_err(|why| Error::input(format!("`{}` cannot be pinned: {why}", command.name)))
+    });
+    let pin = pin.transpose()?;
+    let picks = file.commands.entry(command.name.clone()).or_default();
+    let history = snapshot.standing.ledger.history(&command.name);
+    if std::mem::take(&mut history.forgotten)
+        || (picks.on.is_some() && history.switched_on.is_none())
+    {
+        history.count_start(snapshot.now);
+    }
+    // Repeating `--on` must not move `$LAST_RUN` past work that is waiting.
+    if picks.on != Some(true) || history.switched_on.is_none() {
+        history.switched_on = Some(snapshot.now);
+    }
+    (picks.on, picks.pin) = (Some(true), pin);
+    snapshot.standing.save(locked)
+}
+
+pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command) -> Result<()> {
+    let snapshot = planner.snapshot()?;
+    let settings = Settings::of(command, &snapshot.picks);
+    let terms = &settings.terms;
+    let agent = terms.runner.as_ref().map_or_else(
+        || format!("{}, permissions {}", terms.agent, terms.permissions),
+        |line| format!("`{line}`"),
+    );
+    say(format_args!("{} is on: {agent}, publish {}", command.name, terms.publish))?;
+    if snapshot.picks.pin(&command.name).is_some() {
+        say("it is pinned: a change to its files holds it until the next --on")?;
+    }
+    if let Some(when) = &command.when {
+        say("this check will run unattended:")?;
+        when.lines().try_for_each(|line| say(format_args!("    {line}")))?;
+    }
+    let decision = preview(command, &snapshot);
+    let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
+    say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
+        Some(next) => format!("first run: {}{condition}", next.local()),
+        None if decision.outcome != Outcome::Held
+            && could_start(command, &snapshot, Leeway::default()) =>
+        {
+            format!("first run: at the next tick{condition}")
+        }
+        None => {
+            format!("first run: not while it is {}: {}", decision.outcome, decision.message)
+        }
+    })?;
+    let own_problems =
+        schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
+    let alone = command.text.is_none()
+        && !snapshot.is_shared(command)
+        && planner.repo()?.is_some_and(|repo| repo.has_remote());
+    let notes = [
+        planner.project.git_dir.is_none().then(|| {
+            format!("{} is no git repository, so runs work in that folder itself", planner.project.root.display())
+        }),
+        alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
+        crontab::missing_clock().map(String::from),
+        worktree::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
+        agent::program(terms, planner.env()?).err(),
+    ];
+    let mut notes =
+        notes.into_iter().flatten().chain(own_problems.map(|problem| problem.message.clone()));
+    notes.try_for_each(|note| say(format_args!("note: {note}")))
+}

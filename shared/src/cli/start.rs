@@ -1,0 +1,104 @@
+//! `jsc-start`: a plan in, runs out.
+
+use super::plan::Query;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::Input;
+use crate::base::json::{Document, read_document};
+use crate::base::places::var;
+use crate::plan::planner::Planner;
+use crate::sources::schedule::{counted_under, read_schedule};
+use crate::start::admit::start_command;
+use crate::start::journal;
+use crate::start::reconcile;
+use crate::start::started::Started;
+use crate::store::project::Project;
+use crate::wire::plan::Plan;
+use std::path::{Path, PathBuf};
+
+/// Where to start runs, and whether to stay for them.
+#[derive(Debug)]
+pub struct Start {
+    /// The project, in place of the one around the current folder.
+    pub project: Option<PathBuf>,
+    /// Stay until the runs end.
+    pub wait: bool,
+    /// How many seconds a check may take.
+    pub check_timeout: Option<u64>,
+}
+
+impl Start {
+    /// Starts what the plan on `input` says.
+    pub fn plan(&self, input: &Input) -> Result<Exit> {
+        let plan: Plan = read_document(input, "decisions", "jsc-plan")?;
+        let project = Project::find(Some(Path::new(&plan.root)))?;
+        if self.project.is_some() && Project::find(self.project.as_deref())?.state != project.state
+        {
+            return Err(Error::input(format!(
+                "the plan is for {}, which is not the project that -C names",
+                plan.root
+            )));
+        }
+        self.carry_out(&Planner::new(project, self.check_timeout), plan)
+    }
+
+    /// Starts one command because a person asks.
+    pub fn now(&self, name: String) -> Result<Exit> {
+        let planner = self.planner()?;
+        let query = Query { only: Some(name), force: true, ..Query::default() };
+        let plan = query.plan(&planner, &read_schedule(&planner.project.root))?;
+        self.carry_out(&planner, plan)
+    }
+
+    /// Begins a fresh conversation from a handoff's brief, on the same checkout.
+    pub fn from_brief(&self, brief: &Path) -> Result<Exit> {
+        let (plan, started) = crate::start::brief::start(brief)?;
+        self.report(&plan, started)
+    }
+
+    /// Counts a run that a person typed against its command's pace. It prints nothing, since a
+    /// prompt hook's output goes to the model.
+    pub fn record(&self, prompt: &str) -> Result<Exit> {
+        let planner = self.planner()?;
+        let schedule = read_schedule(&planner.project.root);
+        // A run of ours passes through the same hook, and has been counted.
+        let Some(command) =
+            counted_under(prompt, schedule.commands()).filter(|_| var("JSC_RUN").is_none())
+        else {
+            return Ok(Exit::DONE);
+        };
+        let locked = planner.project.lock()?;
+        let mut snapshot = reconcile::settle(&planner, &locked)?;
+        snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+        let history = snapshot.standing.ledger.history(&command.name);
+        history.count_start(snapshot.now);
+        // A typed run is handed no items, so those that wait must still be found.
+        if !command.each {
+            history.last_run = Some(snapshot.now);
+        }
+        snapshot.standing.save(&locked).map(|()| Exit::DONE)
+    }
+
+    fn planner(&self) -> Result<Planner> {
+        Ok(Planner::new(Project::find(self.project.as_deref())?, self.check_timeout))
+    }
+
+    fn carry_out(&self, planner: &Planner, mut plan: Plan) -> Result<Exit> {
+        let mut started = Started::default();
+        for decisions in plan.decisions.chunk_by_mut(|a, b| a.command == b.command) {
+            started.absorb(start_command(planner, decisions));
+        }
+        let snapshot = planner.snapshot()?;
+        if planner.project.state.exists() {
+            started
+                .errors
+                .extend(journal::note_decisions(planner, &plan.decisions, &snapshot).err());
+        }
+        self.report(&plan, started)
+    }
+
+    fn report(&self, plan: &Plan, started: Started) -> Result<Exit> {
+        let printed = Document::of(plan)?.print();
+        let exit = started.finish(self.wait);
+        printed.map(|()| exit)
+    }
+}

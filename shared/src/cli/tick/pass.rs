@@ -1,0 +1,139 @@
+//! One tick's pass over one project: `jsc-schedule | jsc-plan | jsc-start`, except that each
+//! command starts as soon as its own check is done.
+
+use crate::base::clock::Time;
+use crate::base::exit::Result;
+use crate::base::lock::Lock;
+use crate::base::parallel;
+use crate::base::places::var;
+use crate::plan::check::{self, Check};
+use crate::plan::decide::{Leeway, could_start, decide, preview};
+use crate::plan::planner::Planner;
+use crate::plan::snapshot::Snapshot;
+use crate::sources::schedule::read_schedule;
+use crate::start::admit::start_command;
+use crate::start::journal;
+use crate::start::reconcile;
+use crate::start::started::Started;
+use crate::store::file::file_name;
+use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::wire::runs::RunState;
+use crate::wire::schedule::{Command, Schedule};
+use std::time::{Duration, SystemTime};
+
+/// Cron is a little late by a different amount each minute. A pace that falls due this soon is
+/// waited for, or `15m` would often be 16 minutes.
+const JITTER: i64 = 5;
+
+pub(crate) struct Pass {
+    pub plan: Plan,
+    pub started: Started,
+}
+
+/// With `only`, it is a look at that one command between two ticks. `wish` is told, before any
+/// check runs, which commands want such looks, and how often.
+pub(crate) fn run(
+    planner: &Planner,
+    only: Option<&str>,
+    wish: impl Fn(&str, Duration),
+) -> Result<Pass> {
+    let schedule = read_schedule(&planner.project.root);
+    let mut snapshot = planner.snapshot()?;
+    let mut started = Started::default();
+    let keeps_state = planner.project.state.exists();
+    if keeps_state {
+        started.errors.extend(keep_house(planner, &schedule, &mut snapshot).err());
+    }
+    let commands: Vec<_> = schedule
+        .commands()
+        .iter()
+        .filter(|command| only.is_none_or(|name| name == command.name))
+        .collect();
+    for command in commands.iter().filter(|command| snapshot.picks.is_on(&command.name)) {
+        if let Some(seconds) = command.check_every_seconds {
+            wish(&command.name, Duration::from_secs(seconds.unsigned_abs()));
+        }
+    }
+    let decisions = attend_all(planner, &commands, &snapshot, &mut started);
+    snapshot.share.iter_mut().for_each(|share| planner.remote.update(share));
+    let plan = planner.document(&schedule, &snapshot, decisions);
+    if keeps_state {
+        started.errors.extend(journal::note_decisions(planner, &plan.decisions, &snapshot).err());
+        started.errors.extend(snapshot.problems().into_iter().map(Into::into));
+        reconcile::end_orphans(&snapshot);
+        started.to_revive = snapshot.halt.pause.is_none()
+            && snapshot.standing.in_flight.iter().any(|run| run.state == RunState::Suspended);
+    }
+    Ok(Pass { plan, started })
+}
+
+fn keep_house(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
+    if !schedule.clashes.is_empty() && snapshot.picks.clone().withdraw(&schedule.clashes) {
+        reconcile::take_back(&planner.project, &schedule.clashes)?;
+        *snapshot = planner.snapshot()?;
+    }
+    if reconcile::is_unsettled(snapshot) {
+        *snapshot = reconcile::settle(planner, &planner.project.lock()?)?;
+    }
+    if crate::share::settle(planner, snapshot, schedule.commands())? {
+        *snapshot = planner.snapshot()?;
+    }
+    journal::note_tick(planner, snapshot)
+}
+
+/// Every command's decisions, in order. Only those that could start cost more than a preview.
+fn attend_all(
+    planner: &Planner,
+    commands: &[&Command],
+    snapshot: &Snapshot,
+    started: &mut Started,
+) -> Vec<Decision> {
+    let (mut decided, mut jobs) = (Vec::new(), Vec::new());
+    for (index, command) in commands.iter().enumerate() {
+        let decision = preview(command, snapshot);
+        let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
+        let soon = decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER);
+        if soon.is_some() || could_start(command, snapshot, Leeway::default()) {
+            jobs.push((index, soon));
+        }
+        decided.push(vec![decision]);
+    }
+    jobs.sort_by_key(|(index, due)| (*due, commands[*index].when.is_some()));
+    let done = parallel::map(&jobs, check::AT_ONCE, |(index, due)| {
+        attend(planner, commands[*index], *due)
+    });
+    for ((index, _), done) in jobs.iter().zip(done) {
+        match done {
+            Ok((decisions, more)) => {
+                decided[*index] = decisions;
+                started.absorb(more);
+            }
+            Err(error) => started.errors.push(error),
+        }
+    }
+    decided.into_iter().flatten().collect()
+}
+
+fn attend(
+    planner: &Planner,
+    command: &Command,
+    due: Option<Time>,
+) -> Result<(Vec<Decision>, Started)> {
+    if let Some(due) = due {
+        let due = SystemTime::UNIX_EPOCH + Duration::from_secs(due.epoch().unsigned_abs());
+        let left = due.duration_since(SystemTime::now()).unwrap_or_default();
+        std::thread::sleep(left.min(Duration::from_secs(JITTER.unsigned_abs())));
+    }
+    let path = planner.project.state.join("checks").join(file_name(&command.name));
+    let checking = command.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
+    if matches!(checking, Some(None)) {
+        let busy = Check::NotRun("another tick is still running its check");
+        return Ok((
+            decide(command, &planner.snapshot()?, &busy, Leeway::default()),
+            Started::default(),
+        ));
+    }
+    let mut decisions = planner.plan(command, Leeway::default())?;
+    let started = start_command(planner, &mut decisions);
+    Ok((decisions, started))
+}

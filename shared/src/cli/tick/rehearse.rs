@@ -1,0 +1,151 @@
+//! `jsc-tick --rehearse`: would each command work under the clock? It starts no run.
+
+use crate::agent;
+use crate::base::child;
+use crate::base::exit::{Exit, Result};
+use crate::base::input::Limit;
+use crate::base::places::{show, user_home, var};
+use crate::base::{output, parallel};
+use crate::cli::scope::Scope;
+use crate::plan::check::{self, Check};
+use crate::plan::decide::preview;
+use crate::plan::planner::Planner;
+use crate::plan::settings::Settings;
+use crate::plan::snapshot::Snapshot;
+use crate::run::worktree;
+use crate::sources::environment::Environment;
+use crate::sources::schedule::{named, read_schedule};
+use crate::store::record::Terms;
+use crate::timer::crontab;
+use crate::timer::units::Call;
+use crate::wire::plan::{Hold, Outcome};
+use crate::wire::schedule::{Agent, Command};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// What was found to be in order, or what is wrong.
+type Finding = std::result::Result<String, String>;
+
+/// Prints a line for each thing that a run needs, and exits 1 if any is lacking.
+pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
+    let env = clock_environment()?;
+    let mut ready = true;
+    let mut tell = |subject: &str, finding: &Finding| {
+        ready &= finding.is_ok();
+        let (Ok(said) | Err(said)) = finding;
+        output::say(format_args!(
+            "{} {subject}: {said}",
+            if finding.is_ok() { "ok  " } else { "FAIL" }
+        ))
+    };
+    for project in scope.projects()? {
+        let planner = match project {
+            Ok(project) => Planner::new(project, check_timeout).within(env.clone()),
+            Err(error) => {
+                tell("project", &Err(error.message))?;
+                continue;
+            }
+        };
+        let (schedule, mut snapshot) = (read_schedule(&planner.project.root), planner.snapshot()?);
+        // A pause would hide the holds that come after it, a changed skill among them.
+        snapshot.halt.pause = None;
+        let on: Vec<_> = schedule
+            .commands()
+            .iter()
+            .filter(|command| snapshot.picks.is_on(&command.name))
+            .collect();
+        output::say(format_args!(
+            "{}: {} of {} commands on",
+            planner.project.root.display(),
+            on.len(),
+            schedule.commands().len()
+        ))?;
+        snapshot
+            .problems()
+            .iter()
+            .try_for_each(|problem| tell("state", &Err(problem.to_string())))?;
+        for name in snapshot.picks.on() {
+            named(&schedule, name)
+                .err()
+                .map(|error| tell(name, &Err(error.message)))
+                .transpose()?;
+        }
+        for (command, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |command| {
+            examine(&planner, command, &snapshot)
+        })) {
+            findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
+        }
+    }
+    crontab::missing_clock()
+        .map(|warning| output::say(format_args!("note: {warning}")))
+        .transpose()?;
+    Ok(Exit::yes_if(ready))
+}
+
+/// Cron's bare environment, with the `PATH` of the installed line, or of the one that would be.
+fn clock_environment() -> Result<Environment> {
+    let mut set: BTreeMap<String, String> =
+        Call::current()?.variables.map(|(name, value)| (name.into(), value)).into();
+    let installed = crontab::installed().unwrap_or_default();
+    set.extend(
+        installed
+            .iter()
+            .find_map(|word| word.strip_prefix("PATH="))
+            .map(|path| ("PATH".into(), path.into())),
+    );
+    set.extend([("HOME".into(), show(&user_home()?)), ("SHELL".into(), child::SHELL.into())]);
+    set.extend(
+        ["LOGNAME", "JSC_NOW"].into_iter().filter_map(|name| Some((name.into(), var(name)?))),
+    );
+    Environment::only(set)
+}
+
+fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+    let settings = Settings::of(command, &snapshot.picks);
+    let decision = preview(command, snapshot);
+    // A changed skill's check must not run, in a rehearsal either.
+    if decision.outcome == Outcome::WrongAgent
+        || matches!(decision.code, Some(Hold::DamagedState | Hold::Changed))
+    {
+        return Ok(vec![Err(decision.message)]);
+    }
+    let check = match planner.check(command, snapshot)? {
+        Check::Failed(why) => Some(Err(why)),
+        check => check.summary().map(|(_, said)| Ok(said)),
+    };
+    let agent = agent_is_ready(&settings.terms, planner.env()?);
+    Ok(check
+        .into_iter()
+        .chain([agent])
+        .chain(worktree::skill_is_there(planner, command, &settings, true)?)
+        .collect())
+}
+
+fn agent_is_ready(terms: &Terms, env: &Environment) -> Finding {
+    let program = agent::program(terms, env)?;
+    if terms.runner.is_some() {
+        return Ok("it has a --runner line, which a rehearsal does not run".into());
+    }
+    let (question, login, key) = match terms.agent {
+        Agent::ClaudeCode => (["auth", "status"], "claude auth login", "ANTHROPIC_API_KEY"),
+        Agent::Codex => (["login", "status"], "codex login", "CODEX_API_KEY"),
+    };
+    let answer = child::run(
+        env.apply(std::process::Command::new(&program)).args(question),
+        b"",
+        Duration::from_secs(30),
+        Limit::mib(1),
+    );
+    let program = program.display();
+    match answer.status {
+        child::Status::Exited(0) => Ok(format!("{program} is logged in")),
+        // Codex says no even when this key would work.
+        child::Status::Exited(1) if env.get(key).is_some() => {
+            Ok(format!("{program} is there, and {key} is set"))
+        }
+        child::Status::Exited(1) => {
+            Err(format!("{program} is not logged in: run `{login}`, or put {key} in $JSC_HOME/env"))
+        }
+        _ => Err(format!("{program} {}", answer.account())),
+    }
+}

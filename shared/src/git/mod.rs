@@ -1,0 +1,4 @@
+//! Runs git, and answers questions about a repository.
+
+pub(crate) mod command;
+pub(crate) mod repo;

@@ -1,0 +1,80 @@
+//! Keeps the journal: what changed from one tick to the next.
+
+use crate::base::exit::Result;
+use crate::plan::planner::Planner;
+use crate::plan::snapshot::Snapshot;
+use crate::store::journal::{self, Change, Event, Journal, Seen};
+use crate::store::picks::PicksFile;
+use crate::wire::plan::{Decision, Hold, Outcome};
+
+pub(crate) fn note_tick(planner: &Planner, snapshot: &Snapshot) -> Result<()> {
+    let (state, now) = (&planner.project.state, snapshot.now);
+    let gap = || journal::last_tick(state).filter(|last| now.since(*last) > journal::GAP);
+    if gap().is_none() {
+        return journal::note_tick(state, now);
+    }
+    let locked = planner.project.lock()?;
+    if let Some(last_tick) = gap() {
+        Journal::of_gaps(state).add(now, Event::Gap { last_tick }, &locked)?;
+    }
+    journal::note_tick(state, now)
+}
+
+/// Keeps the checks' results, and journals the outcomes that changed. If none did, it takes no lock.
+pub(crate) fn note_decisions(
+    planner: &Planner,
+    decisions: &[Decision],
+    snapshot: &Snapshot,
+) -> Result<()> {
+    crate::share::remember(planner)?;
+    let (seen, picks) = (&snapshot.seen, &snapshot.picks);
+    let state = &planner.project.state;
+    let mut foreseen = seen.clone();
+    if news(&mut foreseen, decisions, picks).is_empty() && foreseen == *seen {
+        return Ok(());
+    }
+    let locked = planner.project.lock()?;
+    // A damaged one is reported with every plan, and left alone.
+    let Ok(mut seen) = Seen::load(state) else { return Ok(()) };
+    for decision in news(&mut seen, decisions, picks) {
+        let run = decision
+            .run
+            .as_ref()
+            .filter(|run| !decision.message.contains(*run))
+            .map(|run| format!(" (run {run})"));
+        let message = decision.message.clone() + &run.unwrap_or_default();
+        let event = Event::Decided { outcome: decision.outcome, code: decision.code, message };
+        Journal::of(state, &decision.command).add(decision.checked_at, event, &locked)?;
+    }
+    seen.save(state, &locked)
+}
+
+/// Brings `seen` up to date, and returns the decisions that are worth a line in the journal.
+fn news<'a>(seen: &mut Seen, decisions: &'a [Decision], picks: &PicksFile) -> Vec<&'a Decision> {
+    let mut news = Vec::new();
+    for group in decisions.chunk_by(|a, b| a.command == b.command) {
+        // These say only that another process was looking at the same moment.
+        let telling = || {
+            group.iter().filter(|decision| {
+                !matches!(decision.outcome, Outcome::Unchecked | Outcome::StalePlan)
+            })
+        };
+        let is_event = |decision: &&Decision| {
+            decision.outcome.is_launched() || decision.outcome == Outcome::StartFailed
+        };
+        let Some(last) = telling().next_back() else { continue };
+        let sighting = seen.commands.entry(last.command.clone()).or_default();
+        let changed = sighting.journalled.replace((last.outcome, last.code))
+            != Some((last.outcome, last.code));
+        news.extend(
+            telling().filter(is_event).chain(Some(last).filter(|last| changed && !is_event(last))),
+        );
+        if let Some(pin) = picks.pin(&last.command).filter(|_| last.code == Some(Hold::Changed)) {
+            sighting.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
+        }
+        if last.last_check.is_some() {
+            sighting.last_check.clone_from(&last.last_check);
+        }
+    }
+    news
+}

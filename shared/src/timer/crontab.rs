@@ -1,0 +1,98 @@
+//! Our one line in the user's crontab. Every other line stays, byte for byte.
+
+use super::units::{Call, MARK};
+use crate::base::child::{self, Finished, Status};
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::input::Limit;
+use crate::base::{output, text};
+use crate::sources::heartbeat;
+use bstr::ByteSlice;
+use std::process::Command;
+use std::time::Duration;
+
+fn crontab(argument: &str, stdin: &[u8]) -> Finished {
+    child::run(
+        Command::new("crontab").arg(argument).env("LC_ALL", "C"),
+        stdin,
+        Duration::from_secs(30),
+        Limit::mib(4),
+    )
+}
+
+/// A crontab that cannot be read must not pass for an empty one, or writing would wipe it.
+fn read() -> Result<Vec<u8>> {
+    let listed = crontab("-l", b"");
+    if listed.succeeded()
+        || ["no crontab", "No such file"].iter().any(|none| listed.stderr.contains_str(none))
+    {
+        return Ok(listed.stdout);
+    }
+    let fix = if matches!(listed.status, Status::NotStarted(_)) {
+        ": install cron, or see --print and --loop"
+    } else {
+        ""
+    };
+    Err(Error::input(format!("`crontab -l` {}{fix}", listed.account())))
+}
+
+fn is_ours(line: &[u8]) -> bool {
+    line.trim_ascii_end().ends_with(format!(" {MARK}").as_bytes())
+        && !line.trim_ascii_start().starts_with(b"#")
+}
+
+/// Says whether that changed anything.
+fn replace(ours: Option<&str>) -> Result<bool> {
+    let old = read()?;
+    let mut new: Vec<u8> =
+        old.lines_with_terminator().filter(|line| !is_ours(line)).flatten().copied().collect();
+    if let Some(line) = ours {
+        new.extend(new.last().filter(|last| **last != b'\n').map(|_| b'\n'));
+        new.extend(line.bytes().chain(*b"\n"));
+    }
+    if new == old {
+        return Ok(false);
+    }
+    let written = crontab("-", &new);
+    if written.succeeded() {
+        return Ok(true);
+    }
+    let fix = if ours.is_some_and(|line| line.len() > 990) {
+        "; cron's lines end at 1,000 bytes, so try a shorter PATH"
+    } else {
+        ""
+    };
+    Err(Error {
+        exit: Exit::WRITE_FAILED,
+        message: format!("`crontab -` {}{fix}", written.account()),
+    })
+}
+
+/// Adds the line, or brings it up to date.
+pub fn install() -> Result<Exit> {
+    let line = Call::current()?.cron_line();
+    let verb = if replace(Some(&line))? { "added to" } else { "already in" };
+    output::say(format_args!("{verb} your crontab: {line}")).map(|()| Exit::DONE)
+}
+
+/// Removes the line.
+pub fn uninstall() -> Result<Exit> {
+    let said = if replace(None)? {
+        "removed from your crontab; runs in flight go on, and picks and logs stay"
+    } else {
+        "your crontab has no jsc-tick line"
+    };
+    output::say(said).map(|()| Exit::DONE)
+}
+
+/// The words of the installed line, as the shell will see them.
+pub(crate) fn installed() -> Option<Vec<String>> {
+    shlex::split(&text::lossy(read().ok()?.lines().find(|line| is_ours(line))?).replace(r"\%", "%"))
+}
+
+/// A warning, unless there is a sign of a clock: the line, or a recent tick.
+pub(crate) fn missing_clock() -> Option<&'static str> {
+    let ticking = heartbeat::Query { scheduler: true, ..Default::default() }.is_fresh();
+    (!ticking && installed().is_none()).then_some(
+        "no clock is installed, so nothing starts by itself: `jsc-tick --install` adds one to cron",
+    )
+}

@@ -1,0 +1,4 @@
+//! Sets up cron, systemd or launchd to call the tick every minute.
+
+pub(crate) mod crontab;
+pub(crate) mod units;
