@@ -5,17 +5,17 @@ use crate::agent::fixture;
 use crate::base::clock::Time;
 use crate::base::{escape, text};
 use crate::plan::check::{Check, Work};
-use crate::plan::decide::{Leeway, decide};
+use crate::plan::decide::{Overrides, decide};
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::automation::{self, Layout};
 use crate::sources::schedule::skill::{self, Dialect, Place};
 use crate::sources::{due, each, heartbeat, key_value, roster, task};
 use crate::store::file;
-use crate::store::ledger::Closing;
-use crate::store::pause::Manifest;
+use crate::store::ledger::EndEffects;
+use crate::store::pause::RevivalList;
 use crate::store::record::Record;
 use crate::store::share::Share;
-use crate::store::shared_state::Board;
+use crate::store::shared_state::SharedState;
 use crate::wire::runs::RunState;
 use crate::wire::schedule::{Agent, Command};
 
@@ -91,7 +91,7 @@ fn decide_by(snapshot: &Snapshot) {
     for every in [None, "1h".parse().ok()] {
         command.every = every;
         for check in [&Check::SKIPPED, &found] {
-            assert_eq!(decide(&command, snapshot, check, Leeway::default()).len(), 1);
+            assert_eq!(decide(&command, snapshot, check, Overrides::default()).len(), 1);
         }
     }
 }
@@ -104,10 +104,10 @@ fn first<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 fn state(bytes: &[u8]) {
     let mut snapshot = Snapshot::empty(now());
     snapshot.picks = first(bytes).unwrap_or_default();
-    snapshot.standing.ledger = first(bytes).unwrap_or_default();
+    snapshot.live.ledger = first(bytes).unwrap_or_default();
     snapshot.seen = bytes.split(|b| *b == b'\n').skip(3).find_map(first).unwrap_or_default();
     decide_by(&snapshot);
-    let (record, ledger) = (first::<Record>(bytes), &mut snapshot.standing.ledger);
+    let (record, ledger) = (first::<Record>(bytes), &mut snapshot.live.ledger);
     for open in ledger.open.clone() {
         let end = record.as_ref().and_then(|record| record.latest.end.as_ref());
         ledger.close(&open, record.as_ref(), end.map_or(RunState::Lost, |end| end.state()));
@@ -116,26 +116,26 @@ fn state(bytes: &[u8]) {
     ledger
         .commands
         .values_mut()
-        .for_each(|history| history.distrust_future(history.last_start, now()));
+        .for_each(|history| history.clamp_future_times(history.last_start, now()));
     decide_by(&snapshot);
     for value in bytes.split(|b| *b == b'\n').filter_map(first) {
-        let _ = Manifest::from_value(&value).map(|manifest| file::bytes(&manifest));
+        let _ = RevivalList::from_value(&value).map(|revival_list| file::bytes(&revival_list));
     }
 }
 
 fn shared_ref(bytes: &[u8]) {
-    let Ok(mut board) = file::parse::<Board>(bytes, "") else { return };
+    let Ok(mut shared_state) = file::parse::<SharedState>(bytes, "") else { return };
     let mut snapshot = Snapshot::empty(now());
     snapshot.picks.shared_ref = Some(String::new());
     snapshot.picks.commands.entry("s".into()).or_default().on = Some(true);
-    snapshot.standing.ledger.history("s").switched_on = Some(now());
-    snapshot.share.insert(Share::default()).view.board = board.clone();
+    snapshot.live.ledger.history("s").switched_on = Some(now());
+    snapshot.share.insert(Share::default()).view.shared_state = shared_state.clone();
     decide_by(&snapshot);
-    let open = crate::store::ledger::Open::of(&Record::example(Agent::Codex));
-    board.command(&open.command).enter(&open, "here", now().plus(60), now());
-    assert!(board.has_claim(&open));
-    board.command(&open.command).close(&open, Closing::UNUSED);
-    assert!(!board.has_claim(&open));
+    let open = crate::store::ledger::OpenRun::of(&Record::example(Agent::Codex));
+    shared_state.command(&open.command).enter(&open, "here", now().plus(60), now());
+    assert!(shared_state.has_claim(&open));
+    shared_state.command(&open.command).close(&open, EndEffects::UNUSED);
+    assert!(!shared_state.has_claim(&open));
 }
 
 fn agent_output(bytes: &[u8]) {
@@ -143,7 +143,7 @@ fn agent_output(bytes: &[u8]) {
     let lines: Vec<_> = printed.lines().collect();
     for agent in Agent::ALL {
         // A record has only so much room set aside for its end.
-        assert!(fixture::hear(agent, &lines).denied.concat().len() < 8192);
+        assert!(fixture::report_of(agent, &lines).denied.concat().len() < 8192);
     }
     fixture::transcript_is_limited(&lines);
     for row in lines.iter().flat_map(|line| roster::parse(line).unwrap_or_default()) {

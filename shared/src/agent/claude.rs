@@ -1,7 +1,7 @@
 //! Claude Code, in print mode.
 
 use super::hook;
-use super::{Adapter, Heard, Invocation, Job, standing_orders};
+use super::{Adapter, AgentReport, Invocation, Job, system_prompt};
 use crate::base::child::quote;
 use crate::base::clock::Time;
 use crate::base::digest::random_uuid;
@@ -9,7 +9,7 @@ use crate::base::input::{Limit, read_regular};
 use crate::base::text::{self, clip};
 use crate::plan::prompt;
 use crate::store::picks::{Permissions, Publish};
-use crate::store::record::Terms;
+use crate::store::record::RunConfig;
 use crate::wire::schedule::Agent;
 use serde_json::{Value, json};
 
@@ -27,16 +27,16 @@ pub(super) struct Claude;
 
 impl Adapter for Claude {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
-        let terms = &job.record.terms;
+        let config = &job.record.config;
         let mut args: Vec<String> =
             ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
         args.extend(match job.resume {
             Some(id) => ["--resume".into(), id.into()],
             None => ["--session-id".into(), random_uuid()],
         });
-        args.extend(terms.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
-        args.extend(permissions(terms));
-        args.extend(["--append-system-prompt".into(), standing_orders(terms.publish)]);
+        args.extend(config.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
+        args.extend(permissions(config));
+        args.extend(["--append-system-prompt".into(), system_prompt(config.publish)]);
         args.extend(["--settings".into(), settings(job).to_string()]);
         let stdin = match prompt::split(job.text) {
             (own, "") => own.into(),
@@ -54,53 +54,53 @@ impl Adapter for Claude {
         Invocation { args: args.into_iter().map(Into::into).collect(), stdin }
     }
 
-    fn observe(&mut self, job: &Job<'_>, line: &str, heard: &mut Heard) -> Option<String> {
+    fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
         match (event["type"].as_str()?, event["subtype"].as_str()) {
-            ("system", Some("init")) => Some(init(&event, job, heard)),
+            ("system", Some("init")) => Some(init(&event, job, report)),
             ("system", Some("api_retry")) => Some(format!("[retrying: {}]", event["error"])),
             ("assistant", _) => {
-                heard.accepted |= event["is_api_error_message"] != true && !heard.hopeless;
+                report.accepted |= event["is_api_error_message"] != true && !report.must_abort;
                 blocks(&event)
             }
             ("user", _) => {
-                heard.gated.extend(gated(&event));
+                report.gated.extend(gated(&event));
                 blocks(&event)
             }
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
                 if info["status"] == "rejected" {
-                    heard.reset = info["resetsAt"].as_i64().and_then(Time::from_epoch);
+                    report.reset = info["resetsAt"].as_i64().and_then(Time::from_epoch);
                 }
                 None
             }
             ("result", _) => {
-                result(&event, &job.record.terms, heard);
+                result(&event, &job.record.config, report);
                 None
             }
             _ => None,
         }
     }
 
-    fn conclude(&mut self, _: &Job<'_>, last_stderr: &str, heard: &mut Heard) {
-        heard.conversation_gone |= last_stderr.starts_with("No conversation found");
+    fn conclude(&mut self, _: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
+        report.conversation_gone |= last_stderr.starts_with("No conversation found");
     }
 }
 
-fn allowed_commands(terms: &Terms) -> impl Iterator<Item = &str> {
-    let levels = COMMANDS.iter().filter(|(level, _)| *level <= terms.publish);
+fn allowed_commands(config: &RunConfig) -> impl Iterator<Item = &str> {
+    let levels = COMMANDS.iter().filter(|(level, _)| *level <= config.publish);
     levels
         .flat_map(|(_, commands)| commands.iter().copied())
-        .chain(terms.allow.iter().map(String::as_str))
+        .chain(config.allow.iter().map(String::as_str))
 }
 
-fn permissions(terms: &Terms) -> Vec<String> {
-    let full = terms.permissions == Permissions::Full;
+fn permissions(config: &RunConfig) -> Vec<String> {
+    let full = config.permissions == Permissions::Full;
     if full && !rustix::process::geteuid().is_root() {
         return vec!["--permission-mode".into(), "bypassPermissions".into()];
     }
     let is_rule = |allow: &str| allow.starts_with(char::is_uppercase) || allow.starts_with("mcp__");
-    let rules = allowed_commands(terms)
+    let rules = allowed_commands(config)
         .map(|allow| if is_rule(allow) { allow.into() } else { format!("Bash({allow} *)") });
     let rules =
         rules.chain(full.then(|| EVERY_TOOL.into())).map(|rule| format!("--allowedTools={rule}"));
@@ -119,27 +119,27 @@ fn settings(job: &Job<'_>) -> Value {
         .map(|skill| job.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
     let skill = file.and_then(|file| read_regular(&file, Limit::mib(1)).ok()).unwrap_or_default();
     if let Some(model) =
-        job.record.terms.model.as_ref().filter(|_| text::decode(&skill).text.contains("\nmodel:"))
+        job.record.config.model.as_ref().filter(|_| text::decode(&skill).text.contains("\nmodel:"))
     {
         settings["availableModels"] = json!([model]);
     }
     settings
 }
 
-fn init(event: &Value, job: &Job<'_>, heard: &mut Heard) -> String {
-    heard.conversation = event["session_id"].as_str().map(String::from);
+fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
+    report.conversation = event["session_id"].as_str().map(String::from);
     let lists: Vec<_> =
         ["skills", "slash_commands"].iter().filter_map(|key| event[key].as_array()).collect();
     if let Some(skill) = job.skill()
         && !lists.is_empty()
         && !lists.into_iter().flatten().any(|name| name == skill)
     {
-        heard.lacks_skill(Agent::ClaudeCode, skill);
-        heard.hopeless = true;
+        report.lacks_skill(Agent::ClaudeCode, skill);
+        report.must_abort = true;
     }
     format!(
         "[conversation {}, on {}]",
-        heard.conversation.as_deref().unwrap_or("?"),
+        report.conversation.as_deref().unwrap_or("?"),
         event["model"].as_str().unwrap_or("?")
     )
 }
@@ -177,9 +177,9 @@ fn call(tool: &Value, input: &Value) -> String {
 }
 
 /// A failed request still says `subtype: success`; only `is_error` tells.
-fn result(event: &Value, terms: &Terms, heard: &mut Heard) {
-    heard.total_usd = event["total_cost_usd"].as_f64();
-    heard.hook_stopped = event["terminal_reason"] == "hook_stopped";
+fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
+    report.total_usd = event["total_cost_usd"].as_f64();
+    report.hook_stopped = event["terminal_reason"] == "hook_stopped";
     for denial in event["permission_denials"]
         .as_array()
         .into_iter()
@@ -187,13 +187,13 @@ fn result(event: &Value, terms: &Terms, heard: &mut Heard) {
         .filter(|_| event["terminal_reason"] != "hook_stopped")
     {
         // When it is a subagent's turn that the gate ends, the run's own turn completes.
-        if heard.gated.iter().any(|id| denial["tool_use_id"] == *id) {
+        if report.gated.iter().any(|id| denial["tool_use_id"] == *id) {
             continue;
         }
         let (tool, input) = (&denial["tool_name"], &denial["tool_input"]);
-        let allow = input["command"].as_str().and_then(|line| first_refused(line, terms));
+        let allow = input["command"].as_str().and_then(|line| first_refused(line, config));
         let allow = allow.unwrap_or_else(|| tool.as_str().unwrap_or("Bash").into());
-        heard.deny(&call(tool, input), format!("--allow {}", quote(&clip(&allow, 60))));
+        report.deny(&call(tool, input), format!("--allow {}", quote(&clip(&allow, 60))));
     }
     if event["is_error"] == true {
         let said =
@@ -202,21 +202,21 @@ fn result(event: &Value, terms: &Terms, heard: &mut Heard) {
             .iter()
             .find_map(|said| said.as_str().filter(|said| !said.is_empty()))
             .unwrap_or("it reported an error");
-        heard.limited = event["api_error"] == "usage_limit_reached"
-            || (heard.reset.is_some() && event["api_error_status"] == 429);
-        heard.conversation_gone = said.starts_with("No conversation found");
-        heard.error.get_or_insert(said.into());
+        report.limited = event["api_error"] == "usage_limit_reached"
+            || (report.reset.is_some() && event["api_error_status"] == 429);
+        report.conversation_gone = said.starts_with("No conversation found");
+        report.error.get_or_insert(said.into());
     }
 }
 
 /// The program and subcommands of the first part of a shell line that is not allowed already.
-fn first_refused(line: &str, terms: &Terms) -> Option<String> {
+fn first_refused(line: &str, config: &RunConfig) -> Option<String> {
     let harmless =
         ["cd ", "echo ", "cat ", "ls", "touch ", "mkdir ", "git status", "git diff", "git log"];
     let mut parts =
         line.split(['&', '|', ';', '\n']).map(str::trim).filter(|part| !part.is_empty());
     let refused = |part: &&str| {
-        !allowed_commands(terms).chain(harmless).any(|allowed| part.starts_with(allowed))
+        !allowed_commands(config).chain(harmless).any(|allowed| part.starts_with(allowed))
     };
     let mut words = parts.clone().find(refused).or_else(|| parts.next())?.split_whitespace();
     let program = words.next()?;
@@ -229,24 +229,24 @@ fn first_refused(line: &str, terms: &Terms) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixture::hear;
+    use super::super::fixture::report_of;
     use super::*;
 
     #[test]
     fn a_denial_names_the_allow_that_would_help() {
-        let heard = hear(
+        let report = report_of(
             Agent::ClaudeCode,
             &[r#"{"type":"result","is_error":false,"permission_denials":[
             {"tool_name":"Bash","tool_input":{"command":"git add . && gh issue comment 7 -b hi"}},
             {"tool_name":"WebFetch","tool_input":{"url":"u"}}]}"#],
         );
-        assert_eq!(heard.remedies, ["--allow 'gh issue comment'", "--allow WebFetch"]);
-        assert_eq!(heard.error, None);
+        assert_eq!(report.remedies, ["--allow 'gh issue comment'", "--allow WebFetch"]);
+        assert_eq!(report.error, None);
     }
 
     #[test]
     fn an_error_message_is_no_answer() {
-        let heard = hear(
+        let report = report_of(
             Agent::ClaudeCode,
             &[
                 r#"{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1798179759}}"#,
@@ -254,19 +254,25 @@ mod tests {
                 r#"{"type":"result","subtype":"success","is_error":true,"api_error_status":429,"result":"limit"}"#,
             ],
         );
-        assert!(heard.limited && !heard.accepted);
-        assert_eq!(heard.reset, Time::from_epoch(1_798_179_759));
+        assert!(report.limited && !report.accepted);
+        assert_eq!(report.reset, Time::from_epoch(1_798_179_759));
     }
 
     #[test]
     fn an_unknown_skill_is_hopeless() {
         assert!(
-            hear(Agent::ClaudeCode, &[r#"{"type":"system","subtype":"init","skills":["other"]}"#])
-                .hopeless
+            report_of(
+                Agent::ClaudeCode,
+                &[r#"{"type":"system","subtype":"init","skills":["other"]}"#]
+            )
+            .must_abort
         );
         assert!(
-            !hear(Agent::ClaudeCode, &[r#"{"type":"system","subtype":"init","skills":["tidy"]}"#])
-                .hopeless
+            !report_of(
+                Agent::ClaudeCode,
+                &[r#"{"type":"system","subtype":"init","skills":["tidy"]}"#]
+            )
+            .must_abort
         );
     }
 }

@@ -1,7 +1,7 @@
 //! Codex, through `codex exec`.
 
 use super::rollout::Rollout;
-use super::{Adapter, Heard, Invocation, Job, standing_orders};
+use super::{Adapter, AgentReport, Invocation, Job, system_prompt};
 use crate::base::text::clip;
 use crate::plan::prompt;
 use crate::store::picks::{Permissions, Publish};
@@ -18,7 +18,7 @@ pub(super) struct Codex {
 
 impl Adapter for Codex {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
-        let (terms, folder) = (&job.record.terms, job.record.folder());
+        let (config, folder) = (&job.record.config, job.record.folder());
         // A resume forgets the model, and goes back to the first attempt's folder, unless told.
         let mut args: Vec<OsString> =
             vec!["exec".into(), "--json".into(), "-C".into(), folder.into()];
@@ -32,20 +32,21 @@ impl Adapter for Codex {
         ]);
         add(&[
             "-s",
-            if terms.permissions == Permissions::Full {
+            if config.permissions == Permissions::Full {
                 "danger-full-access"
             } else {
                 "workspace-write"
             },
         ]);
-        if terms.publish >= Publish::Branch || !terms.allow.is_empty() {
+        if config.publish >= Publish::Branch || !config.allow.is_empty() {
             add(&["-c", "sandbox_workspace_write.network_access=true"]);
         }
-        if let Some(model) = &terms.model {
+        if let Some(model) = &config.model {
             add(&["-m", model]);
         }
         // The sandbox keeps git's folders read-only, and a commit in a worktree writes to both.
-        if let Some((own, common)) = git_dirs(folder).filter(|_| terms.publish >= Publish::Commit) {
+        if let Some((own, common)) = git_dirs(folder).filter(|_| config.publish >= Publish::Commit)
+        {
             args.extend(["--add-dir".into(), own.into(), "--add-dir".into(), common.into()]);
         }
         args.extend(job.resume.iter().flat_map(|id| ["resume".into(), id.into()]));
@@ -56,25 +57,29 @@ impl Adapter for Codex {
             .map_or(0, |rollout| rollout.length());
         let (own, foreign) = prompt::split(job.text);
         let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
-        let stdin = format!("{own}\n\n{}\n\n{}", standing_orders(terms.publish), inert(foreign));
+        let stdin = format!(
+            "{own}\n\n{}\n\n{}",
+            system_prompt(config.publish),
+            escape_skill_names(foreign)
+        );
         Invocation { args, stdin: stdin.trim_end().into() }
     }
 
-    fn observe(&mut self, _: &Job<'_>, line: &str, heard: &mut Heard) -> Option<String> {
+    fn observe(&mut self, _: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
         let item = &event["item"];
         let kind = event["type"].as_str()?;
-        heard.accepted |=
+        report.accepted |=
             kind == "turn.completed" || item["type"].as_str().is_some_and(|kind| kind != "error");
         match (kind, item["type"].as_str()) {
             ("thread.started", _) => {
-                heard.conversation = event["thread_id"].as_str().map(String::from);
-                Some(format!("[conversation {}]", heard.conversation.as_deref()?))
+                report.conversation = event["thread_id"].as_str().map(String::from);
+                Some(format!("[conversation {}]", report.conversation.as_deref()?))
             }
             ("turn.failed", _) => {
                 let said = event["error"]["message"].as_str().unwrap_or("its turn failed");
-                heard.limited = said.contains("hit your usage limit");
-                heard.error = Some(said.into());
+                report.limited = said.contains("hit your usage limit");
+                report.error = Some(said.into());
                 None
             }
             // These come in runs that go on to succeed, too.
@@ -95,26 +100,26 @@ impl Adapter for Codex {
     }
 
     /// The events tell neither of an unknown skill, nor of the sandbox, nor when a limit ends.
-    fn conclude(&mut self, job: &Job<'_>, last_stderr: &str, heard: &mut Heard) {
-        heard.conversation_gone = last_stderr.contains("no rollout found");
-        let rollout = heard.conversation.as_ref().and_then(|id| Rollout::find(job.env, id));
+    fn conclude(&mut self, job: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
+        report.conversation_gone = last_stderr.contains("no rollout found");
+        let rollout = report.conversation.as_ref().and_then(|id| Rollout::find(job.env, id));
         let Some(turn) = rollout.and_then(|rollout| rollout.read_from(self.known_length)) else {
             return;
         };
-        heard.limited |= turn.limited;
-        heard.reset = turn.reset;
-        turn.denied.iter().for_each(|call| heard.deny(call, "--permissions full".into()));
+        report.limited |= turn.limited;
+        report.reset = turn.reset;
+        turn.denied.iter().for_each(|call| report.deny(call, "--permissions full".into()));
         if let Some(skill) =
-            job.skill().filter(|_| heard.accepted && heard.error.is_none() && !turn.loaded_skill)
+            job.skill().filter(|_| report.accepted && report.error.is_none() && !turn.loaded_skill)
         {
-            heard.lacks_skill(Agent::Codex, skill);
+            report.lacks_skill(Agent::Codex, skill);
         }
     }
 }
 
 /// Codex takes `$name` for a skill anywhere in a prompt, whatever stands before it, and has no
 /// verbatim channel. It does not see one in `$\name`.
-fn inert(foreign: &str) -> String {
+fn escape_skill_names(foreign: &str) -> String {
     let mut parts = foreign.split('$');
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |text, part| {
@@ -125,23 +130,23 @@ fn inert(foreign: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixture::hear;
+    use super::super::fixture::report_of;
     use super::*;
 
     #[test]
     fn no_dollar_names_a_skill() {
-        assert_eq!(inert("$a x$$b [$c](p) ${d} $"), r"$\a x$$\b [$\c](p) ${d} $");
+        assert_eq!(escape_skill_names("$a x$$b [$c](p) ${d} $"), r"$\a x$$\b [$\c](p) ${d} $");
     }
 
     #[test]
     fn a_warning_is_neither_an_answer_nor_a_failure() {
-        let heard = hear(
+        let report = report_of(
             Agent::Codex,
             &[
                 r#"{"type":"item.completed","item":{"type":"error","message":"m"}}"#,
                 r#"{"type":"error","message":"m"}"#,
             ],
         );
-        assert_eq!(heard, Heard::default());
+        assert_eq!(report, AgentReport::default());
     }
 }

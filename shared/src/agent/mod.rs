@@ -11,7 +11,7 @@ use crate::base::clock::Time;
 use crate::base::text::clip;
 use crate::sources::environment::Environment;
 use crate::store::picks::Publish;
-use crate::store::record::{Record, Terms};
+use crate::store::record::{Record, RunConfig};
 use crate::wire::schedule::Agent;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -46,7 +46,7 @@ pub(crate) struct Invocation {
 
 /// What an agent's output has shown so far.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Heard {
+pub(crate) struct AgentReport {
     /// The model has answered.
     pub accepted: bool,
     pub conversation: Option<String>,
@@ -55,7 +55,7 @@ pub(crate) struct Heard {
     /// The run failed, whatever its exit status.
     pub error: Option<String>,
     /// Going on would only cost money.
-    pub hopeless: bool,
+    pub must_abort: bool,
     /// The plan's usage limit was met.
     pub limited: bool,
     pub reset: Option<Time>,
@@ -70,7 +70,7 @@ pub(crate) struct Heard {
     pub gated: Vec<String>,
 }
 
-impl Heard {
+impl AgentReport {
     fn deny(&mut self, what: &str, remedy: String) {
         for (list, item) in
             [(&mut self.denied, clip(what, 120).into_owned()), (&mut self.remedies, remedy)]
@@ -93,24 +93,24 @@ pub(crate) trait Adapter {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation;
 
     /// Takes in a line of stdout, and returns what a person should read of it.
-    fn observe(&mut self, _job: &Job<'_>, line: &str, _heard: &mut Heard) -> Option<String> {
+    fn observe(&mut self, _job: &Job<'_>, line: &str, _heard: &mut AgentReport) -> Option<String> {
         Some(line.into())
     }
 
     /// A last look, once the agent has gone.
-    fn conclude(&mut self, _job: &Job<'_>, _last_stderr: &str, _heard: &mut Heard) {}
+    fn conclude(&mut self, _job: &Job<'_>, _last_stderr: &str, _heard: &mut AgentReport) {}
 }
 
-pub(crate) fn adapter(terms: &Terms) -> Box<dyn Adapter> {
-    match (&terms.runner, terms.agent) {
+pub(crate) fn adapter(config: &RunConfig) -> Box<dyn Adapter> {
+    match (&config.runner, config.agent) {
         (Some(line), _) => Box::new(Runner(line.clone())),
         (None, Agent::ClaudeCode) => Box::new(claude::Claude),
         (None, Agent::Codex) => Box::new(codex::Codex::default()),
     }
 }
 
-pub(crate) fn name(terms: &Terms) -> &'static str {
-    match (&terms.runner, terms.agent) {
+pub(crate) fn name(config: &RunConfig) -> &'static str {
+    match (&config.runner, config.agent) {
         (Some(_), _) => "the runner",
         (None, Agent::ClaudeCode) => "claude",
         (None, Agent::Codex) => "codex",
@@ -118,8 +118,8 @@ pub(crate) fn name(terms: &Terms) -> &'static str {
 }
 
 /// The program that runs on these terms, or why there is none.
-pub(crate) fn program(terms: &Terms, env: &Environment) -> Result<PathBuf, String> {
-    if terms.runner.is_some() { Ok(SHELL.into()) } else { env.find(name(terms)) }
+pub(crate) fn program(config: &RunConfig, env: &Environment) -> Result<PathBuf, String> {
+    if config.runner.is_some() { Ok(SHELL.into()) } else { env.find(name(config)) }
 }
 
 struct Runner(String);
@@ -134,7 +134,7 @@ impl Adapter for Runner {
 }
 
 /// What an agent is told about its situation.
-pub(crate) fn standing_orders(publish: Publish) -> String {
+pub(crate) fn system_prompt(publish: Publish) -> String {
     let how_far = match publish {
         Publish::Nothing => "Leave your changes uncommitted; do not commit or push.",
         Publish::Commit => "Commit your work on the current branch; do not push it.",
@@ -156,15 +156,15 @@ pub(crate) mod fixture {
     use super::*;
 
     /// What an adapter makes of these lines, for a run of `/tidy`.
-    pub(crate) fn hear(agent: Agent, lines: &[&str]) -> Heard {
+    pub(crate) fn report_of(agent: Agent, lines: &[&str]) -> AgentReport {
         let record = Record::example(agent);
         let env = Environment::empty();
         let job = Job { record: &record, text: "/tidy", resume: None, env: &env };
-        let (mut adapter, mut heard) = (adapter(&record.terms), Heard::default());
+        let (mut adapter, mut report) = (adapter(&record.config), AgentReport::default());
         for line in lines {
-            adapter.observe(&job, line, &mut heard);
+            adapter.observe(&job, line, &mut report);
         }
-        heard
+        report
     }
 
     /// Whether these lines, as a Codex transcript, tell of a usage limit.

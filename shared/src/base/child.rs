@@ -68,7 +68,7 @@ impl Finished {
     }
 
     /// The last line on stderr that says anything.
-    pub(crate) fn last_words(&self) -> Option<String> {
+    pub(crate) fn last_stderr_line(&self) -> Option<String> {
         let stderr = text::lossy(&self.stderr);
         let line = stderr.lines().map(str::trim).rfind(|line| !line.is_empty())?;
         Some(text::clip(line, 300).into())
@@ -76,7 +76,7 @@ impl Finished {
 
     /// `exited 127: sh: gh: not found`.
     pub(crate) fn account(&self) -> String {
-        self.last_words()
+        self.last_stderr_line()
             .map_or_else(|| self.status.to_string(), |words| format!("{}: {words}", self.status))
     }
 }
@@ -94,7 +94,7 @@ pub(crate) fn run(
 
 /// The same for a command that a signal may harm. Should we be killed, it has a second in which to
 /// finish, and `lock` stays held until it is gone.
-pub(crate) fn run_delicate(
+pub(crate) fn run_with_grace(
     command: &mut Command,
     stdin: &[u8],
     timeout: Duration,
@@ -153,7 +153,7 @@ fn watch(
     let mut pipes = Pipes::of(child);
     loop {
         let exit = child.try_wait()?;
-        let patience = if exit.is_some() { Duration::ZERO } else { backing_off(started) };
+        let patience = if exit.is_some() { Duration::ZERO } else { poll_interval(started) };
         let more = pipes.read(patience, |stream, bytes| output[stream].extend(bytes));
         if output.iter().any(|stream| stream.len() > limit.0) {
             return Ok(Status::Flooded(limit));
@@ -172,7 +172,7 @@ fn watch(
 }
 
 /// A pause that is short at first, and grows with the time already waited.
-pub(crate) fn backing_off(since: Instant) -> Duration {
+pub(crate) fn poll_interval(since: Instant) -> Duration {
     (since.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(50))
 }
 
@@ -183,7 +183,7 @@ pub(crate) fn until(patience: Duration, mut done: impl FnMut() -> bool) -> bool 
         if started.elapsed() >= patience {
             return false;
         }
-        thread::sleep(backing_off(started));
+        thread::sleep(poll_interval(started));
     }
     true
 }

@@ -39,6 +39,6 @@ pub(crate) fn is_held(path: &Path) -> io::Result<bool> {
 }
 
 /// Returns once nobody holds the lock.
-pub(crate) fn outlast(path: &Path) {
+pub(crate) fn wait_for_end(path: &Path) {
     let _ = File::open(path).and_then(|file| file.lock_shared());
 }

@@ -16,7 +16,7 @@ pub(crate) struct Identity {
 
 /// A process that is not a zombie.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Living {
+pub(crate) struct LiveProcess {
     pid: u32,
     parent: u32,
     started: String,
@@ -34,7 +34,7 @@ impl Identity {
 
 /// The living descendants of `ancestor`, and every process with `mark` (`NAME=value`) in its
 /// environment, with theirs. Never the caller or what it descends from.
-pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<Living> {
+pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<LiveProcess> {
     let all = system::all();
     let mut found: HashSet<u32> =
         all.iter().map(|p| p.pid).filter(|pid| system::has_variable(*pid, mark)).collect();
@@ -57,8 +57,8 @@ pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<Living> {
 /// TERM for everything that `find` lists, then after `grace` KILL until it lists nothing.
 /// A process stays on the list even once its parent's death hides it from `find`. One that begins
 /// after the TERM may be cleaning up, and is left alone until the KILL.
-pub(crate) fn end_all(grace: Duration, mut find: impl FnMut() -> Vec<Living>) {
-    let mut known: Vec<Living> = Vec::new();
+pub(crate) fn end_all(grace: Duration, mut find: impl FnMut() -> Vec<LiveProcess>) {
+    let mut known: Vec<LiveProcess> = Vec::new();
     for (signal, patience) in [(Signal::TERM, grace), (Signal::KILL, Duration::from_secs(5))] {
         let mut tells = true;
         let gone = until(patience, || {
@@ -92,23 +92,27 @@ pub(crate) fn host_name() -> String {
 
 #[cfg(target_os = "linux")]
 mod system {
-    use super::Living;
+    use super::LiveProcess;
     use std::fs;
 
     pub(super) fn boot_id() -> String {
         fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
     }
 
-    pub(super) fn look_up(pid: u32) -> Option<Living> {
+    pub(super) fn look_up(pid: u32) -> Option<LiveProcess> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         // The name, in brackets, may hold anything.
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
         fields.next().filter(|state| !["Z", "X"].contains(state))?;
-        Some(Living { pid, parent: fields.next()?.parse().ok()?, started: fields.nth(17)?.into() })
+        Some(LiveProcess {
+            pid,
+            parent: fields.next()?.parse().ok()?,
+            started: fields.nth(17)?.into(),
+        })
     }
 
-    pub(super) fn all() -> Vec<Living> {
+    pub(super) fn all() -> Vec<LiveProcess> {
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
         entries.filter_map(|entry| look_up(entry.file_name().to_str()?.parse().ok()?)).collect()
     }
@@ -122,14 +126,14 @@ mod system {
 /// Without `/proc`, `ps` knows. Its start times are calendar times, so they need no boot id.
 #[cfg(not(target_os = "linux"))]
 mod system {
-    use super::Living;
+    use super::LiveProcess;
     use std::process::{Command, Stdio};
 
     pub(super) fn boot_id() -> String {
         String::new()
     }
 
-    fn ps(which: &[&str]) -> Option<Vec<Living>> {
+    fn ps(which: &[&str]) -> Option<Vec<LiveProcess>> {
         let mut ps = Command::new("/bin/ps");
         ps.args(which).args(["-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="]);
         let ps = ps
@@ -145,16 +149,16 @@ mod system {
             let mut fields = line.split_whitespace();
             let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
             fields.next().filter(|state| !state.starts_with('Z') && pid != own)?;
-            Some(Living { pid, parent, started: fields.collect::<Vec<_>>().join(" ") })
+            Some(LiveProcess { pid, parent, started: fields.collect::<Vec<_>>().join(" ") })
         };
         Some(String::from_utf8_lossy(&listed).lines().filter_map(row).collect())
     }
 
-    pub(super) fn look_up(pid: u32) -> Option<Living> {
+    pub(super) fn look_up(pid: u32) -> Option<LiveProcess> {
         ps(&["-p", &pid.to_string()])?.pop()
     }
 
-    pub(super) fn all() -> Vec<Living> {
+    pub(super) fn all() -> Vec<LiveProcess> {
         ps(&["-A"]).unwrap_or_default()
     }
 

@@ -106,7 +106,7 @@ impl Automation {
         if !PicksFile::load(&project.state)?.withdraw(&names) {
             return Ok(());
         }
-        crate::start::reconcile::take_back(project, &names)
+        crate::start::reconcile::withdraw_picks(project, &names)
     }
 
     /// The file, once it is known to read back as typed.

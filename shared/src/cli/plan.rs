@@ -6,7 +6,7 @@ use crate::base::json::{Document, read_document};
 use crate::base::span::Span;
 use crate::base::{output, parallel};
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Case, Leeway, could_start, decide};
+use crate::plan::decide::{Decider, Overrides, could_start, decide};
 use crate::plan::pace::AHEAD_MAX;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
@@ -54,14 +54,14 @@ impl Query {
             None => schedule.commands(),
         };
         let snapshot = planner.snapshot()?;
-        let leeway = Leeway { forced: self.force, ..Leeway::default() };
+        let overrides = Overrides { forced: self.force, ..Overrides::default() };
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };
         let decided = parallel::map(commands, threads, |command| {
-            if checks && could_start(command, &snapshot, leeway) {
-                return planner.plan(command, leeway);
+            if checks && could_start(command, &snapshot, overrides) {
+                return planner.plan(command, overrides);
             }
-            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, leeway);
+            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, overrides);
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
                 look_ahead(decision, command, &snapshot, span);
             }
@@ -75,7 +75,7 @@ impl Query {
 
 /// A command that is off is shown as if it were switched on now.
 fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, span: Span) {
-    let (mut case, now) = (Case::new(command, snapshot, Leeway::default()), snapshot.now);
+    let (mut case, now) = (Decider::new(command, snapshot, Overrides::default()), snapshot.now);
     if decision.outcome == Outcome::Off {
         case.history.switched_on = Some(now);
     }

@@ -3,7 +3,7 @@
 use crate::base::exit::{Error, Result};
 use crate::base::text::quote;
 use crate::store::file::Loaded;
-use crate::store::live_ledger::Standing;
+use crate::store::live_ledger::LiveLedger;
 use crate::store::picks::PicksFile;
 use crate::store::project::{Project, all_states};
 use crate::store::runs::RunDir;
@@ -29,9 +29,8 @@ impl Scope {
         let active = |state: PathBuf| match PicksFile::load(&state) {
             Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
             Ok(picks)
-                if Standing::read(&state).is_ok_and(|standing| {
-                    !standing.is_saved() || !standing.in_flight.is_empty()
-                }) =>
+                if LiveLedger::read(&state)
+                    .is_ok_and(|live| !live.is_saved() || !live.in_flight.is_empty()) =>
             {
                 Project::of_state(&state, &picks).ok().map(Ok)
             }

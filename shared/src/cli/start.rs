@@ -67,15 +67,15 @@ impl Start {
             return Ok(Exit::DONE);
         };
         let locked = planner.project.lock()?;
-        let mut snapshot = reconcile::settle(&planner, &locked)?;
+        let mut snapshot = reconcile::close_ended_runs(&planner, &locked)?;
         snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
-        let history = snapshot.standing.ledger.history(&command.name);
+        let history = snapshot.live.ledger.history(&command.name);
         history.count_start(snapshot.now);
         // A typed run is handed no items, so those that wait must still be found.
         if !command.each {
             history.last_run = Some(snapshot.now);
         }
-        snapshot.standing.save(&locked).map(|()| Exit::DONE)
+        snapshot.live.save(&locked).map(|()| Exit::DONE)
     }
 
     fn planner(&self) -> Result<Planner> {

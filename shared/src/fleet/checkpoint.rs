@@ -33,7 +33,7 @@ pub(crate) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
 fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
     let status =
         ["-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=normal"];
-    let listed = git.ask(&status).ok()?;
+    let listed = git.read(&status).ok()?;
     let mut files: Vec<_> = listed.lines().take(FILES_MAX).map(String::from).collect();
     let more = listed.lines().count() - files.len();
     files.extend((more > 0).then(|| format!("(and {more} more)")));

@@ -7,7 +7,7 @@ use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::json::Document;
 use crate::base::places::{sibling, var};
-use crate::store::holds::Holds;
+use crate::store::gate_records::GateRecords;
 use crate::store::pause::Fleet;
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -28,10 +28,10 @@ pub fn gate(timeout: Option<u64>) -> Result<Exit> {
     let pause = || {
         fleet
             .may_be_paused()
-            .then(|| fleet.halt(Time::now().unwrap_or(jiff::Timestamp::now().into())))
-            .filter(|halt| halt.pause.is_some())
+            .then(|| fleet.pause_state(Time::now().unwrap_or(jiff::Timestamp::now().into())))
+            .filter(|pause_state| pause_state.pause.is_some())
     };
-    let Some(halt) = pause() else { return Ok(Exit::DONE) };
+    let Some(pause_state) = pause() else { return Ok(Exit::DONE) };
     let call = Input::Stdin
         .unattended()?
         .read(Limit::mib(64))
@@ -39,19 +39,19 @@ pub fn gate(timeout: Option<u64>) -> Result<Exit> {
         .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
         .unwrap_or_default();
     let holds = match var("JSC_RUN") {
-        Some(run) => Holds::of_run(&fleet, &run),
+        Some(run) => GateRecords::of_run(&fleet, &run),
         None if is_control(&call) => return Ok(Exit::DONE),
-        None => Holds::of_session(&fleet, call["session_id"].as_str().unwrap_or("unknown")),
+        None => GateRecords::of_session(&fleet, call["session_id"].as_str().unwrap_or("unknown")),
     };
     // The other calls of a turn that has been ended come one by one, and must not each wait anew.
-    if holds.turn_ended().as_ref() != Some(&halt.id) {
+    if holds.turn_ended().as_ref() != Some(&pause_state.id) {
         let _holding = holds.hold();
         let timeout = Duration::from_secs(timeout.unwrap_or_else(hook::timeout));
         let margin = (timeout / 2).min(Duration::from_secs(30));
         if child::until(timeout - margin, || pause().is_none()) {
             return Ok(Exit::DONE);
         }
-        let _ = holds.note_turn_ended(&halt.id);
+        let _ = holds.note_turn_ended(&pause_state.id);
     }
     // Alone, `continue` would end the turn only after the tool had run.
     let deny = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": REASON });

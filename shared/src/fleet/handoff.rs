@@ -3,7 +3,7 @@
 use super::checkpoint;
 use super::parts::{Parts, add_note, render};
 use super::stop;
-use crate::agent::standing_orders;
+use crate::agent::system_prompt;
 use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::places::{show, var};
@@ -16,8 +16,8 @@ use crate::store::pause::Fleet;
 use crate::store::picks::Permissions;
 use crate::store::project::Project;
 use crate::store::record::{Cause, Record};
-use crate::store::runs::{Observed, RunDir};
-use crate::wire::fleet::{Judged, Verdict, Verdicts};
+use crate::store::runs::{ObservedRun, RunDir};
+use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
 use std::path::Path;
 
 const COST: &str =
@@ -30,7 +30,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
     let mut parts = Parts::default();
     let (state, header, name) = match run {
         Some(dir) => {
-            Fleet::here()?.manifest()?;
+            Fleet::here()?.revival_list()?;
             let observed = stop::observe(dir)?;
             from_record(&mut parts, dir, &observed, &env);
             // The same attempt handed off twice is one brief, and starts one run.
@@ -70,7 +70,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
     atomic::write(&path, add_note(brief, &note).as_bytes())?;
     let judged = match run {
         Some(dir) => stop::end_for_good(dir, Cause::Handoff)?,
-        None => Judged {
+        None => SessionVerdict {
             id: var("CLAUDE_CODE_SESSION_ID").unwrap_or(header.id),
             name,
             verdict: Verdict::HandedOff,
@@ -96,7 +96,7 @@ fn indented(text: &str) -> String {
         .join("\n")
 }
 
-fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environment) {
+fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environment) {
     let record = &run.record;
     parts.task.push(format!(
         "Run {} of `{}`, started at {}, was {} when this was written.",
@@ -127,15 +127,15 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &Observed, env: &Environmen
         record
             .skill
             .as_ref()
-            .map(|skill| format!("`{skill}`: read {}.", record.terms.agent.skill_file(skill))),
+            .map(|skill| format!("`{skill}`: read {}.", record.config.agent.skill_file(skill))),
     );
-    parts.editable.push(match record.terms.permissions {
+    parts.editable.push(match record.config.permissions {
         Permissions::Edit => format!("The files in {}.", record.folder().display()),
         Permissions::Full => {
             format!("The work is in {}; the run had full permissions.", record.folder().display())
         }
     });
-    parts.rules.push(standing_orders(record.terms.publish));
+    parts.rules.push(system_prompt(record.config.publish));
 }
 
 fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<String> {
@@ -148,7 +148,7 @@ fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<Str
         ("Its commits, newest first, 20 at most", format!("{base}..HEAD"))
     });
     let commits = checkpoint.uncommitted.as_ref().and_then(|_| {
-        Git { dir: folder, env }.ask(&["log", "--format=%h %s", "-20", &range, "--"]).ok()
+        Git { dir: folder, env }.read(&["log", "--format=%h %s", "-20", &range, "--"]).ok()
     });
     let commits = commits.map(|commits| {
         if commits.is_empty() {

@@ -9,11 +9,11 @@ use crate::base::places::{absolute, show, user_home};
 use crate::base::text;
 use crate::sources::environment::Environment;
 use crate::sources::roster::{self, Row};
-use crate::store::holds::Holds;
-use crate::store::live_ledger::Standing;
+use crate::store::gate_records::GateRecords;
+use crate::store::live_ledger::LiveLedger;
 use crate::store::pause::Fleet;
 use crate::store::project::all_states;
-use crate::store::runs::{Observed, RunDir};
+use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::fleet::{Session, SessionState, Source};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::RunState;
@@ -38,34 +38,34 @@ pub enum Roster {
     Line(String),
 }
 
-pub(crate) struct Own {
+pub(crate) struct OwnRun {
     pub dir: RunDir,
-    pub run: Observed,
+    pub run: ObservedRun,
 }
 
 /// The runs in flight, and the lost ones whose commands have not run since; with what could not be read.
-pub(crate) fn own_runs() -> Result<(Vec<Own>, Vec<Problem>)> {
+pub(crate) fn own_runs() -> Result<(Vec<OwnRun>, Vec<Problem>)> {
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
     for state in all_states()? {
-        let standing = match Standing::read(&state) {
-            Ok(standing) => standing,
+        let live = match LiveLedger::read(&state) {
+            Ok(live) => live,
             Err(problem) => {
                 problems.push(problem);
                 continue;
             }
         };
-        let lost = standing.ledger.commands.values().flat_map(|history| &history.lost);
+        let lost = live.ledger.commands.values().flat_map(|history| &history.lost);
         let lost: Vec<_> = lost.filter_map(|id| RunDir::of(&state, id)?.observe().ok()?).collect();
-        let own = |run: Observed| Some(Own { dir: RunDir::of(&state, &run.record.id)?, run });
-        runs.extend(standing.in_flight.into_iter().chain(lost).filter_map(own));
-        problems.extend(standing.damaged.into_iter().map(|(_, problem)| problem));
+        let own = |run: ObservedRun| Some(OwnRun { dir: RunDir::of(&state, &run.record.id)?, run });
+        runs.extend(live.in_flight.into_iter().chain(lost).filter_map(own));
+        problems.extend(live.damaged.into_iter().map(|(_, problem)| problem));
     }
     Ok((runs, problems))
 }
 
-impl Own {
-    pub(crate) fn holds(&self, fleet: &Fleet) -> Holds {
-        Holds::of_run(fleet, &self.run.record.id)
+impl OwnRun {
+    pub(crate) fn holds(&self, fleet: &Fleet) -> GateRecords {
+        GateRecords::of_run(fleet, &self.run.record.id)
     }
 
     pub(crate) fn session(&self, fleet: &Fleet) -> Session {
@@ -104,15 +104,15 @@ impl Own {
 }
 
 /// A session that we did not start.
-pub(crate) struct Foreign {
+pub(crate) struct OtherSession {
     pub session: Session,
     /// The id by which the gate knows it.
     pub conversation: Option<String>,
 }
 
-impl Foreign {
+impl OtherSession {
     pub(crate) fn is_held(&self, fleet: &Fleet, pause: Option<&str>) -> bool {
-        let holds = self.conversation.as_ref().map(|id| Holds::of_session(fleet, id));
+        let holds = self.conversation.as_ref().map(|id| GateRecords::of_session(fleet, id));
         holds.is_some_and(|holds| {
             holds.is_holding() || (pause.is_some() && holds.turn_ended().as_deref() == pause)
         })
@@ -162,10 +162,10 @@ impl Roster {
 /// The rows that are neither over nor ours, judged by their sockets.
 pub(crate) fn foreign(
     rows: &[Row],
-    own: &[Own],
+    own: &[OwnRun],
     sockets: Option<&Path>,
     now: Time,
-) -> Vec<Foreign> {
+) -> Vec<OtherSession> {
     let usual = usual_sockets().filter(|dir| dir.is_dir());
     let alive = |row: &Row| match (row.socket()?, sockets) {
         (socket, Some(dir)) => Some(dir.join(socket).exists()),
@@ -173,8 +173,11 @@ pub(crate) fn foreign(
         (socket, None) => Some(usual.as_ref()?.join(socket).exists() && row.pid.is_some()),
     };
     let rows = rows.iter().filter(|row| !row.is_over(now) && !own.iter().any(|run| run.is(row)));
-    rows.map(|row| Foreign { session: row.judge(alive(row)), conversation: row.session_id.clone() })
-        .collect()
+    rows.map(|row| OtherSession {
+        session: row.judge(alive(row)),
+        conversation: row.session_id.clone(),
+    })
+    .collect()
 }
 
 pub(crate) fn claude_config_dir() -> Option<PathBuf> {

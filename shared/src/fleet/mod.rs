@@ -1,6 +1,5 @@
 //! Everything at work on this machine: sessions, pause, the gate, revival and handoff.
 
-mod census;
 mod checkpoint;
 pub(crate) mod gate;
 pub(crate) mod handoff;
@@ -10,3 +9,4 @@ pub(crate) mod pause;
 pub(crate) mod revival;
 pub(crate) mod sessions;
 pub(crate) mod stop;
+mod verdicts;

@@ -1,22 +1,22 @@
 //! `pause`, `resume` and `resume-at`.
 
-use super::census::{Census, GOES_AHEAD, judge_foreign, judge_released, judge_run};
 use super::checkpoint;
-use super::members::{self, Own};
+use super::members::{self, OwnRun};
 use super::revival;
 use super::stop;
+use super::verdicts::{GOES_AHEAD, Members, release_verdict, run_verdict, session_verdict};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::places::var;
 use crate::base::{child, output};
 use crate::sources::environment::Environment;
 use crate::store::file::Version;
-use crate::store::holds::Holds;
-use crate::store::pause::{Fleet, Manifest};
+use crate::store::gate_records::GateRecords;
+use crate::store::pause::{Fleet, RevivalList};
 use crate::store::project::{self, all_states};
 use crate::store::record::Cause;
 use crate::timer::crontab;
-use crate::wire::fleet::{Judged, Verdict, Verdicts};
+use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
 use crate::wire::runs::RunState;
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ const RESUME_COST: &str =
     "Nothing more. A run whose conversation is gone goes on from its checkpoint alone.";
 
 /// Returns once every start that had not seen the pause is on record.
-fn outlast_starts() -> Result<()> {
+fn wait_for_starts() -> Result<()> {
     for state in all_states()? {
         // Where the lock cannot be taken, nothing can start either.
         let _ = project::lock(&state);
@@ -37,15 +37,15 @@ fn outlast_starts() -> Result<()> {
 pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     fleet.begin_pause(false, now, &fleet.lock()?)?;
-    outlast_starts()?;
-    let (census, id) = (Census::take(now)?, fleet.halt(now).id);
+    wait_for_starts()?;
+    let (census, id) = (Members::take(now)?, fleet.pause_state(now).id);
     // The caller's own session is busy running this, and cannot reach its gate.
     let caller = var("CLAUDE_CODE_SESSION_ID");
     let mut verdicts = Vec::new();
     child::until(wait, || {
-        let own = census.own.iter().map(|run| (judge_run(run, &fleet), false));
+        let own = census.own.iter().map(|run| (run_verdict(run, &fleet), false));
         let foreign = census.foreign.iter().map(|other| {
-            (judge_foreign(other, &fleet, &id), caller.is_some() && other.conversation == caller)
+            (session_verdict(other, &fleet, &id), caller.is_some() && other.conversation == caller)
         });
         let judged: Vec<_> = own.chain(foreign).collect();
         let settled = judged
@@ -54,7 +54,7 @@ pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
         verdicts = judged.into_iter().map(|(judged, _)| judged).collect();
         settled
     });
-    let any = |verdict| verdicts.iter().any(|judged: &Judged| judged.verdict == verdict);
+    let any = |verdict| verdicts.iter().any(|judged: &SessionVerdict| judged.verdict == verdict);
     let exit = match any(Verdict::Unreachable) {
         true => Exit::UNREACHABLE,
         false => {
@@ -67,25 +67,25 @@ pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
 pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     // A roster that cannot be had is no reason to stay paused.
-    let foreign = Census::take(now).map(|census| census.foreign).unwrap_or_default();
+    let foreign = Members::take(now).map(|census| census.foreign).unwrap_or_default();
     let lock = fleet.lock()?;
-    let manifest = fleet.manifest()?;
+    let revival_list = fleet.revival_list()?;
     let (own, _) = members::own_runs()?;
     let held = own.iter().filter(|run| run.holds(&fleet).is_holding());
     let mut verdicts: Vec<_> = held
-        .map(|own| Judged::run(&own.run.record, Verdict::Resumed, Some(GOES_AHEAD.into())))
+        .map(|own| SessionVerdict::run(&own.run.record, Verdict::Resumed, Some(GOES_AHEAD.into())))
         .collect();
-    let id = fleet.halt(now).id;
-    verdicts.extend(foreign.iter().filter_map(|other| judge_released(other, &fleet, &id)));
-    if let Some(manifest) = manifest {
-        fleet.save_manifest(&Manifest { not_before: now, ..manifest }, &lock)?;
+    let id = fleet.pause_state(now).id;
+    verdicts.extend(foreign.iter().filter_map(|other| release_verdict(other, &fleet, &id)));
+    if let Some(revival_list) = revival_list {
+        fleet.save_revival_list(&RevivalList { not_before: now, ..revival_list }, &lock)?;
     }
     fleet.end_pause(&lock)?;
-    Holds::clear_sessions(&fleet);
+    GateRecords::clear_sessions(&fleet);
     drop(lock);
     // A run whose turn the gate has just ended is about to be suspended.
     // Its supervisor clears the gate's record after writing the end, but before letting go.
-    let is_ending = |own: &Own| {
+    let is_ending = |own: &OwnRun| {
         let gated = own.holds(&fleet).turn_ended().is_some();
         own.dir.observe().ok().flatten().is_some_and(|run| {
             run.state == RunState::Running && (gated || run.record.latest.end.is_some())
@@ -109,22 +109,22 @@ pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     let env = Environment::inherited()?;
     let lock = fleet.lock()?;
     fleet.pause()?;
-    let mut manifest = Manifest {
+    let mut revival_list = RevivalList {
         version: Version,
         not_before,
-        runs: fleet.manifest()?.map(|old| old.runs).unwrap_or_default(),
+        runs: fleet.revival_list()?.map(|old| old.runs).unwrap_or_default(),
     };
     // The file of a wait that has run out would come back into force with the new time.
-    if fleet.halt(now).pause.is_none() {
+    if fleet.pause_state(now).pause.is_none() {
         fleet.end_pause(&lock)?;
     }
-    fleet.save_manifest(&manifest, &lock)?;
+    fleet.save_revival_list(&revival_list, &lock)?;
     fleet.begin_pause(true, now, &lock)?;
-    outlast_starts()?;
-    let census = Census::take(now)?;
+    wait_for_starts()?;
+    let census = Members::take(now)?;
     let in_flight = || census.own.iter().filter(|own| own.run.state.is_in_flight());
-    manifest.runs = in_flight().map(|own| checkpoint::of_run(&own.run.record, &env)).collect();
-    fleet.save_manifest(&manifest, &lock)?;
+    revival_list.runs = in_flight().map(|own| checkpoint::of_run(&own.run.record, &env)).collect();
+    fleet.save_revival_list(&revival_list, &lock)?;
     drop(lock);
     in_flight()
         .try_for_each(|own| own.dir.ask_to_end(own.run.record.number(), Cause::Suspension))?;
@@ -134,8 +134,8 @@ pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
         .map(|own| stop::end(&own.dir, Cause::Suspension))
         .collect::<Result<Vec<_>>>()?;
     let exit = Exit::yes_if(verdicts.iter().all(|judged| judged.verdict != Verdict::Unconfirmed));
-    let id = fleet.halt(now).id;
-    verdicts.extend(census.foreign.iter().map(|other| judge_foreign(other, &fleet, &id)));
+    let id = fleet.pause_state(now).id;
+    verdicts.extend(census.foreign.iter().map(|other| session_verdict(other, &fleet, &id)));
     crontab::missing_clock().inspect(|warning| output::warn(warning));
     Ok((Verdicts { verdicts, cost: WAIT_COST.into(), until: Some(not_before), brief: None }, exit))
 }

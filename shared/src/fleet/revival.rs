@@ -1,7 +1,7 @@
 //! Continues suspended runs, one at a time: a burst of launches loses some of them.
 
 use super::checkpoint;
-use super::members::{self, Own};
+use super::members::{self, OwnRun};
 use super::stop;
 use crate::agent;
 use crate::base::child;
@@ -11,12 +11,12 @@ use crate::base::lock::Lock;
 use crate::cli::tick::Tick;
 use crate::plan::planner::Planner;
 use crate::plan::prompt;
-use crate::start::launch::Recorded;
+use crate::start::launch::RecordedAttempt;
 use crate::start::started::Started;
 use crate::store::pause::Fleet;
 use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;
-use crate::wire::fleet::{Judged, Verdict};
+use crate::wire::fleet::{SessionVerdict, Verdict};
 use crate::wire::runs::RunState;
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The tick's part. `seen` says that it has come across a suspended run.
 fn after_tick(seen: bool) -> Started {
-    let revived = Fleet::here().and_then(|fleet| match seen || fleet.has_manifest() {
+    let revived = Fleet::here().and_then(|fleet| match seen || fleet.has_revival_list() {
         true => revive_all(&fleet, false).map(|(_, started)| started),
         false => Ok(Started::default()),
     });
@@ -33,7 +33,7 @@ fn after_tick(seen: bool) -> Started {
 }
 
 /// Does nothing during a pause. Unless `insist`, it leaves the work to whoever is at it already.
-pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, Started)> {
+pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerdict>, Started)> {
     let (mut verdicts, mut started) = (Vec::new(), Started::default());
     let path = fleet.0.join("revival.lock");
     let turn = if insist { Some(Lock::wait_for(&path)?) } else { Lock::try_for(&path)? };
@@ -41,7 +41,7 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, St
         return Ok((verdicts, started));
     }
     let (runs, problems) = members::own_runs()?;
-    let listed = fleet.manifest()?.map(|manifest| manifest.runs).unwrap_or_default();
+    let listed = fleet.revival_list()?.map(|revival_list| revival_list.runs).unwrap_or_default();
     let mut previous = runs.iter().find(|own| is_starting(&own.dir)).map(|own| &own.dir);
     let mut finished = problems.is_empty();
     for own in &runs {
@@ -53,7 +53,7 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, St
             RunState::Suspended
                 if previous.is_some_and(|dir| !child::until(PATIENCE, || !is_starting(dir))) =>
             {
-                verdicts.push(Judged::run(
+                verdicts.push(SessionVerdict::run(
                     record,
                     Verdict::Suspended,
                     Some(
@@ -81,13 +81,13 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, St
             _ => continue,
         };
         finished &= verdict != Verdict::Suspended;
-        verdicts.push(Judged::run(record, verdict, message));
+        verdicts.push(SessionVerdict::run(record, verdict, message));
     }
     started.errors.extend(problems.into_iter().map(Error::from));
     if finished {
         let lock = fleet.lock()?;
-        if fleet.halt(Time::now()?).pause.is_none() {
-            fleet.remove_manifest(&lock)?;
+        if fleet.pause_state(Time::now()?).pause.is_none() {
+            fleet.remove_revival_list(&lock)?;
         }
     }
     Ok((verdicts, started))
@@ -96,12 +96,12 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<Judged>, St
 /// Whether no pause is in force. The file of one whose time is up goes, so the gate is cheap again.
 fn is_over(fleet: &Fleet) -> Result<bool> {
     let lock = fleet.lock()?;
-    let halt = fleet.halt(Time::now()?);
-    halt.damage.map_or(Ok(()), Err)?;
-    if halt.pause.is_none() {
+    let pause_state = fleet.pause_state(Time::now()?);
+    pause_state.damage.map_or(Ok(()), Err)?;
+    if pause_state.pause.is_none() {
         fleet.end_pause(&lock)?;
     }
-    Ok(halt.pause.is_none())
+    Ok(pause_state.pause.is_none())
 }
 
 /// A revived run that has not accepted its prompt yet.
@@ -118,11 +118,11 @@ enum Revived {
 }
 
 /// The run has kept its slot and is still open in the ledger, so neither pace nor `$LAST_RUN` moves.
-fn revive(own: &Own) -> Result<Revived> {
+fn revive(own: &OwnRun) -> Result<Revived> {
     let planner = Planner::of_run(&own.run.record)?;
     let notes = checkpoint::describe(&checkpoint::of_run(&own.run.record, planner.env()?));
     // A launch that fails would end the run, and the next caller's PATH may be a better one.
-    agent::program(&own.run.record.terms, planner.env()?)
+    agent::program(&own.run.record.config, planner.env()?)
         .map_err(|why| Error::input(format!("run {} stays suspended: {why}", own.dir.id())))?;
     let locked = planner.project.lock()?;
     let (snapshot, run) = (planner.snapshot()?, stop::observe(&own.dir)?);
@@ -130,7 +130,7 @@ fn revive(own: &Own) -> Result<Revived> {
     if run.state != RunState::Suspended {
         return Ok(Revived::Waits(format!("it is {} by now", run.state)));
     }
-    if snapshot.halt.pause.is_some() {
+    if snapshot.pause_state.pause.is_some() {
         return Ok(Revived::Waits("the fleet is paused again".into()));
     }
     if let Some(cause) =
@@ -139,13 +139,13 @@ fn revive(own: &Own) -> Result<Revived> {
         drop(locked);
         return stop::end(&own.dir, cause).map(|_| Revived::Waits(cause.asked().into()));
     }
-    let limit = snapshot.limits.get(&record.terms.agent).and_then(|limit| limit.as_ref().ok());
+    let limit = snapshot.limits.get(&record.config.agent).and_then(|limit| limit.as_ref().ok());
     if let Some(limit) =
-        limit.filter(|limit| limit.until > snapshot.now && record.terms.runner.is_none())
+        limit.filter(|limit| limit.until > snapshot.now && record.config.runner.is_none())
     {
         return Ok(Revived::Waits(format!(
             "{} is at its usage limit until {}",
-            record.terms.agent,
+            record.config.agent,
             limit.until.local()
         )));
     }
@@ -162,7 +162,7 @@ fn revive(own: &Own) -> Result<Revived> {
     own.dir.set_fallback(record.number(), &afresh)?;
     let lock = own.dir.begin(&record, &if knows_task { prompt::revive(&notes) } else { afresh })?;
     drop(locked);
-    Ok(Revived::Launched(Recorded { dir: own.dir.clone(), record, lock }.launch(&planner)))
+    Ok(Revived::Launched(RecordedAttempt { dir: own.dir.clone(), record, lock }.launch(&planner)))
 }
 
 impl Tick {

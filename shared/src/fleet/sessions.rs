@@ -1,6 +1,6 @@
 //! `jsc-sessions`: the fleet as it stands now.
 
-use super::members::{self, Foreign};
+use super::members::{self, OtherSession};
 use crate::base::child::{self, Status};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
@@ -81,10 +81,10 @@ impl Query {
             return Ok((document, Exit::BAD_INPUT));
         };
         let (fleet, now) = (Fleet::here()?, Time::now()?);
-        let halt = fleet.halt(now);
-        let with_gate = |foreign: Foreign| {
+        let pause_state = fleet.pause_state(now);
+        let with_gate = |foreign: OtherSession| {
             let held = foreign.session.state != SessionState::Absent
-                && foreign.is_held(&fleet, halt.pause.map(|_| &*halt.id));
+                && foreign.is_held(&fleet, pause_state.pause.map(|_| &*pause_state.id));
             if held {
                 Session {
                     state: SessionState::Paused,

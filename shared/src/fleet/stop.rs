@@ -11,8 +11,8 @@ use crate::start::reconcile;
 use crate::store::pause::Fleet;
 use crate::store::project;
 use crate::store::record::{Cause, End, Record};
-use crate::store::runs::{Observed, RunDir};
-use crate::wire::fleet::{Judged, Verdict, Verdicts};
+use crate::store::runs::{ObservedRun, RunDir};
+use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
 use crate::wire::runs::RunState;
 use std::time::Duration;
 
@@ -20,51 +20,54 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(60);
 const COST: &str = "The answer in flight and the run's background jobs are lost. Commits stay, and so does a worktree with uncommitted changes.";
 
-impl Judged {
-    pub(crate) fn run(record: &Record, verdict: Verdict, message: Option<String>) -> Judged {
-        Judged { id: record.id.clone(), name: record.command.clone(), verdict, message }
+impl SessionVerdict {
+    pub(crate) fn run(
+        record: &Record,
+        verdict: Verdict,
+        message: Option<String>,
+    ) -> SessionVerdict {
+        SessionVerdict { id: record.id.clone(), name: record.command.clone(), verdict, message }
     }
 }
 
-pub(crate) fn observe(dir: &RunDir) -> Result<Observed> {
+pub(crate) fn observe(dir: &RunDir) -> Result<ObservedRun> {
     dir.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", dir.id())))
 }
 
 pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
-    Fleet::here()?.manifest()?;
+    Fleet::here()?.revival_list()?;
     let judged = end_for_good(dir, Cause::Stop)?;
     let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
     Ok((Verdicts { verdicts: vec![judged], cost: COST.into(), ..Verdicts::default() }, exit))
 }
 
 /// Ends a run, and takes it out of the manifest and off the list of the lost.
-pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<Judged> {
+pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
     let judged = end(dir, cause)?;
     let fleet = Fleet::here()?;
-    if fleet.has_manifest() {
+    if fleet.has_revival_list() {
         let lock = fleet.lock()?;
-        if let Some(mut manifest) = fleet.manifest()? {
-            manifest.runs.retain(|checkpoint| checkpoint.run != dir.id());
-            fleet.save_manifest(&manifest, &lock)?;
+        if let Some(mut revival_list) = fleet.revival_list()? {
+            revival_list.runs.retain(|checkpoint| checkpoint.run != dir.id());
+            fleet.save_revival_list(&revival_list, &lock)?;
         }
     }
     let run = observe(dir)?;
     if run.state == RunState::Lost && cause == Cause::Stop {
         let planner = Planner::of_run(&run.record)?;
         let locked = planner.project.lock()?;
-        let mut standing = reconcile::settle(&planner, &locked)?.standing;
-        standing
-            .ledger
+        let mut live = reconcile::close_ended_runs(&planner, &locked)?.live;
+        live.ledger
             .commands
             .values_mut()
             .for_each(|history| history.lost.retain(|lost| lost != dir.id()));
-        standing.save(&locked)?;
+        live.save(&locked)?;
     }
     Ok(judged)
 }
 
 /// Brings a run to an end for `cause`, unless it has ended for another.
-pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<Judged> {
+pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
     let mut run = observe(dir)?;
     if run.state == RunState::Running && !run.orphaned {
         dir.ask_to_end(run.record.number(), cause)?;
@@ -86,13 +89,13 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<Judged> {
         (RunState::Stopped, end) => (Verdict::Stopped, end.and_then(|end| end.message.clone())),
         (ended, _) => (Verdict::Absent, Some(format!("it had ended: {ended}"))),
     };
-    Ok(Judged::run(&run.record, verdict, message))
+    Ok(SessionVerdict::run(&run.record, verdict, message))
 }
 
 /// Writes the end of a run that has no supervisor to do it. The project's lock keeps a revival out.
-fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result<Observed> {
+fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result<ObservedRun> {
     let _locked = project::lock(dir.state())?;
-    let Observed { mut record, state, .. } = observe(dir)?;
+    let ObservedRun { mut record, state, .. } = observe(dir)?;
     if still(state) {
         let now = Time::now()?;
         record.latest.accepted = record.latest.may_have_worked();

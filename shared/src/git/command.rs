@@ -39,21 +39,21 @@ pub(crate) struct Git<'a> {
 }
 
 impl Git<'_> {
-    pub(crate) fn ask(&self, args: &[&str]) -> Answer {
-        self.tell(args, b"")
+    pub(crate) fn read(&self, args: &[&str]) -> Answer {
+        self.read_with_stdin(args, b"")
     }
 
-    pub(crate) fn tell(&self, args: &[&str], stdin: &[u8]) -> Answer {
+    pub(crate) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> Answer {
         self.answer(args, &self.run(args, stdin, LOCAL, None))
     }
 
     /// For a change to refs or worktrees. Even if we are killed, the turn lasts as long as git does.
-    pub(crate) fn change(&self, turn: Option<&Lock>, args: &[&str]) -> Answer {
+    pub(crate) fn write_locked(&self, turn: Option<&Lock>, args: &[&str]) -> Answer {
         self.answer(args, &self.run(args, b"", LOCAL, turn))
     }
 
     /// For what talks to the remote, within `$JSC_GIT_TIMEOUT` seconds.
-    pub(crate) fn call(&self, args: &[&str]) -> Answer {
+    pub(crate) fn remote(&self, args: &[&str]) -> Answer {
         let seconds = self.env.get("JSC_GIT_TIMEOUT").and_then(|text| text::digits(&text));
         self.answer(
             args,
@@ -62,20 +62,20 @@ impl Git<'_> {
     }
 
     /// The commit that a full ref name, or `HEAD`, stands at.
-    pub(crate) fn commit(&self, name: &str) -> Option<String> {
-        self.ask(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).ok()
+    pub(crate) fn resolve(&self, name: &str) -> Option<String> {
+        self.read(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).ok()
     }
 
     /// The branch that is checked out; `None` on a detached `HEAD`.
     pub(crate) fn current_branch(&self) -> Option<String> {
-        self.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
+        self.read(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
     }
 
     /// Even on TERM, git now and then leaves a lock behind in the user's repository.
     fn run(&self, args: &[&str], stdin: &[u8], timeout: Duration, turn: Option<&Lock>) -> Finished {
         let mut git = self.env.apply(Command::new("git"));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        child::run_delicate(git.args(args).envs(VARIABLES), stdin, timeout, Limit::mib(64), turn)
+        child::run_with_grace(git.args(args).envs(VARIABLES), stdin, timeout, Limit::mib(64), turn)
     }
 
     fn answer(&self, args: &[&str], finished: &Finished) -> Answer {

@@ -36,11 +36,11 @@ pub(crate) struct Repo<'a> {
 
 impl Repo<'_> {
     pub(crate) fn has_remote(&self) -> bool {
-        self.git.ask(&["config", "--get", &format!("remote.{REMOTE}.url")]).is_ok()
+        self.git.read(&["config", "--get", &format!("remote.{REMOTE}.url")]).is_ok()
     }
 
     /// Git's own locks fail instead of waiting, so our changes to refs and worktrees take turns.
-    pub(crate) fn take_turn(&self) -> Option<Lock> {
+    pub(crate) fn lock_git(&self) -> Option<Lock> {
         Lock::wait_for(&self.state.join("git.lock")).ok()
     }
 
@@ -63,7 +63,7 @@ impl Repo<'_> {
     fn fetch_now(&self) -> Answer {
         let configured = self
             .git
-            .ask(&["config", "--get-all", &format!("remote.{REMOTE}.fetch")])
+            .read(&["config", "--get-all", &format!("remote.{REMOTE}.fetch")])
             .unwrap_or_default();
         // A mirror's refspecs would move the user's own branches.
         let mut specs: Vec<_> =
@@ -83,37 +83,37 @@ impl Repo<'_> {
         ];
         let _turn = Lock::wait_for(&self.state.join("fetch.lock"));
         let Some(name) = self.shared_ref else {
-            return self.git.call(&[&fetch[..], &specs].concat());
+            return self.git.remote(&[&fetch[..], &specs].concat());
         };
         // A pattern, so that a ref that is not there yet is no error; and fetched into a ref that is
         // not there either, so that one which was removed is not taken for unchanged.
-        self.git.ask(&["update-ref", "-d", MIRROR])?;
+        self.git.read(&["update-ref", "-d", MIRROR])?;
         let shared = format!("+{name}*:{MIRRORS}");
-        match self.git.call(&[&fetch[..], &specs, &[&shared]].concat()) {
+        match self.git.remote(&[&fetch[..], &specs, &[&shared]].concat()) {
             // A branch that cannot be stored (`fix/a`, where `fix` was) must not hold the schedule.
             Err(why) if why.contains("refs/") || why.contains("local refs") => {
-                self.git.call(&[&fetch[..], &[&shared]].concat())?
+                self.git.remote(&[&fetch[..], &[&shared]].concat())?
             }
             answer => answer?,
         };
-        self.git.ask(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])
+        self.git.read(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])
     }
 
     /// The name and commit that fresh runs start from: origin's default branch, else `HEAD`.
     pub(crate) fn base(&self) -> Option<(String, String)> {
         let remote = |branch: &str| {
             let name = format!("{REMOTE}/{branch}");
-            self.git.commit(&format!("refs/remotes/{name}")).map(|commit| (name, commit))
+            self.git.resolve(&format!("refs/remotes/{name}")).map(|commit| (name, commit))
         };
         let current = || remote(&self.git.current_branch()?);
         let default = ["HEAD", "main", "master"].into_iter().find_map(remote).or_else(current);
-        default.or_else(|| Some(("HEAD".into(), self.git.commit("HEAD")?)))
+        default.or_else(|| Some(("HEAD".into(), self.git.resolve("HEAD")?)))
     }
 
     /// Whether a commit holds a file, through links too.
-    pub(crate) fn holds(&self, commit: &str, file: &str) -> bool {
+    pub(crate) fn has_file(&self, commit: &str, file: &str) -> bool {
         let asked = format!("{commit}:{file}\n");
-        let found = self.git.tell(
+        let found = self.git.read_with_stdin(
             &["cat-file", "--batch-check=%(objecttype)", "--follow-symlinks"],
             asked.as_bytes(),
         );
@@ -125,13 +125,13 @@ impl Repo<'_> {
         let local = format!("refs/heads/{name}");
         if name.starts_with('-')
             || ["HEAD", "@"].contains(&name)
-            || self.git.ask(&["check-ref-format", &local]).is_err()
+            || self.git.read(&["check-ref-format", &local]).is_err()
         {
             return Branch::Missing;
         }
-        if self.git.commit(&local).is_none() {
+        if self.git.resolve(&local).is_none() {
             let absent = self.fetch().clone().map_or_else(Branch::Unknown, |_| Branch::Missing);
-            let tracked = self.git.commit(&format!("refs/remotes/{REMOTE}/{name}"));
+            let tracked = self.git.resolve(&format!("refs/remotes/{REMOTE}/{name}"));
             return if tracked.is_some() { Branch::Free } else { absent };
         }
         self.checked_out(name).map_or(Branch::Free, Branch::CheckedOut)
@@ -140,12 +140,12 @@ impl Repo<'_> {
     /// The commits at which a branch stands: here, then on origin as last fetched.
     pub(crate) fn tips(&self, branch: &str) -> Vec<String> {
         let names = [format!("refs/heads/{branch}"), format!("refs/remotes/{REMOTE}/{branch}")];
-        names.iter().filter_map(|name| self.git.commit(name)).collect()
+        names.iter().filter_map(|name| self.git.resolve(name)).collect()
     }
 
     /// The worktree that has this branch.
     pub(crate) fn checked_out(&self, branch: &str) -> Option<String> {
-        let path = self.git.ask(&[
+        let path = self.git.read(&[
             "for-each-ref",
             "--format=%(worktreepath)",
             &format!("refs/heads/{branch}"),

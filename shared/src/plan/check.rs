@@ -9,7 +9,7 @@ use crate::sources::environment::Environment;
 use crate::sources::{due, each};
 use crate::store::file::Loaded;
 use crate::store::history::History;
-use crate::store::runs::Observed;
+use crate::store::runs::ObservedRun;
 use crate::wire::plan::CheckOutcome;
 use crate::wire::runs::RunState;
 use crate::wire::schedule::Command;
@@ -72,17 +72,23 @@ pub(crate) struct Facts {
     /// The run that a `for` has had, and how that stands, if its record is still kept.
     pub earlier: Loaded<Option<(String, Option<RunState>)>>,
     /// The run that is to be resumed.
-    pub run: Loaded<Option<Box<Observed>>>,
+    pub run: Loaded<Option<Box<ObservedRun>>>,
     pub branch: Branch,
     /// The other machine that has had, or has, that run.
     pub host: Option<String>,
     /// Why the skill on the item's branch will not do.
-    pub unfit: Option<String>,
+    pub skill_problem: Option<String>,
 }
 
 impl Default for Facts {
     fn default() -> Facts {
-        Facts { earlier: Ok(None), run: Ok(None), branch: Branch::Free, host: None, unfit: None }
+        Facts {
+            earlier: Ok(None),
+            run: Ok(None),
+            branch: Branch::Free,
+            host: None,
+            skill_problem: None,
+        }
     }
 }
 
@@ -120,25 +126,23 @@ impl Checker<'_> {
         let mut finished = child::run(&mut shell, b"", self.timeout, STREAM);
         finished.stderr = self.env.redact(&text::lossy(&finished.stderr)).into_bytes();
         let printed = text::lossy(&finished.stdout);
-        let last_words =
-            finished.last_words().map(|words| format!(" ({words})")).unwrap_or_default();
+        let last_stderr_line =
+            finished.last_stderr_line().map(|words| format!(" ({words})")).unwrap_or_default();
         match finished.status {
             Status::Exited(0) if !due::is_due(&printed) => {
-                Check::NoWork(format!("the check found no work{last_words}"))
+                Check::NoWork(format!("the check found no work{last_stderr_line}"))
             }
-            Status::Exited(0) if command.each => {
-                items(&printed).map_or_else(
-                    |why| {
-                        Check::Failed(self.env.redact(&format!(
-                            "the check printed no list of items: {why}{last_words}"
-                        )))
-                    },
-                    Check::Found,
-                )
-            }
+            Status::Exited(0) if command.each => items(&printed).map_or_else(
+                |why| {
+                    Check::Failed(self.env.redact(&format!(
+                        "the check printed no list of items: {why}{last_stderr_line}"
+                    )))
+                },
+                Check::Found,
+            ),
             Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
             // As grep and jsc-due say no.
-            Status::Exited(1) if last_words.is_empty() => {
+            Status::Exited(1) if last_stderr_line.is_empty() => {
                 Check::NoWork("the check found no work (exit 1)".into())
             }
             _ => Check::Failed(format!("the check {}", finished.account())),

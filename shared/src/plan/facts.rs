@@ -11,12 +11,12 @@ use crate::store::file::Loaded;
 use crate::store::keys;
 use crate::store::picks::CheckoutKind;
 use crate::store::pin::Pin;
-use crate::store::runs::{Observed, RunDir};
+use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::schedule::Command;
 use std::path::Path;
 
 impl Planner {
-    pub(crate) fn look_into(
+    pub(crate) fn gather_facts(
         &self,
         work: &mut Work,
         command: &Command,
@@ -32,7 +32,7 @@ impl Planner {
         Ok(())
     }
 
-    fn observe(&self, id: &str) -> Loaded<Option<Observed>> {
+    fn observe(&self, id: &str) -> Loaded<Option<ObservedRun>> {
         RunDir::of(&self.project.state, id).map_or(Ok(None), |dir| dir.observe())
     }
 
@@ -49,7 +49,7 @@ impl Planner {
             (run, state)
         };
         let mut facts = Facts {
-            earlier: snapshot.standing.run_for(&hash).map(|run| run.map(with_state)),
+            earlier: snapshot.live.run_for(&hash).map(|run| run.map(with_state)),
             ..Facts::default()
         };
         // Of our own runs, the records here know better than the ref.
@@ -97,12 +97,12 @@ impl Planner {
         repo.fetch();
         let tips = repo.tips(name);
         // As a failed start, one such item would be found at every tick and back the others off.
-        let file = settings.terms.agent.skill_file(&command.skill);
-        if command.text.is_none() && tips.first().is_some_and(|tip| !repo.holds(tip, &file)) {
-            facts.unfit =
+        let file = settings.config.agent.skill_file(&command.skill);
+        if command.is_skill() && tips.first().is_some_and(|tip| !repo.has_file(tip, &file)) {
+            facts.skill_problem =
                 Some(format!("{file} is not in its branch: merge the default branch into it"));
         } else if let Some(pin) = snapshot.picks.pin(&command.name) {
-            facts.unfit = against_pin(pin, &repo, &tips);
+            facts.skill_problem = against_pin(pin, &repo, &tips);
         }
         Ok(())
     }
@@ -114,12 +114,12 @@ impl Planner {
             facts.host = snapshot
                 .share
                 .as_ref()
-                .and_then(|share| share.view.board.host_of(id))
+                .and_then(|share| share.view.shared_state.host_of(id))
                 .map(String::from);
             return Ok(facts);
         };
         let record = &run.record;
-        if snapshot.standing.user_of(record).is_some() {
+        if snapshot.live.run_using_checkout(record).is_some() {
             facts.branch = Branch::CheckedOut(show(record.folder()));
         } else if let Some(worktree) =
             record.worktree.as_ref().filter(|_| !record.folder().exists())
@@ -137,7 +137,7 @@ impl Planner {
             if let Some(began) = &worktree.made_at {
                 tips.retain(|tip| !pin.is_alike_in(&repo, began, tip));
             }
-            facts.unfit = against_pin(pin, &repo, &tips);
+            facts.skill_problem = against_pin(pin, &repo, &tips);
         }
         Ok(facts)
     }

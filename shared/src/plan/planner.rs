@@ -1,7 +1,7 @@
 //! Gathers what the decision needs for one pass over one project: checks, and facts about items.
 
 use super::check::{self, Check, Checker};
-use super::decide::{Leeway, could_start, decide, wants_check};
+use super::decide::{Overrides, could_start, decide, wants_check};
 use super::remote::Remote;
 use super::settings::Settings;
 use super::snapshot::Snapshot;
@@ -94,23 +94,23 @@ impl Planner {
 
     /// Decides a command as things stand now, running its check if it could start. The start is
     /// dated before the check, so nothing can fall between two checks.
-    pub(crate) fn plan(&self, command: &Command, leeway: Leeway) -> Result<Vec<Decision>> {
+    pub(crate) fn plan(&self, command: &Command, overrides: Overrides) -> Result<Vec<Decision>> {
         let mut snapshot = self.snapshot()?;
-        if could_start(command, &snapshot, leeway) {
+        if could_start(command, &snapshot, overrides) {
             if snapshot.is_shared(command) {
                 self.look_at_remote()?;
                 snapshot = self.snapshot()?;
             }
             self.compare_base(command, &mut snapshot)?;
         }
-        if !wants_check(command, &snapshot, leeway) {
-            return Ok(decide(command, &snapshot, &Check::SKIPPED, leeway));
+        if !wants_check(command, &snapshot, overrides) {
+            return Ok(decide(command, &snapshot, &Check::SKIPPED, overrides));
         }
         let mut check = self.check(command, &snapshot)?;
         if let Check::Found(work) = &mut check {
-            work.iter_mut().try_for_each(|work| self.look_into(work, command, &snapshot))?;
+            work.iter_mut().try_for_each(|work| self.gather_facts(work, command, &snapshot))?;
         }
-        Ok(decide(command, &snapshot, &check, leeway))
+        Ok(decide(command, &snapshot, &check, overrides))
     }
 
     pub(crate) fn check(&self, command: &Command, snapshot: &Snapshot) -> Result<Check> {
@@ -146,7 +146,7 @@ impl Planner {
         }));
         Plan {
             root,
-            pause: snapshot.halt.pause,
+            pause: snapshot.pause_state.pause,
             unreadable: schedule.unreadable.clone(),
             problems,
             decisions,
@@ -162,11 +162,11 @@ pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Pro
         .into_iter()
         .chain([&picks.project])
         .find_map(|picks| picks.budget.usd_per_day)?;
-    let terms = Settings::of(command, picks).terms;
-    let silent = if terms.runner.is_some() {
+    let config = Settings::of(command, picks).config;
+    let silent = if config.runner.is_some() {
         "a --runner line"
     } else {
-        (terms.agent == Agent::Codex).then_some("codex")?
+        (config.agent == Agent::Codex).then_some("codex")?
     };
     let message = format!(
         "{silent} reports no cost, so --usd-per-day does not bound `{}`: --runs-per-day does",

@@ -2,7 +2,7 @@
 
 use super::pace::Pace;
 use crate::store::picks::{CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
-use crate::store::record::Terms;
+use crate::store::record::RunConfig;
 use crate::wire::schedule::Command;
 
 const MAX_RUNTIME: i64 = 2 * 3600;
@@ -14,7 +14,7 @@ pub(crate) struct Settings {
     /// Whether failures and fruitless runs make it wait.
     pub brake: bool,
     pub checkout: CheckoutKind,
-    pub terms: Terms,
+    pub config: RunConfig,
 }
 
 impl Settings {
@@ -39,7 +39,7 @@ impl Settings {
             cap: first(layers(), |picks| picks.agents).unwrap_or(command.cap),
             brake: first(layers(), |picks| picks.brake).unwrap_or(true),
             checkout: first(layers(), |picks| picks.checkout).unwrap_or(CheckoutKind::Fresh),
-            terms: Terms {
+            config: RunConfig {
                 agent,
                 model: model
                     .or(command.model.as_ref().filter(|_| agent == command.home_agent))

@@ -5,10 +5,10 @@ use crate::base::exit::Result;
 use crate::sources::environment::Environment;
 use crate::store::file::Loaded;
 use crate::store::history::History;
-use crate::store::journal::Seen;
+use crate::store::journal::TickNotes;
 use crate::store::limits::UsageLimit;
-use crate::store::live_ledger::Standing;
-use crate::store::pause::{Fleet, Halt};
+use crate::store::live_ledger::LiveLedger;
+use crate::store::pause::{Fleet, PauseState};
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
 use crate::store::share::Share;
@@ -21,9 +21,9 @@ use std::collections::BTreeMap;
 pub(crate) struct Snapshot {
     pub now: Time,
     pub picks: PicksFile,
-    pub standing: Standing,
-    pub seen: Seen,
-    pub halt: Halt,
+    pub live: LiveLedger,
+    pub seen: TickNotes,
+    pub pause_state: PauseState,
     pub limits: BTreeMap<Agent, Loaded<UsageLimit>>,
     /// What has changed in the files of each pinned command.
     pub changed: BTreeMap<String, String>,
@@ -47,8 +47,8 @@ fn split<T: Default>(loaded: Loaded<T>) -> (T, Option<Problem>) {
 impl Snapshot {
     pub(crate) fn read(project: &Project) -> Result<Snapshot> {
         let (picks, picks_damage) = split(PicksFile::load(&project.state));
-        let (standing, ledger_damage) = split(Standing::read(&project.state));
-        let (seen, seen_damage) = split(Seen::load(&project.state));
+        let (live, ledger_damage) = split(LiveLedger::read(&project.state));
+        let (seen, seen_damage) = split(TickNotes::load(&project.state));
 
         let mut limits = BTreeMap::new();
         for agent in Agent::ALL {
@@ -62,24 +62,24 @@ impl Snapshot {
         let env_damage = Environment::damage()?;
         // Last, so that nothing that was read can be later than now.
         let now = Time::now()?;
-        let halt = Fleet::here()?.halt(now);
+        let pause_state = Fleet::here()?.pause_state(now);
         let limit_damage =
             limits.values().filter_map(|limit: &Loaded<_>| limit.as_ref().err().cloned());
-        let other_damage = [seen_damage, halt.damage.clone(), share_damage.clone()]
+        let other_damage = [seen_damage, pause_state.damage.clone(), share_damage.clone()]
             .into_iter()
             .flatten()
             .chain(limit_damage)
             .collect();
         #[rustfmt::skip]
         let snapshot = Snapshot {
-            now, picks, standing, seen, halt, limits, changed, share, share_damage, picks_damage,
+            now, picks, live, seen, pause_state, limits, changed, share, share_damage, picks_damage,
             ledger_damage, env_damage, other_damage,
         };
         Ok(snapshot)
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {
-        let records = self.standing.damaged.iter().map(|(_, problem)| problem);
+        let records = self.live.damaged.iter().map(|(_, problem)| problem);
         self.picks_damage
             .iter()
             .chain(&self.ledger_damage)
@@ -92,7 +92,7 @@ impl Snapshot {
 
     /// A machine's own automations stay local.
     pub(crate) fn is_shared(&self, command: &Command) -> bool {
-        self.picks.shared_ref.is_some() && command.text.is_none()
+        self.picks.shared_ref.is_some() && command.is_skill()
     }
 
     /// What the shared ref says of a command, as last seen.
@@ -101,15 +101,14 @@ impl Snapshot {
             .as_ref()
             .filter(|_| self.is_shared(command))?
             .view
-            .board
+            .shared_state
             .commands
             .get(&command.name)
     }
 
     /// A command's history, with the starts of other machines.
     pub(crate) fn history(&self, command: &Command) -> History {
-        let mut history =
-            self.standing.ledger.commands.get(&command.name).cloned().unwrap_or_default();
+        let mut history = self.live.ledger.commands.get(&command.name).cloned().unwrap_or_default();
         if let Some(shared) = self.shared(command) {
             history.starts = history.starts.wrapping_add(shared.starts);
             history.last_start = history.last_start.max(shared.last_start);
@@ -123,7 +122,7 @@ impl Snapshot {
     pub(crate) fn foreign_claims(&self, command: &Command) -> impl Iterator<Item = &Claim> {
         let is_ours = |claim: &Claim| {
             self.share.as_ref().is_some_and(|share| share.is_ours(&claim.run))
-                || self.standing.was_open(&claim.run)
+                || self.live.was_open(&claim.run)
         };
         self.shared(command)
             .into_iter()
@@ -133,7 +132,7 @@ impl Snapshot {
 
     /// How many of a command's slots this machine holds.
     pub(crate) fn in_flight(&self, command: &str) -> usize {
-        self.standing.ledger.open.iter().filter(|open| open.command == command).count()
+        self.live.ledger.open.iter().filter(|open| open.command == command).count()
     }
 }
 
@@ -144,9 +143,9 @@ impl Snapshot {
         Snapshot {
             now,
             picks: PicksFile::default(),
-            standing: Standing::default(),
-            seen: Seen::default(),
-            halt: Halt::default(),
+            live: LiveLedger::default(),
+            seen: TickNotes::default(),
+            pause_state: PauseState::default(),
             limits: BTreeMap::new(),
             changed: BTreeMap::new(),
             share: None,

@@ -10,13 +10,13 @@ use std::borrow::Cow;
 macro_rules! keys {
     ($($key:ident)+) => {
         #[derive(Clone, Copy, Debug, Default)]
-        pub(super) struct Record<'a> {
+        pub(super) struct LooseRecord<'a> {
             $(pub $key: Field<'a>,)+
             /// `for`.
             pub key: Field<'a>,
         }
 
-        impl<'a> Record<'a> {
+        impl<'a> LooseRecord<'a> {
             fn set(&mut self, key: &str, value: &'a RawValue) {
                 match key {
                     $(stringify!($key) => self.$key = Field(Some(value)),)+
@@ -36,10 +36,10 @@ keys! {
     outcome on pace next last_result last_check at run ahead since until
 }
 
-impl<'a> Record<'a> {
+impl<'a> LooseRecord<'a> {
     /// A bare string or number stands for a record of that name.
-    pub(super) fn read(value: &'a RawValue) -> Record<'a> {
-        let mut record = Record::default();
+    pub(super) fn read(value: &'a RawValue) -> LooseRecord<'a> {
+        let mut record = LooseRecord::default();
         if !json::entries(value, |key, value| record.set(key, value)) {
             record.name = Field(Some(value));
         }
@@ -68,7 +68,7 @@ impl<'a> Record<'a> {
     }
 
     /// A decision's last check, if it failed and the command is still meant to run.
-    pub(super) fn failed_check(&self) -> Option<Record<'a>> {
+    pub(super) fn failed_check(&self) -> Option<LooseRecord<'a>> {
         let undecided = ["off", "no-work", "start", "resume", "started", "resumed", "skipped"];
         let stands = !undecided.iter().any(|outcome| self.outcome.is(outcome));
         self.last_check.record().filter(|check| stands && check.outcome.is("check-failed"))
@@ -110,8 +110,8 @@ impl<'a> Field<'a> {
         self.time().map(|time| time.local().into()).or_else(|| self.text())
     }
 
-    pub(super) fn record(self) -> Option<Record<'a>> {
-        self.known().filter(|value| value.get() != "false").map(Record::read)
+    pub(super) fn record(self) -> Option<LooseRecord<'a>> {
+        self.known().filter(|value| value.get() != "false").map(LooseRecord::read)
     }
 
     pub(super) fn items(self) -> Vec<Field<'a>> {

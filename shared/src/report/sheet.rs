@@ -1,6 +1,6 @@
 //! Concatenated documents, gathered under their keys. Records stay unparsed until they are shown.
 
-use super::record::{Field, Record};
+use super::record::{Field, LooseRecord};
 use crate::base::json;
 use crate::base::text::quote;
 use indexmap::IndexMap;
@@ -117,9 +117,9 @@ impl<'a> Values<'a> {
     }
 
     /// Every record of every list.
-    pub(super) fn each(&self, mut visit: impl FnMut(&Record<'a>)) {
+    pub(super) fn each(&self, mut visit: impl FnMut(&LooseRecord<'a>)) {
         for list in &self.0 {
-            json::items(list, |item| visit(&Record::read(item)));
+            json::items(list, |item| visit(&LooseRecord::read(item)));
         }
     }
 

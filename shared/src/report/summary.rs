@@ -1,6 +1,6 @@
 //! What the line and the JSON say: counts, details in order of urgency, and a verdict.
 
-use super::record::Record;
+use super::record::LooseRecord;
 use super::sheet::Sheet;
 use crate::base::exit::Exit;
 use crate::base::json;
@@ -57,7 +57,7 @@ impl<'a> Details<'a> {
     }
 
     /// Adds a record that is failing, and says whether it was.
-    fn add_failing(&mut self, record: &Record<'a>) -> bool {
+    fn add_failing(&mut self, record: &LooseRecord<'a>) -> bool {
         let failures = record.fail_count.number().filter(|count| *count > 0.0);
         if failures.is_some() {
             self.add(State::Failing, record.label(), failures);
@@ -110,7 +110,7 @@ impl<'a> Summary<'a> {
         summary
     }
 
-    fn add_session(&mut self, session: &Record<'a>) {
+    fn add_session(&mut self, session: &LooseRecord<'a>) {
         let state = session.state.text().and_then(|state| state.parse().ok());
         if let Some(state) = state {
             *self.sessions.entry(state).or_default() += 1;
@@ -118,7 +118,7 @@ impl<'a> Summary<'a> {
         }
     }
 
-    fn add_task(&mut self, task: &Record<'a>) {
+    fn add_task(&mut self, task: &LooseRecord<'a>) {
         if self.details.add_failing(task) {
             self.failing_tasks += 1;
         } else if task.trouble().is_some() {
@@ -127,7 +127,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Most problems are remarks on something that was read. Damaged state is not.
-    fn add_problem(&mut self, problem: &Record<'a>) {
+    fn add_problem(&mut self, problem: &LooseRecord<'a>) {
         if problem.code.is("damaged-state") {
             let path = problem.path.text().unwrap_or_default();
             self.details.add(
@@ -153,7 +153,10 @@ impl<'a> Summary<'a> {
                 let (mut names, mut count) = (HashSet::new(), 0);
                 json::items(list, |item| {
                     count += u64::from(
-                        Record::read(item).command.text().is_none_or(|name| names.insert(name)),
+                        LooseRecord::read(item)
+                            .command
+                            .text()
+                            .is_none_or(|name| names.insert(name)),
                     );
                 });
                 count
@@ -194,7 +197,7 @@ impl<'a> Summary<'a> {
         let count = sheet.get("runs").sum(|list| {
             let mut in_flight = 0;
             json::items(list, |item| {
-                let run = Record::read(item);
+                let run = LooseRecord::read(item);
                 let state = match run.state.text().as_deref() {
                     Some("running") => State::Live,
                     Some("suspended") => State::Paused,
@@ -238,7 +241,8 @@ pub(super) fn daemon(sheet: &Sheet<'_>) -> Option<Daemon> {
                 .map(|pulse| pulse.record())
         };
         pulses().next()?;
-        let set_up = pulses().filter(|pulse| !pulse.as_ref().is_some_and(Record::has_no_directory));
+        let set_up =
+            pulses().filter(|pulse| !pulse.as_ref().is_some_and(LooseRecord::has_no_directory));
         set_up
             .map(|pulse| Some(if pulse?.state.is("fresh") { Daemon::Up } else { Daemon::Down }))
             .collect()

@@ -1,12 +1,12 @@
 //! One agent process, from its spawn until nothing that it started is left.
 
 use super::log::{Lines, Log};
-use crate::agent::{self, Adapter, Heard, Job};
+use crate::agent::{self, Adapter, AgentReport, Job};
 use crate::base::child::{self, Pipes, Status};
 use crate::base::exit::{Error, Result, cause};
 use crate::base::process::{self, Identity};
 use crate::base::text::clip;
-use crate::store::holds::Holds;
+use crate::store::gate_records::GateRecords;
 use crate::store::pause::Fleet;
 use crate::store::record::{Cause, Record};
 use crate::store::runs::RunDir;
@@ -26,7 +26,7 @@ pub(crate) enum Ending {
     /// With its last line on stderr.
     Exited(Status, String),
     Deadline,
-    Hopeless,
+    Aborted,
     /// The gate ended its turn.
     Gated,
     Asked(Cause, String),
@@ -37,7 +37,7 @@ pub(crate) struct Watch<'a, 'log> {
     job: &'a Job<'a>,
     log: &'a mut Log<'log>,
     adapter: Box<dyn Adapter>,
-    heard: Heard,
+    report: AgentReport,
     last_stderr: String,
 }
 
@@ -53,10 +53,16 @@ impl Watch<'_, '_> {
         record: &mut Record,
         job: &Job<'_>,
         log: &mut Log<'_>,
-    ) -> Result<(Ending, Heard)> {
-        let adapter = agent::adapter(&job.record.terms);
-        let mut watch =
-            Watch { dir, job, log, adapter, heard: Heard::default(), last_stderr: String::new() };
+    ) -> Result<(Ending, AgentReport)> {
+        let adapter = agent::adapter(&job.record.config);
+        let mut watch = Watch {
+            dir,
+            job,
+            log,
+            adapter,
+            report: AgentReport::default(),
+            last_stderr: String::new(),
+        };
         let told_to_end = Arc::new(AtomicBool::new(false));
         for signal in [SIGTERM, SIGINT, SIGHUP] {
             let _ = signal_hook::flag::register(signal, Arc::clone(&told_to_end));
@@ -65,16 +71,16 @@ impl Watch<'_, '_> {
         let (mut pipes, mut lines) = (Pipes::of(&mut child), <[Lines; 2]>::default());
         let mut read = |watch: &mut Watch<'_, '_>, patience| {
             pipes.read(patience, |stream, bytes| {
-                lines[stream].feed(bytes, |line| watch.hear(stream, line))
+                lines[stream].feed(bytes, |line| watch.on_line(stream, line))
             })
         };
         // This clock stands still while the machine sleeps.
         let started = Instant::now();
         let (fleet, mut looked) = (Fleet::here()?, started);
-        let holds = Holds::of_run(&fleet, &record.id);
-        let mut allowed = Duration::from_secs(record.terms.max_runtime_seconds.unsigned_abs());
+        let holds = GateRecords::of_run(&fleet, &record.id);
+        let mut allowed = Duration::from_secs(record.config.max_runtime_seconds.unsigned_abs());
         let mut ending = loop {
-            read(&mut watch, child::backing_off(started) * 2);
+            read(&mut watch, child::poll_interval(started) * 2);
             watch.keep(record);
             let waited = std::mem::replace(&mut looked, Instant::now()).elapsed();
             if holds.is_holding() {
@@ -82,8 +88,8 @@ impl Watch<'_, '_> {
             }
             if let Some(status) = reap(Pid::from_child(&child)) {
                 break Ending::Exited(status, String::new());
-            } else if watch.heard.hopeless {
-                break Ending::Hopeless;
+            } else if watch.report.must_abort {
+                break Ending::Aborted;
             } else if let Some(cause) = dir.asked_to_end(record.number()) {
                 break Ending::Asked(cause, cause.asked().into());
             } else if told_to_end.load(Ordering::Relaxed) {
@@ -97,24 +103,25 @@ impl Watch<'_, '_> {
         let drained = Instant::now();
         while read(&mut watch, Duration::ZERO) && drained.elapsed() < GRACE {}
         for (stream, lines) in lines.iter_mut().enumerate() {
-            lines.flush(|line| watch.hear(stream, line));
+            lines.flush(|line| watch.on_line(stream, line));
         }
-        watch.adapter.conclude(job, &watch.last_stderr, &mut watch.heard);
+        watch.adapter.conclude(job, &watch.last_stderr, &mut watch.report);
         watch.keep(record);
         if let Ending::Exited(_, last_stderr) = &mut ending {
             *last_stderr = watch.last_stderr;
-            if holds.turn_ended().is_some() || (watch.heard.hook_stopped && fleet.may_be_paused()) {
+            if holds.turn_ended().is_some() || (watch.report.hook_stopped && fleet.may_be_paused())
+            {
                 ending = Ending::Gated;
             }
         }
-        Ok((ending, watch.heard))
+        Ok((ending, watch.report))
     }
 
     /// The agent waits behind a shell for a first line of input, which it gets only once its
     /// identity is on disk: no agent ever runs that a later tick could not find.
     fn spawn(&mut self, record: &mut Record) -> Result<Child> {
-        let (job, terms) = (self.job, &self.job.record.terms);
-        let program = agent::program(terms, job.env).map_err(Error::input)?;
+        let (job, config) = (self.job, &self.job.record.config);
+        let program = agent::program(config, job.env).map_err(Error::input)?;
         let invocation = self.adapter.invocation(job);
         let mut command = job.env.apply(child::shell(r#"read -r _ && exec "$@""#));
         command
@@ -129,10 +136,10 @@ impl Watch<'_, '_> {
             ("JSC_PROJECT", &record.root),
         ]);
         command
-            .env("JSC_AGENT", terms.agent.to_string())
-            .env("JSC_MODEL", terms.model.as_deref().unwrap_or_default());
+            .env("JSC_AGENT", config.agent.to_string())
+            .env("JSC_MODEL", config.model.as_deref().unwrap_or_default());
         command
-            .env("JSC_PUBLISH", terms.publish.to_string())
+            .env("JSC_PUBLISH", config.publish.to_string())
             .envs(record.latest.resumes.then_some(("JSC_RESUME", "1")));
         command
             .process_group(0)
@@ -149,29 +156,29 @@ impl Watch<'_, '_> {
         })?;
         let mut spawned = record.clone();
         spawned.latest.process = Identity::of(child.id());
-        spawned.latest.accepted = terms.runner.is_some();
+        spawned.latest.accepted = config.runner.is_some();
         self.dir.save(&spawned)?;
         *record = spawned;
         child::feed(&mut child, format!("\n{}", invocation.stdin).into_bytes());
         Ok(child)
     }
 
-    fn hear(&mut self, stream: usize, line: &str) {
+    fn on_line(&mut self, stream: usize, line: &str) {
         if stream == 1 {
             if !line.trim().is_empty() {
                 self.last_stderr = clip(&self.job.env.redact(line.trim()), 300).into();
             }
             self.log.line(line);
-        } else if let Some(shown) = self.adapter.observe(self.job, line, &mut self.heard) {
+        } else if let Some(shown) = self.adapter.observe(self.job, line, &mut self.report) {
             self.log.line(&shown);
         }
     }
 
     /// Puts new facts on disk at once. Should that fail, the end carries them.
     fn keep(&self, record: &mut Record) {
-        let accepted = self.heard.accepted && !record.latest.accepted;
+        let accepted = self.report.accepted && !record.latest.accepted;
         let conversation = self
-            .heard
+            .report
             .conversation
             .as_ref()
             .filter(|id| is_conversation(id) && record.conversation.as_ref() != Some(id));

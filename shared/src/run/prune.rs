@@ -2,7 +2,7 @@
 
 use super::worktree::worktree_path;
 use crate::base::clock::{DAY, Time};
-use crate::store::live_ledger::Standing;
+use crate::store::live_ledger::LiveLedger;
 use crate::store::project;
 use crate::store::runs::RunDir;
 use std::path::Path;
@@ -20,9 +20,8 @@ pub(crate) fn prune(state: &Path, now: Time) {
     if runs.len() <= LOGS_KEPT {
         return;
     }
-    let (Ok(_locked), Ok(standing)) = (project::lock(state), Standing::read(state)) else { return };
-    let idle =
-        |dir: &&RunDir| !standing.was_open(dir.id()) && !worktree_path(state, dir.id()).exists();
+    let (Ok(_locked), Ok(live)) = (project::lock(state), LiveLedger::read(state)) else { return };
+    let idle = |dir: &&RunDir| !live.was_open(dir.id()) && !worktree_path(state, dir.id()).exists();
     let unwanted = |dir: &&RunDir| {
         let record = dir.load().ok().flatten();
         !record.is_some_and(|record| {

@@ -5,7 +5,7 @@
 use super::log::Log;
 use super::process::{Ending, Watch};
 use super::worktree;
-use crate::agent::{self, Heard, Job};
+use crate::agent::{self, AgentReport, Job};
 use crate::base::child::{self, Status};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
@@ -14,7 +14,7 @@ use crate::base::{output, process, text};
 use crate::git::command::Git;
 use crate::plan::planner::Planner;
 use crate::sources::environment::Environment;
-use crate::store::holds::Holds;
+use crate::store::gate_records::GateRecords;
 use crate::store::limits::UsageLimit;
 use crate::store::pause::Fleet;
 use crate::store::record::{Cause, End, Record};
@@ -29,12 +29,12 @@ const PERSISTENCE: Duration = Duration::from_secs(600);
 /// Runs the latest attempt in a run's folder to its end.
 pub fn supervise(folder: &Path) -> Result<Exit> {
     let dir = RunDir(folder.into());
-    let handed = |record: &Record| {
+    let delivered_resumes = |record: &Record| {
         record.latest.end.is_none()
             && record.latest.process.is_none()
             && holds(&dir.lock_path(record.number()))
     };
-    let record = dir.load()?.filter(handed);
+    let record = dir.load()?.filter(delivered_resumes);
     let mut record = record.ok_or_else(|| {
         Error::usage("--supervise is for jsc-start itself, which hands over the run's lock")
     })?;
@@ -42,10 +42,11 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     let _ = output::write(b"\n");
     process::adopt_orphans();
     // An earlier supervisor that died has left the gate's record, which would suspend this attempt.
-    let holds = Holds::of_run(&Fleet::here()?, &record.id);
+    let holds = GateRecords::of_run(&Fleet::here()?, &record.id);
     holds.clear();
     let env = Environment::inherited();
-    let end = env.as_ref().map_err(Error::clone).and_then(|env| attend(&dir, &mut record, env));
+    let end =
+        env.as_ref().map_err(Error::clone).and_then(|env| run_attempt(&dir, &mut record, env));
     let now = Time::now().unwrap_or(record.latest.started_at);
     record.latest.end =
         Some(end.unwrap_or_else(|error| End::new(now, Cause::Error, Some(error.message))));
@@ -55,7 +56,8 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     let planner = Planner::of_run(&record)?;
     worktree::release(&planner, &dir, &mut record);
     // If the remote cannot be reached now, a later tick frees the slot.
-    let _ = planner.snapshot().and_then(|snapshot| crate::share::settle(&planner, &snapshot, &[]));
+    let _ =
+        planner.snapshot().and_then(|snapshot| crate::share::sync_claims(&planner, &snapshot, &[]));
     crate::run::prune::prune(dir.state(), now);
     Ok(Exit::DONE)
 }
@@ -65,13 +67,13 @@ fn holds(lock: &Path) -> bool {
     matches!((stdin, lock), (Ok(a), Ok(b)) if (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino))
 }
 
-fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
+fn run_attempt(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
     if let Some(cause) = dir.asked_to_end(record.number()) {
         return Ok(End::new(Time::now()?, cause, Some(cause.asked().into())));
     }
     let (text, fallback) = (dir.read_prompt(record.number())?, dir.fallback(record.number()));
     let asked = record.clone();
-    let head = || Git { dir: asked.folder(), env }.commit("HEAD");
+    let head = || Git { dir: asked.folder(), env }.resolve("HEAD");
     let in_git = asked.folder().join(".git").exists();
     let before = in_git.then(head);
     let mut log = Log::open(&dir.log(), env);
@@ -91,9 +93,9 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
         job.text = fallback.as_ref().unwrap_or(&text);
         outcome = Watch::run(dir, record, &job, &mut log)?;
     }
-    let (ending, heard) = outcome;
-    let mut end = conclude(&ending, &heard, &asked, Time::now()?);
-    if let Some(total) = heard.total_usd {
+    let (ending, report) = outcome;
+    let mut end = conclude(&ending, &report, &asked, Time::now()?);
+    if let Some(total) = report.total_usd {
         // The agent counts from the start of the conversation.
         let counted = if job.resume.is_some() && total >= record.conversation_usd {
             record.conversation_usd
@@ -104,11 +106,11 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
     }
     if end.cause == Cause::Limit {
         // Before the end is written, which gives the work back for the next tick to find.
-        let limit = UsageLimit::new(&asked.id, heard.reset, end.at);
-        match limit.save(asked.terms.agent) {
+        let limit = UsageLimit::new(&asked.id, report.reset, end.at);
+        match limit.save(asked.config.agent) {
             Ok(()) => end.add_to_message(&format!(
                 "{} is held until {}",
-                asked.terms.agent,
+                asked.config.agent,
                 limit.until.local()
             )),
             // Without a hold it would be tried every minute; as a failure it backs off.
@@ -126,7 +128,7 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
     }
     end.committed = in_git && Some(head()) != before;
     end.message = end.message.map(|message| text::clip(&env.redact(&message), 1500).into());
-    end.denied = heard.denied.iter().map(|call| env.redact(call)).collect();
+    end.denied = report.denied.iter().map(|call| env.redact(call)).collect();
     log.line(&format!(
         "[{}{}]",
         end.state(),
@@ -136,10 +138,10 @@ fn attend(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
 }
 
 /// What an attempt came to. Pure.
-fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
+fn conclude(ending: &Ending, report: &AgentReport, record: &Record, now: Time) -> End {
     let (cause, message) = match ending {
         Ending::Deadline => {
-            let allowed = roughly(record.terms.max_runtime_seconds);
+            let allowed = roughly(record.config.max_runtime_seconds);
             (
                 Cause::Deadline,
                 Some(format!("ended at its deadline of {allowed}: --max-runtime changes that")),
@@ -150,9 +152,9 @@ fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
             Cause::Suspension,
             Some("the gate ended its turn during a pause; it goes on afterwards".into()),
         ),
-        _ if heard.limited => (Cause::Limit, heard.error.clone()),
-        _ if heard.error.is_some() => (Cause::Error, heard.error.clone()),
-        Ending::Hopeless => (Cause::Error, None),
+        _ if report.limited => (Cause::Limit, report.error.clone()),
+        _ if report.error.is_some() => (Cause::Error, report.error.clone()),
+        Ending::Aborted => (Cause::Error, None),
         Ending::Exited(Status::Exited(0), _) => (Cause::Exit, None),
         Ending::Exited(status, last_stderr) => {
             let words = Some(last_stderr)
@@ -162,7 +164,7 @@ fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
                 Cause::Exit,
                 Some(format!(
                     "{} {status}{}",
-                    agent::name(&record.terms),
+                    agent::name(&record.config),
                     words.unwrap_or_default()
                 )),
             )
@@ -172,11 +174,11 @@ fn conclude(ending: &Ending, heard: &Heard, record: &Record, now: Time) -> End {
     if let Ending::Exited(Status::Exited(code), _) = ending {
         end.exit = Some(*code);
     }
-    if !heard.remedies.is_empty() {
+    if !report.remedies.is_empty() {
         end.add_to_message(&format!(
             "tools were denied: `jsc-set {} {}` would allow them",
             record.acting_for(),
-            heard.remedies.join(" ")
+            report.remedies.join(" ")
         ));
     }
     end

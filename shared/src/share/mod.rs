@@ -7,21 +7,21 @@ use crate::base::exit::Result;
 use crate::base::process::host_name;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
-use crate::store::ledger::Open;
+use crate::store::ledger::OpenRun;
 use crate::store::project::Locked;
 use crate::store::record::Cause;
 use crate::store::runs::RunDir;
 use crate::store::share::{Intent, Share, View};
-use crate::store::shared_state::Board;
+use crate::store::shared_state::SharedState;
 use crate::wire::schedule::Command;
-use pending::Dues;
+use pending::PendingUpdates;
 use std::time::Duration;
 
 /// How often to try again when other machines keep moving the ref.
 pub(crate) const TRIES: u32 = 10;
 
 /// Machines that lost the same race must not try again in step.
-pub(crate) fn stagger(tries: u32) {
+pub(crate) fn sleep_before_retry(tries: u32) {
     let chance = u64::from(uuid::Uuid::new_v4().as_bytes()[0]);
     std::thread::sleep(Duration::from_millis(chance * u64::from(tries.saturating_sub(1))));
 }
@@ -31,15 +31,15 @@ pub(crate) fn claim(
     planner: &Planner,
     locked: &Locked,
     snapshot: &Snapshot,
-    open: &Open,
+    open: &OpenRun,
     cap: u32,
     max_runtime_seconds: i64,
 ) -> Result<bool> {
     let (state, now) = (&planner.project.state, snapshot.now);
     let mut share = snapshot.share.clone().unwrap_or_default();
-    let mut board = share.view.board.clone();
-    let shared = board.command(&open.command);
-    let open = Open { previous_start: shared.last_start, ..open.clone() };
+    let mut shared_state = share.view.shared_state.clone();
+    let shared = shared_state.command(&open.command);
+    let open = OpenRun { previous_start: shared.last_start, ..open.clone() };
     shared.enter(&open, &host_name(), now.plus(max_runtime_seconds), now);
     share
         .intents
@@ -52,14 +52,14 @@ pub(crate) fn claim(
         over: share.view.commit.clone(),
     });
     share.save(state, locked)?;
-    let (landed, in_doubt) = match swap(planner, &share.view, &board)? {
+    let (landed, in_doubt) = match swap(planner, &share.view, &shared_state)? {
         Swap::Landed => (true, false),
         Swap::Failed(now, why) => {
             let unseen = now
                 .trouble
                 .as_ref()
                 .is_some_and(|trouble| trouble.message != why || why.contains("timed out"));
-            (now.trouble.is_none() && now.board.has_claim(&open), unseen)
+            (now.trouble.is_none() && now.shared_state.has_claim(&open), unseen)
         }
     };
     if !landed && !in_doubt {
@@ -71,14 +71,19 @@ pub(crate) fn claim(
 
 /// Renews and gives up this machine's claims. It touches the remote only if there is something to
 /// tell it, and then pushes before it fetches: mostly the ref is as it was last seen.
-pub(crate) fn settle(planner: &Planner, snapshot: &Snapshot, commands: &[Command]) -> Result<bool> {
+pub(crate) fn sync_claims(
+    planner: &Planner,
+    snapshot: &Snapshot,
+    commands: &[Command],
+) -> Result<bool> {
     let state = &planner.project.state;
-    let is_owed =
-        |share: &Share, dues: &Dues| dues.wants_certainty || dues.board != share.view.board;
+    let is_owed = |share: &Share, pending: &PendingUpdates| {
+        pending.needs_fresh_view || pending.shared_state != share.view.shared_state
+    };
     if !snapshot
         .share
         .as_ref()
-        .is_some_and(|share| is_owed(share, &Dues::of(state, share, snapshot, commands)))
+        .is_some_and(|share| is_owed(share, &PendingUpdates::of(state, share, snapshot, commands)))
     {
         return Ok(false);
     }
@@ -87,28 +92,31 @@ pub(crate) fn settle(planner: &Planner, snapshot: &Snapshot, commands: &[Command
     let Some(mut share) = snapshot.share.clone() else { return Ok(false) };
     let mut certain = false;
     for tries in 0..TRIES {
-        let dues = Dues::of(state, &share, &snapshot, commands);
-        let changes = dues.board != share.view.board;
+        let pending = PendingUpdates::of(state, &share, &snapshot, commands);
+        let changes = pending.shared_state != share.view.shared_state;
         if certain && share.view.trouble.is_some() {
             break;
-        } else if !certain && (share.view.trouble.is_some() || (dues.wants_certainty && !changes)) {
+        } else if !certain
+            && (share.view.trouble.is_some() || (pending.needs_fresh_view && !changes))
+        {
             (share.view, certain) = (planner.refresh_remote()?, true);
             continue;
         }
-        stagger(tries);
-        if changes && let Swap::Failed(now, _) = swap(planner, &share.view, &dues.board)? {
+        sleep_before_retry(tries);
+        if changes && let Swap::Failed(now, _) = swap(planner, &share.view, &pending.shared_state)?
+        {
             (share.view, certain) = (*now, true);
             continue;
         }
-        share.intents = dues.intents;
-        dues.ousted.iter().try_for_each(|run| oust(planner, run))?;
+        share.intents = pending.intents;
+        pending.ousted.iter().try_for_each(|run| stop_displaced_run(planner, run))?;
         break;
     }
     planner.remote.update(&mut share);
     share.save(state, &locked).map(|()| true)
 }
 
-fn oust(planner: &Planner, run: &str) -> Result<()> {
+fn stop_displaced_run(planner: &Planner, run: &str) -> Result<()> {
     let Some(dir) = RunDir::of(&planner.project.state, run) else { return Ok(()) };
     dir.load()?.map_or(Ok(()), |record| dir.ask_to_end(record.number(), Cause::Ousted))
 }
@@ -134,11 +142,11 @@ enum Swap {
 }
 
 /// Replaces the ref with `board`, if it still is what `view` saw.
-fn swap(planner: &Planner, view: &View, board: &Board) -> Result<Swap> {
+fn swap(planner: &Planner, view: &View, shared_state: &SharedState) -> Result<Swap> {
     let Some((repo, name)) = planner.sharing()? else {
         return Ok(Swap::Failed(Box::default(), "the project is not shared".into()));
     };
-    let why = match view.swap(&repo, name, board) {
+    let why = match view.swap(&repo, name, shared_state) {
         Ok(landed) => {
             planner.remote.saw(landed);
             return Ok(Swap::Landed);

@@ -1,19 +1,19 @@
 //! Turns a plan's decisions into runs, once. The plan is never trusted to be current: under the
 //! project's lock, the schedule and the state are read and the command is decided again.
 
-use super::launch::Recorded;
+use super::launch::RecordedAttempt;
 use super::reconcile;
 use super::record::{draft, enter};
 use super::started::Started;
 use crate::base::exit::Result;
 use crate::plan::check::{Check, Target, Work};
-use crate::plan::decide::{Leeway, basis, decide};
+use crate::plan::decide::{Overrides, basis, decide};
 use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
 use crate::share;
 use crate::sources::schedule::read_schedule;
 use crate::store::keys;
-use crate::store::ledger::Open;
+use crate::store::ledger::OpenRun;
 use crate::store::picks::PicksFile;
 use crate::store::project::Locked;
 use crate::wire::plan::{Decision, Outcome};
@@ -30,19 +30,19 @@ struct Batch {
 }
 
 enum Verdict {
-    Recorded(Box<Recorded>),
+    RecordedAttempt(Box<RecordedAttempt>),
     Refused,
     /// Its claim did not land.
-    Outrun,
+    LostRace,
 }
 
 /// Starts one command's decisions in order, and rewrites each to say what came of it.
 pub(crate) fn start_command(planner: &Planner, decisions: &mut [Decision]) -> Started {
     let (mut started, mut batch) = (Started::default(), Batch::default());
-    for decision in decisions.iter_mut().filter(|decision| decision.outcome.is_go()) {
+    for decision in decisions.iter_mut().filter(|decision| decision.outcome.asks_for_run()) {
         let launched = match record(planner, decision, &mut batch) {
-            Ok(Verdict::Refused | Verdict::Outrun) => None,
-            Ok(Verdict::Recorded(recorded)) => {
+            Ok(Verdict::Refused | Verdict::LostRace) => None,
+            Ok(Verdict::RecordedAttempt(recorded)) => {
                 batch.own_starts += 1;
                 decision.run = Some(recorded.record.id.clone());
                 decision.branch =
@@ -82,9 +82,9 @@ fn record(planner: &Planner, decision: &mut Decision, batch: &mut Batch) -> Resu
     }
     let locked = planner.project.lock()?;
     for tries in 0..share::TRIES {
-        share::stagger(tries);
+        share::sleep_before_retry(tries);
         match try_record(planner, &locked, decision, batch)? {
-            Verdict::Outrun => {}
+            Verdict::LostRace => {}
             verdict => return Ok(verdict),
         }
     }
@@ -102,7 +102,7 @@ fn try_record(
     else {
         return stale(decision, "the schedule no longer lists it");
     };
-    let mut snapshot = reconcile::settle(planner, locked)?;
+    let mut snapshot = reconcile::close_ended_runs(planner, locked)?;
     let shared = snapshot.is_shared(command);
     if shared && planner.remote.view().is_none() {
         planner.look_at_remote()?;
@@ -121,13 +121,14 @@ fn try_record(
     if is_item != command.each || (!is_item && batch.own_starts > 0) || decision.text.is_none() {
         return stale(decision, "the decision does not fit its row");
     }
-    planner.look_into(&mut work, command, &snapshot)?;
-    let leeway = Leeway { forced: decision.forced, paced: batch.own_starts > 0 };
-    let Some(current) = decide(command, &snapshot, &Check::Found(vec![work.clone()]), leeway).pop()
+    planner.gather_facts(&mut work, command, &snapshot)?;
+    let overrides = Overrides { forced: decision.forced, paced: batch.own_starts > 0 };
+    let Some(current) =
+        decide(command, &snapshot, &Check::Found(vec![work.clone()]), overrides).pop()
     else {
         return Ok(Verdict::Refused);
     };
-    if !current.outcome.is_go() {
+    if !current.outcome.asks_for_run() {
         let Decision { outcome, code, message, next, run, .. } = current;
         *decision = Decision {
             outcome,
@@ -142,22 +143,22 @@ fn try_record(
     (decision.agent, decision.model) = (current.agent, current.model);
     batch.incomplete |= *batch.returned.get_or_insert(history.returned) != history.returned;
     let record = draft(planner, command, &mut snapshot, work, decision)?;
-    let open = Open {
+    let open = OpenRun {
         key: record.key.as_ref().map(|key| keys::hash(&record.command, key)),
         found: decision.found.clone(),
         since: history.since(history.last_run, snapshot.now),
         moved: !decision.more && !batch.incomplete,
-        ..Open::of(&record)
+        ..OpenRun::of(&record)
     };
     let text = decision.text.as_deref().unwrap_or_default();
     let cap = Settings::of(command, &snapshot.picks).cap;
     if shared
-        && !share::claim(planner, locked, &snapshot, &open, cap, record.terms.max_runtime_seconds)?
+        && !share::claim(planner, locked, &snapshot, &open, cap, record.config.max_runtime_seconds)?
     {
-        return Ok(Verdict::Outrun);
+        return Ok(Verdict::LostRace);
     }
     enter(planner, locked, &mut snapshot, record, open, text)
-        .map(|recorded| Verdict::Recorded(Box::new(recorded)))
+        .map(|recorded| Verdict::RecordedAttempt(Box::new(recorded)))
 }
 
 fn work_of(decision: &Decision) -> Work {

@@ -16,7 +16,7 @@ use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::read_schedule;
 use crate::store::file::{self, Version};
 use crate::store::keys;
-use crate::store::ledger::Open;
+use crate::store::ledger::OpenRun;
 use crate::store::project::Project;
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
@@ -66,7 +66,7 @@ pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
     let planner = Planner::new(Project::find(Some(Path::new(&header.root)))?, None);
     let schedule = read_schedule(&planner.project.root);
     let locked = planner.project.lock()?;
-    let mut snapshot = reconcile::settle(&planner, &locked)?;
+    let mut snapshot = reconcile::close_ended_runs(&planner, &locked)?;
     snapshot.picks_damage.clone().or(snapshot.ledger_damage.clone()).map_or(Ok(()), Err)?;
     let before = header.run.as_deref().map(|run| predecessor(&planner, run)).transpose()?;
     let name = before.as_ref().map_or(SESSION_COMMAND, |record| &record.command);
@@ -81,15 +81,16 @@ pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
             Some(refusal) => refusal,
             None => {
                 let mut record =
-                    record::new_record(&planner, name, settings.terms, &mut snapshot, None);
+                    record::new_record(&planner, name, settings.config, &mut snapshot, None);
                 if let Some(before) = before {
-                    (record.worktree, record.key, record.terms) =
-                        (before.worktree, before.key, before.terms);
+                    (record.worktree, record.key, record.config) =
+                        (before.worktree, before.key, before.config);
                 }
-                (decision.agent, decision.model) = (record.terms.agent, record.terms.model.clone());
+                (decision.agent, decision.model) =
+                    (record.config.agent, record.config.model.clone());
                 decision.branch = record.worktree.as_ref().map(|worktree| worktree.branch.clone());
                 let (id, text) = (record.id.clone(), prompt::take_over(&prose));
-                let open = Open { key: Some(key), ..Open::of(&record) };
+                let open = OpenRun { key: Some(key), ..OpenRun::of(&record) };
                 let recorded =
                     record::enter(&planner, &locked, &mut snapshot, record, open, &text)?;
                 drop(locked);
@@ -127,14 +128,14 @@ fn refusal(
     command: &str,
     cap: u32,
 ) -> Result<Option<Refusal>> {
-    if let Some(run) = snapshot.standing.run_for(key)? {
+    if let Some(run) = snapshot.live.run_for(key)? {
         return Ok(Some((
             Outcome::Skipped,
             format!("this brief has its run already: {run}"),
             Some(run),
         )));
     }
-    if let Some(busy) = before.and_then(|before| snapshot.standing.user_of(before)) {
+    if let Some(busy) = before.and_then(|before| snapshot.live.run_using_checkout(before)) {
         return Ok(Some((
             Outcome::Skipped,
             format!("run {busy} is still at work in that checkout: `jsc-ctl stop {busy}`"),

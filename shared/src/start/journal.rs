@@ -3,7 +3,7 @@
 use crate::base::exit::Result;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
-use crate::store::journal::{self, Change, Event, Journal, Seen};
+use crate::store::journal::{self, Change, Event, Journal, TickNotes};
 use crate::store::picks::PicksFile;
 use crate::wire::plan::{Decision, Hold, Outcome};
 
@@ -35,7 +35,7 @@ pub(crate) fn note_decisions(
     }
     let locked = planner.project.lock()?;
     // A damaged one is reported with every plan, and left alone.
-    let Ok(mut seen) = Seen::load(state) else { return Ok(()) };
+    let Ok(mut seen) = TickNotes::load(state) else { return Ok(()) };
     for decision in news(&mut seen, decisions, picks) {
         let run = decision
             .run
@@ -50,7 +50,11 @@ pub(crate) fn note_decisions(
 }
 
 /// Brings `seen` up to date, and returns the decisions that are worth a line in the journal.
-fn news<'a>(seen: &mut Seen, decisions: &'a [Decision], picks: &PicksFile) -> Vec<&'a Decision> {
+fn news<'a>(
+    seen: &mut TickNotes,
+    decisions: &'a [Decision],
+    picks: &PicksFile,
+) -> Vec<&'a Decision> {
     let mut news = Vec::new();
     for group in decisions.chunk_by(|a, b| a.command == b.command) {
         // These say only that another process was looking at the same moment.
@@ -63,17 +67,17 @@ fn news<'a>(seen: &mut Seen, decisions: &'a [Decision], picks: &PicksFile) -> Ve
             decision.outcome.is_launched() || decision.outcome == Outcome::StartFailed
         };
         let Some(last) = telling().next_back() else { continue };
-        let sighting = seen.commands.entry(last.command.clone()).or_default();
-        let changed = sighting.journalled.replace((last.outcome, last.code))
-            != Some((last.outcome, last.code));
+        let notes = seen.commands.entry(last.command.clone()).or_default();
+        let changed =
+            notes.journalled.replace((last.outcome, last.code)) != Some((last.outcome, last.code));
         news.extend(
             telling().filter(is_event).chain(Some(last).filter(|last| changed && !is_event(last))),
         );
         if let Some(pin) = picks.pin(&last.command).filter(|_| last.code == Some(Hold::Changed)) {
-            sighting.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
+            notes.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
         }
         if last.last_check.is_some() {
-            sighting.last_check.clone_from(&last.last_check);
+            notes.last_check.clone_from(&last.last_check);
         }
     }
     news

@@ -16,13 +16,13 @@ use std::thread;
 use std::time::Duration;
 
 /// An attempt that is on disk, with its lock held, and nothing spawned yet.
-pub(crate) struct Recorded {
+pub(crate) struct RecordedAttempt {
     pub dir: RunDir,
     pub record: Record,
     pub lock: Lock,
 }
 
-impl Recorded {
+impl RecordedAttempt {
     /// Whatever keeps it from starting is recorded as its end, and returned.
     pub(crate) fn launch(mut self, planner: &Planner) -> Result<RunDir, String> {
         match self.hand_over(planner) {
@@ -43,7 +43,7 @@ impl Recorded {
     }
 
     fn hand_over(&mut self, planner: &Planner) -> Result<(), String> {
-        agent::program(&self.record.terms, planner.env().map_err(|error| error.message)?)?;
+        agent::program(&self.record.config, planner.env().map_err(|error| error.message)?)?;
         if let Some(repo) = planner.repo().map_err(|error| error.message)? {
             worktree::prepare(&repo, &self.dir, &mut self.record)?;
         }
@@ -66,12 +66,12 @@ impl Recorded {
 }
 
 /// Waits until a run is no longer running, and says how it stands then.
-pub(crate) fn outlast(dir: &RunDir) -> RunState {
+pub(crate) fn wait_for_end(dir: &RunDir) -> RunState {
     loop {
         match dir.observe() {
             Ok(Some(run)) if run.orphaned => thread::sleep(Duration::from_millis(200)),
             Ok(Some(run)) if run.state == RunState::Running => {
-                lock::outlast(&dir.lock_path(run.record.number()))
+                lock::wait_for_end(&dir.lock_path(run.record.number()))
             }
             Ok(Some(run)) => return run.state,
             _ => return RunState::Lost,

@@ -11,12 +11,12 @@ use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
 
 /// The current snapshot, with what has ended entered in the ledger, and cleared up after.
-pub(crate) fn settle(planner: &Planner, locked: &Locked) -> Result<Snapshot> {
+pub(crate) fn close_ended_runs(planner: &Planner, locked: &Locked) -> Result<Snapshot> {
     let mut snapshot = planner.snapshot()?;
     if snapshot.ledger_damage.is_some() {
         return Ok(snapshot);
     }
-    for mut run in std::mem::take(&mut snapshot.standing.closed) {
+    for mut run in std::mem::take(&mut snapshot.live.closed) {
         let Some(dir) = RunDir::of(&planner.project.state, &run.record.id) else { continue };
         let is_lost = run.state == RunState::Lost;
         if is_lost {
@@ -26,36 +26,36 @@ pub(crate) fn settle(planner: &Planner, locked: &Locked) -> Result<Snapshot> {
             worktree::release(planner, &dir, &mut run.record);
         }
     }
-    distrust_future(&mut snapshot);
-    snapshot.standing.save(locked)?;
+    clamp_future_times(&mut snapshot);
+    snapshot.live.save(locked)?;
     Ok(snapshot)
 }
 
-/// Whether [`settle`] has anything to write.
-pub(crate) fn is_unsettled(snapshot: &mut Snapshot) -> bool {
-    distrust_future(snapshot);
-    !snapshot.standing.is_saved()
+/// Whether [`close_ended_runs`] has anything to write.
+pub(crate) fn has_unsaved_changes(snapshot: &mut Snapshot) -> bool {
+    clamp_future_times(snapshot);
+    !snapshot.live.is_saved()
 }
 
-fn distrust_future(snapshot: &mut Snapshot) {
-    for (name, history) in &mut snapshot.standing.ledger.commands {
+fn clamp_future_times(snapshot: &mut Snapshot) {
+    for (name, history) in &mut snapshot.live.ledger.commands {
         let shared = snapshot
             .share
             .as_ref()
-            .and_then(|share| share.view.board.commands.get(name)?.last_start);
-        history.distrust_future(history.last_start.max(shared), snapshot.now);
+            .and_then(|share| share.view.shared_state.commands.get(name)?.last_start);
+        history.clamp_future_times(history.last_start.max(shared), snapshot.now);
     }
 }
 
 /// Ends the agents that have outlived their supervisors: nobody keeps their logs or deadlines.
 pub(crate) fn end_orphans(snapshot: &Snapshot) {
-    for run in snapshot.standing.in_flight.iter().filter(|run| run.orphaned) {
+    for run in snapshot.live.in_flight.iter().filter(|run| run.orphaned) {
         end_processes(&run.record.id, run.record.latest.process.as_ref());
     }
 }
 
 /// Takes back the picks under some names, so that nothing starts on another command's switch.
-pub(crate) fn take_back(project: &Project, names: &[String]) -> Result<()> {
+pub(crate) fn withdraw_picks(project: &Project, names: &[String]) -> Result<()> {
     let locked = project.lock()?;
     let mut picks = PicksFile::load(&project.state)?;
     picks.withdraw(names);

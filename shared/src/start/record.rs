@@ -1,6 +1,6 @@
 //! Puts an attempt on record, which is what makes it a start.
 
-use super::launch::Recorded;
+use super::launch::RecordedAttempt;
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Result};
 use crate::base::places::show;
@@ -11,9 +11,9 @@ use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
 use crate::run::worktree;
 use crate::store::file::Version;
-use crate::store::ledger::Open;
+use crate::store::ledger::OpenRun;
 use crate::store::project::Locked;
-use crate::store::record::{Attempt, Record, Terms};
+use crate::store::record::{Attempt, Record, RunConfig};
 use crate::store::runs::{self, RunDir};
 use crate::wire::plan::Decision;
 use crate::wire::schedule::Command;
@@ -27,24 +27,25 @@ pub(crate) fn draft(
     decision: &Decision,
 ) -> Result<Record> {
     let settings = Settings::of(command, &snapshot.picks);
-    let skill = command.text.is_none().then(|| command.skill.clone());
+    let skill = command.is_skill().then(|| command.skill.clone());
     let started_at = decision.checked_at.min(snapshot.now);
     if let Some(run) = work.facts.run? {
         let mut record = run.record;
         record.begin(Attempt::new(started_at, true));
         record.resumed_by = Some(command.name.clone()).filter(|name| *name != record.command);
         record.skill = skill;
-        let (now, terms) = (settings.terms, &mut record.terms);
-        (terms.permissions, terms.allow, terms.max_runtime_seconds) =
+        let (now, config) = (settings.config, &mut record.config);
+        (config.permissions, config.allow, config.max_runtime_seconds) =
             (now.permissions, now.allow, now.max_runtime_seconds);
-        terms.runner = terms.runner.take().map(|before| now.runner.unwrap_or(before));
+        config.runner = config.runner.take().map(|before| now.runner.unwrap_or(before));
         return Ok(record);
     }
     let fresh = planner.fresh_repo(&settings)?;
-    let mut record = new_record(planner, &command.name, settings.terms, snapshot, Some(started_at));
+    let mut record =
+        new_record(planner, &command.name, settings.config, snapshot, Some(started_at));
     let branch = decision.branch.as_deref().filter(|_| decision.key.is_some());
     record.worktree =
-        fresh.map(|repo| worktree::designate(&repo, &record.id, &command.name, branch));
+        fresh.map(|repo| worktree::choose_worktree(&repo, &record.id, &command.name, branch));
     record.skill = skill;
     record.key.clone_from(&decision.key);
     Ok(record)
@@ -54,11 +55,11 @@ pub(crate) fn draft(
 pub(crate) fn new_record(
     planner: &Planner,
     command: &str,
-    terms: Terms,
+    config: RunConfig,
     snapshot: &mut Snapshot,
     started_at: Option<Time>,
 ) -> Record {
-    let ledger = &mut snapshot.standing.ledger;
+    let ledger = &mut snapshot.live.ledger;
     // A starter that died between the record and the ledger has used a number too.
     let used = runs::last_sequence(&RunDir::all(&planner.project.state).unwrap_or_default());
     ledger.sequence = ledger.sequence.max(used).saturating_add(1);
@@ -71,7 +72,7 @@ pub(crate) fn new_record(
         root: show(&planner.project.root),
         host: host_name(),
         key: None,
-        terms,
+        config,
         worktree: None,
         conversation: None,
         conversation_usd: 0.0,
@@ -86,9 +87,9 @@ pub(crate) fn enter(
     locked: &Locked,
     snapshot: &mut Snapshot,
     record: Record,
-    open: Open,
+    open: OpenRun,
     text: &str,
-) -> Result<Recorded> {
+) -> Result<RecordedAttempt> {
     let dir = RunDir::of(&planner.project.state, &record.id)
         .ok_or_else(|| Error::input(format!("{} is no run id", record.id)))?;
     let is_new = record.number() == 0;
@@ -98,9 +99,9 @@ pub(crate) fn enter(
         snapshot.picks.save(&planner.project, locked)?;
     }
     let entered = dir.begin(&record, text).and_then(|lock| {
-        let mut recorded = Recorded { dir: dir.clone(), record, lock };
-        snapshot.standing.ledger.enter(open);
-        snapshot.standing.save(locked).inspect_err(|error| recorded.abandon(&error.message))?;
+        let mut recorded = RecordedAttempt { dir: dir.clone(), record, lock };
+        snapshot.live.ledger.enter(open);
+        snapshot.live.save(locked).inspect_err(|error| recorded.abandon(&error.message))?;
         Ok(recorded)
     });
     if entered.is_err() && is_new {

@@ -43,7 +43,7 @@ impl Started {
     pub(crate) fn finish(mut self, wait: bool) -> Exit {
         self.errors.dedup_by(|a, b| a.message == b.message);
         self.errors.iter().filter(|error| !error.message.is_empty()).for_each(output::warn);
-        let waited = self.runs.iter().filter(|_| wait).map(launch::outlast);
+        let waited = self.runs.iter().filter(|_| wait).map(launch::wait_for_end);
         let failures = waited.filter(|state| state.is_failure()).count();
         let worst = self.errors.iter().map(|error| error.exit).max_by_key(|exit| exit.0);
         worst.unwrap_or(Exit::yes_if(!wait || (failures == 0 && !self.any_failed)))

@@ -1,6 +1,6 @@
 //! What the ledger keeps of one command's past. Pure.
 
-use super::ledger::Open;
+use super::ledger::OpenRun;
 use super::record::{Attempt, Record};
 use crate::base::clock::{DAY, Time};
 use crate::wire::runs::RunState;
@@ -24,20 +24,22 @@ pub(crate) struct History {
     pub last_end: Option<LastEnd>,
     /// In a row.
     pub failures: u32,
-    pub handed: Vec<Handed>,
+    #[serde(rename = "handed")]
+    pub delivered_resumes: Vec<DeliveredResume>,
     /// The runs that were lost since its last start.
     pub lost: Vec<String>,
     /// When the last of the `failures` ended.
     pub failed_at: Option<Time>,
     /// Under the id of a run that is resumed, or an empty name for the command as a whole.
-    pub fruitless: BTreeMap<String, Fruitless>,
+    #[serde(rename = "fruitless")]
+    pub no_commit_streaks: BTreeMap<String, NoCommitStreak>,
     /// The closed attempts of about the last day.
-    pub spent: Vec<Spent>,
+    pub spent: Vec<AttemptCost>,
 }
 
 /// Runs in a row that succeeded on the same output of their check, and made no commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Fruitless {
+pub(crate) struct NoCommitStreak {
     pub found: String,
     pub runs: u32,
     pub at: Time,
@@ -45,16 +47,19 @@ pub(crate) struct Fruitless {
 
 /// An attempt's start in epoch seconds, and its cost in dollars if its agent said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Spent(pub i64, pub Option<f64>);
+pub(crate) struct AttemptCost(pub i64, pub Option<f64>);
 
-impl Spent {
+impl AttemptCost {
     /// The attempts of an open run.
-    pub(crate) fn of<'a>(open: &Open, record: &'a Record) -> impl Iterator<Item = Spent> + use<'a> {
+    pub(crate) fn of<'a>(
+        open: &OpenRun,
+        record: &'a Record,
+    ) -> impl Iterator<Item = AttemptCost> + use<'a> {
         let cost = |attempt: &Attempt| attempt.end.as_ref().and_then(|end| end.cost_usd);
         record
             .attempts()
             .skip(open.attempt)
-            .map(move |attempt| Spent(attempt.started_at.epoch(), cost(attempt)))
+            .map(move |attempt| AttemptCost(attempt.started_at.epoch(), cost(attempt)))
     }
 }
 
@@ -75,7 +80,7 @@ pub(crate) struct LastEnd {
 
 /// Words that a run was resumed with, while `$LAST_RUN` was `since`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Handed {
+pub(crate) struct DeliveredResume {
     pub run: String,
     pub found: String,
     pub since: Time,
@@ -104,14 +109,14 @@ impl History {
 
     /// Pins what lies in the future to now, so that a clock set back delays things once, and not
     /// until it has caught up.
-    pub(crate) fn distrust_future(&mut self, last_start: Option<Time>, now: Time) {
+    pub(crate) fn clamp_future_times(&mut self, last_start: Option<Time>, now: Time) {
         if let Some(start) = last_start.filter(|start| *start > now) {
             self.future_start = Some(FutureStart { start, seen: self.pace_from(start, now) });
         }
         let ended = self.last_end.as_mut().map(|end| &mut end.at);
         let marks =
             [self.switched_on.as_mut(), self.last_run.as_mut(), self.last_success.as_mut(), ended];
-        let streaks = self.fruitless.values_mut().map(|streak| &mut streak.at);
+        let streaks = self.no_commit_streaks.values_mut().map(|streak| &mut streak.at);
         marks
             .into_iter()
             .flatten()
@@ -123,7 +128,7 @@ impl History {
 
     pub(super) fn count_progress(
         &mut self,
-        open: &Open,
+        open: &OpenRun,
         record: Option<&Record>,
         result: RunState,
         at: Time,
@@ -135,17 +140,19 @@ impl History {
                 .flat_map(|record| record.attempts().skip(open.attempt))
                 .filter_map(|attempt| attempt.end.as_ref())
         };
-        let fruitless = result == RunState::Ok && !ends().any(|end| end.committed);
-        let before = self.fruitless.remove(subject);
+        let no_commit_streaks = result == RunState::Ok && !ends().any(|end| end.committed);
+        let before = self.no_commit_streaks.remove(subject);
         // A `for` has one run, and so no streak.
-        if let Some(found) =
-            open.found.clone().filter(|_| fruitless && (open.attempt > 0 || open.key.is_none()))
+        if let Some(found) = open
+            .found
+            .clone()
+            .filter(|_| no_commit_streaks && (open.attempt > 0 || open.key.is_none()))
         {
             let runs = before
                 .filter(|streak| streak.found == found)
                 .map_or(1, |streak| streak.runs.saturating_add(1));
-            self.fruitless.insert(subject.into(), Fruitless { found, runs, at });
+            self.no_commit_streaks.insert(subject.into(), NoCommitStreak { found, runs, at });
         }
-        self.fruitless.retain(|_, streak| at.since(streak.at) < 2 * DAY);
+        self.no_commit_streaks.retain(|_, streak| at.since(streak.at) < 2 * DAY);
     }
 }

@@ -21,14 +21,14 @@ const JOURNAL_BYTES: usize = 512 << 10;
 pub(crate) const GAP: i64 = 180;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Seen {
+pub(crate) struct TickNotes {
     version: Version,
-    pub commands: BTreeMap<String, Sighting>,
+    pub commands: BTreeMap<String, CommandNotes>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Sighting {
+pub(crate) struct CommandNotes {
     /// What the journal last said, so that it is not said again.
     pub journalled: Option<(Outcome, Option<Hold>)>,
     pub last_check: Option<LastCheck>,
@@ -42,8 +42,8 @@ pub(crate) struct Change {
     pub message: String,
 }
 
-impl Seen {
-    pub(crate) fn load(state: &Path) -> Loaded<Seen> {
+impl TickNotes {
+    pub(crate) fn load(state: &Path) -> Loaded<TickNotes> {
         file::load(&state.join("seen.json"), DISPOSABLE).map(Option::unwrap_or_default)
     }
 

@@ -4,7 +4,7 @@
 //! run's own record and closes it. Supervisors therefore never write here.
 
 use super::file::Version;
-use super::history::{Handed, History, LastEnd, Spent};
+use super::history::{AttemptCost, DeliveredResume, History, LastEnd};
 use super::record::{Attempt, Record};
 use crate::base::clock::{DAY, Time};
 use crate::wire::runs::RunState;
@@ -17,12 +17,12 @@ pub(crate) struct Ledger {
     /// How many runs have been given an id.
     pub sequence: u64,
     pub commands: BTreeMap<String, History>,
-    pub open: Vec<Open>,
+    pub open: Vec<OpenRun>,
 }
 
 /// What an end means for the marks that its start moved, here and on the shared ref alike.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Closing {
+pub(crate) struct EndEffects {
     /// An agent took the work on, so it must not be found again.
     pub taken: bool,
     /// It counts toward the pace.
@@ -30,23 +30,24 @@ pub(crate) struct Closing {
     succeeded: bool,
 }
 
-impl Closing {
-    pub(crate) const UNUSED: Closing = Closing { taken: false, paced: false, succeeded: false };
+impl EndEffects {
+    pub(crate) const UNUSED: EndEffects =
+        EndEffects { taken: false, paced: false, succeeded: false };
 
     /// Without a record nobody knows, so the work counts as taken.
-    pub(crate) fn of(open: &Open, record: Option<&Record>, result: RunState) -> Closing {
+    pub(crate) fn of(open: &OpenRun, record: Option<&Record>, result: RunState) -> EndEffects {
         if result == RunState::Limited {
-            return Closing::UNUSED;
+            return EndEffects::UNUSED;
         }
         let taken = record.is_none_or(|record| {
             record.attempts().skip(open.attempt).any(Attempt::may_have_worked)
         });
-        Closing { taken, paced: true, succeeded: result == RunState::Ok }
+        EndEffects { taken, paced: true, succeeded: result == RunState::Ok }
     }
 
     pub(crate) fn apply(
         self,
-        open: &Open,
+        open: &OpenRun,
         last_start: &mut Option<Time>,
         last_run: &mut Option<Time>,
         last_success: &mut Option<Time>,
@@ -67,7 +68,7 @@ impl Closing {
 
 /// A start or resume whose end has not been entered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Open {
+pub(crate) struct OpenRun {
     pub run: String,
     /// The number of its first attempt; a revival adds more.
     pub attempt: usize,
@@ -84,12 +85,12 @@ pub(crate) struct Open {
     pub moved: bool,
 }
 
-impl Open {
+impl OpenRun {
     /// The record's latest attempt, which no check prompted.
-    pub(crate) fn of(record: &Record) -> Open {
+    pub(crate) fn of(record: &Record) -> OpenRun {
         let (run, command, started_at) =
             (record.id.clone(), record.acting_for().clone(), record.latest.started_at);
-        Open {
+        OpenRun {
             run,
             attempt: record.number(),
             command,
@@ -110,26 +111,35 @@ impl Ledger {
 
     /// `$LAST_RUN` moves now, so that no other tick finds the same work while the agent starts up.
     /// [`Ledger::close`] moves it back if the agent never takes the work on.
-    pub(crate) fn enter(&mut self, open: Open) {
+    pub(crate) fn enter(&mut self, open: OpenRun) {
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
-        let open = Open { previous_start: history.last_start, ..open };
+        let open = OpenRun { previous_start: history.last_start, ..open };
         history.count_start(open.started_at);
         if open.moved {
             history.last_run = Some(open.started_at);
         }
-        history.handed.retain(|handed| handed.since >= oldest);
+        history.delivered_resumes.retain(|delivered_resumes| delivered_resumes.since >= oldest);
         if let Some(found) = open.found.clone().filter(|_| open.attempt > 0) {
-            history.handed.push(Handed { run: open.run.clone(), found, since: open.since });
+            history.delivered_resumes.push(DeliveredResume {
+                run: open.run.clone(),
+                found,
+                since: open.since,
+            });
         }
         self.open.push(open);
     }
 
     /// Enters a run's end, and says whether its work was taken on.
-    pub(crate) fn close(&mut self, open: &Open, record: Option<&Record>, result: RunState) -> bool {
+    pub(crate) fn close(
+        &mut self,
+        open: &OpenRun,
+        record: Option<&Record>,
+        result: RunState,
+    ) -> bool {
         self.open.retain(|other| other.run != open.run);
-        let closing = Closing::of(open, record, result);
-        if !closing.paced {
+        let effects = EndEffects::of(open, record, result);
+        if !effects.paced {
             // A later start that is given back too must not restore this one.
             let later = self.open.iter_mut().filter(|other| {
                 other.command == open.command && other.previous_start == Some(open.started_at)
@@ -142,7 +152,7 @@ impl Ledger {
                 end.at
             });
         let history = self.history(&open.command);
-        closing.apply(
+        effects.apply(
             open,
             &mut history.last_start,
             &mut history.last_run,
@@ -159,15 +169,16 @@ impl Ledger {
         history.count_progress(open, record, result, at);
         history.spent.retain(|spent| spent.0 > at.epoch() - DAY);
         match record {
-            Some(record) => history.spent.extend(Spent::of(open, record)),
-            None => history.spent.push(Spent(open.started_at.epoch(), None)),
+            Some(record) => history.spent.extend(AttemptCost::of(open, record)),
+            None => history.spent.push(AttemptCost(open.started_at.epoch(), None)),
         }
-        if !closing.taken {
+        if !effects.taken {
             history.returned = history.returned.saturating_add(1);
-            history.handed.retain(|handed| {
-                (&handed.run, Some(&handed.found)) != (&open.run, open.found.as_ref())
+            history.delivered_resumes.retain(|delivered_resumes| {
+                (&delivered_resumes.run, Some(&delivered_resumes.found))
+                    != (&open.run, open.found.as_ref())
             });
         }
-        closing.taken
+        effects.taken
     }
 }

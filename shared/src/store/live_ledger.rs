@@ -2,12 +2,12 @@
 //! memory. Readers and writers see the same; only writers save it.
 
 use super::file::{self, Loaded};
-use super::history::Spent;
+use super::history::AttemptCost;
 use super::keys;
-use super::ledger::{Ledger, Open};
+use super::ledger::{Ledger, OpenRun};
 use super::project::Locked;
 use super::record::Record;
-use super::runs::{Observed, RunDir, last_sequence};
+use super::runs::{ObservedRun, RunDir, last_sequence};
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
 use crate::wire::problem::Problem;
@@ -18,33 +18,33 @@ const FILE: &str = "ledger.json";
 pub(crate) const RESTART: &str = "repeat `jsc-set COMMAND --on`, which restarts its pace from then";
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Standing {
+pub(crate) struct LiveLedger {
     pub ledger: Ledger,
     /// The open runs that are running or suspended.
-    pub in_flight: Vec<Observed>,
+    pub in_flight: Vec<ObservedRun>,
     /// The commands with an open run whose record cannot be read.
     pub damaged: Vec<(String, Problem)>,
     /// The runs that were closed just now.
-    pub closed: Vec<Observed>,
+    pub closed: Vec<ObservedRun>,
     /// The keys that they used up, with their runs.
     used: Vec<(String, String)>,
     on_disk: Ledger,
     state: PathBuf,
 }
 
-impl Standing {
-    pub(crate) fn read(state: &Path) -> Loaded<Standing> {
+impl LiveLedger {
+    pub(crate) fn read(state: &Path) -> Loaded<LiveLedger> {
         let on_disk: Option<Ledger> =
             file::load(&state.join(FILE), &format!("remove it and {RESTART}"))?;
         let ledger = on_disk.clone().map_or_else(|| recover(state), Ok)?;
         let on_disk = on_disk.unwrap_or_default();
-        let mut standing = Standing { ledger, on_disk, state: state.into(), ..Standing::default() };
+        let mut live = LiveLedger { ledger, on_disk, state: state.into(), ..LiveLedger::default() };
         let mut ended = Vec::new();
-        for open in &standing.ledger.open {
+        for open in &live.ledger.open {
             match observe(state, open) {
-                Ok(Some(run)) if run.state.is_in_flight() => standing.in_flight.push(run),
+                Ok(Some(run)) if run.state.is_in_flight() => live.in_flight.push(run),
                 Ok(run) => ended.push((open.clone(), run)),
-                Err(problem) => standing.damaged.push((open.command.clone(), problem)),
+                Err(problem) => live.damaged.push((open.command.clone(), problem)),
             }
         }
         ended.sort_by_key(|(open, run)| {
@@ -54,12 +54,12 @@ impl Standing {
         });
         for (open, run) in ended {
             let result = run.as_ref().map_or(RunState::Lost, |run| run.state);
-            if standing.ledger.close(&open, run.as_ref().map(|run| &run.record), result) {
-                standing.used.extend(open.key.map(|key| (key, open.run)));
+            if live.ledger.close(&open, run.as_ref().map(|run| &run.record), result) {
+                live.used.extend(open.key.map(|key| (key, open.run)));
             }
-            standing.closed.extend(run);
+            live.closed.extend(run);
         }
-        Ok(standing)
+        Ok(live)
     }
 
     /// The ids of the runs that the ledger on disk has open, if it can be read.
@@ -91,7 +91,7 @@ impl Standing {
     }
 
     /// The attempts of the last 24 hours, of one command or of all, oldest first.
-    pub(crate) fn spent(&self, command: Option<&str>, now: Time) -> Vec<Spent> {
+    pub(crate) fn spent(&self, command: Option<&str>, now: Time) -> Vec<AttemptCost> {
         let counts = |name: &str| command.is_none_or(|command| command == name);
         let closed = self
             .ledger
@@ -102,8 +102,8 @@ impl Standing {
         let mut spent: Vec<_> = closed.copied().collect();
         for open in self.ledger.open.iter().filter(|open| counts(&open.command)) {
             match self.in_flight.iter().find(|run| run.record.id == open.run) {
-                Some(run) => spent.extend(Spent::of(open, &run.record)),
-                None => spent.push(Spent(open.started_at.epoch(), None)),
+                Some(run) => spent.extend(AttemptCost::of(open, &run.record)),
+                None => spent.push(AttemptCost(open.started_at.epoch(), None)),
             }
         }
         spent.retain(|spent| spent.0 > now.epoch() - DAY);
@@ -112,7 +112,7 @@ impl Standing {
     }
 
     /// The run in flight that is this one, or works in its worktree.
-    pub(crate) fn user_of(&self, record: &Record) -> Option<&str> {
+    pub(crate) fn run_using_checkout(&self, record: &Record) -> Option<&str> {
         let shares = |other: &&Record| {
             other.id == record.id
                 || (record.worktree.is_some() && other.folder() == record.folder())
@@ -135,7 +135,7 @@ impl Standing {
     }
 }
 
-fn observe(state: &Path, open: &Open) -> Loaded<Option<Observed>> {
+fn observe(state: &Path, open: &OpenRun) -> Loaded<Option<ObservedRun>> {
     let is_hash = |key: &String| key.bytes().all(|b| b.is_ascii_hexdigit());
     let dir = RunDir::of(state, &open.run).filter(|_| open.key.iter().all(is_hash));
     let dir = dir.ok_or_else(|| {
@@ -158,14 +158,14 @@ fn recover(state: &Path) -> Loaded<Ledger> {
     let runs = RunDir::all(state)?;
     let mut ledger = Ledger::default();
     ledger.sequence = last_sequence(&runs);
-    for Observed { record, state: result, .. } in
+    for ObservedRun { record, state: result, .. } in
         runs.iter().rev().filter_map(|run| run.observe().ok()?)
     {
         ledger.history(record.acting_for()).forgotten = true;
         let key = record.key.as_ref().map(|key| keys::hash(&record.command, key));
         let unmarked = key.as_ref().is_some_and(|key| keys::run_for(state, key) == Ok(None));
         if result.is_in_flight() || unmarked {
-            ledger.open.push(Open { attempt: 0, key, ..Open::of(&record) });
+            ledger.open.push(OpenRun { attempt: 0, key, ..OpenRun::of(&record) });
         }
     }
     Ok(ledger)

@@ -1,8 +1,8 @@
 //! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
 
 pub(crate) mod file;
+pub(crate) mod gate_records;
 pub(crate) mod history;
-pub(crate) mod holds;
 pub(crate) mod journal;
 pub(crate) mod keys;
 pub(crate) mod ledger;

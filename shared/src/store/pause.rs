@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 /// A stored status reads the same whether it is current or hours old.
 const STATUS_KEYS: [&str; 3] = ["status", "state", "progress"];
-const MANIFEST_FIX: &str =
+const REVIVAL_LIST_FIX: &str =
     "mend it, or remove it and run `jsc-ctl resume`; suspended runs keep their work";
 
 /// While this file is there, the gate looks closer.
@@ -31,7 +31,7 @@ pub(crate) struct PauseFile {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Manifest {
+pub(crate) struct RevivalList {
     pub version: Version,
     #[serde(serialize_with = "with_offset")]
     pub not_before: Time,
@@ -59,7 +59,7 @@ pub(crate) struct Fleet(pub PathBuf);
 
 /// What holds the machine, and the damaged file behind that, if any.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Halt {
+pub(crate) struct PauseState {
     pub pause: Option<Pause>,
     pub id: String,
     pub damage: Option<Problem>,
@@ -79,7 +79,7 @@ impl Fleet {
         self.0.join("pause.json")
     }
 
-    fn manifest_path(&self) -> PathBuf {
+    fn revival_list_path(&self) -> PathBuf {
         self.0.join("revival.json")
     }
 
@@ -88,25 +88,25 @@ impl Fleet {
         self.pause_path().try_exists().unwrap_or(true)
     }
 
-    pub(crate) fn has_manifest(&self) -> bool {
-        self.manifest_path().exists()
+    pub(crate) fn has_revival_list(&self) -> bool {
+        self.revival_list_path().exists()
     }
 
     pub(crate) fn pause(&self) -> Loaded<Option<PauseFile>> {
         file::load(&self.pause_path(), "`jsc-ctl resume` removes it")
     }
 
-    pub(crate) fn manifest(&self) -> Loaded<Option<Manifest>> {
-        let path = self.manifest_path();
-        let Some(value) = file::load::<Value>(&path, MANIFEST_FIX)? else { return Ok(None) };
-        Manifest::from_value(&value).map(Some).map_err(|why| file::damage(&path, why))
+    pub(crate) fn revival_list(&self) -> Loaded<Option<RevivalList>> {
+        let path = self.revival_list_path();
+        let Some(value) = file::load::<Value>(&path, REVIVAL_LIST_FIX)? else { return Ok(None) };
+        RevivalList::from_value(&value).map(Some).map_err(|why| file::damage(&path, why))
     }
 
     /// A damaged file never lifts a pause.
-    pub(crate) fn halt(&self, now: Time) -> Halt {
-        let (file, manifest) = (self.pause(), self.manifest());
-        let damage = file.as_ref().err().or(manifest.as_ref().err()).cloned();
-        let not_before = manifest.ok().flatten().map(|manifest| manifest.not_before);
+    pub(crate) fn pause_state(&self, now: Time) -> PauseState {
+        let (file, revival_list) = (self.pause(), self.revival_list());
+        let damage = file.as_ref().err().or(revival_list.as_ref().err()).cloned();
+        let not_before = revival_list.ok().flatten().map(|revival_list| revival_list.not_before);
         let pause = match &file {
             Ok(Some(file)) => {
                 Some(Pause { since: Some(file.since), until: not_before.filter(|_| file.timed) })
@@ -115,7 +115,7 @@ impl Fleet {
             Err(_) => Some(Pause { since: None, until: None }),
         };
         let id = file.ok().flatten().map(|file| file.id).unwrap_or_default();
-        Halt {
+        PauseState {
             pause: pause.filter(|pause| pause.until.is_none_or(|until| until > now)),
             id,
             damage,
@@ -124,7 +124,7 @@ impl Fleet {
 
     /// Begins a pause, or goes on with the one in force.
     pub(crate) fn begin_pause(&self, timed: bool, now: Time, _: &Lock) -> Result<()> {
-        let current = self.pause()?.filter(|_| self.halt(now).pause.is_some());
+        let current = self.pause()?.filter(|_| self.pause_state(now).pause.is_some());
         let new = || PauseFile { version: Version, id: random_uuid(), since: now, timed };
         file::save(&self.pause_path(), &PauseFile { timed, ..current.unwrap_or_else(new) })
     }
@@ -133,23 +133,23 @@ impl Fleet {
         atomic::remove(&self.pause_path())
     }
 
-    pub(crate) fn save_manifest(&self, manifest: &Manifest, _: &Lock) -> Result<()> {
-        file::save(&self.manifest_path(), manifest)
+    pub(crate) fn save_revival_list(&self, revival_list: &RevivalList, _: &Lock) -> Result<()> {
+        file::save(&self.revival_list_path(), revival_list)
     }
 
-    pub(crate) fn remove_manifest(&self, _: &Lock) -> Result<()> {
-        atomic::remove(&self.manifest_path())
+    pub(crate) fn remove_revival_list(&self, _: &Lock) -> Result<()> {
+        atomic::remove(&self.revival_list_path())
     }
 }
 
-impl Manifest {
-    pub(crate) fn from_value(value: &Value) -> std::result::Result<Manifest, String> {
+impl RevivalList {
+    pub(crate) fn from_value(value: &Value) -> std::result::Result<RevivalList, String> {
         if let Some(key) = status_key(value) {
             return Err(format!(
                 "it holds `{key}`, and a status is never stored: take that key out"
             ));
         }
-        file::parse(value.to_string().as_bytes(), MANIFEST_FIX)
+        file::parse(value.to_string().as_bytes(), REVIVAL_LIST_FIX)
     }
 }
 

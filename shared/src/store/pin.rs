@@ -86,7 +86,7 @@ impl Pin {
         let paths: Vec<_> = self.paths.iter().chain(links).cloned().collect();
         let caught_up = repo
             .git
-            .ask(&with_paths(&["--literal-pathspecs", "diff", "--quiet", commit], &paths))
+            .read(&with_paths(&["--literal-pathspecs", "diff", "--quiet", commit], &paths))
             .is_ok();
         (!caught_up).then(|| format!("in {source}, {changes}"))
     }
@@ -109,7 +109,7 @@ fn leads_to(entry: &str, paths: &[String]) -> bool {
 /// The files under `paths`, and any link on the way to one of them.
 fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
     let tops: Vec<_> = paths.iter().filter_map(|it| Some(it.split('/').next()?.into())).collect();
-    let listed = repo.git.ask(&with_paths(&["ls-tree", "-r", "-z", commit], &tops))?;
+    let listed = repo.git.read(&with_paths(&["ls-tree", "-r", "-z", commit], &tops))?;
     let is_under = |entry: &str| paths.iter().any(|path| Path::new(entry).starts_with(path));
     Ok(listed
         .split('\0')

@@ -23,7 +23,8 @@ pub(crate) struct Record {
     pub host: String,
     #[serde(rename = "for")]
     pub key: Option<String>,
-    pub terms: Terms,
+    #[serde(rename = "terms")]
+    pub config: RunConfig,
     /// `None` for a run in the project's own folder.
     pub worktree: Option<Worktree>,
     /// The agent's id for the conversation.
@@ -37,7 +38,7 @@ pub(crate) struct Record {
 
 /// How an agent is run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Terms {
+pub(crate) struct RunConfig {
     pub agent: Agent,
     pub model: Option<String>,
     pub publish: Publish,

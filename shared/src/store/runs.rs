@@ -39,7 +39,7 @@ fn is_id(id: &str) -> bool {
 
 /// A run as it stands now.
 #[derive(Clone, Debug)]
-pub(crate) struct Observed {
+pub(crate) struct ObservedRun {
     pub record: Record,
     pub state: RunState,
     /// Its agent has outlived its supervisor.
@@ -124,7 +124,7 @@ impl RunDir {
         file::load(&self.record_path(), "remove it, and the run counts as lost")
     }
 
-    pub(crate) fn observe(&self) -> Loaded<Option<Observed>> {
+    pub(crate) fn observe(&self) -> Loaded<Option<ObservedRun>> {
         let mut unlocked = None;
         loop {
             let Some(record) = self.load()? else { return Ok(None) };
@@ -143,7 +143,7 @@ impl RunDir {
                 None if attempt.revives && attempt.process.is_none() => RunState::Suspended,
                 None => RunState::Lost,
             };
-            return Ok(Some(Observed { record, state, orphaned }));
+            return Ok(Some(ObservedRun { record, state, orphaned }));
         }
     }
 

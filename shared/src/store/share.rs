@@ -1,9 +1,9 @@
 //! This machine's side of a shared schedule: the ref as last seen, and the claims that are ours.
 
 use super::file::{self, Loaded, Version};
-use super::ledger::Open;
+use super::ledger::OpenRun;
 use super::project::Locked;
-use super::shared_state::Board;
+use super::shared_state::SharedState;
 use crate::base::clock::Time;
 use crate::base::digest;
 use crate::base::exit::Result;
@@ -22,7 +22,8 @@ const BLOB: &str = "runs.json";
 pub(crate) struct View {
     /// `None` while the remote has no such ref.
     pub commit: Option<String>,
-    pub board: Board,
+    #[serde(rename = "board")]
+    pub shared_state: SharedState,
     /// Why the last attempt to read or write it failed. The rest is then from before.
     pub trouble: Option<Problem>,
 }
@@ -30,7 +31,7 @@ pub(crate) struct View {
 /// A claim that this machine has made, or was about to. It is on disk before the push.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Intent {
-    pub open: Open,
+    pub open: OpenRun,
     pub cap: u32,
     pub max_runtime_seconds: i64,
     pub at: Time,
@@ -86,10 +87,10 @@ impl View {
         let fix = format!(
             "`git push {REMOTE} :{name}` removes it, and with it what the machines knew of each other"
         );
-        let blob = repo.git.ask(&["cat-file", "blob", &format!("{commit}:{BLOB}")]);
+        let blob = repo.git.read(&["cat-file", "blob", &format!("{commit}:{BLOB}")]);
         let blob = blob.map_err(|why| format!("it is damaged, or not jsc's ({why}): {fix}"));
         match blob.and_then(|blob| file::parse(blob.as_bytes(), &fix)) {
-            Ok(board) => View { commit: Some(commit), board, trouble: None },
+            Ok(shared_state) => View { commit: Some(commit), shared_state, trouble: None },
             Err(why) => View { trouble: trouble(Code::DamagedState, why, name), ..self },
         }
     }
@@ -104,18 +105,19 @@ impl View {
         &self,
         repo: &Repo<'_>,
         name: &str,
-        board: &Board,
+        shared_state: &SharedState,
     ) -> std::result::Result<View, String> {
         let git = repo.git;
-        let bytes = file::bytes(board).map_err(|error| error.message)?;
-        let blob = git.tell(&["hash-object", "-w", "--stdin"], &bytes)?;
-        let tree = git.tell(&["mktree"], format!("100644 blob {blob}\t{BLOB}\n").as_bytes())?;
+        let bytes = file::bytes(shared_state).map_err(|error| error.message)?;
+        let blob = git.read_with_stdin(&["hash-object", "-w", "--stdin"], &bytes)?;
+        let tree =
+            git.read_with_stdin(&["mktree"], format!("100644 blob {blob}\t{BLOB}\n").as_bytes())?;
         // Written out, since `commit-tree` would take the user's name from config or environment.
         let who = format!("jsc <jsc@invalid> {} +0000", Time::now().map_or(0, Time::epoch));
         let text =
             format!("tree {tree}\nauthor {who}\ncommitter {who}\n\n{}\n", digest::random_uuid());
-        let commit =
-            git.tell(&["hash-object", "-w", "-t", "commit", "--stdin"], text.as_bytes())?;
+        let commit = git
+            .read_with_stdin(&["hash-object", "-w", "-t", "commit", "--stdin"], text.as_bytes())?;
         let lease =
             format!("--force-with-lease={name}:{}", self.commit.as_deref().unwrap_or_default());
         let plain = [
@@ -125,9 +127,9 @@ impl View {
             "--no-signed",
             "--recurse-submodules=no",
         ];
-        git.call(
+        git.remote(
             &[&["push"][..], &plain, &[&lease, REMOTE, &format!("{commit}:{name}")]].concat(),
         )?;
-        Ok(View { commit: Some(commit), board: board.clone(), trouble: None })
+        Ok(View { commit: Some(commit), shared_state: shared_state.clone(), trouble: None })
     }
 }

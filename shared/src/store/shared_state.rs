@@ -3,7 +3,7 @@
 //! Other people write it. Its strings are compared and shown, and never run or used as a path.
 
 use super::file::Version;
-use super::ledger::{Closing, Open};
+use super::ledger::{EndEffects, OpenRun};
 use crate::base::clock::Time;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ const RECENT_MAX: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Board {
+pub(crate) struct SharedState {
     version: Version,
     pub commands: BTreeMap<String, Shared>,
 }
@@ -27,13 +27,13 @@ pub(crate) struct Shared {
     pub last_success: Option<Time>,
     pub claims: Vec<Claim>,
     #[serde(rename = "for")]
-    pub keys: BTreeMap<String, Whose>,
-    pub recent: Vec<Whose>,
+    pub keys: BTreeMap<String, RunOwner>,
+    pub recent: Vec<RunOwner>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Whose {
+pub(crate) struct RunOwner {
     pub run: String,
     /// A label for people. It proves nothing: two machines may have one name.
     pub host: String,
@@ -49,19 +49,19 @@ pub(crate) struct Claim {
     pub expires_at: Time,
 }
 
-impl Board {
+impl SharedState {
     pub(crate) fn command(&mut self, name: &str) -> &mut Shared {
         self.commands.entry(name.into()).or_default()
     }
 
-    pub(crate) fn has_claim(&self, open: &Open) -> bool {
+    pub(crate) fn has_claim(&self, open: &OpenRun) -> bool {
         self.commands
             .get(&open.command)
             .is_some_and(|shared| shared.claims.iter().any(|claim| claim.is(open)))
     }
 
     /// Whether an item is marked as this run's. That outlasts its claim.
-    pub(crate) fn has_item(&self, open: &Open) -> bool {
+    pub(crate) fn has_item(&self, open: &OpenRun) -> bool {
         let whose = || self.commands.get(&open.command)?.keys.get(open.key.as_ref()?);
         open.attempt == 0 && whose().is_some_and(|whose| whose.run == open.run)
     }
@@ -76,7 +76,7 @@ impl Board {
 }
 
 impl Claim {
-    pub(crate) fn is(&self, open: &Open) -> bool {
+    pub(crate) fn is(&self, open: &OpenRun) -> bool {
         self.run == open.run && self.attempt == open.attempt
     }
 }
@@ -87,8 +87,8 @@ impl Shared {
     }
 
     /// Enters a start, as the local ledger does.
-    pub(crate) fn enter(&mut self, open: &Open, host: &str, expires_at: Time, now: Time) {
-        let whose = Whose { run: open.run.clone(), host: host.into() };
+    pub(crate) fn enter(&mut self, open: &OpenRun, host: &str, expires_at: Time, now: Time) {
+        let whose = RunOwner { run: open.run.clone(), host: host.into() };
         self.claims.retain(|claim| claim.expires_at > now);
         self.hold(open, host, expires_at);
         self.starts = self.starts.saturating_add(1);
@@ -103,7 +103,7 @@ impl Shared {
     }
 
     /// Takes a slot, or keeps it for longer.
-    pub(crate) fn hold(&mut self, open: &Open, host: &str, expires_at: Time) {
+    pub(crate) fn hold(&mut self, open: &OpenRun, host: &str, expires_at: Time) {
         self.claims.retain(|claim| claim.run != open.run);
         self.claims.push(Claim {
             run: open.run.clone(),
@@ -114,10 +114,10 @@ impl Shared {
     }
 
     /// Frees a run's slot, and takes back what it did not use.
-    pub(crate) fn close(&mut self, open: &Open, closing: Closing) {
+    pub(crate) fn close(&mut self, open: &OpenRun, effects: EndEffects) {
         self.claims.retain(|claim| !claim.is(open));
-        closing.apply(open, &mut self.last_start, &mut self.last_run, &mut self.last_success);
-        if !closing.taken && open.attempt == 0 {
+        effects.apply(open, &mut self.last_start, &mut self.last_run, &mut self.last_success);
+        if !effects.taken && open.attempt == 0 {
             self.keys.retain(|_, whose| whose.run != open.run);
         }
     }

@@ -1,6 +1,6 @@
 //! Our one line in the user's crontab. Every other line stays, byte for byte.
 
-use super::units::{Call, MARK};
+use super::units::{MARK, TickCommand};
 use crate::base::child::{self, Finished, Status};
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::input::Limit;
@@ -69,7 +69,7 @@ fn replace(ours: Option<&str>) -> Result<bool> {
 
 /// Adds the line, or brings it up to date.
 pub fn install() -> Result<Exit> {
-    let line = Call::current()?.cron_line();
+    let line = TickCommand::current()?.cron_line();
     let verb = if replace(Some(&line))? { "added to" } else { "already in" };
     output::say(format_args!("{verb} your crontab: {line}")).map(|()| Exit::DONE)
 }

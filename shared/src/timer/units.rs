@@ -1,4 +1,4 @@
-//! The tick as cron, systemd and launchd are told of it. Pure, but for [`Call::current`].
+//! The tick as cron, systemd and launchd are told of it. Pure, but for [`TickCommand::current`].
 
 use crate::base::child::quote;
 use crate::base::exit::{Error, Exit, Result};
@@ -20,7 +20,7 @@ words! {
 }
 
 /// The tick, and the environment that it is to have.
-pub(crate) struct Call {
+pub(crate) struct TickCommand {
     program: String,
     pub variables: [(&'static str, String); 2],
 }
@@ -28,7 +28,7 @@ pub(crate) struct Call {
 impl Clock {
     /// Prints what to give this clock.
     pub fn print(self) -> Result<Exit> {
-        let call = Call::current()?;
+        let call = TickCommand::current()?;
         let text = match self {
             Clock::Cron => call.cron_line() + "\n",
             Clock::Systemd => call.systemd_units(),
@@ -38,14 +38,14 @@ impl Clock {
     }
 }
 
-impl Call {
-    pub(crate) fn current() -> Result<Call> {
+impl TickCommand {
+    pub(crate) fn current() -> Result<TickCommand> {
         let path = var("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
         // A relative folder would be another one under the clock, and cron's lines are short.
         let dirs: indexmap::IndexSet<_> =
             path.split(':').filter(|dir| dir.starts_with('/')).collect();
         let path = Vec::from_iter(dirs).join(":");
-        let call = Call {
+        let call = TickCommand {
             program: show(&sibling("jsc-tick")?),
             variables: [("PATH", path), ("JSC_HOME", show(&jsc_home()?))],
         };

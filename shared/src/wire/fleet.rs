@@ -61,7 +61,7 @@ words! {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Judged {
+pub(crate) struct SessionVerdict {
     pub id: String,
     pub name: String,
     pub verdict: Verdict,
@@ -70,7 +70,7 @@ pub(crate) struct Judged {
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Verdicts {
-    pub verdicts: Vec<Judged>,
+    pub verdicts: Vec<SessionVerdict>,
     /// What the verb does not preserve.
     pub cost: String,
     pub until: Option<Time>,

@@ -30,7 +30,7 @@ words! {
 
 impl Outcome {
     /// Whether the plan asks for a run.
-    pub(crate) fn is_go(self) -> bool {
+    pub(crate) fn asks_for_run(self) -> bool {
         matches!(self, Outcome::Start | Outcome::Resume)
     }
 

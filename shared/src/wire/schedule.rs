@@ -91,6 +91,11 @@ pub(crate) struct Command {
 }
 
 impl Command {
+    /// Whether this is a skill in the repository, and not an automation kept on this machine.
+    pub(crate) fn is_skill(&self) -> bool {
+        self.text.is_none()
+    }
+
     /// A stand-in for a name that runs are counted under, though nothing schedules it.
     pub(crate) fn unscheduled(name: &str) -> Command {
         #[rustfmt::skip]

@@ -6,8 +6,8 @@ use crate::base::json::Document;
 use crate::base::output;
 use crate::cli::scope::Scope;
 use crate::store::file::Loaded;
-use crate::store::live_ledger::Standing;
-use crate::store::runs::{Observed, RunDir};
+use crate::store::live_ledger::LiveLedger;
+use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::{Run, RunState, Runs};
 use std::cmp::Reverse;
@@ -87,7 +87,7 @@ impl Query {
             || self.since.is_some()
     }
 
-    fn selects(&self, run: &Observed) -> bool {
+    fn selects(&self, run: &ObservedRun) -> bool {
         let record = &run.record;
         self.command.as_ref().is_none_or(|command| *command == record.command)
             && (self.states.is_empty() || self.states.contains(&run.state))
@@ -125,15 +125,15 @@ impl Query {
     fn candidates(&self, state: &Path) -> Loaded<Vec<RunDir>> {
         let in_flight =
             !self.states.is_empty() && self.states.iter().all(|state| state.is_in_flight());
-        match in_flight.then(|| Standing::open_runs(state)).flatten() {
+        match in_flight.then(|| LiveLedger::open_runs(state)).flatten() {
             Some(open) => Ok(open.iter().rev().filter_map(|id| RunDir::of(state, id)).collect()),
             None => RunDir::all(state),
         }
     }
 }
 
-fn shown(run: Observed) -> Run {
-    let Observed { record, state, orphaned } = run;
+fn shown(run: ObservedRun) -> Run {
+    let ObservedRun { record, state, orphaned } = run;
     let end = record.latest.end.clone().filter(|_| state != RunState::Running);
     let checkout = record
         .worktree
@@ -161,8 +161,8 @@ fn shown(run: Observed) -> Run {
         id: record.id,
         command: record.command,
         host: record.host,
-        agent: record.terms.agent,
-        model: record.terms.model,
+        agent: record.config.agent,
+        model: record.config.model,
         key: record.key,
         branch: record.worktree.map(|worktree| worktree.branch),
         project: record.root,

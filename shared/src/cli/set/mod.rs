@@ -91,7 +91,7 @@ fn shared_ref(planner: &Planner, name: Option<String>) -> Result<String> {
         Error::input("sharing goes through a git remote named origin, and this project has none")
     })?;
     let name = name.unwrap_or_else(|| DEFAULT_REF.into());
-    if !name.starts_with("refs/") || repo.git.ask(&["check-ref-format", &name]).is_err() {
+    if !name.starts_with("refs/") || repo.git.read(&["check-ref-format", &name]).is_err() {
         return Err(Error::usage(format!("--share-ref takes a full name, such as {DEFAULT_REF}")));
     }
     Ok(name)
@@ -107,7 +107,7 @@ fn change(
     let mut without_own = file.clone();
     without_own.commands.clear();
     let inherited = match command {
-        Some(command) => Settings::of(command, &without_own).terms.agent,
+        Some(command) => Settings::of(command, &without_own).config.agent,
         None => all.iter().map(|each| each.home_agent).min().unwrap_or(Agent::ClaudeCode),
     };
     let picks =

@@ -3,7 +3,7 @@
 use crate::agent;
 use crate::base::exit::{Error, Result};
 use crate::base::output::say;
-use crate::plan::decide::{Leeway, could_start, preview};
+use crate::plan::decide::{Overrides, could_start, preview};
 use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
 use crate::run::worktree;
@@ -23,7 +23,7 @@ pub(crate) fn on(
     command: &Command,
     pin: bool,
 ) -> Result<()> {
-    let mut snapshot = reconcile::settle(planner, locked)?;
+    let mut snapshot = reconcile::close_ended_runs(planner, locked)?;
     snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
     let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
         let pin = Pin::take(command, &planner.project.root, planner.repo()?.as_ref());
@@ -31,7 +31,7 @@ pub(crate) fn on(
     });
     let pin = pin.transpose()?;
     let picks = file.commands.entry(command.name.clone()).or_default();
-    let history = snapshot.standing.ledger.history(&command.name);
+    let history = snapshot.live.ledger.history(&command.name);
     if std::mem::take(&mut history.forgotten)
         || (picks.on.is_some() && history.switched_on.is_none())
     {
@@ -42,18 +42,18 @@ pub(crate) fn on(
         history.switched_on = Some(snapshot.now);
     }
     (picks.on, picks.pin) = (Some(true), pin);
-    snapshot.standing.save(locked)
+    snapshot.live.save(locked)
 }
 
 pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command) -> Result<()> {
     let snapshot = planner.snapshot()?;
     let settings = Settings::of(command, &snapshot.picks);
-    let terms = &settings.terms;
-    let agent = terms.runner.as_ref().map_or_else(
-        || format!("{}, permissions {}", terms.agent, terms.permissions),
+    let config = &settings.config;
+    let agent = config.runner.as_ref().map_or_else(
+        || format!("{}, permissions {}", config.agent, config.permissions),
         |line| format!("`{line}`"),
     );
-    say(format_args!("{} is on: {agent}, publish {}", command.name, terms.publish))?;
+    say(format_args!("{} is on: {agent}, publish {}", command.name, config.publish))?;
     if snapshot.picks.pin(&command.name).is_some() {
         say("it is pinned: a change to its files holds it until the next --on")?;
     }
@@ -66,7 +66,7 @@ pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
     say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
         Some(next) => format!("first run: {}{condition}", next.local()),
         None if decision.outcome != Outcome::Held
-            && could_start(command, &snapshot, Leeway::default()) =>
+            && could_start(command, &snapshot, Overrides::default()) =>
         {
             format!("first run: at the next tick{condition}")
         }
@@ -76,7 +76,7 @@ pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
     })?;
     let own_problems =
         schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
-    let alone = command.text.is_none()
+    let alone = command.is_skill()
         && !snapshot.is_shared(command)
         && planner.repo()?.is_some_and(|repo| repo.has_remote());
     let notes = [
@@ -86,7 +86,7 @@ pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         crontab::missing_clock().map(String::from),
         worktree::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
-        agent::program(terms, planner.env()?).err(),
+        agent::program(config, planner.env()?).err(),
     ];
     let mut notes =
         notes.into_iter().flatten().chain(own_problems.map(|problem| problem.message.clone()));

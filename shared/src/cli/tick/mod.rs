@@ -43,7 +43,7 @@ pub struct Tick {
 }
 
 /// A look at one command that is due between two ticks.
-struct Look {
+struct ExtraCheck {
     project: Project,
     command: String,
     rate: Duration,
@@ -81,10 +81,10 @@ impl Tick {
         let projects = self.scope.projects()?;
         started.errors.extend(write_pulse().err());
         let (wishes, wished) = mpsc::channel();
-        let passes = |wishes: Sender<Look>| {
+        let passes = |wishes: Sender<ExtraCheck>| {
             parallel::map(&projects, projects.len(), |project| match project {
                 Ok(project) => self.pass(project, None, |command, rate| {
-                    let _ = wishes.send(Look {
+                    let _ = wishes.send(ExtraCheck {
                         project: project.clone(),
                         command: command.into(),
                         rate,
@@ -113,9 +113,9 @@ impl Tick {
     }
 
     /// Takes the looks that the passes wish for, each at its rate, until `end`.
-    fn keep_looking(&self, wished: &mpsc::Receiver<Look>, end: Instant) -> Vec<Started> {
+    fn keep_looking(&self, wished: &mpsc::Receiver<ExtraCheck>, end: Instant) -> Vec<Started> {
         thread::scope(|threads| {
-            let (mut looks, mut taken): (Vec<Look>, _) = (Vec::new(), Vec::new());
+            let (mut looks, mut taken): (Vec<ExtraCheck>, _) = (Vec::new(), Vec::new());
             loop {
                 looks.retain(|look| look.at < end);
                 let next = looks.iter_mut().min_by_key(|look| look.at);

@@ -7,7 +7,7 @@ use crate::base::lock::Lock;
 use crate::base::parallel;
 use crate::base::places::var;
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Leeway, could_start, decide, preview};
+use crate::plan::decide::{Overrides, could_start, decide, preview};
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::read_schedule;
@@ -42,7 +42,7 @@ pub(crate) fn run(
     let mut started = Started::default();
     let keeps_state = planner.project.state.exists();
     if keeps_state {
-        started.errors.extend(keep_house(planner, &schedule, &mut snapshot).err());
+        started.errors.extend(reconcile(planner, &schedule, &mut snapshot).err());
     }
     let commands: Vec<_> = schedule
         .commands()
@@ -54,35 +54,35 @@ pub(crate) fn run(
             wish(&command.name, Duration::from_secs(seconds.unsigned_abs()));
         }
     }
-    let decisions = attend_all(planner, &commands, &snapshot, &mut started);
+    let decisions = plan_and_start_all(planner, &commands, &snapshot, &mut started);
     snapshot.share.iter_mut().for_each(|share| planner.remote.update(share));
     let plan = planner.document(&schedule, &snapshot, decisions);
     if keeps_state {
         started.errors.extend(journal::note_decisions(planner, &plan.decisions, &snapshot).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
         reconcile::end_orphans(&snapshot);
-        started.to_revive = snapshot.halt.pause.is_none()
-            && snapshot.standing.in_flight.iter().any(|run| run.state == RunState::Suspended);
+        started.to_revive = snapshot.pause_state.pause.is_none()
+            && snapshot.live.in_flight.iter().any(|run| run.state == RunState::Suspended);
     }
     Ok(Pass { plan, started })
 }
 
-fn keep_house(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
+fn reconcile(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
     if !schedule.clashes.is_empty() && snapshot.picks.clone().withdraw(&schedule.clashes) {
-        reconcile::take_back(&planner.project, &schedule.clashes)?;
+        reconcile::withdraw_picks(&planner.project, &schedule.clashes)?;
         *snapshot = planner.snapshot()?;
     }
-    if reconcile::is_unsettled(snapshot) {
-        *snapshot = reconcile::settle(planner, &planner.project.lock()?)?;
+    if reconcile::has_unsaved_changes(snapshot) {
+        *snapshot = reconcile::close_ended_runs(planner, &planner.project.lock()?)?;
     }
-    if crate::share::settle(planner, snapshot, schedule.commands())? {
+    if crate::share::sync_claims(planner, snapshot, schedule.commands())? {
         *snapshot = planner.snapshot()?;
     }
     journal::note_tick(planner, snapshot)
 }
 
 /// Every command's decisions, in order. Only those that could start cost more than a preview.
-fn attend_all(
+fn plan_and_start_all(
     planner: &Planner,
     commands: &[&Command],
     snapshot: &Snapshot,
@@ -93,14 +93,14 @@ fn attend_all(
         let decision = preview(command, snapshot);
         let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
         let soon = decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER);
-        if soon.is_some() || could_start(command, snapshot, Leeway::default()) {
+        if soon.is_some() || could_start(command, snapshot, Overrides::default()) {
             jobs.push((index, soon));
         }
         decided.push(vec![decision]);
     }
     jobs.sort_by_key(|(index, due)| (*due, commands[*index].when.is_some()));
     let done = parallel::map(&jobs, check::AT_ONCE, |(index, due)| {
-        attend(planner, commands[*index], *due)
+        plan_and_start(planner, commands[*index], *due)
     });
     for ((index, _), done) in jobs.iter().zip(done) {
         match done {
@@ -114,7 +114,7 @@ fn attend_all(
     decided.into_iter().flatten().collect()
 }
 
-fn attend(
+fn plan_and_start(
     planner: &Planner,
     command: &Command,
     due: Option<Time>,
@@ -129,11 +129,11 @@ fn attend(
     if matches!(checking, Some(None)) {
         let busy = Check::NotRun("another tick is still running its check");
         return Ok((
-            decide(command, &planner.snapshot()?, &busy, Leeway::default()),
+            decide(command, &planner.snapshot()?, &busy, Overrides::default()),
             Started::default(),
         ));
     }
-    let mut decisions = planner.plan(command, Leeway::default())?;
+    let mut decisions = planner.plan(command, Overrides::default())?;
     let started = start_command(planner, &mut decisions);
     Ok((decisions, started))
 }

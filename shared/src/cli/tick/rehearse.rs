@@ -15,9 +15,9 @@ use crate::plan::snapshot::Snapshot;
 use crate::run::worktree;
 use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
-use crate::store::record::Terms;
+use crate::store::record::RunConfig;
 use crate::timer::crontab;
-use crate::timer::units::Call;
+use crate::timer::units::TickCommand;
 use crate::wire::plan::{Hold, Outcome};
 use crate::wire::schedule::{Agent, Command};
 use std::collections::BTreeMap;
@@ -48,7 +48,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         };
         let (schedule, mut snapshot) = (read_schedule(&planner.project.root), planner.snapshot()?);
         // A pause would hide the holds that come after it, a changed skill among them.
-        snapshot.halt.pause = None;
+        snapshot.pause_state.pause = None;
         let on: Vec<_> = schedule
             .commands()
             .iter()
@@ -85,7 +85,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
 /// Cron's bare environment, with the `PATH` of the installed line, or of the one that would be.
 fn clock_environment() -> Result<Environment> {
     let mut set: BTreeMap<String, String> =
-        Call::current()?.variables.map(|(name, value)| (name.into(), value)).into();
+        TickCommand::current()?.variables.map(|(name, value)| (name.into(), value)).into();
     let installed = crontab::installed().unwrap_or_default();
     set.extend(
         installed
@@ -113,7 +113,7 @@ fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<
         Check::Failed(why) => Some(Err(why)),
         check => check.summary().map(|(_, said)| Ok(said)),
     };
-    let agent = agent_is_ready(&settings.terms, planner.env()?);
+    let agent = agent_is_ready(&settings.config, planner.env()?);
     Ok(check
         .into_iter()
         .chain([agent])
@@ -121,12 +121,12 @@ fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<
         .collect())
 }
 
-fn agent_is_ready(terms: &Terms, env: &Environment) -> Finding {
-    let program = agent::program(terms, env)?;
-    if terms.runner.is_some() {
+fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {
+    let program = agent::program(config, env)?;
+    if config.runner.is_some() {
         return Ok("it has a --runner line, which a rehearsal does not run".into());
     }
-    let (question, login, key) = match terms.agent {
+    let (question, login, key) = match config.agent {
         Agent::ClaudeCode => (["auth", "status"], "claude auth login", "ANTHROPIC_API_KEY"),
         Agent::Codex => (["login", "status"], "codex login", "CODEX_API_KEY"),
     };

@@ -1,48 +1,48 @@
 //! The brakes on spending, as questions that the decision asks. Each says why it holds, and until
 //! when. Pure.
 
-use super::Case;
-use super::refusal::{Refusal, Verdict};
+use super::Decider;
+use super::refusal::{Permission, Refusal};
 use crate::base::clock::{DAY, Time};
 use crate::base::text::quote;
 use crate::plan::check::{Target, Work};
 use crate::plan::pace::Pace;
-use crate::store::history::{Fruitless, Spent};
+use crate::store::history::{AttemptCost, NoCommitStreak};
 use crate::store::picks::Budget;
-use crate::store::record::Terms;
+use crate::store::record::RunConfig;
 use crate::wire::plan::{CheckOutcome, Hold};
 
 const LONGEST_WAIT: i64 = 6 * 3600;
 /// Runs on the same output, without a commit, after which a row waits.
-const FRUITLESS_RUNS: u32 = 3;
+const RUNS_WITHOUT_COMMIT: u32 = 3;
 /// For a row with no pace, which nothing else bounds.
 const RUNS_PER_DAY: u32 = 100;
 
 /// One minute on the first rung, and twice as long on each after it.
-fn ladder(rung: u32) -> i64 {
+fn backoff_seconds(rung: u32) -> i64 {
     (60 << rung.saturating_sub(1).min(20)).min(LONGEST_WAIT)
 }
 
-impl Case<'_> {
+impl Decider<'_> {
     /// The brakes that need no check. A person's asking lifts them all.
-    pub(super) fn brakes_allow(&self) -> Verdict {
-        if self.leeway.forced {
+    pub(super) fn brakes_allow(&self) -> Permission {
+        if self.overrides.forced {
             return Ok(());
         }
         self.is_unchanged()?;
         self.backoff_is_over()?;
-        self.agent_has_allowance(&self.settings.terms)?;
+        self.usage_limit_allows(&self.settings.config)?;
         self.budgets_allow(0)
     }
 
-    fn hold_until(&self, code: Hold, until: Time, why: impl FnOnce() -> String) -> Verdict {
+    fn hold_until(&self, code: Hold, until: Time, why: impl FnOnce() -> String) -> Permission {
         if until <= self.snapshot.now {
             return Ok(());
         }
         Err(Refusal::held(code, format!("{}: held until {}", why(), until.local()), Some(until)))
     }
 
-    fn is_unchanged(&self) -> Verdict {
+    fn is_unchanged(&self) -> Permission {
         let name = &self.command.name;
         let Some(pin) = self.snapshot.picks.pin(name) else { return Ok(()) };
         let new_check = (pin.when != self.command.when).then(|| match &self.command.when {
@@ -70,14 +70,14 @@ impl Case<'_> {
         Err(Refusal::held(Hold::Changed, message, None))
     }
 
-    fn backoff_is_over(&self) -> Verdict {
+    fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
         let Some(failed_at) =
             self.history.failed_at.filter(|_| failures > 0 && self.settings.brake)
         else {
             return Ok(());
         };
-        let until = failed_at.min(self.snapshot.now).plus(ladder(failures));
+        let until = failed_at.min(self.snapshot.now).plus(backoff_seconds(failures));
         self.hold_until(Hold::Backoff, until, || {
             if failures == 1 {
                 "its last run failed".into()
@@ -87,19 +87,20 @@ impl Case<'_> {
         })
     }
 
-    fn agent_has_allowance(&self, terms: &Terms) -> Verdict {
-        let Some(limit) = self.snapshot.limits.get(&terms.agent).filter(|_| terms.runner.is_none())
+    fn usage_limit_allows(&self, config: &RunConfig) -> Permission {
+        let Some(limit) =
+            self.snapshot.limits.get(&config.agent).filter(|_| config.runner.is_none())
         else {
             return Ok(());
         };
         let limit = limit.as_ref().map_err(Refusal::damaged)?;
         self.hold_until(Hold::UsageLimit, limit.until, || {
-            format!("{} met its usage limit in run {}", terms.agent, limit.run)
+            format!("{} met its usage limit in run {}", config.agent, limit.run)
         })
     }
 
     /// Whether there is room for one more run, after `planned` others.
-    fn budgets_allow(&self, planned: usize) -> Verdict {
+    fn budgets_allow(&self, planned: usize) -> Permission {
         let (name, picks) = (&self.command.name, &self.snapshot.picks);
         let mut own = picks.commands.get(name).map(|picks| picks.budget).unwrap_or_default();
         own.runs_per_day =
@@ -108,16 +109,16 @@ impl Case<'_> {
         self.within(picks.project.budget, None, planned)
     }
 
-    fn within(&self, budget: Budget, command: Option<&str>, planned: usize) -> Verdict {
+    fn within(&self, budget: Budget, command: Option<&str>, planned: usize) -> Permission {
         if budget == Budget::default() {
             return Ok(());
         }
         let (whose, now) =
             (if command.is_some() { "its" } else { "the project's" }, self.snapshot.now);
-        let mut spent = self.snapshot.standing.spent(command, now);
-        spent.extend(std::iter::repeat_n(Spent(now.epoch(), None), planned));
+        let mut spent = self.snapshot.live.spent(command, now);
+        spent.extend(std::iter::repeat_n(AttemptCost(now.epoch(), None), planned));
         // A budget has room again once enough of the oldest attempts are a day old.
-        let frees = |last: Option<&Spent>| {
+        let frees = |last: Option<&AttemptCost>| {
             last.map_or(now, |spent| now.plus(spent.0.min(now.epoch()) - now.epoch() + DAY))
         };
         if let Some(most) = budget.runs_per_day {
@@ -137,7 +138,7 @@ impl Case<'_> {
                 format!("${total:.2} in 24 hours, and {whose} --usd-per-day is {most}")
             })?;
         }
-        let open = self.snapshot.standing.ledger.open.iter();
+        let open = self.snapshot.live.ledger.open.iter();
         let running =
             open.filter(|open| command.is_none_or(|command| open.command == command)).count()
                 + planned;
@@ -154,8 +155,8 @@ impl Case<'_> {
     }
 
     /// The brakes that depend on what the check found.
-    pub(super) fn brakes_allow_work(&self, work: &Work, planned: usize) -> Verdict {
-        if self.leeway.forced {
+    pub(super) fn brakes_allow_work(&self, work: &Work, planned: usize) -> Permission {
+        if self.overrides.forced {
             return Ok(());
         }
         let subject = match &work.target {
@@ -163,39 +164,43 @@ impl Case<'_> {
             Target::Resume { run } => Some(&**run),
             Target::New { .. } => None,
         };
-        let streak = subject.and_then(|subject| self.history.fruitless.get(subject));
+        let streak = subject.and_then(|subject| self.history.no_commit_streaks.get(subject));
         streak
             .filter(|streak| Some(&streak.found) == work.found.as_ref())
             .map_or(Ok(()), |streak| self.is_progressing(streak))?;
         if let Ok(Some(run)) = &work.facts.run {
-            self.agent_has_allowance(&run.record.terms)?;
+            self.usage_limit_allows(&run.record.config)?;
         }
         self.budgets_allow(planned)
     }
 
     /// For a status, which runs no check: the hold that stands if the output is still the same.
-    pub(super) fn was_progressing(&self) -> Verdict {
+    pub(super) fn was_progressing(&self) -> Permission {
         let last_check = self
             .snapshot
             .seen
             .commands
             .get(&self.command.name)
             .and_then(|seen| seen.last_check.as_ref());
-        if self.leeway.forced || last_check.is_some_and(|check| check.outcome != CheckOutcome::Work)
+        if self.overrides.forced
+            || last_check.is_some_and(|check| check.outcome != CheckOutcome::Work)
         {
             return Ok(());
         }
-        self.history.fruitless.values().try_for_each(|streak| self.is_progressing(streak))
+        self.history.no_commit_streaks.values().try_for_each(|streak| self.is_progressing(streak))
     }
 
-    fn is_progressing(&self, streak: &Fruitless) -> Verdict {
-        if streak.runs < FRUITLESS_RUNS
+    fn is_progressing(&self, streak: &NoCommitStreak) -> Permission {
+        if streak.runs < RUNS_WITHOUT_COMMIT
             || !self.settings.brake
             || !matches!(self.settings.pace, Pace::Work)
         {
             return Ok(());
         }
-        let until = streak.at.min(self.snapshot.now).plus(ladder(streak.runs - FRUITLESS_RUNS + 1));
+        let until = streak
+            .at
+            .min(self.snapshot.now)
+            .plus(backoff_seconds(streak.runs - RUNS_WITHOUT_COMMIT + 1));
         let unless = "so unless the check prints something else";
         self.hold_until(Hold::NoProgress, until, || {
             format!("{} runs on the same output made no commit, {unless}", streak.runs)
@@ -209,6 +214,9 @@ mod tests {
 
     #[test]
     fn the_ladder_doubles_up_to_six_hours() {
-        assert_eq!([1, 2, 3, 9, 10, u32::MAX].map(ladder), [60, 120, 240, 15_360, 21_600, 21_600]);
+        assert_eq!(
+            [1, 2, 3, 9, 10, u32::MAX].map(backoff_seconds),
+            [60, 120, 240, 15_360, 21_600, 21_600]
+        );
     }
 }

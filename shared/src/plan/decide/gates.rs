@@ -1,7 +1,7 @@
 //! Whether a command may start at all: its switch, agent, history, pace and slots.
 
-use super::Case;
-use super::refusal::{Refusal, Verdict};
+use super::Decider;
+use super::refusal::{Permission, Refusal};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::base::text::quote;
@@ -11,15 +11,15 @@ use crate::store::shared_state::Claim;
 use crate::wire::plan::{Hold, Outcome};
 use crate::wire::problem::{Code, Problem};
 
-fn undamaged(damage: Option<&Problem>) -> Verdict {
+fn undamaged(damage: Option<&Problem>) -> Permission {
     damage.map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))
 }
 
-impl Case<'_> {
+impl Decider<'_> {
     /// The questions that need no check, cheapest first.
-    pub(super) fn may_start(&self) -> Verdict {
+    pub(super) fn may_start(&self) -> Permission {
         undamaged(self.snapshot.picks_damage.as_ref())?;
-        if !self.is_on() && !self.leeway.forced {
+        if !self.is_on() && !self.overrides.forced {
             return Err(Refusal::new(
                 Outcome::Off,
                 format!("`jsc-set {} --on` switches it on", self.command.name),
@@ -27,7 +27,7 @@ impl Case<'_> {
         }
         self.agent_has_skill()?;
         self.is_unpaused()?;
-        self.history_is_whole()?;
+        self.history_is_intact()?;
         undamaged(self.snapshot.env_damage.as_ref())?;
         self.brakes_allow()?;
         self.pace_allows()?;
@@ -35,7 +35,7 @@ impl Case<'_> {
     }
 
     /// The questions to which only a look at the remote has a current answer.
-    pub(super) fn others_allow(&self) -> Verdict {
+    pub(super) fn other_machines_allow(&self) -> Permission {
         let trouble = self.snapshot.share.as_ref().and_then(|share| share.view.trouble.as_ref());
         match self
             .snapshot
@@ -56,8 +56,8 @@ impl Case<'_> {
         }
     }
 
-    fn agent_has_skill(&self) -> Verdict {
-        let agent = self.settings.terms.agent;
+    fn agent_has_skill(&self) -> Permission {
+        let agent = self.settings.config.agent;
         if self.command.able_agents.contains(&agent) {
             return Ok(());
         }
@@ -68,20 +68,16 @@ impl Case<'_> {
         Err(Refusal::new(Outcome::WrongAgent, message))
     }
 
-    fn is_unpaused(&self) -> Verdict {
-        let Some(pause) = self.snapshot.halt.pause else { return Ok(()) };
+    fn is_unpaused(&self) -> Permission {
+        let Some(pause) = self.snapshot.pause_state.pause else { return Ok(()) };
         let end = pause.until.map_or("`jsc-ctl resume`".into(), Time::local);
         Err(Refusal::held(Hold::Paused, format!("the fleet is paused until {end}"), pause.until))
     }
 
     /// Lost history must never make a command due.
-    pub(super) fn history_is_whole(&self) -> Verdict {
-        let records = self
-            .snapshot
-            .standing
-            .damaged
-            .iter()
-            .filter(|(command, _)| *command == self.command.name);
+    pub(super) fn history_is_intact(&self) -> Permission {
+        let records =
+            self.snapshot.live.damaged.iter().filter(|(command, _)| *command == self.command.name);
         undamaged(
             self.snapshot.ledger_damage.iter().chain(records.map(|(_, problem)| problem)).next(),
         )?;
@@ -100,8 +96,8 @@ impl Case<'_> {
         self.settings.pace.next(last_start, self.history.switched_on.unwrap_or(now).min(now))
     }
 
-    fn pace_allows(&self) -> Verdict {
-        if self.leeway.forced || self.leeway.paced {
+    fn pace_allows(&self) -> Permission {
+        if self.overrides.forced || self.overrides.paced {
             return Ok(());
         }
         let next = self.next_by_pace().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
@@ -116,11 +112,11 @@ impl Case<'_> {
         Err(Refusal { next: Some(next), ..Refusal::new(Outcome::NotYet, message) })
     }
 
-    pub(super) fn has_slot(&self, planned: usize) -> Verdict {
+    pub(super) fn has_slot(&self, planned: usize) -> Permission {
         self.slot_is_free(planned, &self.snapshot.foreign_claims(self.command).collect::<Vec<_>>())
     }
 
-    fn slot_is_free(&self, planned: usize, foreign: &[&Claim]) -> Verdict {
+    fn slot_is_free(&self, planned: usize, foreign: &[&Claim]) -> Permission {
         let taken = self.snapshot.in_flight(&self.command.name) + planned + foreign.len();
         let cap = self.settings.cap;
         if taken < cap as usize {

@@ -1,16 +1,16 @@
 //! Which of the work that a check found gets a run.
 
-use super::Case;
-use super::refusal::{Refusal, Verdict};
+use super::Decider;
+use super::refusal::{Permission, Refusal};
 use crate::base::clock::Time;
 use crate::base::text::quote;
 use crate::git::repo::Branch;
 use crate::plan::check::{Target, Work};
 use crate::plan::prompt;
-use crate::store::history::Handed;
+use crate::store::history::DeliveredResume;
 use crate::wire::plan::{Decision, Outcome};
 
-impl Case<'_> {
+impl Decider<'_> {
     fn last_run(&self) -> Time {
         self.history.since(self.history.last_run, self.snapshot.now)
     }
@@ -37,19 +37,21 @@ impl Case<'_> {
                 }
             })
             .collect();
-        for decision in decisions.iter_mut().rev().filter(|decision| decision.outcome.is_go()) {
+        for decision in
+            decisions.iter_mut().rev().filter(|decision| decision.outcome.asks_for_run())
+        {
             decision.more = std::mem::replace(&mut waiting, true);
         }
         decisions
     }
 
-    fn is_wanted(&self, work: &Work) -> Verdict {
+    fn is_wanted(&self, work: &Work) -> Permission {
         match &work.target {
             Target::Whole => return Ok(()),
             Target::New { key, .. } => self.is_new(key, work)?,
             Target::Resume { run } => self.is_resumable(run, work)?,
         }
-        if let Some(why) = work.facts.unfit.as_ref().filter(|_| !self.leeway.forced) {
+        if let Some(why) = work.facts.skill_problem.as_ref().filter(|_| !self.overrides.forced) {
             return Err(Refusal::skipped(why.clone()));
         }
         match &work.facts.branch {
@@ -69,10 +71,10 @@ impl Case<'_> {
         }
     }
 
-    fn is_new(&self, key: &str, work: &Work) -> Verdict {
+    fn is_new(&self, key: &str, work: &Work) -> Permission {
         match work.facts.earlier.as_ref().map_err(Refusal::damaged)? {
             None => Ok(()),
-            Some((_, Some(state))) if state.is_failure() && self.leeway.forced => Ok(()),
+            Some((_, Some(state))) if state.is_failure() && self.overrides.forced => Ok(()),
             Some((run, _)) => {
                 let host = work.facts.host.as_ref().map(|host| format!(" on {}", quote(host)));
                 Err(Refusal::skipped(format!(
@@ -84,7 +86,7 @@ impl Case<'_> {
         }
     }
 
-    fn is_resumable(&self, id: &str, work: &Work) -> Verdict {
+    fn is_resumable(&self, id: &str, work: &Work) -> Permission {
         let Some(run) = work.facts.run.as_ref().map_err(Refusal::damaged)? else {
             return Err(Refusal::skipped(match &work.facts.host {
                 Some(host) => format!(
@@ -98,12 +100,12 @@ impl Case<'_> {
         if run.state.is_in_flight() {
             return Err(Refusal::waits(format!("it waits: run {id} is still {}", run.state)));
         }
-        let handed = Handed {
+        let delivered_resumes = DeliveredResume {
             run: id.into(),
             found: work.found.clone().unwrap_or_default(),
             since: self.last_run(),
         };
-        if self.history.handed.contains(&handed) {
+        if self.history.delivered_resumes.contains(&delivered_resumes) {
             return Err(Refusal::skipped(format!("run {id} has been handed these words")));
         }
         Ok(())
@@ -111,7 +113,7 @@ impl Case<'_> {
 
     fn go(&self, work: &Work, decision: Decision) -> Decision {
         let resumes = matches!(work.target, Target::Resume { .. });
-        let message = match (&work.printed, self.leeway.forced) {
+        let message = match (&work.printed, self.overrides.forced) {
             (Some(_), _) => "the check found work",
             (None, true) => "it was asked for",
             (None, false) => "its time has come",
@@ -141,7 +143,8 @@ fn describe(work: &Work, mut decision: Decision) -> Decision {
         Target::Resume { run } => decision.run = Some(run.clone()),
     }
     if let Ok(Some(run)) = &work.facts.run {
-        (decision.agent, decision.model) = (run.record.terms.agent, run.record.terms.model.clone());
+        (decision.agent, decision.model) =
+            (run.record.config.agent, run.record.config.model.clone());
         decision.branch = run.record.worktree.as_ref().map(|worktree| worktree.branch.clone());
     }
     decision

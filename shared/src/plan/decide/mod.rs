@@ -17,7 +17,7 @@ use refusal::Refusal;
 
 /// What may be ignored.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Leeway {
+pub(crate) struct Overrides {
     /// A person asked for it: the switch, the pace and the brakes do not apply.
     pub forced: bool,
     /// An earlier item of the same check has just moved the pace.
@@ -29,19 +29,20 @@ pub(crate) fn decide(
     command: &Command,
     snapshot: &Snapshot,
     check: &Check,
-    leeway: Leeway,
+    overrides: Overrides,
 ) -> Vec<Decision> {
-    let case = Case::new(command, snapshot, leeway);
+    let case = Decider::new(command, snapshot, overrides);
     let unprompted = [Work::default()];
-    let work = case.may_start().and_then(|()| case.others_allow()).and_then(|()| match check {
-        _ if command.when.is_none() => Ok(&unprompted[..]),
-        Check::Found(work) => Ok(&work[..]),
-        Check::NotRun(why) => {
-            case.was_progressing().and(Err(Refusal::new(Outcome::Unchecked, *why)))
-        }
-        Check::Failed(why) => Err(Refusal::new(Outcome::CheckFailed, why)),
-        Check::NoWork(why) => Err(Refusal::new(Outcome::NoWork, why)),
-    });
+    let work =
+        case.may_start().and_then(|()| case.other_machines_allow()).and_then(|()| match check {
+            _ if command.when.is_none() => Ok(&unprompted[..]),
+            Check::Found(work) => Ok(&work[..]),
+            Check::NotRun(why) => {
+                case.was_progressing().and(Err(Refusal::new(Outcome::Unchecked, *why)))
+            }
+            Check::Failed(why) => Err(Refusal::new(Outcome::CheckFailed, why)),
+            Check::NoWork(why) => Err(Refusal::new(Outcome::NoWork, why)),
+        });
     let mut blank = case.blank();
     if let Some((outcome, message)) = check.summary().filter(|_| command.when.is_some()) {
         blank.last_check = Some(LastCheck { at: snapshot.now, outcome, message });
@@ -50,41 +51,45 @@ pub(crate) fn decide(
         Ok(work) => case.assign(work, &blank),
         Err(refusal) => vec![refusal.onto(blank)],
     };
-    decisions.iter_mut().for_each(|decision| case.annotate(decision));
+    decisions.iter_mut().for_each(|decision| case.add_last_failure(decision));
     decisions
 }
 
 /// How a command stands without its check, as a status tells it.
 pub(crate) fn preview(command: &Command, snapshot: &Snapshot) -> Decision {
-    let leeway = Leeway::default();
-    let blank = || Case::new(command, snapshot, leeway).blank();
-    decide(command, snapshot, &Check::SKIPPED, leeway).pop().unwrap_or_else(blank)
+    let overrides = Overrides::default();
+    let blank = || Decider::new(command, snapshot, overrides).blank();
+    decide(command, snapshot, &Check::SKIPPED, overrides).pop().unwrap_or_else(blank)
 }
 
 /// Whether anything on this machine stands in the way. If not, it is worth a fetch and a check.
-pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
-    Case::new(command, snapshot, leeway).may_start().is_ok()
+pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, overrides: Overrides) -> bool {
+    Decider::new(command, snapshot, overrides).may_start().is_ok()
 }
 
 /// Whether only the check is left to ask.
-pub(crate) fn wants_check(command: &Command, snapshot: &Snapshot, leeway: Leeway) -> bool {
-    let case = Case::new(command, snapshot, leeway);
-    command.when.is_some() && case.may_start().and_then(|()| case.others_allow()).is_ok()
+pub(crate) fn wants_check(command: &Command, snapshot: &Snapshot, overrides: Overrides) -> bool {
+    let case = Decider::new(command, snapshot, overrides);
+    command.when.is_some() && case.may_start().and_then(|()| case.other_machines_allow()).is_ok()
 }
 
-pub(crate) struct Case<'a> {
+pub(crate) struct Decider<'a> {
     pub command: &'a Command,
     pub snapshot: &'a Snapshot,
     pub settings: Settings,
     pub history: History,
-    pub leeway: Leeway,
+    pub overrides: Overrides,
 }
 
-impl<'a> Case<'a> {
-    pub(crate) fn new(command: &'a Command, snapshot: &'a Snapshot, leeway: Leeway) -> Case<'a> {
+impl<'a> Decider<'a> {
+    pub(crate) fn new(
+        command: &'a Command,
+        snapshot: &'a Snapshot,
+        overrides: Overrides,
+    ) -> Decider<'a> {
         let (settings, history) =
             (Settings::of(command, &snapshot.picks), snapshot.history(command));
-        Case { command, snapshot, settings, history, leeway }
+        Decider { command, snapshot, settings, history, overrides }
     }
 
     fn is_on(&self) -> bool {
@@ -92,7 +97,7 @@ impl<'a> Case<'a> {
     }
 
     /// Says why the last run failed, where that explains a standstill.
-    fn annotate(&self, decision: &mut Decision) {
+    fn add_last_failure(&self, decision: &mut Decision) {
         let stands_still =
             matches!(decision.outcome, Outcome::NotYet | Outcome::Unchecked | Outcome::NoWork);
         let failed = self.history.last_end.as_ref().filter(|end| end.result.is_failure());
@@ -118,7 +123,7 @@ impl<'a> Case<'a> {
             code: None,
             message: String::new(),
             next: None,
-            fail_count: self.history_is_whole().is_ok().then_some(self.history.failures),
+            fail_count: self.history_is_intact().is_ok().then_some(self.history.failures),
             on: snapshot.picks_damage.is_none().then(|| self.is_on()),
             pace: self.settings.pace.label(),
             waits_for: command.waits_for.clone(),
@@ -129,12 +134,12 @@ impl<'a> Case<'a> {
                 .and_then(|_| snapshot.seen.commands.get(&command.name)?.last_check.clone()),
             checked_at: snapshot.now,
             basis: basis(command, self.history.starts),
-            forced: self.leeway.forced,
+            forced: self.overrides.forced,
             run: None,
             key: None,
             branch: None,
-            agent: self.settings.terms.agent,
-            model: self.settings.terms.model.clone(),
+            agent: self.settings.config.agent,
+            model: self.settings.config.model.clone(),
             text: None,
             found: None,
             more: false,
@@ -146,8 +151,8 @@ impl<'a> Case<'a> {
 /// What a plan rests on: the row as it reads, and how many starts and resumes there have been.
 pub(crate) fn basis(command: &Command, starts: u64) -> String {
     let Command { name, every, cron, timezone, when, each, .. } = command;
-    let terms = (command.cap, command.agent, &command.model, command.max_runtime_seconds);
-    let row = serde_json::to_vec(&(name, every, cron, timezone, when, each, terms, &command.text));
+    let config = (command.cap, command.agent, &command.model, command.max_runtime_seconds);
+    let row = serde_json::to_vec(&(name, every, cron, timezone, when, each, config, &command.text));
     format!("{}-{starts}", &digest::hex(row.unwrap_or_default())[..12])
 }
 

@@ -46,4 +46,4 @@ impl Refusal {
     }
 }
 
-pub(super) type Verdict = Result<(), Refusal>;
+pub(super) type Permission = Result<(), Refusal>;

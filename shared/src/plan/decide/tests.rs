@@ -1,17 +1,17 @@
 //! The decision as a table. Each row changes one given, in which `tidy` is on and never ran.
 
-use super::{Leeway, basis, decide};
+use super::{Overrides, basis, decide};
 use crate::base::clock::{DAY, Time};
 use crate::git::repo::Branch;
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::snapshot::Snapshot;
 use crate::store::file::damage;
-use crate::store::history::{Fruitless, Handed, History, Spent};
-use crate::store::ledger::Open;
+use crate::store::history::{AttemptCost, DeliveredResume, History, NoCommitStreak};
+use crate::store::ledger::OpenRun;
 use crate::store::limits::UsageLimit;
 use crate::store::picks::{PacePick, Picks};
 use crate::store::record::Record;
-use crate::store::runs::Observed;
+use crate::store::runs::ObservedRun;
 use crate::wire::plan::Decision;
 use crate::wire::problem::Problem;
 use crate::wire::runs::RunState;
@@ -33,7 +33,7 @@ struct Given {
     command: Command,
     snapshot: Snapshot,
     check: Check,
-    leeway: Leeway,
+    overrides: Overrides,
 }
 
 impl Given {
@@ -46,7 +46,7 @@ impl Given {
         let snapshot = Snapshot::empty(at(0));
         let command = from_value(command).unwrap();
         let mut given =
-            Given { command, snapshot, check: Check::SKIPPED, leeway: Leeway::default() };
+            Given { command, snapshot, check: Check::SKIPPED, overrides: Overrides::default() };
         given.picks().on = Some(true);
         given.history().switched_on = Some(at(-7 * DAY));
         given
@@ -57,7 +57,7 @@ impl Given {
     }
 
     fn history(&mut self) -> &mut History {
-        self.snapshot.standing.ledger.history("tidy")
+        self.snapshot.live.ledger.history("tidy")
     }
 
     fn off(&mut self) -> &mut Given {
@@ -66,7 +66,7 @@ impl Given {
     }
 
     fn forced(&mut self) -> &mut Given {
-        self.leeway.forced = true;
+        self.overrides.forced = true;
         self
     }
 
@@ -100,7 +100,7 @@ impl Given {
     fn running(&mut self, command: &str) -> &mut Given {
         let open = json!({"run": "1-a", "attempt": 0, "command": command,
                           "started_at": at(-DAY), "since": at(-DAY), "moved": true});
-        self.snapshot.standing.ledger.open.push(from_value::<Open>(open).unwrap());
+        self.snapshot.live.ledger.open.push(from_value::<OpenRun>(open).unwrap());
         self
     }
 
@@ -114,9 +114,10 @@ impl Given {
         self.check(Check::Found(items.into()))
     }
 
-    fn handed(&mut self, since: i64) -> &mut Given {
-        let handed = Handed { run: "1-a".into(), found: "digest".into(), since: at(since) };
-        self.history().handed.push(handed);
+    fn delivered_resumes(&mut self, since: i64) -> &mut Given {
+        let delivered_resumes =
+            DeliveredResume { run: "1-a".into(), found: "digest".into(), since: at(since) };
+        self.history().delivered_resumes.push(delivered_resumes);
         self
     }
 
@@ -136,9 +137,9 @@ impl Given {
         self
     }
 
-    fn fruitless(&mut self, runs: u32, found: &str) -> &mut Given {
-        let streak = Fruitless { found: found.into(), runs, at: at(0) };
-        self.history().fruitless.insert(String::new(), streak);
+    fn no_commit_streaks(&mut self, runs: u32, found: &str) -> &mut Given {
+        let streak = NoCommitStreak { found: found.into(), runs, at: at(0) };
+        self.history().no_commit_streaks.insert(String::new(), streak);
         self
     }
 
@@ -150,7 +151,7 @@ impl Given {
 
     /// So many attempts at that time, of a dollar each.
     fn spent(&mut self, attempts: usize, seconds: i64) -> &mut Given {
-        self.history().spent.extend(vec![Spent(at(seconds).epoch(), Some(1.0)); attempts]);
+        self.history().spent.extend(vec![AttemptCost(at(seconds).epoch(), Some(1.0)); attempts]);
         self
     }
 
@@ -170,7 +171,7 @@ impl Given {
     }
 
     fn decide(&self) -> Vec<Decision> {
-        decide(&self.command, &self.snapshot, &self.check, self.leeway)
+        decide(&self.command, &self.snapshot, &self.check, self.overrides)
     }
 }
 
@@ -196,7 +197,7 @@ fn had(state: Option<RunState>) -> Work {
 
 fn resume(state: Option<RunState>) -> Work {
     let mut item = work(Target::Resume { run: "1-a".into() });
-    let run = |state| Observed { record: Record::example(Agent::Codex), state, orphaned: false };
+    let run = |state| ObservedRun { record: Record::example(Agent::Codex), state, orphaned: false };
     item.facts.run = Ok(state.map(run).map(Box::new));
     item
 }
@@ -222,8 +223,8 @@ const TABLE: &[Row] = &[
     ("the agent comes before a hold", |g| g.on_codex().history_gone(), "wrong-agent"),
     ("lost history", |g| g.history_gone(), "held damaged-state"),
     ("damaged picks", |g| { g.snapshot.picks_damage = Some(broken()); g.off() }, "held damaged-state"),
-    ("its own damaged run", |g| { g.snapshot.standing.damaged.push(("tidy".into(), broken())); g }, "held damaged-state"),
-    ("another's damaged run", |g| { g.snapshot.standing.damaged.push(("lint".into(), broken())); g }, "start"),
+    ("its own damaged run", |g| { g.snapshot.live.damaged.push(("tidy".into(), broken())); g }, "held damaged-state"),
+    ("another's damaged run", |g| { g.snapshot.live.damaged.push(("lint".into(), broken())); g }, "start"),
 
     ("a second early", |g| g.started(1 - HOUR), "not-yet 1"),
     ("on the second", |g| g.started(-HOUR), "start"),
@@ -262,8 +263,8 @@ const TABLE: &[Row] = &[
     ("a resume", |g| g.items([resume(Some(RunState::Failed))]), "resume"),
     ("a resume of no run", |g| g.items([resume(None), fresh()]), "skipped, start"),
     ("a resume in flight", |g| g.items([resume(Some(RunState::Running)), fresh()]), "skipped, start more"),
-    ("the same words", |g| g.handed(-7 * DAY).items([resume(Some(RunState::Ok))]), "skipped"),
-    ("the same words, later", |g| g.handed(-8 * DAY).items([resume(Some(RunState::Ok))]), "resume"),
+    ("the same words", |g| g.delivered_resumes(-7 * DAY).items([resume(Some(RunState::Ok))]), "skipped"),
+    ("the same words, later", |g| g.delivered_resumes(-8 * DAY).items([resume(Some(RunState::Ok))]), "resume"),
 
     ("one failure", |g| g.failed(1, -59), "held backoff 1"),
     ("one failure, on the second", |g| g.failed(1, -60), "start"),
@@ -272,13 +273,13 @@ const TABLE: &[Row] = &[
     ("a brake comes before the pace", |g| g.failed(2, 0).started(0), "held backoff 120"),
     ("failures, unbraked", |g| g.failed(5, 0).no_brake(), "start"),
 
-    ("two fruitless runs", |g| g.unpaced().fruitless(2, "digest"), "start"),
-    ("three", |g| g.unpaced().fruitless(3, "digest"), "held no-progress 60"),
-    ("five", |g| g.unpaced().fruitless(5, "digest"), "held no-progress 240"),
-    ("five, on other output", |g| g.unpaced().fruitless(5, "other"), "start"),
-    ("five, unchecked", |g| g.unpaced().fruitless(5, "digest").check(Check::SKIPPED), "held no-progress 240"),
-    ("five, unbraked", |g| g.unpaced().fruitless(5, "digest").no_brake(), "start"),
-    ("five, with a pace", |g| g.fruitless(5, "digest").check(Check::Found(vec![work(Target::Whole)])), "start"),
+    ("two fruitless runs", |g| g.unpaced().no_commit_streaks(2, "digest"), "start"),
+    ("three", |g| g.unpaced().no_commit_streaks(3, "digest"), "held no-progress 60"),
+    ("five", |g| g.unpaced().no_commit_streaks(5, "digest"), "held no-progress 240"),
+    ("five, on other output", |g| g.unpaced().no_commit_streaks(5, "other"), "start"),
+    ("five, unchecked", |g| g.unpaced().no_commit_streaks(5, "digest").check(Check::SKIPPED), "held no-progress 240"),
+    ("five, unbraked", |g| g.unpaced().no_commit_streaks(5, "digest").no_brake(), "start"),
+    ("five, with a pace", |g| g.no_commit_streaks(5, "digest").check(Check::Found(vec![work(Target::Whole)])), "start"),
 
     ("a usage limit", |g| g.no_brake().limited(Agent::ClaudeCode, 1), "held usage-limit 1"),
     ("at its reset", |g| g.limited(Agent::ClaudeCode, 0), "start"),
@@ -296,7 +297,7 @@ const TABLE: &[Row] = &[
     ("dollars spent", |g| g.spent(1, -HOUR).spent(1, 0).usd_per_day(2.0), "held budget 82800"),
     ("the project's runs in flight", |g| g.running("lint").project_max_running(1), "held budget"),
 
-    ("force, under every brake", |g| g.forced().unpaced().failed(3, 0).fruitless(3, "digest").limited(Agent::ClaudeCode, HOUR).spent(100, 0), "start"),
+    ("force, under every brake", |g| g.forced().unpaced().failed(3, 0).no_commit_streaks(3, "digest").limited(Agent::ClaudeCode, HOUR).spent(100, 0), "start"),
 ];
 
 #[test]
@@ -305,7 +306,7 @@ fn the_table_holds() {
         let decisions = change(&mut Given::new()).decide();
         assert_eq!(decisions.iter().map(summary).collect::<Vec<_>>().join(", "), *want, "{name}");
         for decision in decisions {
-            assert_eq!(decision.text.is_some(), decision.outcome.is_go(), "{name}");
+            assert_eq!(decision.text.is_some(), decision.outcome.asks_for_run(), "{name}");
             assert!(!decision.message.is_empty(), "{name}");
         }
     }

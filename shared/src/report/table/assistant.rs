@@ -5,7 +5,7 @@ use super::{Lang, failure_marker};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::report::line::or_unknown;
-use crate::report::record::Record;
+use crate::report::record::LooseRecord;
 use crate::report::sheet::Sheet;
 use crate::wire::assistant::Freshness;
 
@@ -20,13 +20,13 @@ pub(super) fn sections<'a>(sheet: &Sheet<'a>, lang: Lang) -> Vec<Grid<'a>> {
             grids.push(block(beat, sheet, lang));
         }
     }
-    if beats.is_empty() || !beats.iter().all(Record::has_no_directory) {
+    if beats.is_empty() || !beats.iter().all(LooseRecord::has_no_directory) {
         grids.push(tasks(sheet, lang));
     }
     grids
 }
 
-fn not_running<'a>(beat: &Record<'a>, lang: Lang) -> Grid<'a> {
+fn not_running<'a>(beat: &LooseRecord<'a>, lang: Lang) -> Grid<'a> {
     let words = match lang {
         Lang::Zh => "助理未運行 (assistant not running)",
         Lang::En => "assistant not running",
@@ -40,7 +40,7 @@ fn not_running<'a>(beat: &Record<'a>, lang: Lang) -> Grid<'a> {
     grid
 }
 
-pub(super) fn freshness<'a>(pulse: &Record<'a>, lang: Lang) -> Cell<'a> {
+pub(super) fn freshness<'a>(pulse: &LooseRecord<'a>, lang: Lang) -> Cell<'a> {
     let Some(state) = pulse.state.text().and_then(|state| state.parse::<Freshness>().ok()) else {
         return Cell::new(pulse.state.text().unwrap_or("?".into()));
     };
@@ -54,7 +54,7 @@ pub(super) fn freshness<'a>(pulse: &Record<'a>, lang: Lang) -> Cell<'a> {
 }
 
 /// When the pulse last beat, and how long ago that is.
-pub(super) fn last_beat(pulse: &Record<'_>) -> Option<String> {
+pub(super) fn last_beat(pulse: &LooseRecord<'_>) -> Option<String> {
     let written = pulse.ts.text()?;
     let time = written.parse().ok().and_then(Time::from_epoch).map_or(written.into(), Time::local);
     Some(match pulse.age.number().map(|age| age as i64) {
@@ -63,7 +63,7 @@ pub(super) fn last_beat(pulse: &Record<'_>) -> Option<String> {
     })
 }
 
-fn block<'a>(beat: &Record<'a>, sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+fn block<'a>(beat: &LooseRecord<'a>, sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
     let mut grid = Grid::plain();
     grid.push(vec![Cell::label("heartbeat"), freshness(beat, lang)]);
     grid.note([beat.trouble().filter(|_| !beat.state.is("absent"))]);

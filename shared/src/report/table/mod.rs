@@ -5,7 +5,7 @@ mod grid;
 mod scheduler;
 
 use super::line::or_unknown;
-use super::record::Record;
+use super::record::LooseRecord;
 use super::sheet::Sheet;
 use super::summary::{self, Daemon};
 use crate::wire::words;
@@ -47,7 +47,7 @@ pub(super) fn render(sheet: &Sheet<'_>, style: Style) -> String {
 }
 
 /// `已連續失敗 N 次`, for a record that is failing.
-fn failure_marker<'a>(record: &Record<'_>, lang: Lang) -> Cell<'a> {
+fn failure_marker<'a>(record: &LooseRecord<'_>, lang: Lang) -> Cell<'a> {
     let marker = record.failures().map(|count| match lang {
         Lang::Zh => format!("已連續失敗 {count} 次"),
         Lang::En if count == "1" => "failed 1 time in a row".into(),

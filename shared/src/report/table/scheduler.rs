@@ -5,7 +5,7 @@ use super::grid::{Cell, Grid, Tone};
 use super::{Lang, failure_marker};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
-use crate::report::record::{Field, Record};
+use crate::report::record::{Field, LooseRecord};
 use crate::report::sheet::Sheet;
 use std::borrow::Cow;
 
@@ -101,7 +101,7 @@ pub(super) fn decisions<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
     grid
 }
 
-fn check_failure<'a>(check: &Record<'_>) -> Cow<'a, str> {
+fn check_failure<'a>(check: &LooseRecord<'_>) -> Cow<'a, str> {
     let age = check
         .at
         .time()

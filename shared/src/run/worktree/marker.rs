@@ -14,28 +14,28 @@ use std::path::{Path, PathBuf};
 const MARK: &str = "unfinished";
 
 /// While it stands, nothing in the worktree's folder is anybody's work.
-pub(crate) struct Scaffold {
+pub(crate) struct WorktreeMarker {
     folder: PathBuf,
     git_dir: Option<PathBuf>,
 }
 
-impl Scaffold {
-    pub(crate) fn of(repo: &Repo<'_>, worktree: &Worktree) -> Scaffold {
+impl WorktreeMarker {
+    pub(crate) fn of(repo: &Repo<'_>, worktree: &Worktree) -> WorktreeMarker {
         let git_dir = git_dirs(repo.git.dir).map(|(_, common)| common);
-        Scaffold { folder: worktree.path.clone().into(), git_dir }
+        WorktreeMarker { folder: worktree.path.clone().into(), git_dir }
     }
 
     /// Takes the turn at git. One is put up only during a turn, so any that stands now was left by
     /// a crash, and is cleared: one entry that is half written makes git refuse most commands.
-    pub(crate) fn take_turn(&self, repo: &Repo<'_>, branch: &str) -> Result<Option<Lock>> {
-        let turn = repo.take_turn();
+    pub(crate) fn lock_git(&self, repo: &Repo<'_>, branch: &str) -> Result<Option<Lock>> {
+        let turn = repo.lock_git();
         let beside = self.home().read_dir().into_iter().flatten().flatten().map(|it| it.path());
         for mark in beside.filter(|path| turn.is_some() && path.extension() == Some(MARK.as_ref()))
         {
             let (folder, git_dir) = (mark.with_extension(""), self.git_dir.clone());
-            let _ = Scaffold { folder, git_dir }.clear();
+            let _ = WorktreeMarker { folder, git_dir }.clear();
         }
-        if let Some(git_dir) = self.git_dir.as_ref().filter(|_| self.stands()) {
+        if let Some(git_dir) = self.git_dir.as_ref().filter(|_| self.exists()) {
             let _ = fs::remove_file(git_dir.join(format!("refs/heads/{branch}.lock")));
         }
         self.clear().map(|()| turn)
@@ -54,18 +54,18 @@ impl Scaffold {
         Some(self.git_dir.as_ref()?.join("worktrees").join(self.folder.file_name()?))
     }
 
-    pub(crate) fn stands(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.mark().exists()
     }
 
     /// Whether anything at all is left of the worktree.
     pub(crate) fn has_remains(&self) -> bool {
-        self.stands() || self.folder.exists() || self.entry().is_some_and(|entry| entry.exists())
+        self.exists() || self.folder.exists() || self.entry().is_some_and(|entry| entry.exists())
     }
 
     /// The mark is an empty file, so that a full disk can be cleared. A worktree that is locked, or
     /// has submodules, gets none: git refuses to remove it, and a crash must not do more.
-    pub(crate) fn put_up(&self) -> Result<()> {
+    pub(crate) fn create(&self) -> Result<()> {
         let has = |name| self.entry().is_some_and(|entry| entry.join(name).exists());
         if has("locked") || has("modules") {
             return Ok(());
@@ -74,8 +74,8 @@ impl Scaffold {
     }
 
     /// Returns once a power cut could not bring the mark back over an agent's work.
-    pub(crate) fn take_down(&self) -> Result<()> {
-        if !self.stands() {
+    pub(crate) fn remove(&self) -> Result<()> {
+        if !self.exists() {
             return Ok(());
         }
         let synced =
@@ -86,7 +86,7 @@ impl Scaffold {
     /// If it stands, removes whatever git has left under it.
     pub(crate) fn clear(&self) -> Result<()> {
         let dirs = self.entry().into_iter().chain([self.folder.clone()]);
-        dirs.filter(|_| self.stands()).try_for_each(|dir| match fs::remove_dir_all(&dir) {
+        dirs.filter(|_| self.exists()).try_for_each(|dir| match fs::remove_dir_all(&dir) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::writing(&dir, &error)),
             _ => Ok(()),
         })

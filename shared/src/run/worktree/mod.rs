@@ -11,11 +11,11 @@ use crate::plan::settings::Settings;
 use crate::store::record::{Cause, Record, Worktree};
 use crate::store::runs::RunDir;
 use crate::wire::schedule::Command;
-use marker::Scaffold;
+use marker::WorktreeMarker;
 use std::path::{Path, PathBuf};
 
 /// Where a new run will work: on the item's branch, or on one of its own.
-pub(crate) fn designate(
+pub(crate) fn choose_worktree(
     repo: &Repo<'_>,
     id: &str,
     command: &str,
@@ -35,11 +35,11 @@ pub(crate) fn worktree_path(state: &Path, id: &str) -> PathBuf {
 
 /// Git cannot make `jsc/NAME` beside a branch called `jsc`.
 fn own_branch(repo: &Repo<'_>, name: &str) -> String {
-    let joint = if repo.git.commit("refs/heads/jsc").is_some() { '-' } else { '/' };
+    let joint = if repo.git.resolve("refs/heads/jsc").is_some() { '-' } else { '/' };
     format!("jsc{joint}{}", name.replace(' ', "-"))
 }
 
-fn unpushed(file: &str, source: &str) -> String {
+fn skill_missing_message(file: &str, source: &str) -> String {
     let verb = if source.starts_with(REMOTE) { "commit and push it" } else { "commit it" };
     format!("{file} is not in {source}, which runs start from: {verb}, or pick --checkout here")
 }
@@ -59,14 +59,14 @@ pub(crate) fn skill_is_there(
     let Some((source, commit)) = repo.base() else {
         return Ok(Some(Err(NO_COMMIT.into())));
     };
-    let file = settings.terms.agent.skill_file(&command.skill);
-    Ok(command.text.is_none().then(|| {
-        if !repo.holds(&commit, &file) {
-            return Err(unpushed(&file, &source));
+    let file = settings.config.agent.skill_file(&command.skill);
+    Ok(command.is_skill().then(|| {
+        if !repo.has_file(&commit, &file) {
+            return Err(skill_missing_message(&file, &source));
         }
         let differs = repo
             .git
-            .ask(&["diff", "--name-only", &commit, "--", &command.file])
+            .read(&["diff", "--name-only", &commit, "--", &command.file])
             .is_ok_and(|names| !names.is_empty());
         match (differs, unreachable) {
             (true, _) => Err(format!(
@@ -82,28 +82,28 @@ pub(crate) fn skill_is_there(
 /// before it is made, so that it can be cleared away whatever happens next.
 pub(crate) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Result<(), String> {
     let Some(mut worktree) = record.worktree.clone() else { return Ok(()) };
-    let scaffold = Scaffold::of(repo, &worktree);
-    if scaffold.stands() {
-        scaffold.take_turn(repo, &worktree.branch).map_err(words)?;
+    let marker = WorktreeMarker::of(repo, &worktree);
+    if marker.exists() {
+        marker.lock_git(repo, &worktree.branch).map_err(words)?;
     } else if record.folder().join(".git").exists() {
         return Ok(());
     }
     repo.fetch();
     let (git, branch) = (repo.git, worktree.branch.clone());
     let tracking = format!("refs/remotes/{REMOTE}/{branch}");
-    let (local, remote) = (git.commit(&format!("refs/heads/{branch}")), git.commit(&tracking));
+    let (local, remote) = (git.resolve(&format!("refs/heads/{branch}")), git.resolve(&tracking));
     let (source, commit) = match (&local, &remote) {
         (Some(commit), _) => (format!("the branch {branch}"), commit.clone()),
         (None, Some(commit)) => (format!("{REMOTE}/{branch}"), commit.clone()),
         (None, None) if worktree.named => return Err(format!("the branch {branch} is gone")),
         (None, None) => repo.base().ok_or(NO_COMMIT)?,
     };
-    let file = record.skill.as_ref().map(|skill| record.terms.agent.skill_file(skill));
-    if let Some(file) = file.filter(|file| !repo.holds(&commit, file)) {
-        return Err(unpushed(&file, &source));
+    let file = record.skill.as_ref().map(|skill| record.config.agent.skill_file(skill));
+    if let Some(file) = file.filter(|file| !repo.has_file(&commit, file)) {
+        return Err(skill_missing_message(&file, &source));
     }
-    let turn = scaffold.take_turn(repo, &branch).map_err(words)?;
-    let change = |args: &[&str]| git.change(turn.as_ref(), args);
+    let turn = marker.lock_git(repo, &branch).map_err(words)?;
+    let change = |args: &[&str]| git.write_locked(turn.as_ref(), args);
     if local.is_none() {
         worktree.made_at = Some(commit.clone());
         record.worktree = Some(worktree.clone());
@@ -111,7 +111,7 @@ pub(crate) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
     }
     // A folder that is in the way is somebody's, and git will say so.
     if !record.folder().exists() {
-        scaffold.put_up().map_err(words)?;
+        marker.create().map_err(words)?;
     }
     let set_branch = |args: &[&str]| change(&[&["branch", "--quiet"], args].concat());
     let made = match (&local, &remote) {
@@ -122,7 +122,7 @@ pub(crate) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
             let _ = change(&["worktree", "remove", &worktree.path]);
             // Follow-ups come with other people's commits. A branch that has diverged stays as it is.
             let is_ahead = |theirs: &&String| {
-                *theirs != ours && git.ask(&["merge-base", "--is-ancestor", ours, theirs]).is_ok()
+                *theirs != ours && git.read(&["merge-base", "--is-ancestor", ours, theirs]).is_ok()
             };
             if let Some(theirs) = theirs.as_ref().filter(is_ahead) {
                 let _ = set_branch(&["--force", "--no-track", &branch, theirs]);
@@ -132,9 +132,9 @@ pub(crate) fn prepare(repo: &Repo<'_>, dir: &RunDir, record: &mut Record) -> Res
     };
     let added = made.and_then(|_| change(&["worktree", "add", "--quiet", &worktree.path, &branch]));
     if added.is_err() {
-        scaffold.clear().map_err(words)?;
+        marker.clear().map_err(words)?;
     }
-    let taken_down = scaffold.take_down().map_err(words);
+    let taken_down = marker.remove().map_err(words);
     added.and(taken_down)
 }
 
@@ -146,7 +146,7 @@ fn words(error: exit::Error) -> String {
 pub(crate) fn is_unreleased(planner: &Planner, record: &Record) -> bool {
     let (Some(worktree), Some(end)) = (&record.worktree, &record.latest.end) else { return false };
     let stays = end.message.as_ref().is_some_and(|said| said.contains(&staying(worktree)));
-    let has_remains = |repo: Repo<'_>| Scaffold::of(&repo, worktree).has_remains();
+    let has_remains = |repo: Repo<'_>| WorktreeMarker::of(&repo, worktree).has_remains();
     !stays && planner.repo().ok().flatten().is_some_and(has_remains)
 }
 
@@ -181,13 +181,13 @@ pub(crate) fn release(planner: &Planner, dir: &RunDir, record: &mut Record) {
 /// Returns the branch that saved commits from being orphaned, if one was needed.
 fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String> {
     let mut rescue = None;
-    let scaffold = Scaffold::of(repo, worktree);
-    let turn = scaffold.take_turn(repo, &worktree.branch).map_err(words)?;
-    let change = |args: &[&str]| repo.git.change(turn.as_ref(), args);
+    let marker = WorktreeMarker::of(repo, worktree);
+    let turn = marker.lock_git(repo, &worktree.branch).map_err(words)?;
+    let change = |args: &[&str]| repo.git.write_locked(turn.as_ref(), args);
     let folder = Path::new(&worktree.path);
     if folder.join(".git").exists() {
         let inside = Git { dir: folder, ..repo.git };
-        if !inside.ask(&["status", "--porcelain", "--untracked-files=normal"])?.is_empty() {
+        if !inside.read(&["status", "--porcelain", "--untracked-files=normal"])?.is_empty() {
             return Err("it is dirty, with uncommitted changes".into());
         }
         let holders = [
@@ -199,30 +199,30 @@ fn remove(repo: &Repo<'_>, worktree: &Worktree) -> Result<Option<String>, String
             "refs/remotes",
             "refs/tags",
         ];
-        if inside.ask(&holders)?.is_empty() {
-            let commit = inside.ask(&["rev-parse", "--short", "HEAD"])?;
+        if inside.read(&holders)?.is_empty() {
+            let commit = inside.read(&["rev-parse", "--short", "HEAD"])?;
             let name = own_branch(repo, &format!("rescued-{commit}"));
-            inside.change(turn.as_ref(), &["branch", &name, "HEAD"])?;
+            inside.write_locked(turn.as_ref(), &["branch", &name, "HEAD"])?;
             rescue = Some(name);
         }
         // Where no mark can be made, removing the worktree is what makes room for one.
-        let _ = scaffold.put_up();
+        let _ = marker.create();
         match change(&["worktree", "remove", &worktree.path]) {
             // Git refuses before it touches anything; any other failure comes halfway.
-            Err(why) if why.contains("fatal:") || !scaffold.stands() => {
-                return scaffold.take_down().map_err(words).and(Err(why));
+            Err(why) if why.contains("fatal:") || !marker.exists() => {
+                return marker.remove().map_err(words).and(Err(why));
             }
-            _ => scaffold.clear().map_err(words)?,
+            _ => marker.clear().map_err(words)?,
         }
     } else if !folder.exists() {
-        let _ = scaffold.put_up();
+        let _ = marker.create();
         // Git may still list it, and would keep its branch checked out for good.
         let _ = change(&["worktree", "remove", &worktree.path]);
     }
-    let tip = repo.git.commit(&format!("refs/heads/{}", worktree.branch));
+    let tip = repo.git.resolve(&format!("refs/heads/{}", worktree.branch));
     if tip.is_some() && tip == worktree.made_at {
         // Refused if somebody has it checked out, and then it is theirs.
         let _ = change(&["branch", "--quiet", "-D", &worktree.branch]);
     }
-    scaffold.take_down().map_err(words).map(|()| rescue)
+    marker.remove().map_err(words).map(|()| rescue)
 }

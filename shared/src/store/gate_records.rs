@@ -10,30 +10,30 @@ use std::path::PathBuf;
 
 /// The records about one run or session.
 #[derive(Clone, Debug)]
-pub(crate) struct Holds(PathBuf);
+pub(crate) struct GateRecords(PathBuf);
 
 /// A tool call that is waiting.
-pub(crate) struct Holding(PathBuf, #[expect(dead_code, reason = "held until dropped")] Lock);
+pub(crate) struct HeldCall(PathBuf, #[expect(dead_code, reason = "held until dropped")] Lock);
 
-impl Drop for Holding {
+impl Drop for HeldCall {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }
 }
 
-impl Holds {
-    pub(crate) fn of_run(fleet: &Fleet, id: &str) -> Holds {
-        Holds(fleet.0.join("held-runs").join(file_name(id)))
+impl GateRecords {
+    pub(crate) fn of_run(fleet: &Fleet, id: &str) -> GateRecords {
+        GateRecords(fleet.0.join("held-runs").join(file_name(id)))
     }
 
-    pub(crate) fn of_session(fleet: &Fleet, id: &str) -> Holds {
-        Holds(fleet.0.join("held-sessions").join(file_name(id)))
+    pub(crate) fn of_session(fleet: &Fleet, id: &str) -> GateRecords {
+        GateRecords(fleet.0.join("held-sessions").join(file_name(id)))
     }
 
     /// A file for each gate, since tool calls come in parallel.
-    pub(crate) fn hold(&self) -> Result<Holding> {
+    pub(crate) fn hold(&self) -> Result<HeldCall> {
         let path = self.0.join(format!("{}.lock", std::process::id()));
-        Lock::wait_for(&path).map(|lock| Holding(path, lock))
+        Lock::wait_for(&path).map(|lock| HeldCall(path, lock))
     }
 
     pub(crate) fn is_holding(&self) -> bool {

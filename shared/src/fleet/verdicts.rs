@@ -1,33 +1,33 @@
 //! Who was at work when a verb was given, and what a pause means for each. Asked is not paused: a
 //! verdict rests on the gate's record.
 
-use super::members::{self, Foreign, Own, Roster};
+use super::members::{self, OtherSession, OwnRun, Roster};
 use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::base::input::{Limit, read_regular};
 use crate::base::output;
 use crate::store::pause::Fleet;
-use crate::wire::fleet::{Judged, SessionState, Verdict};
+use crate::wire::fleet::{SessionState, SessionVerdict, Verdict};
 use crate::wire::runs::RunState;
 use crate::wire::schedule::Agent;
 use std::path::Path;
 
 /// Everybody, and whether that is known to be everybody.
-pub(crate) struct Census {
-    pub own: Vec<Own>,
-    pub foreign: Vec<Foreign>,
+pub(crate) struct Members {
+    pub own: Vec<OwnRun>,
+    pub foreign: Vec<OtherSession>,
     pub complete: bool,
 }
 
-impl Census {
-    pub(crate) fn take(now: Time) -> Result<Census> {
+impl Members {
+    pub(crate) fn take(now: Time) -> Result<Members> {
         let rows = Roster::Claude.read()?;
         let (own, problems) = members::own_runs()?;
         problems.iter().chain(rows.as_ref().err()).for_each(|problem| {
             output::warn(format_args!("some sessions may be missing here: {problem}"))
         });
         let complete = problems.is_empty() && rows.is_ok();
-        Ok(Census {
+        Ok(Members {
             foreign: members::foreign(&rows.unwrap_or_default(), &own, None, now),
             own,
             complete,
@@ -38,10 +38,10 @@ impl Census {
 pub(crate) const GOES_AHEAD: &str = "its held tool call goes ahead";
 const NO_CALL_YET: &str = "it has made no tool call since; the gate will hold its next";
 
-pub(crate) fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
+pub(crate) fn run_verdict(own: &OwnRun, fleet: &Fleet) -> SessionVerdict {
     let (record, holds) = (&own.run.record, own.holds(fleet));
     let state = own.dir.observe().ok().flatten().map_or(RunState::Lost, |run| run.state);
-    let has_gate = record.terms.runner.is_none() && record.terms.agent == Agent::ClaudeCode;
+    let has_gate = record.config.runner.is_none() && record.config.agent == Agent::ClaudeCode;
     let (verdict, message) = match state {
         RunState::Suspended => (Verdict::Paused, Some("it is suspended".into())),
         RunState::Running if holds.is_holding() || holds.turn_ended().is_some() => {
@@ -57,10 +57,10 @@ pub(crate) fn judge_run(own: &Own, fleet: &Fleet) -> Judged {
         ),
         ended => (Verdict::Absent, Some(format!("it has ended: {ended}"))),
     };
-    Judged::run(record, verdict, message)
+    SessionVerdict::run(record, verdict, message)
 }
 
-pub(crate) fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judged {
+pub(crate) fn session_verdict(other: &OtherSession, fleet: &Fleet, pause: &str) -> SessionVerdict {
     let session = &other.session;
     let (verdict, message) = if session.state == SessionState::Absent {
         (Verdict::Absent, session.detail.clone())
@@ -76,16 +76,20 @@ pub(crate) fn judge_foreign(other: &Foreign, fleet: &Fleet, pause: &str) -> Judg
             Some(format!("it has no gate, and works on: {how}; `jsc-ctl hook` prints the gate")),
         )
     };
-    Judged { id: session.id.clone(), name: session.name.clone(), verdict, message }
+    SessionVerdict { id: session.id.clone(), name: session.name.clone(), verdict, message }
 }
 
 /// What `resume` means for a session that the gate has stopped.
-pub(crate) fn judge_released(other: &Foreign, fleet: &Fleet, pause: &str) -> Option<Judged> {
+pub(crate) fn release_verdict(
+    other: &OtherSession,
+    fleet: &Fleet,
+    pause: &str,
+) -> Option<SessionVerdict> {
     let message = match other.is_held(fleet, None) {
         true => GOES_AHEAD,
         false => "the gate had ended its turn: tell it to go on",
     };
-    other.is_held(fleet, Some(pause)).then(|| Judged {
+    other.is_held(fleet, Some(pause)).then(|| SessionVerdict {
         id: other.session.id.clone(),
         name: other.session.name.clone(),
         verdict: Verdict::Resumed,
