@@ -5,7 +5,7 @@ use crate::agent::fixture;
 use crate::base::clock::Time;
 use crate::base::{escape, text};
 use crate::plan::check::{Check, Work};
-use crate::plan::decide::{Overrides, decide};
+use crate::plan::decide::{Origin, decide};
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::automation::{self, Layout};
 use crate::sources::schedule::skill::{self, Dialect, Place};
@@ -91,13 +91,13 @@ fn decide_by(snapshot: &Snapshot) {
     for every in [None, "1h".parse().ok()] {
         command.every = every;
         for check in [&Check::SKIPPED, &found] {
-            assert_eq!(decide(&command, snapshot, check, Overrides::default()).len(), 1);
+            assert_eq!(decide(&command, snapshot, check, Origin::Schedule).len(), 1);
         }
     }
 }
 
 /// The first line that reads as this kind of file.
-fn first<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+fn first<T: file::Stored>(bytes: &[u8]) -> Option<T> {
     bytes.split(|b| *b == b'\n').find_map(|line| file::parse(line, "").ok())
 }
 
@@ -118,7 +118,7 @@ fn state(bytes: &[u8]) {
         .values_mut()
         .for_each(|history| history.clamp_future_times(history.last_start, now()));
     decide_by(&snapshot);
-    for value in bytes.split(|b| *b == b'\n').filter_map(first) {
+    for value in bytes.split(|b| *b == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
         let _ = RevivalList::from_value(&value).map(|revival_list| file::bytes(&revival_list));
     }
 }

@@ -50,7 +50,11 @@ fn first_names(rest: &str) -> Vec<&str> {
 fn imports(source: &str, depth: usize) -> Vec<&str> {
     let climb = "super::".repeat(depth);
     // An inline module, such as `tests`, is one level deeper than its file.
-    let (outer, inner) = source.split_at(source.find("mod tests {").unwrap_or(source.len()));
+    let is_inline = |at: &usize| {
+        source[at + "mod ".len()..].trim_start_matches(char::is_alphanumeric).starts_with(" {")
+    };
+    let inline = source.match_indices("mod ").map(|(at, _)| at).find(is_inline);
+    let (outer, inner) = source.split_at(inline.unwrap_or(source.len()));
     let climbs = [(outer, climb.clone()), (inner, climb + "super::")];
     let mut rests: Vec<_> = source.split("crate::").skip(1).collect();
     for (text, climb) in climbs {

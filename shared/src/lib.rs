@@ -109,6 +109,7 @@ pub mod start {
     pub(crate) mod launch;
     pub(crate) mod reconcile;
     pub(crate) mod record;
+    pub(crate) mod scheduled;
     pub(crate) mod started;
 
     pub use crate::cli::start::Start;

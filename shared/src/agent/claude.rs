@@ -7,7 +7,6 @@ use crate::base::clock::Time;
 use crate::base::digest::random_uuid;
 use crate::base::input::{Limit, read_regular};
 use crate::base::text::{self, clip};
-use crate::plan::prompt;
 use crate::store::picks::{Permissions, Publish};
 use crate::store::record::RunConfig;
 use crate::wire::schedule::Agent;
@@ -38,12 +37,13 @@ impl Adapter for Claude {
         args.extend(permissions(config));
         args.extend(["--append-system-prompt".into(), system_prompt(config.publish)]);
         args.extend(["--settings".into(), settings(job).to_string()]);
-        let stdin = match prompt::split(job.text) {
+        let stdin = match (&*job.prompt.instructions, &*job.prompt.data) {
             (own, "") => own.into(),
             // Only a message's last block is searched for `/skill` and `@file`; those before it
             // reach the model as they are.
             (own, foreign) => {
                 args.extend(["--input-format".into(), "stream-json".into()]);
+                let own = if own.is_empty() { "Do what the text above asks." } else { own };
                 let content = [foreign, own].map(|text| json!({ "type": "text", "text": text }));
                 format!(
                     "{}\n",
@@ -51,7 +51,11 @@ impl Adapter for Claude {
                 )
             }
         };
-        Invocation { args: args.into_iter().map(Into::into).collect(), stdin }
+        Invocation {
+            args: args.into_iter().map(Into::into).collect(),
+            variables: Vec::new(),
+            stdin,
+        }
     }
 
     fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {

@@ -3,7 +3,6 @@
 use super::rollout::Rollout;
 use super::{Adapter, AgentReport, Invocation, Job, system_prompt};
 use crate::base::text::clip;
-use crate::plan::prompt;
 use crate::store::picks::{Permissions, Publish};
 use crate::store::project::git_dirs;
 use crate::wire::schedule::Agent;
@@ -55,14 +54,14 @@ impl Adapter for Codex {
             .resume
             .and_then(|id| Rollout::find(job.env, id))
             .map_or(0, |rollout| rollout.length());
-        let (own, foreign) = prompt::split(job.text);
+        let (own, foreign) = (&job.prompt.instructions, &job.prompt.data);
         let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
         let stdin = format!(
             "{own}\n\n{}\n\n{}",
             system_prompt(config.publish),
             escape_skill_names(foreign)
         );
-        Invocation { args, stdin: stdin.trim_end().into() }
+        Invocation { args, variables: Vec::new(), stdin: stdin.trim_end().into() }
     }
 
     fn observe(&mut self, _: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {

@@ -11,6 +11,7 @@ use crate::base::clock::Time;
 use crate::base::text::clip;
 use crate::sources::environment::Environment;
 use crate::store::picks::Publish;
+use crate::store::prompt::Prompt;
 use crate::store::record::{Record, RunConfig};
 use crate::wire::schedule::Agent;
 use std::ffi::OsString;
@@ -23,7 +24,7 @@ const DENIALS_MAX: usize = 10;
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub record: &'a Record,
-    pub text: &'a str,
+    pub prompt: &'a Prompt,
     /// The conversation to continue.
     pub resume: Option<&'a str>,
     pub env: &'a Environment,
@@ -32,15 +33,16 @@ pub(crate) struct Job<'a> {
 impl Job<'_> {
     /// The skill that the text invokes.
     fn skill(&self) -> Option<&str> {
-        self.record
-            .skill
-            .as_deref()
-            .filter(|skill| self.text.strip_prefix('/').is_some_and(|rest| rest.starts_with(skill)))
+        self.record.skill.as_deref().filter(|skill| {
+            self.prompt.instructions.strip_prefix('/').is_some_and(|rest| rest.starts_with(skill))
+        })
     }
 }
 
 pub(crate) struct Invocation {
     pub args: Vec<OsString>,
+    /// Variables that this agent needs beside the run's own.
+    pub variables: Vec<(&'static str, String)>,
     pub stdin: String,
 }
 
@@ -128,7 +130,8 @@ impl Adapter for Runner {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
         Invocation {
             args: ["-c", "--", &self.0].map(Into::into).into(),
-            stdin: format!("{}\n", job.text),
+            variables: Vec::new(),
+            stdin: format!("{}\n", job.prompt.text()),
         }
     }
 }
@@ -159,7 +162,8 @@ pub(crate) mod fixture {
     pub(crate) fn report_of(agent: Agent, lines: &[&str]) -> AgentReport {
         let record = Record::example(agent);
         let env = Environment::empty();
-        let job = Job { record: &record, text: "/tidy", resume: None, env: &env };
+        let prompt = Prompt { instructions: "/tidy".into(), data: String::new() };
+        let job = Job { record: &record, prompt: &prompt, resume: None, env: &env };
         let (mut adapter, mut report) = (adapter(&record.config), AgentReport::default());
         for line in lines {
             adapter.observe(&job, line, &mut report);

@@ -39,6 +39,8 @@ pub(crate) enum Status {
     TimedOut(Duration),
     Flooded(Limit),
     NotStarted(String),
+    /// The caller asked for it to be ended early.
+    Interrupted,
 }
 
 impl fmt::Display for Status {
@@ -51,6 +53,7 @@ impl fmt::Display for Status {
             }
             Status::Flooded(limit) => write!(f, "printed more than the limit of {limit}"),
             Status::NotStarted(why) => write!(f, "could not be started ({why})"),
+            Status::Interrupted => f.write_str("was interrupted"),
         }
     }
 }
@@ -67,49 +70,57 @@ impl Finished {
         self.status == Status::Exited(0)
     }
 
-    /// The last line on stderr that says anything.
+    /// The last line on stderr that is not blank.
     pub(crate) fn last_stderr_line(&self) -> Option<String> {
         let stderr = text::lossy(&self.stderr);
         let line = stderr.lines().map(str::trim).rfind(|line| !line.is_empty())?;
         Some(text::clip(line, 300).into())
     }
 
-    /// `exited 127: sh: gh: not found`.
+    /// How the process ended, for a message: `exited 127: sh: gh: not found`.
     pub(crate) fn account(&self) -> String {
         self.last_stderr_line()
             .map_or_else(|| self.status.to_string(), |words| format!("{}: {words}", self.status))
     }
 }
 
+/// The bounds within which a child process must finish.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounds<'a> {
+    pub timeout: Duration,
+    /// The most that it may print on each stream.
+    pub limit: Limit,
+    /// This is polled while the child runs, and the child is ended once it returns true.
+    pub interrupt: Option<&'a dyn Fn() -> bool>,
+}
+
 /// Runs `command` in a process group of its own, which is ended once the command exits or passes
-/// a bound. A child that keeps the pipes open keeps nobody waiting.
+/// a bound. A descendant that keeps the pipes open does not delay the result.
 pub(crate) fn run(
     command: &mut Command,
     stdin: &[u8],
     timeout: Duration,
     limit: Limit,
 ) -> Finished {
-    run_in(Group::new("", None), command, stdin, timeout, limit)
+    run_in(Group::new("", None), command, stdin, Bounds { timeout, limit, interrupt: None })
 }
 
-/// The same for a command that a signal may harm. Should we be killed, it has a second in which to
-/// finish, and `lock` stays held until it is gone.
+/// Like [`run`], for a command that a signal may harm. If this process is killed, the command gets
+/// a second in which to finish, and `lock` stays held until it is gone.
 pub(crate) fn run_with_grace(
     command: &mut Command,
     stdin: &[u8],
-    timeout: Duration,
-    limit: Limit,
+    bounds: Bounds<'_>,
     lock: Option<&Lock>,
 ) -> Finished {
-    run_in(Group::new("command -p sleep 1;", lock), command, stdin, timeout, limit)
+    run_in(Group::new("command -p sleep 1;", lock), command, stdin, bounds)
 }
 
 fn run_in(
     group: io::Result<Group>,
     command: &mut Command,
     stdin: &[u8],
-    timeout: Duration,
-    limit: Limit,
+    bounds: Bounds<'_>,
 ) -> Finished {
     let mut output = [Vec::new(), Vec::new()];
     let status = group.and_then(|group| {
@@ -117,7 +128,7 @@ fn run_in(
         command.stdin(if stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         feed(&mut child, stdin.to_vec());
-        let status = watch(&mut child, timeout, limit, &mut output);
+        let status = watch(&mut child, bounds, &mut output);
         if matches!(child.try_wait(), Ok(None)) {
             // A moment to clean up: git removes its lock files on TERM.
             let _ = kill_process_group(group.id(), Signal::TERM);
@@ -143,12 +154,8 @@ pub(crate) fn feed(child: &mut Child, bytes: Vec<u8>) {
     }
 }
 
-fn watch(
-    child: &mut Child,
-    timeout: Duration,
-    limit: Limit,
-    output: &mut [Vec<u8>; 2],
-) -> io::Result<Status> {
+fn watch(child: &mut Child, bounds: Bounds<'_>, output: &mut [Vec<u8>; 2]) -> io::Result<Status> {
+    let Bounds { timeout, limit, interrupt } = bounds;
     let started = Instant::now();
     let mut pipes = Pipes::of(child);
     loop {
@@ -166,6 +173,7 @@ fn watch(
                     .map_or(Status::Signalled(exit.signal().unwrap_or(0)), Status::Exited));
             }
             None if late => return Ok(Status::TimedOut(timeout)),
+            None if interrupt.is_some_and(|asked| asked()) => return Ok(Status::Interrupted),
             _ => {}
         }
     }
@@ -227,11 +235,11 @@ impl Pipes {
 struct Group(Child);
 
 impl Group {
-    /// The leader runs `respite` before it ends the group, and holds `lock` as its output.
-    fn new(respite: &str, lock: Option<&Lock>) -> io::Result<Group> {
+    /// The leader runs the shell line `delay` before it ends the group, and holds `lock` as its output.
+    fn new(delay: &str, lock: Option<&Lock>) -> io::Result<Group> {
         let held = lock.map(|lock| lock.0.try_clone()).transpose()?;
         let mut leader = shell(&format!(
-            "trap '' TERM; read -r _; {respite} kill -s TERM 0; command -p sleep 1; kill -s KILL 0"
+            "trap '' TERM; read -r _; {delay} kill -s TERM 0; command -p sleep 1; kill -s KILL 0"
         ));
         leader
             .env_clear()

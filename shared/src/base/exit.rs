@@ -26,21 +26,26 @@ impl Exit {
 #[derive(Clone, Debug)]
 pub struct Error {
     pub(crate) exit: Exit,
-    /// Empty when there is nobody left to tell.
     pub(crate) message: String,
+    /// The reader of standard output has gone away, which is not worth a message.
+    pub(crate) is_closed_pipe: bool,
 }
 
 /// The result of anything that can end a tool.
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    pub(crate) fn new(exit: Exit, message: impl Into<String>) -> Error {
+        Error { exit, message: message.into(), is_closed_pipe: false }
+    }
+
     /// The command line makes no sense.
     pub fn usage(message: impl Into<String>) -> Error {
-        Error { exit: Exit::USAGE, message: message.into() }
+        Error::new(Exit::USAGE, message)
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Error {
-        Error { exit: Exit::BAD_INPUT, message: message.into() }
+        Error::new(Exit::BAD_INPUT, message)
     }
 
     pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
@@ -49,11 +54,11 @@ impl Error {
 
     pub(crate) fn writing(path: &Path, error: &io::Error) -> Error {
         let message = format!("cannot write {}: {}", path.display(), cause(error));
-        Error { exit: Exit::WRITE_FAILED, message }
+        Error::new(Exit::WRITE_FAILED, message)
     }
 
     pub(crate) fn closed_pipe() -> Error {
-        Error { exit: Exit::DONE, message: String::new() }
+        Error { is_closed_pipe: true, ..Error::new(Exit::DONE, "") }
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::time::Duration;
 
-/// One process, ever.
+/// Identifies a process for good. A pid alone does not, since the system reuses pids.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub pid: u32,
@@ -54,22 +54,22 @@ pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<LiveProcess
     all.into_iter().filter(|p| found.contains(&p.pid)).collect()
 }
 
-/// TERM for everything that `find` lists, then after `grace` KILL until it lists nothing.
+/// Sends TERM to every process that `find` lists, and after `grace` sends KILL until it lists none.
 /// A process stays on the list even once its parent's death hides it from `find`. One that begins
 /// after the TERM may be cleaning up, and is left alone until the KILL.
 pub(crate) fn end_all(grace: Duration, mut find: impl FnMut() -> Vec<LiveProcess>) {
     let mut known: Vec<LiveProcess> = Vec::new();
     for (signal, patience) in [(Signal::TERM, grace), (Signal::KILL, Duration::from_secs(5))] {
-        let mut tells = true;
+        let mut sends = true;
         let gone = until(patience, || {
             known.retain(|p| system::look_up(p.pid).is_some_and(|now| now.started == p.started));
             let new: Vec<_> =
                 find().into_iter().filter(|p| known.iter().all(|k| k.pid != p.pid)).collect();
             known.extend(new);
-            for process in known.iter().filter(|_| tells) {
+            for process in known.iter().filter(|_| sends) {
                 let _ = Pid::from_raw(process.pid as i32).map(|pid| kill_process(pid, signal));
             }
-            tells = signal == Signal::KILL;
+            sends = signal == Signal::KILL;
             known.is_empty()
         });
         if gone {
@@ -78,7 +78,7 @@ pub(crate) fn end_all(grace: Duration, mut find: impl FnMut() -> Vec<LiveProcess
     }
 }
 
-/// Has orphans below this process handed to it instead of to init, where the system can.
+/// Makes this process the parent of its orphaned descendants, on systems that can do that.
 pub(crate) fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -123,7 +123,7 @@ mod system {
     }
 }
 
-/// Without `/proc`, `ps` knows. Its start times are calendar times, so they need no boot id.
+/// Systems without `/proc` are asked through `ps`. Its start times are calendar times, so they need no boot id.
 #[cfg(not(target_os = "linux"))]
 mod system {
     use super::LiveProcess;

@@ -6,12 +6,13 @@ use crate::base::json::{Document, read_document};
 use crate::base::span::Span;
 use crate::base::{output, parallel};
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Decider, Overrides, could_start, decide};
+use crate::plan::decide::{Decider, Origin, could_start, decide};
+use crate::plan::document::document;
 use crate::plan::pace::AHEAD_MAX;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::{named, read_schedule};
-use crate::store::project::Project;
+use crate::store::context::Context;
 use crate::wire::plan::{Decision, Outcome, Plan};
 use crate::wire::schedule::{Command, Schedule};
 use std::path::{Path, PathBuf};
@@ -38,50 +39,50 @@ impl Query {
     pub fn run(&self, input: &Input) -> Result<Exit> {
         let schedule: Schedule = read_document(input, "commands", "jsc-schedule")?;
         let root = self.project.as_deref().or(schedule.root.as_deref().map(Path::new));
-        let planner = Planner::new(Project::find(root)?, self.check_timeout);
-        Document::of(&self.plan(&planner, &schedule)?)?.print().map(|()| Exit::DONE)
+        let context = Context::find(root)?;
+        Document::of(&self.plan(&context, &schedule)?)?.print().map(|()| Exit::DONE)
     }
 
     /// The plan for the project's own schedule: `jsc-schedule | jsc-plan`, in one process.
     pub fn document(&self) -> Result<Document> {
-        let planner = Planner::new(Project::find(self.project.as_deref())?, self.check_timeout);
-        Document::of(&self.plan(&planner, &read_schedule(&planner.project.root))?)
+        let context = Context::find(self.project.as_deref())?;
+        Document::of(&self.plan(&context, &read_schedule(&context.project.root))?)
     }
 
-    pub(crate) fn plan(&self, planner: &Planner, schedule: &Schedule) -> Result<Plan> {
+    pub(crate) fn plan(&self, context: &Context, schedule: &Schedule) -> Result<Plan> {
         let commands = match &self.only {
             Some(name) => std::slice::from_ref(named(schedule, name)?),
             None => schedule.commands(),
         };
-        let snapshot = planner.snapshot()?;
-        let overrides = Overrides { forced: self.force, ..Overrides::default() };
+        let snapshot = Snapshot::read(context)?;
+        let origin = if self.force { Origin::Person } else { Origin::Schedule };
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };
         let decided = parallel::map(commands, threads, |command| {
-            if checks && could_start(command, &snapshot, overrides) {
-                return planner.plan(command, overrides);
+            if checks && could_start(command, &snapshot, origin) {
+                return Planner::new(context, self.check_timeout).plan(command, origin);
             }
-            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, overrides);
+            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, origin);
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
                 look_ahead(decision, command, &snapshot, span);
             }
             Ok(decisions)
         });
         let decisions = decided.into_iter().collect::<Result<Vec<_>>>()?;
-        let snapshot = if checks { planner.snapshot()? } else { snapshot };
-        Ok(planner.document(schedule, &snapshot, decisions.into_iter().flatten().collect()))
+        let snapshot = if checks { Snapshot::read(context)? } else { snapshot };
+        Ok(document(context, schedule, &snapshot, decisions.into_iter().flatten().collect()))
     }
 }
 
 /// A command that is off is shown as if it were switched on now.
 fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, span: Span) {
-    let (mut case, now) = (Decider::new(command, snapshot, Overrides::default()), snapshot.now);
+    let (mut decider, now) = (Decider::new(command, snapshot, Origin::Schedule), snapshot.now);
     if decision.outcome == Outcome::Off {
-        case.history.switched_on = Some(now);
+        decider.history.switched_on = Some(now);
     }
-    let first = case.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
+    let first = decider.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
     let ahead = first
-        .map(|first| case.settings.pace.ahead(first, now.plus(span.seconds())))
+        .map(|first| decider.settings.pace.ahead(first, now.plus(span.seconds())))
         .unwrap_or_default();
     if ahead.len() == AHEAD_MAX {
         output::warn(format_args!(

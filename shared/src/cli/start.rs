@@ -5,12 +5,13 @@ use crate::base::exit::{Error, Exit, Result};
 use crate::base::input::Input;
 use crate::base::json::{Document, read_document};
 use crate::base::places::var;
-use crate::plan::planner::Planner;
+use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::{counted_under, read_schedule};
-use crate::start::admit::start_command;
 use crate::start::journal;
 use crate::start::reconcile;
+use crate::start::scheduled::start_command;
 use crate::start::started::Started;
+use crate::store::context::Context;
 use crate::store::project::Project;
 use crate::wire::plan::Plan;
 use std::path::{Path, PathBuf};
@@ -38,15 +39,20 @@ impl Start {
                 plan.root
             )));
         }
-        self.carry_out(&Planner::new(project, self.check_timeout), plan)
+        self.carry_out(&Context::new(project), plan)
     }
 
     /// Starts one command because a person asks.
     pub fn now(&self, name: String) -> Result<Exit> {
-        let planner = self.planner()?;
-        let query = Query { only: Some(name), force: true, ..Query::default() };
-        let plan = query.plan(&planner, &read_schedule(&planner.project.root))?;
-        self.carry_out(&planner, plan)
+        let context = self.context()?;
+        let query = Query {
+            only: Some(name),
+            force: true,
+            check_timeout: self.check_timeout,
+            ..Query::default()
+        };
+        let plan = query.plan(&context, &read_schedule(&context.project.root))?;
+        self.carry_out(&context, plan)
     }
 
     /// Begins a fresh conversation from a handoff's brief, on the same checkout.
@@ -58,16 +64,16 @@ impl Start {
     /// Counts a run that a person typed against its command's pace. It prints nothing, since a
     /// prompt hook's output goes to the model.
     pub fn record(&self, prompt: &str) -> Result<Exit> {
-        let planner = self.planner()?;
-        let schedule = read_schedule(&planner.project.root);
+        let context = self.context()?;
+        let schedule = read_schedule(&context.project.root);
         // A run of ours passes through the same hook, and has been counted.
         let Some(command) =
             counted_under(prompt, schedule.commands()).filter(|_| var("JSC_RUN").is_none())
         else {
             return Ok(Exit::DONE);
         };
-        let locked = planner.project.lock()?;
-        let mut snapshot = reconcile::close_ended_runs(&planner, &locked)?;
+        let locked = context.project.lock()?;
+        let mut snapshot = reconcile::close_ended_runs(&context, &locked)?;
         snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
         let history = snapshot.live.ledger.history(&command.name);
         history.count_start(snapshot.now);
@@ -78,20 +84,20 @@ impl Start {
         snapshot.live.save(&locked).map(|()| Exit::DONE)
     }
 
-    fn planner(&self) -> Result<Planner> {
-        Ok(Planner::new(Project::find(self.project.as_deref())?, self.check_timeout))
+    fn context(&self) -> Result<Context> {
+        Context::find(self.project.as_deref())
     }
 
-    fn carry_out(&self, planner: &Planner, mut plan: Plan) -> Result<Exit> {
+    fn carry_out(&self, context: &Context, mut plan: Plan) -> Result<Exit> {
         let mut started = Started::default();
         for decisions in plan.decisions.chunk_by_mut(|a, b| a.command == b.command) {
-            started.absorb(start_command(planner, decisions));
+            started.absorb(start_command(context, decisions));
         }
-        let snapshot = planner.snapshot()?;
-        if planner.project.state.exists() {
+        let snapshot = Snapshot::read(context)?;
+        if context.project.state.exists() {
             started
                 .errors
-                .extend(journal::note_decisions(planner, &plan.decisions, &snapshot).err());
+                .extend(journal::note_decisions(context, &plan.decisions, &snapshot).err());
         }
         self.report(&plan, started)
     }

@@ -18,7 +18,7 @@ pub(crate) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
 }
 
 pub(crate) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
-    let git = dir.join(".git").exists().then_some(Git { dir, env });
+    let git = dir.join(".git").exists().then_some(Git::new(dir, env));
     let (branch, uncommitted) =
         (git.and_then(|git| git.current_branch()), git.and_then(uncommitted));
     Checkpoint {

@@ -108,7 +108,7 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
     let asked = record.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
     parts.task.extend(
         asked
-            .filter_map(|(number, _)| dir.read_prompt(number).ok())
+            .filter_map(|(number, _)| Some(dir.prompts(number).ok()?.prompt.text()))
             .map(|text| format!("It was told:\n\n{}", indented(&text))),
     );
     let log = std::fs::read(dir.log()).unwrap_or_default();
@@ -148,7 +148,7 @@ fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<Str
         ("Its commits, newest first, 20 at most", format!("{base}..HEAD"))
     });
     let commits = checkpoint.uncommitted.as_ref().and_then(|_| {
-        Git { dir: folder, env }.read(&["log", "--format=%h %s", "-20", &range, "--"]).ok()
+        Git::new(folder, env).read(&["log", "--format=%h %s", "-20", &range, "--"]).ok()
     });
     let commits = commits.map(|commits| {
         if commits.is_empty() {

@@ -97,7 +97,7 @@ impl OwnRun {
         let record = &self.run.record;
         let same_process = || {
             self.run.state == RunState::Running
-                && record.latest.process.as_ref().is_some_and(|agent| Some(agent.pid) == row.pid)
+                && record.latest.process().is_some_and(|agent| Some(agent.pid) == row.pid)
         };
         (row.session_id.is_some() && row.session_id == record.conversation) || same_process()
     }

@@ -6,25 +6,31 @@ use super::stop;
 use crate::agent;
 use crate::base::child;
 use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
+use crate::base::exit::{Error, Result};
 use crate::base::lock::Lock;
-use crate::cli::tick::Tick;
-use crate::plan::planner::Planner;
+use crate::plan::check::Work;
+use crate::plan::decide::Origin;
 use crate::plan::prompt;
-use crate::start::launch::RecordedAttempt;
+use crate::plan::snapshot::Snapshot;
+use crate::sources::schedule::read_schedule;
+use crate::start::admit::{Admission, Candidate, Examined, Refusal, Request, admit, command_named};
+use crate::start::record::Draft;
 use crate::start::started::Started;
+use crate::store::context::Context;
 use crate::store::pause::Fleet;
+use crate::store::prompt::Prompts;
 use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;
 use crate::wire::fleet::{SessionVerdict, Verdict};
+use crate::wire::plan::Outcome;
 use crate::wire::runs::RunState;
 use std::time::Duration;
 
 /// How long one caller waits for a prompt to be accepted. The next tick takes it from there.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// The tick's part. `seen` says that it has come across a suspended run.
-fn after_tick(seen: bool) -> Started {
+/// Revives what is due at the end of a tick. `seen` says that the tick came across a suspended run.
+pub(crate) fn after_tick(seen: bool) -> Started {
     let revived = Fleet::here().and_then(|fleet| match seen || fleet.has_revival_list() {
         true => revive_all(&fleet, false).map(|(_, started)| started),
         false => Ok(Started::default()),
@@ -68,8 +74,8 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerd
                 Ok(Revived::Waits(why)) => (Verdict::Suspended, Some(why)),
                 Ok(Revived::Launched(launched)) => {
                     previous = Some(&own.dir);
-                    started.note(launched).map_or_else(
-                        |why| (Verdict::Failed, Some(why)),
+                    started.add(launched).map_or_else(
+                        |error| (Verdict::Failed, Some(error.message)),
                         |()| (Verdict::Resumed, None),
                     )
                 }
@@ -108,66 +114,65 @@ fn is_over(fleet: &Fleet) -> Result<bool> {
 fn is_starting(dir: &RunDir) -> bool {
     let run = dir.observe().ok().flatten();
     run.is_some_and(|run| {
-        run.state == RunState::Running && run.record.latest.revives && !run.record.latest.accepted
+        run.state == RunState::Running
+            && run.record.latest.revives
+            && !run.record.latest.is_accepted()
     })
 }
 
 enum Revived {
-    Launched(std::result::Result<RunDir, String>),
+    Launched(Result<RunDir>),
     Waits(String),
 }
 
-/// The run has kept its slot and is still open in the ledger, so neither pace nor `$LAST_RUN` moves.
 fn revive(own: &OwnRun) -> Result<Revived> {
-    let planner = Planner::of_run(&own.run.record)?;
-    let notes = checkpoint::describe(&checkpoint::of_run(&own.run.record, planner.env()?));
-    // A launch that fails would end the run, and the next caller's PATH may be a better one.
-    agent::program(&own.run.record.config, planner.env()?)
-        .map_err(|why| Error::input(format!("run {} stays suspended: {why}", own.dir.id())))?;
-    let locked = planner.project.lock()?;
-    let (snapshot, run) = (planner.snapshot()?, stop::observe(&own.dir)?);
-    let mut record = run.record;
-    if run.state != RunState::Suspended {
-        return Ok(Revived::Waits(format!("it is {} by now", run.state)));
+    let (dir, record) = (&own.dir, &own.run.record);
+    // A request to stop may have come just as the run was being suspended.
+    if let Some(cause) = dir.asked_to_end(record.number()).filter(|it| *it != Cause::Suspension) {
+        stop::end(dir, cause)?;
+        return Ok(Revived::Waits(cause.as_requested().to_string()));
     }
-    if snapshot.pause_state.pause.is_some() {
-        return Ok(Revived::Waits("the fleet is paused again".into()));
-    }
-    if let Some(cause) =
-        own.dir.asked_to_end(record.number()).filter(|cause| *cause != Cause::Suspension)
-    {
-        drop(locked);
-        return stop::end(&own.dir, cause).map(|_| Revived::Waits(cause.asked().into()));
-    }
-    let limit = snapshot.limits.get(&record.config.agent).and_then(|limit| limit.as_ref().ok());
-    if let Some(limit) =
-        limit.filter(|limit| limit.until > snapshot.now && record.config.runner.is_none())
-    {
-        return Ok(Revived::Waits(format!(
-            "{} is at its usage limit until {}",
-            record.config.agent,
-            limit.until.local()
-        )));
-    }
-    let asked = record
-        .attempts()
-        .enumerate()
-        .filter(|(_, attempt)| !attempt.revives)
-        .last()
-        .map_or(0, |(number, _)| number);
-    let afresh = prompt::revive_afresh(&own.dir.read_prompt(asked)?, &notes);
-    let knows_task = record.attempts().skip(asked).any(|attempt| attempt.accepted)
-        && record.conversation.is_some();
-    record.begin(Attempt { revives: true, ..Attempt::new(snapshot.now, true) });
-    own.dir.set_fallback(record.number(), &afresh)?;
-    let lock = own.dir.begin(&record, &if knows_task { prompt::revive(&notes) } else { afresh })?;
-    drop(locked);
-    Ok(Revived::Launched(RecordedAttempt { dir: own.dir.clone(), record, lock }.launch(&planner)))
+    let context = Context::of_run(record)?;
+    // A launch that fails would end the run, and the next caller's PATH may have the agent.
+    agent::program(&record.config, context.env()?)
+        .map_err(|why| Error::input(format!("run {} stays suspended: {why}", dir.id())))?;
+    let checkpoint = checkpoint::describe(&checkpoint::of_run(record, context.env()?));
+    Ok(match admit(&context, &mut Revival { dir, checkpoint })? {
+        Admission::Recorded(recorded) => Revived::Launched(recorded.launch(&context)),
+        Admission::Refused(refusal) => Revived::Waits(refusal.message),
+    })
 }
 
-impl Tick {
-    /// Ticks, and continues the suspended runs whose wait is over.
-    pub fn run(&self) -> Result<Exit> {
-        self.run_with(after_tick)
+/// A request to continue a suspended run. The run has kept its slot and is still open in the
+/// ledger, so neither the pace nor `$LAST_RUN` moves.
+struct Revival<'a> {
+    dir: &'a RunDir,
+    /// Where the work stood, in words for the agent.
+    checkpoint: String,
+}
+
+impl Request for Revival<'_> {
+    fn examine(&mut self, context: &Context, _: &mut Snapshot) -> Result<Examined> {
+        let run = stop::observe(self.dir)?;
+        if run.state != RunState::Suspended {
+            let message = format!("the run is {} by now", run.state);
+            return Ok(Err(Refusal::new(Outcome::Skipped, message)));
+        }
+        let command = command_named(&read_schedule(&context.project.root), run.record.acting_for());
+        let mut work = Work::default();
+        work.facts.run = Ok(Some(Box::new(run)));
+        Ok(Ok(Candidate { command, origin: Origin::Revival, work }))
+    }
+
+    fn draft(&mut self, _: &Context, snapshot: &mut Snapshot, _: Candidate) -> Result<Draft> {
+        let mut record = stop::observe(self.dir)?.record;
+        let requests = record.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
+        let asked = requests.last().map_or(0, |(number, _)| number);
+        let afresh = prompt::revive_afresh(self.dir.prompts(asked)?.prompt, &self.checkpoint);
+        let knows_task = record.conversation.is_some()
+            && record.attempts().skip(asked).any(Attempt::is_accepted);
+        let prompt = if knows_task { prompt::revive(&self.checkpoint) } else { afresh.clone() };
+        record.begin(Attempt { revives: true, ..Attempt::new(snapshot.now, true) });
+        Ok(Draft { record, prompts: Prompts::new(prompt, Some(afresh)), open: None })
     }
 }

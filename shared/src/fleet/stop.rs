@@ -4,10 +4,11 @@
 use crate::base::child;
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
-use crate::plan::planner::Planner;
 use crate::run::process;
 use crate::run::worktree;
 use crate::start::reconcile;
+use crate::store::context::Context;
+use crate::store::note::Note;
 use crate::store::pause::Fleet;
 use crate::store::project;
 use crate::store::record::{Cause, End, Record};
@@ -54,9 +55,9 @@ pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict>
     }
     let run = observe(dir)?;
     if run.state == RunState::Lost && cause == Cause::Stop {
-        let planner = Planner::of_run(&run.record)?;
-        let locked = planner.project.lock()?;
-        let mut live = reconcile::close_ended_runs(&planner, &locked)?.live;
+        let context = Context::of_run(&run.record)?;
+        let locked = context.project.lock()?;
+        let mut live = reconcile::close_ended_runs(&context, &locked)?.live;
         live.ledger
             .commands
             .values_mut()
@@ -75,7 +76,7 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
         run = observe(dir)?;
     }
     if run.orphaned {
-        process::end_processes(&run.record.id, run.record.latest.process.as_ref());
+        process::end_processes(&run.record.id, run.record.latest.process());
         run = close(dir, cause, |state| state == RunState::Lost)?;
     } else if run.state == RunState::Suspended && cause != Cause::Suspension {
         run = close(dir, cause, |state| state == RunState::Suspended)?;
@@ -86,7 +87,7 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
         }
         (RunState::Suspended, _) => (Verdict::Suspended, None),
         (RunState::Stopped, Some(end)) if end.cause == Cause::Handoff => (Verdict::HandedOff, None),
-        (RunState::Stopped, end) => (Verdict::Stopped, end.and_then(|end| end.message.clone())),
+        (RunState::Stopped, _) => (Verdict::Stopped, run.record.latest.message()),
         (ended, _) => (Verdict::Absent, Some(format!("it had ended: {ended}"))),
     };
     Ok(SessionVerdict::run(&run.record, verdict, message))
@@ -98,13 +99,14 @@ fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result
     let ObservedRun { mut record, state, .. } = observe(dir)?;
     if still(state) {
         let now = Time::now()?;
-        record.latest.accepted = record.latest.may_have_worked();
+        record.latest.assume_accepted();
+        record.latest.notes.retain(|note| !matches!(note, Note::WorktreeKept { .. }));
         let before = record.latest.end.take().unwrap_or_else(|| End::new(now, cause, None));
         record.latest.end =
-            Some(End { at: now, cause, message: Some(cause.asked().into()), ..before });
+            Some(End { at: now, cause, reason: Some(cause.as_requested()), ..before });
         dir.finish(&record)?;
-        if let Ok(planner) = Planner::of_run(&record) {
-            worktree::release(&planner, dir, &mut record);
+        if let Ok(context) = Context::of_run(&record) {
+            worktree::release(&context, dir, &mut record);
         }
     }
     observe(dir)

@@ -1,6 +1,8 @@
 //! Runs git so that it never prompts, never hangs, and runs none of the user's hooks.
 
-use crate::base::child::{self, Finished, Status};
+use super::commit::CommitId;
+use super::error::{GitError, GitResult};
+use crate::base::child::{self, Bounds};
 use crate::base::input::Limit;
 use crate::base::lock::Lock;
 use crate::base::text;
@@ -9,7 +11,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-/// Enough to check out a large tree.
+/// The time-out of a local command, which is long enough to check out a large tree.
 const LOCAL: Duration = Duration::from_secs(600);
 const REMOTE_SECONDS: u64 = 20;
 const SETTINGS: [&str; 5] = [
@@ -29,69 +31,78 @@ const VARIABLES: [(&str, &str); 7] = [
     ("LC_ALL", "C"),
 ];
 
-/// Git's output without its last newline, or its complaint.
-pub(crate) type Answer = Result<String, String>;
-
-#[derive(Clone, Copy, Debug)]
+/// Git, in one folder.
+#[derive(Clone, Copy)]
 pub(crate) struct Git<'a> {
     pub dir: &'a Path,
     pub env: &'a Environment,
+    /// A supervisor sets this, so that its deadline and a request to stop also end git.
+    pub interrupt: Option<&'a dyn Fn() -> bool>,
 }
 
-impl Git<'_> {
-    pub(crate) fn read(&self, args: &[&str]) -> Answer {
+impl<'a> Git<'a> {
+    pub(crate) fn new(dir: &'a Path, env: &'a Environment) -> Git<'a> {
+        Git { dir, env, interrupt: None }
+    }
+
+    /// Runs a local command, and returns what it printed.
+    pub(crate) fn read(&self, args: &[&str]) -> GitResult {
         self.read_with_stdin(args, b"")
     }
 
-    pub(crate) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> Answer {
-        self.answer(args, &self.run(args, stdin, LOCAL, None))
+    pub(crate) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> GitResult {
+        self.run(args, stdin, LOCAL, None)
     }
 
-    /// For a change to refs or worktrees. Even if we are killed, the turn lasts as long as git does.
-    pub(crate) fn write_locked(&self, turn: Option<&Lock>, args: &[&str]) -> Answer {
-        self.answer(args, &self.run(args, b"", LOCAL, turn))
+    /// Runs a command that changes refs or worktrees. The lock stays held for as long as git runs,
+    /// even if this process is killed first.
+    pub(crate) fn write_locked(&self, lock: Option<&Lock>, args: &[&str]) -> GitResult {
+        self.run(args, b"", LOCAL, lock)
     }
 
-    /// For what talks to the remote, within `$JSC_GIT_TIMEOUT` seconds.
-    pub(crate) fn remote(&self, args: &[&str]) -> Answer {
+    /// Runs a command that talks to the remote, for at most `$JSC_GIT_TIMEOUT` seconds.
+    pub(crate) fn remote(&self, args: &[&str]) -> GitResult {
+        self.run(args, b"", self.remote_timeout(), None)
+    }
+
+    pub(crate) fn remote_timeout(&self) -> Duration {
         let seconds = self.env.get("JSC_GIT_TIMEOUT").and_then(|text| text::digits(&text));
-        self.answer(
-            args,
-            &self.run(args, b"", Duration::from_secs(seconds.unwrap_or(REMOTE_SECONDS)), None),
-        )
+        Duration::from_secs(seconds.unwrap_or(REMOTE_SECONDS))
     }
 
-    /// The commit that a full ref name, or `HEAD`, stands at.
-    pub(crate) fn resolve(&self, name: &str) -> Option<String> {
-        self.read(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).ok()
+    /// The commit that a full ref name, or `HEAD`, points to.
+    pub(crate) fn resolve(&self, name: &str) -> Option<CommitId> {
+        let id = self.read(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
+        id.ok()?.parse().ok()
     }
 
-    /// The branch that is checked out; `None` on a detached `HEAD`.
+    /// The branch that is checked out, or `None` on a detached `HEAD`.
     pub(crate) fn current_branch(&self) -> Option<String> {
-        self.read(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
+        let name = self.read(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
+        name.strip_prefix("refs/heads/").map(String::from)
     }
 
-    /// Even on TERM, git now and then leaves a lock behind in the user's repository.
-    fn run(&self, args: &[&str], stdin: &[u8], timeout: Duration, turn: Option<&Lock>) -> Finished {
+    /// Whether `ancestor` is `commit`, or is in its history.
+    pub(crate) fn is_ancestor(&self, ancestor: &CommitId, commit: &CommitId) -> bool {
+        ancestor == commit || self.read(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
+    }
+
+    /// Git gets a moment to finish if we are killed, since even on TERM it sometimes leaves a lock
+    /// file behind in the user's repository.
+    fn run(
+        &self,
+        args: &[&str],
+        stdin: &[u8],
+        timeout: Duration,
+        lock: Option<&Lock>,
+    ) -> GitResult {
         let mut git = self.env.apply(Command::new("git"));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        child::run_with_grace(git.args(args).envs(VARIABLES), stdin, timeout, Limit::mib(64), turn)
-    }
-
-    fn answer(&self, args: &[&str], finished: &Finished) -> Answer {
-        if finished.succeeded() {
-            return Ok(text::lossy(&finished.stdout).trim_end_matches('\n').into());
+        let bounds = Bounds { timeout, limit: Limit::mib(64), interrupt: self.interrupt };
+        let finished = child::run_with_grace(git.args(args).envs(VARIABLES), stdin, bounds, lock);
+        if !finished.succeeded() {
+            return Err(GitError::new(args, &finished, self.env));
         }
-        let stderr = text::lossy(&finished.stderr);
-        // Git's last lines are advice; the cause comes first.
-        let cause = stderr.lines().map(str::trim).find(|line| {
-            ["fatal:", "error:", "!", "ssh:"].iter().any(|start| line.starts_with(start))
-        });
-        let verb =
-            args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
-        Err(self.env.redact(&match (&finished.status, cause) {
-            (Status::Exited(_), Some(cause)) => format!("git {verb}: {}", text::clip(cause, 300)),
-            _ => format!("git {verb} {}", finished.account()),
-        }))
+        Ok(text::lossy(&finished.stdout).trim_end_matches('\n').into())
     }
 }

@@ -1,6 +1,8 @@
 //! Questions about a project's repository, and its one fetch.
 
-use super::command::{Answer, Git};
+use super::command::Git;
+use super::commit::CommitId;
+use super::error::GitResult;
 use crate::base::lock::Lock;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -25,13 +27,13 @@ pub(crate) enum Branch {
 }
 
 /// Lives for one pass, so that however many runs start, there is one fetch.
-#[derive(Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Repo<'a> {
     pub git: Git<'a>,
     pub state: &'a Path,
     /// The ref through which the schedule is shared, if it is.
     pub shared_ref: Option<&'a str>,
-    pub fetched: &'a OnceLock<Answer>,
+    pub fetched: &'a OnceLock<GitResult>,
 }
 
 impl Repo<'_> {
@@ -46,7 +48,7 @@ impl Repo<'_> {
 
     /// Brings origin's branches up to date, once. Without that, they are as last seen. The shared
     /// ref comes in the same fetch, and the answer is its commit, or empty if there is none.
-    pub(crate) fn fetch(&self) -> &Answer {
+    pub(crate) fn fetch(&self) -> &GitResult {
         self.fetched.get_or_init(|| {
             let has_remote = self.shared_ref.is_some() || self.has_remote();
             if has_remote { self.fetch_now() } else { Ok(String::new()) }
@@ -54,13 +56,13 @@ impl Repo<'_> {
     }
 
     /// The same, even if there has been a fetch.
-    pub(crate) fn fetch_again(&self) -> Answer {
+    pub(crate) fn fetch_again(&self) -> GitResult {
         let answer = self.fetch_now();
         let _ = self.fetched.set(answer.clone());
         answer
     }
 
-    fn fetch_now(&self) -> Answer {
+    fn fetch_now(&self) -> GitResult {
         let configured = self
             .git
             .read(&["config", "--get-all", &format!("remote.{REMOTE}.fetch")])
@@ -91,7 +93,8 @@ impl Repo<'_> {
         let shared = format!("+{name}*:{MIRRORS}");
         match self.git.remote(&[&fetch[..], &specs, &[&shared]].concat()) {
             // A branch that cannot be stored (`fix/a`, where `fix` was) must not hold the schedule.
-            Err(why) if why.contains("refs/") || why.contains("local refs") => {
+            // Git exits 1 for that, and 128 when it cannot reach the remote.
+            Err(error) if error.code() == Some(1) => {
                 self.git.remote(&[&fetch[..], &[&shared]].concat())?
             }
             answer => answer?,
@@ -100,7 +103,7 @@ impl Repo<'_> {
     }
 
     /// The name and commit that fresh runs start from: origin's default branch, else `HEAD`.
-    pub(crate) fn base(&self) -> Option<(String, String)> {
+    pub(crate) fn base(&self) -> Option<(String, CommitId)> {
         let remote = |branch: &str| {
             let name = format!("{REMOTE}/{branch}");
             self.git.resolve(&format!("refs/remotes/{name}")).map(|commit| (name, commit))
@@ -130,7 +133,10 @@ impl Repo<'_> {
             return Branch::Missing;
         }
         if self.git.resolve(&local).is_none() {
-            let absent = self.fetch().clone().map_or_else(Branch::Unknown, |_| Branch::Missing);
+            let absent = self
+                .fetch()
+                .as_ref()
+                .map_or_else(|error| Branch::Unknown(error.to_string()), |_| Branch::Missing);
             let tracked = self.git.resolve(&format!("refs/remotes/{REMOTE}/{name}"));
             return if tracked.is_some() { Branch::Free } else { absent };
         }
@@ -138,7 +144,7 @@ impl Repo<'_> {
     }
 
     /// The commits at which a branch stands: here, then on origin as last fetched.
-    pub(crate) fn tips(&self, branch: &str) -> Vec<String> {
+    pub(crate) fn tips(&self, branch: &str) -> Vec<CommitId> {
         let names = [format!("refs/heads/{branch}"), format!("refs/remotes/{REMOTE}/{branch}")];
         names.iter().filter_map(|name| self.git.resolve(name)).collect()
     }

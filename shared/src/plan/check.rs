@@ -32,6 +32,13 @@ pub(crate) enum Check {
 impl Check {
     pub(crate) const SKIPPED: Check = Check::NotRun("due, if its check finds work");
 
+    /// The existing run that is to be continued, if that is all the work there is.
+    pub(crate) fn only_run(&self) -> Option<&ObservedRun> {
+        let Check::Found(work) = self else { return None };
+        let [work] = &work[..] else { return None };
+        work.facts.run.as_ref().ok()?.as_deref()
+    }
+
     pub(crate) fn summary(&self) -> Option<(CheckOutcome, String)> {
         match self {
             Check::NotRun(_) => None,

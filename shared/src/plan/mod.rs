@@ -2,10 +2,10 @@
 
 pub(crate) mod check;
 pub(crate) mod decide;
-mod facts;
+pub(crate) mod document;
+pub(crate) mod facts;
 pub(crate) mod pace;
 pub(crate) mod planner;
 pub(crate) mod prompt;
-pub(crate) mod remote;
 pub(crate) mod settings;
 pub(crate) mod snapshot;

@@ -3,6 +3,7 @@
 use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::sources::environment::Environment;
+use crate::store::context::Context;
 use crate::store::file::Loaded;
 use crate::store::history::History;
 use crate::store::journal::TickNotes;
@@ -10,7 +11,6 @@ use crate::store::limits::UsageLimit;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::pause::{Fleet, PauseState};
 use crate::store::picks::PicksFile;
-use crate::store::project::Project;
 use crate::store::share::Share;
 use crate::store::shared_state::{Claim, Shared};
 use crate::wire::problem::Problem;
@@ -45,7 +45,8 @@ fn split<T: Default>(loaded: Loaded<T>) -> (T, Option<Problem>) {
 }
 
 impl Snapshot {
-    pub(crate) fn read(project: &Project) -> Result<Snapshot> {
+    pub(crate) fn read(context: &Context) -> Result<Snapshot> {
+        let project = &context.project;
         let (picks, picks_damage) = split(PicksFile::load(&project.state));
         let (live, ledger_damage) = split(LiveLedger::read(&project.state));
         let (seen, seen_damage) = split(TickNotes::load(&project.state));
@@ -57,8 +58,9 @@ impl Snapshot {
         let changes =
             |name: &String| Some((name.clone(), picks.pin(name)?.changes(&project.root)?));
         let changed = picks.on().filter_map(changes).collect();
-        let (share, share_damage) =
+        let (mut share, share_damage) =
             split(picks.shared_ref.as_ref().map(|_| Share::load(&project.state)).transpose());
+        share.iter_mut().for_each(|share| context.update_view(share));
         let env_damage = Environment::damage()?;
         // Last, so that nothing that was read can be later than now.
         let now = Time::now()?;

@@ -4,6 +4,7 @@ use crate::base::atomic::append_to;
 use crate::base::exit::cause;
 use crate::base::text::lossy;
 use crate::sources::environment::Environment;
+use crate::store::note::Note;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Write;
@@ -53,9 +54,9 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// What the run's end must say, if lines have been lost.
-    pub(crate) fn loss(&self) -> Option<String> {
-        self.trouble.as_ref().map(|why| format!("part of its log is missing: {why}"))
+    /// The note that the run needs if some lines could not be written.
+    pub(crate) fn loss(&self) -> Option<Note> {
+        self.trouble.clone().map(|cause| Note::LogIncomplete { cause })
     }
 }
 

@@ -1,7 +1,9 @@
 //! The supervisor, and the steps that it takes a run through.
 
+mod control;
 pub(crate) mod log;
 pub(crate) mod process;
-pub(crate) mod prune;
+mod prune;
+mod steps;
 pub(crate) mod supervisor;
 pub(crate) mod worktree;

@@ -1,44 +1,66 @@
-//! One agent process, from its spawn until nothing that it started is left.
+//! Runs one step's process, from its spawn until nothing that it started is left.
 
-use super::log::{Lines, Log};
-use crate::agent::{self, Adapter, AgentReport, Job};
-use crate::base::child::{self, Pipes, Status};
-use crate::base::exit::{Error, Result, cause};
+use super::control::Stop;
+use super::log::Lines;
+use super::supervisor::Supervisor;
+use crate::base::child::{self, Pipes};
+use crate::base::exit::{Error, cause};
 use crate::base::process::{self, Identity};
 use crate::base::text::clip;
-use crate::store::gate_records::GateRecords;
-use crate::store::pause::Fleet;
-use crate::store::record::{Cause, Record};
-use crate::store::runs::RunDir;
+use crate::store::note::Note;
+use crate::store::record::Record;
+use crate::store::step::StepKind;
 use rustix::process::{Pid, WaitOptions};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// Between TERM and KILL.
+/// The time between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(5);
 
-#[derive(Debug)]
-pub(crate) enum Ending {
-    /// With its last line on stderr.
-    Exited(Status, String),
-    Deadline,
-    Aborted,
-    /// The gate ended its turn.
-    Gated,
-    Asked(Cause, String),
+/// A program to run in the run's checkout, with the run's environment.
+pub(super) struct Process<'a> {
+    pub program: &'a Path,
+    pub args: Vec<OsString>,
+    /// Variables beside those that every step gets.
+    pub variables: Vec<(&'static str, String)>,
+    pub stdin: String,
 }
 
-pub(crate) struct Watch<'a, 'log> {
-    dir: &'a RunDir,
-    job: &'a Job<'a>,
-    log: &'a mut Log<'log>,
-    adapter: Box<dyn Adapter>,
-    report: AgentReport,
-    last_stderr: String,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Stream {
+    Stdout,
+    Stderr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Ending {
+    Exited(i32),
+    Killed(i32),
+    /// The step itself saw no point in letting the process go on.
+    Aborted,
+    Stopped(Stop),
+}
+
+pub(super) struct Finished {
+    pub ending: Ending,
+    /// The last line on stderr that was not blank.
+    pub last_stderr: Option<String>,
+}
+
+impl Finished {
+    /// Says how the process failed, if it ended by itself and not with status 0.
+    pub(super) fn failure(&self, program: &str) -> Option<Note> {
+        let (program, last_line) = (program.into(), self.last_stderr.clone());
+        match self.ending {
+            Ending::Exited(0) | Ending::Aborted | Ending::Stopped(_) => None,
+            Ending::Exited(code) => Some(Note::Exited { program, code, last_line }),
+            Ending::Killed(signal) => Some(Note::Killed { program, signal, last_line }),
+        }
+    }
 }
 
 /// Ends everything that a run started: what descends from `ancestor`, or carries its `JSC_RUN`.
@@ -47,161 +69,120 @@ pub(crate) fn end_processes(run: &str, ancestor: Option<&Identity>) {
     process::end_all(GRACE, || process::family(ancestor, &mark));
 }
 
-impl Watch<'_, '_> {
-    pub(crate) fn run(
-        dir: &RunDir,
-        record: &mut Record,
-        job: &Job<'_>,
-        log: &mut Log<'_>,
-    ) -> Result<(Ending, AgentReport)> {
-        let adapter = agent::adapter(&job.record.config);
-        let mut watch = Watch {
-            dir,
-            job,
-            log,
-            adapter,
-            report: AgentReport::default(),
-            last_stderr: String::new(),
-        };
-        let told_to_end = Arc::new(AtomicBool::new(false));
-        for signal in [SIGTERM, SIGINT, SIGHUP] {
-            let _ = signal_hook::flag::register(signal, Arc::clone(&told_to_end));
+/// Runs the process of the current step. `on_line` receives each line of its output, and may ask
+/// for the process to be ended.
+pub(super) fn run<'a>(
+    supervisor: &mut Supervisor<'a>,
+    process: Process<'_>,
+    mut on_line: impl FnMut(&mut Supervisor<'a>, Stream, &str) -> ControlFlow<()>,
+) -> Result<Finished, Stop> {
+    let mut child = spawn(supervisor, process)?;
+    let (control, run) = (supervisor.control, supervisor.record.id.clone());
+    let mut last_stderr = None;
+    let mut output = Output::of(&mut child);
+    let mut take = |stream, line: &str| {
+        if stream == Stream::Stderr && !line.trim().is_empty() {
+            last_stderr = Some(clip(&supervisor.env.redact(line.trim()), 300).into_owned());
         }
-        let mut child = watch.spawn(record)?;
-        let (mut pipes, mut lines) = (Pipes::of(&mut child), <[Lines; 2]>::default());
-        let mut read = |watch: &mut Watch<'_, '_>, patience| {
-            pipes.read(patience, |stream, bytes| {
-                lines[stream].feed(bytes, |line| watch.on_line(stream, line))
-            })
-        };
-        // This clock stands still while the machine sleeps.
-        let started = Instant::now();
-        let (fleet, mut looked) = (Fleet::here()?, started);
-        let holds = GateRecords::of_run(&fleet, &record.id);
-        let mut allowed = Duration::from_secs(record.config.max_runtime_seconds.unsigned_abs());
-        let mut ending = loop {
-            read(&mut watch, child::poll_interval(started) * 2);
-            watch.keep(record);
-            let waited = std::mem::replace(&mut looked, Instant::now()).elapsed();
-            if holds.is_holding() {
-                allowed = allowed.saturating_add(waited);
-            }
-            if let Some(status) = reap(Pid::from_child(&child)) {
-                break Ending::Exited(status, String::new());
-            } else if watch.report.must_abort {
-                break Ending::Aborted;
-            } else if let Some(cause) = dir.asked_to_end(record.number()) {
-                break Ending::Asked(cause, cause.asked().into());
-            } else if told_to_end.load(Ordering::Relaxed) {
-                break Ending::Asked(Cause::Stop, "its supervisor was told to end".into());
-            } else if started.elapsed() >= allowed {
-                break Ending::Deadline;
-            }
-        };
-        end_processes(&record.id, Identity::of(std::process::id()).as_ref());
-        reap(Pid::from_child(&child));
-        let drained = Instant::now();
-        while read(&mut watch, Duration::ZERO) && drained.elapsed() < GRACE {}
-        for (stream, lines) in lines.iter_mut().enumerate() {
-            lines.flush(|line| watch.on_line(stream, line));
+        on_line(supervisor, stream, line)
+    };
+    let started = Instant::now();
+    let ending = loop {
+        let mut aborted = false;
+        let patience = child::poll_interval(started) * 2;
+        output.read(patience, |stream, line| aborted |= take(stream, line).is_break());
+        if let Some(ending) = reap(Pid::from_child(&child)) {
+            break ending;
         }
-        watch.adapter.conclude(job, &watch.last_stderr, &mut watch.report);
-        watch.keep(record);
-        if let Ending::Exited(_, last_stderr) = &mut ending {
-            *last_stderr = watch.last_stderr;
-            if holds.turn_ended().is_some() || (watch.report.hook_stopped && fleet.may_be_paused())
-            {
-                ending = Ending::Gated;
-            }
+        if aborted {
+            break Ending::Aborted;
         }
-        Ok((ending, watch.report))
+        if let Err(stop) = control.poll() {
+            break Ending::Stopped(stop);
+        }
+    };
+    end_processes(&run, Identity::of(std::process::id()).as_ref());
+    reap(Pid::from_child(&child));
+    output.drain(|stream, line| _ = take(stream, line));
+    Ok(Finished { ending, last_stderr })
+}
+
+/// A process's stdout and stderr, as lines.
+struct Output {
+    pipes: Pipes,
+    lines: [Lines; 2],
+}
+
+impl Output {
+    const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
+
+    fn of(child: &mut Child) -> Output {
+        Output { pipes: Pipes::of(child), lines: Default::default() }
     }
 
-    /// The agent waits behind a shell for a first line of input, which it gets only once its
-    /// identity is on disk: no agent ever runs that a later tick could not find.
-    fn spawn(&mut self, record: &mut Record) -> Result<Child> {
-        let (job, config) = (self.job, &self.job.record.config);
-        let program = agent::program(config, job.env).map_err(Error::input)?;
-        let invocation = self.adapter.invocation(job);
-        let mut command = job.env.apply(child::shell(r#"read -r _ && exec "$@""#));
-        command
-            .arg("sh")
-            .arg(&program)
-            .args(invocation.args)
-            .current_dir(record.folder())
-            .env("PWD", record.folder());
-        command.envs([
-            ("JSC_RUN", &record.id),
-            ("JSC_COMMAND", record.acting_for()),
-            ("JSC_PROJECT", &record.root),
-        ]);
-        command
-            .env("JSC_AGENT", config.agent.to_string())
-            .env("JSC_MODEL", config.model.as_deref().unwrap_or_default());
-        command
-            .env("JSC_PUBLISH", config.publish.to_string())
-            .envs(record.latest.resumes.then_some(("JSC_RESUME", "1")));
-        command
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let folder = record.folder().display();
-        let mut child = command.spawn().map_err(|error| {
-            Error::input(format!(
-                "cannot start {} in {folder}: {}",
-                program.display(),
-                cause(&error)
-            ))
-        })?;
-        let mut spawned = record.clone();
-        spawned.latest.process = Identity::of(child.id());
-        spawned.latest.accepted = config.runner.is_some();
-        self.dir.save(&spawned)?;
-        *record = spawned;
-        child::feed(&mut child, format!("\n{}", invocation.stdin).into_bytes());
-        Ok(child)
+    /// Waits up to `patience` for output, and says whether any came.
+    fn read(&mut self, patience: Duration, mut take: impl FnMut(Stream, &str)) -> bool {
+        self.pipes.read(patience, |index, bytes| {
+            self.lines[index].feed(bytes, |line| take(Output::STREAMS[index], line))
+        })
     }
 
-    fn on_line(&mut self, stream: usize, line: &str) {
-        if stream == 1 {
-            if !line.trim().is_empty() {
-                self.last_stderr = clip(&self.job.env.redact(line.trim()), 300).into();
-            }
-            self.log.line(line);
-        } else if let Some(shown) = self.adapter.observe(self.job, line, &mut self.report) {
-            self.log.line(&shown);
-        }
-    }
-
-    /// Puts new facts on disk at once. Should that fail, the end carries them.
-    fn keep(&self, record: &mut Record) {
-        let accepted = self.report.accepted && !record.latest.accepted;
-        let conversation = self
-            .report
-            .conversation
-            .as_ref()
-            .filter(|id| is_conversation(id) && record.conversation.as_ref() != Some(id));
-        if accepted || conversation.is_some() {
-            record.latest.accepted |= accepted;
-            record.conversation = conversation.cloned().or(record.conversation.take());
-            let _ = self.dir.save(record);
+    /// Reads what is still in the pipes, including a last line without a newline.
+    fn drain(&mut self, mut take: impl FnMut(Stream, &str)) {
+        let began = Instant::now();
+        while self.read(Duration::ZERO, &mut take) && began.elapsed() < GRACE {}
+        for (lines, stream) in self.lines.iter_mut().zip(Output::STREAMS) {
+            lines.flush(|line| take(stream, line));
         }
     }
 }
 
-/// It will be an argument one day.
-fn is_conversation(id: &str) -> bool {
-    id.len() <= 128 && id.starts_with(char::is_alphanumeric)
+/// The variables that tell a step's process which run it belongs to.
+fn run_variables(record: &Record) -> Vec<(&'static str, String)> {
+    let config = &record.config;
+    let mut variables = vec![
+        ("JSC_RUN", record.id.clone()),
+        ("JSC_COMMAND", record.acting_for().clone()),
+        ("JSC_PROJECT", record.root.clone()),
+        ("JSC_AGENT", config.agent.to_string()),
+        ("JSC_MODEL", config.model.clone().unwrap_or_default()),
+        ("JSC_PUBLISH", config.publish.to_string()),
+    ];
+    if record.latest.resumes {
+        variables.push(("JSC_RESUME", "1".into()));
+    }
+    variables
 }
 
-/// Collects every child that has ended, adopted ones too, and says if the agent is among them.
-fn reap(agent: Pid) -> Option<Status> {
+/// The program waits behind a shell for a first line of input, which it gets only once its identity
+/// is on disk. So no process ever works that a later tick could not find.
+fn spawn(supervisor: &mut Supervisor<'_>, process: Process<'_>) -> Result<Child, Stop> {
+    let mut record = supervisor.record.clone();
+    let mut command = supervisor.env.apply(child::shell(r#"read -r _ && exec "$@""#));
+    command.arg("sh").arg(process.program).args(process.args);
+    command.current_dir(record.folder()).env("PWD", record.folder());
+    command.envs(run_variables(&record)).envs(process.variables);
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(|error| {
+        let (program, folder) = (process.program.display(), record.folder().display());
+        Error::input(format!("cannot start {program} in {folder}: {}", cause(&error)))
+    })?;
+    if let Some(step) = record.latest.steps.last_mut() {
+        step.process = Identity::of(child.id());
+        if let StepKind::Agent(agent) = &mut step.kind {
+            agent.accepted = record.config.runner.is_some();
+        }
+    }
+    supervisor.dir.save(&record)?;
+    supervisor.record = record;
+    child::feed(&mut child, format!("\n{}", process.stdin).into_bytes());
+    Ok(child)
+}
+
+/// Collects every child that has ended, adopted ones too, and says how `wanted` ended if it has.
+fn reap(wanted: Pid) -> Option<Ending> {
     let ended = std::iter::from_fn(|| rustix::process::wait(WaitOptions::NOHANG).ok().flatten());
-    let (_, status) = ended.filter(|(pid, _)| *pid == agent).last()?;
-    Some(
-        status
-            .exit_status()
-            .map_or(Status::Signalled(status.terminating_signal().unwrap_or(0)), Status::Exited),
-    )
+    let (_, status) = ended.filter(|(pid, _)| *pid == wanted).last()?;
+    let killed = || Ending::Killed(status.terminating_signal().unwrap_or(0));
+    Some(status.exit_status().map_or_else(killed, Ending::Exited))
 }

@@ -1,185 +1,160 @@
-//! The small detached process that owns one attempt's lock, log, deadline and end.
+//! The small detached process that owns one attempt: its lock, its log, its deadline and its end.
 //!
-//! Its starter hands it the lock as standard input, so the lock is never let go in between.
+//! Its starter hands it the lock as standard input, so the lock is never released in between.
 
+use super::control::{Control, Stop};
 use super::log::Log;
-use super::process::{Ending, Watch};
-use super::worktree;
-use crate::agent::{self, AgentReport, Job};
-use crate::base::child::{self, Status};
+use super::{prune, steps, worktree};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
-use crate::base::span::roughly;
-use crate::base::{output, process, text};
+use crate::base::{child, output, process, text};
 use crate::git::command::Git;
-use crate::plan::planner::Planner;
+use crate::git::commit::CommitId;
+use crate::plan::snapshot::Snapshot;
+use crate::share;
 use crate::sources::environment::Environment;
+use crate::store::context::Context;
 use crate::store::gate_records::GateRecords;
-use crate::store::limits::UsageLimit;
+use crate::store::note::Note;
 use crate::store::pause::Fleet;
 use crate::store::record::{Cause, End, Record};
 use crate::store::runs::RunDir;
+use crate::store::step::{Step, StepKind};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::Duration;
 
-/// How long to keep trying to write an end, with the slot still taken.
-const PERSISTENCE: Duration = Duration::from_secs(600);
+/// How long to keep trying to write an end. The run keeps its slot meanwhile.
+const END_RETRY_TIME: Duration = Duration::from_secs(600);
+
+/// What the steps of an attempt share.
+pub(super) struct Supervisor<'a> {
+    pub context: &'a Context,
+    pub env: &'a Environment,
+    pub dir: &'a RunDir,
+    pub control: &'a Control,
+    pub log: Log<'a>,
+    pub record: Record,
+    /// The attempt's end, which the steps fill in. It goes into the record once they are over.
+    pub end: End,
+    /// The commit that was checked out before the agent began.
+    pub head_before: Option<CommitId>,
+}
 
 /// Runs the latest attempt in a run's folder to its end.
 pub fn supervise(folder: &Path) -> Result<Exit> {
     let dir = RunDir(folder.into());
-    let delivered_resumes = |record: &Record| {
+    let is_handed_over = |record: &Record| {
         record.latest.end.is_none()
-            && record.latest.process.is_none()
-            && holds(&dir.lock_path(record.number()))
+            && record.latest.steps.is_empty()
+            && is_stdin(&dir.lock_path(record.number()))
     };
-    let record = dir.load()?.filter(delivered_resumes);
-    let mut record = record.ok_or_else(|| {
+    let mut record = dir.load()?.filter(is_handed_over).ok_or_else(|| {
         Error::usage("--supervise is for jsc-start itself, which hands over the run's lock")
     })?;
+    let control = Control::new(&dir, &record, GateRecords::of_run(&Fleet::here()?, &record.id));
     let _ = rustix::process::setsid();
+    // The starter waits for this, as the sign that a hang-up of its terminal no longer reaches us.
     let _ = output::write(b"\n");
     process::adopt_orphans();
-    // An earlier supervisor that died has left the gate's record, which would suspend this attempt.
-    let holds = GateRecords::of_run(&Fleet::here()?, &record.id);
-    holds.clear();
-    let env = Environment::inherited();
-    let end =
-        env.as_ref().map_err(Error::clone).and_then(|env| run_attempt(&dir, &mut record, env));
-    let now = Time::now().unwrap_or(record.latest.started_at);
-    record.latest.end =
-        Some(end.unwrap_or_else(|error| End::new(now, Cause::Error, Some(error.message))));
-    child::until(PERSISTENCE, || dir.finish(&record).is_ok() || !dir.0.exists());
-    holds.clear();
-    // The end is safe; whatever happens from here on cannot change the result.
-    let planner = Planner::of_run(&record)?;
-    worktree::release(&planner, &dir, &mut record);
+    // A supervisor that died may have left the gate's records, which would suspend this attempt.
+    control.gate.clear();
+    let context = Context::of_run(&record);
+    let prepared = context.as_ref().map_err(Error::clone).and_then(|it| Ok((it, it.env()?)));
+    match prepared {
+        Ok((context, env)) => record = Supervisor::new(context, env, &dir, &control, record).run(),
+        Err(error) => record.fail(Note::text(error)),
+    }
+    child::until(END_RETRY_TIME, || dir.finish(&record).is_ok() || !dir.0.exists());
+    control.gate.clear();
+    // The end is on disk, so nothing from here on can change the result.
+    let context = context?;
+    worktree::release(&context, &dir, &mut record);
     // If the remote cannot be reached now, a later tick frees the slot.
     let _ =
-        planner.snapshot().and_then(|snapshot| crate::share::sync_claims(&planner, &snapshot, &[]));
-    crate::run::prune::prune(dir.state(), now);
+        Snapshot::read(&context).and_then(|snapshot| share::sync_claims(&context, &snapshot, &[]));
+    prune::prune(dir.state(), record.now());
     Ok(Exit::DONE)
 }
 
-fn holds(lock: &Path) -> bool {
+fn is_stdin(lock: &Path) -> bool {
     let (stdin, lock) = (rustix::fs::fstat(std::io::stdin().as_fd()), rustix::fs::stat(lock));
     matches!((stdin, lock), (Ok(a), Ok(b)) if (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino))
 }
 
-fn run_attempt(dir: &RunDir, record: &mut Record, env: &Environment) -> Result<End> {
-    if let Some(cause) = dir.asked_to_end(record.number()) {
-        return Ok(End::new(Time::now()?, cause, Some(cause.asked().into())));
+impl<'a> Supervisor<'a> {
+    fn new(
+        context: &'a Context,
+        env: &'a Environment,
+        dir: &'a RunDir,
+        control: &'a Control,
+        record: Record,
+    ) -> Supervisor<'a> {
+        let (log, end) = (Log::open(&dir.log(), env), End::new(record.now(), Cause::Exit, None));
+        Supervisor { context, env, dir, control, log, record, end, head_before: None }
     }
-    let (text, fallback) = (dir.read_prompt(record.number())?, dir.fallback(record.number()));
-    let asked = record.clone();
-    let head = || Git { dir: asked.folder(), env }.resolve("HEAD");
-    let in_git = asked.folder().join(".git").exists();
-    let before = in_git.then(head);
-    let mut log = Log::open(&dir.log(), env);
-    let verb = if asked.latest.resumes { "resumed" } else { "started" };
-    log.line(&format!(
-        "[{} {verb} at {} in {}]",
-        asked.acting_for(),
-        asked.latest.started_at.local(),
-        asked.folder().display()
-    ));
-    let resume = asked.conversation.as_deref().filter(|_| asked.latest.resumes);
-    let mut job = Job { record: &asked, text: &text, resume, env };
-    let mut outcome = Watch::run(dir, record, &job, &mut log)?;
-    let afresh = outcome.1.conversation_gone && job.resume.take().is_some();
-    if afresh {
-        log.line("[the conversation is gone: beginning a new one]");
-        job.text = fallback.as_ref().unwrap_or(&text);
-        outcome = Watch::run(dir, record, &job, &mut log)?;
-    }
-    let (ending, report) = outcome;
-    let mut end = conclude(&ending, &report, &asked, Time::now()?);
-    if let Some(total) = report.total_usd {
-        // The agent counts from the start of the conversation.
-        let counted = if job.resume.is_some() && total >= record.conversation_usd {
-            record.conversation_usd
-        } else {
-            0.0
-        };
-        (end.cost_usd, record.conversation_usd) = (Some(total - counted), total);
-    }
-    if end.cause == Cause::Limit {
-        // Before the end is written, which gives the work back for the next tick to find.
-        let limit = UsageLimit::new(&asked.id, report.reset, end.at);
-        match limit.save(asked.config.agent) {
-            Ok(()) => end.add_to_message(&format!(
-                "{} is held until {}",
-                asked.config.agent,
-                limit.until.local()
-            )),
-            // Without a hold it would be tried every minute; as a failure it backs off.
-            Err(error) => {
-                (end.cause, end.message) =
-                    (Cause::Error, Some(format!("it met its usage limit, and {error}")))
-            }
-        }
-    }
-    if afresh {
-        end.add_to_message("its conversation was gone, so it began a new one");
-    }
-    if let Some(loss) = log.loss() {
-        end.add_to_message(&loss);
-    }
-    end.committed = in_git && Some(head()) != before;
-    end.message = end.message.map(|message| text::clip(&env.redact(&message), 1500).into());
-    end.denied = report.denied.iter().map(|call| env.redact(call)).collect();
-    log.line(&format!(
-        "[{}{}]",
-        end.state(),
-        end.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default()
-    ));
-    Ok(end)
-}
 
-/// What an attempt came to. Pure.
-fn conclude(ending: &Ending, report: &AgentReport, record: &Record, now: Time) -> End {
-    let (cause, message) = match ending {
-        Ending::Deadline => {
-            let allowed = roughly(record.config.max_runtime_seconds);
-            (
-                Cause::Deadline,
-                Some(format!("ended at its deadline of {allowed}: --max-runtime changes that")),
-            )
-        }
-        Ending::Asked(cause, why) => (*cause, Some(why.clone())),
-        Ending::Gated => (
-            Cause::Suspension,
-            Some("the gate ended its turn during a pause; it goes on afterwards".into()),
-        ),
-        _ if report.limited => (Cause::Limit, report.error.clone()),
-        _ if report.error.is_some() => (Cause::Error, report.error.clone()),
-        Ending::Aborted => (Cause::Error, None),
-        Ending::Exited(Status::Exited(0), _) => (Cause::Exit, None),
-        Ending::Exited(status, last_stderr) => {
-            let words = Some(last_stderr)
-                .filter(|words| !words.is_empty())
-                .map(|words| format!(": {words}"));
-            (
-                Cause::Exit,
-                Some(format!(
-                    "{} {status}{}",
-                    agent::name(&record.config),
-                    words.unwrap_or_default()
-                )),
-            )
-        }
-    };
-    let mut end = End::new(now, cause, message);
-    if let Ending::Exited(Status::Exited(code), _) = ending {
-        end.exit = Some(*code);
-    }
-    if !report.remedies.is_empty() {
-        end.add_to_message(&format!(
-            "tools were denied: `jsc-set {} {}` would allow them",
-            record.acting_for(),
-            report.remedies.join(" ")
+    /// Takes the attempt through its steps, and returns the record with its end.
+    fn run(mut self) -> Record {
+        let attempt = &self.record.latest;
+        self.log.line(&format!(
+            "[{} {} at {} in {}]",
+            self.record.acting_for(),
+            if attempt.resumes { "resumed" } else { "started" },
+            Time::local(attempt.started_at),
+            self.record.folder().display()
         ));
+        if let Err(Stop { cause, reason }) = self.run_steps() {
+            self.end.cause = cause;
+            self.end.reason = Some(self.fit_to_keep(reason));
+        }
+        self.end.at = self.record.now();
+        self.end.committed = self.record.latest.reached_agent() && self.head() != self.head_before;
+        let attempt = &mut self.record.latest;
+        attempt.notes.extend(self.log.loss());
+        let state = self.end.state();
+        attempt.end = Some(self.end);
+        let message = attempt.message().map(|message| format!(": {message}"));
+        self.log.line(&format!("[{state}{}]", message.unwrap_or_default()));
+        self.record
     }
-    end
+
+    fn run_steps(&mut self) -> std::result::Result<(), Stop> {
+        while let Some(kind) = steps::next(&self.record) {
+            self.control.poll()?;
+            let step = Step::new(kind.clone(), self.record.now());
+            self.record.latest.steps.push(step);
+            let outcome = steps::run(self, &kind);
+            let now = self.record.now();
+            if let Some(step) = self.record.latest.steps.last_mut() {
+                step.ended_at = Some(now);
+            }
+            outcome?;
+        }
+        Ok(())
+    }
+
+    /// The current step, for the step to note its outcome in.
+    pub(super) fn step(&mut self) -> Option<&mut StepKind> {
+        self.record.latest.steps.last_mut().map(|step| &mut step.kind)
+    }
+
+    /// Puts the record on disk as it is now. If that fails, the end carries the same facts.
+    pub(super) fn save(&self) {
+        let _ = self.dir.save(&self.record);
+    }
+
+    /// The commit that is checked out in the run's folder, or `None` outside git.
+    pub(super) fn head(&self) -> Option<CommitId> {
+        let folder = self.record.folder();
+        if folder.join(".git").exists() { Git::new(folder, self.env).resolve("HEAD") } else { None }
+    }
+
+    /// Hides the tokens in another program's words, and bounds their length.
+    fn fit_to_keep(&self, note: Note) -> Note {
+        match note {
+            Note::Text { text } => Note::text(text::clip(&self.env.redact(&text), 1500)),
+            other => other,
+        }
+    }
 }

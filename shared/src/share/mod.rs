@@ -5,8 +5,8 @@ mod pending;
 
 use crate::base::exit::Result;
 use crate::base::process::host_name;
-use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
+use crate::store::context::Context;
 use crate::store::ledger::OpenRun;
 use crate::store::project::Locked;
 use crate::store::record::Cause;
@@ -26,16 +26,16 @@ pub(crate) fn sleep_before_retry(tries: u32) {
     std::thread::sleep(Duration::from_millis(chance * u64::from(tries.saturating_sub(1))));
 }
 
-/// Claims a start, and says whether that worked. If not, the planner has a newer view to decide by.
+/// Claims a start, and says whether that worked. If not, the context has a newer view to decide by.
 pub(crate) fn claim(
-    planner: &Planner,
+    context: &Context,
     locked: &Locked,
     snapshot: &Snapshot,
     open: &OpenRun,
     cap: u32,
     max_runtime_seconds: i64,
 ) -> Result<bool> {
-    let (state, now) = (&planner.project.state, snapshot.now);
+    let (state, now) = (&context.project.state, snapshot.now);
     let mut share = snapshot.share.clone().unwrap_or_default();
     let mut shared_state = share.view.shared_state.clone();
     let shared = shared_state.command(&open.command);
@@ -52,31 +52,27 @@ pub(crate) fn claim(
         over: share.view.commit.clone(),
     });
     share.save(state, locked)?;
-    let (landed, in_doubt) = match swap(planner, &share.view, &shared_state)? {
+    let (landed, in_doubt) = match swap(context, &share.view, &shared_state)? {
         Swap::Landed => (true, false),
-        Swap::Failed(now, why) => {
-            let unseen = now
-                .trouble
-                .as_ref()
-                .is_some_and(|trouble| trouble.message != why || why.contains("timed out"));
-            (now.trouble.is_none() && now.shared_state.has_claim(&open), unseen)
+        Swap::Failed { view, in_doubt } => {
+            (view.trouble.is_none() && view.shared_state.has_claim(&open), in_doubt)
         }
     };
     if !landed && !in_doubt {
         share.intents.pop();
     }
-    planner.remote.update(&mut share);
+    context.update_view(&mut share);
     share.save(state, locked).map(|()| landed)
 }
 
 /// Renews and gives up this machine's claims. It touches the remote only if there is something to
 /// tell it, and then pushes before it fetches: mostly the ref is as it was last seen.
 pub(crate) fn sync_claims(
-    planner: &Planner,
+    context: &Context,
     snapshot: &Snapshot,
     commands: &[Command],
 ) -> Result<bool> {
-    let state = &planner.project.state;
+    let state = &context.project.state;
     let is_owed = |share: &Share, pending: &PendingUpdates| {
         pending.needs_fresh_view || pending.shared_state != share.view.shared_state
     };
@@ -87,8 +83,8 @@ pub(crate) fn sync_claims(
     {
         return Ok(false);
     }
-    let locked = planner.project.lock()?;
-    let snapshot = planner.snapshot()?;
+    let locked = context.project.lock()?;
+    let snapshot = Snapshot::read(context)?;
     let Some(mut share) = snapshot.share.clone() else { return Ok(false) };
     let mut certain = false;
     for tries in 0..TRIES {
@@ -99,64 +95,73 @@ pub(crate) fn sync_claims(
         } else if !certain
             && (share.view.trouble.is_some() || (pending.needs_fresh_view && !changes))
         {
-            (share.view, certain) = (planner.refresh_remote()?, true);
+            (share.view, certain) = (context.refresh_view()?, true);
             continue;
         }
         sleep_before_retry(tries);
-        if changes && let Swap::Failed(now, _) = swap(planner, &share.view, &pending.shared_state)?
+        if changes
+            && let Swap::Failed { view: now, .. } =
+                swap(context, &share.view, &pending.shared_state)?
         {
             (share.view, certain) = (*now, true);
             continue;
         }
         share.intents = pending.intents;
-        pending.ousted.iter().try_for_each(|run| stop_displaced_run(planner, run))?;
+        pending.ousted.iter().try_for_each(|run| stop_displaced_run(context, run))?;
         break;
     }
-    planner.remote.update(&mut share);
+    context.update_view(&mut share);
     share.save(state, &locked).map(|()| true)
 }
 
-fn stop_displaced_run(planner: &Planner, run: &str) -> Result<()> {
-    let Some(dir) = RunDir::of(&planner.project.state, run) else { return Ok(()) };
+fn stop_displaced_run(context: &Context, run: &str) -> Result<()> {
+    let Some(dir) = RunDir::of(&context.project.state, run) else { return Ok(()) };
     dir.load()?.map_or(Ok(()), |record| dir.ask_to_end(record.number(), Cause::Ousted))
 }
 
 /// Keeps what this pass saw of the ref, for a status and for the next pass.
-pub(crate) fn remember(planner: &Planner) -> Result<()> {
-    let state = &planner.project.state;
-    let is_new = |share: &Share| planner.remote.view().is_some_and(|view| view != share.view);
-    if planner.remote.view().is_none() || !Share::load(state).is_ok_and(|share| is_new(&share)) {
+pub(crate) fn remember(context: &Context) -> Result<()> {
+    let state = &context.project.state;
+    let is_new = |share: &Share| context.view().is_some_and(|view| view != share.view);
+    if context.view().is_none() || !Share::load(state).is_ok_and(|share| is_new(&share)) {
         return Ok(());
     }
-    let locked = planner.project.lock()?;
+    let locked = context.project.lock()?;
     let mut share = Share::load(state)?;
-    planner.remote.update(&mut share);
+    context.update_view(&mut share);
     share.save(state, &locked)
 }
 
 /// What came of trying to replace the ref.
 enum Swap {
     Landed,
-    /// With the ref as it is now, and git's words. The push may have landed all the same.
-    Failed(Box<View>, String),
+    /// The push reported an error, though it may have landed all the same.
+    Failed {
+        /// The ref as it was fetched afterwards.
+        view: Box<View>,
+        /// That fetch failed too, or the push timed out and could still land.
+        in_doubt: bool,
+    },
 }
 
 /// Replaces the ref with `board`, if it still is what `view` saw.
-fn swap(planner: &Planner, view: &View, shared_state: &SharedState) -> Result<Swap> {
-    let Some((repo, name)) = planner.sharing()? else {
-        return Ok(Swap::Failed(Box::default(), "the project is not shared".into()));
+fn swap(context: &Context, view: &View, shared_state: &SharedState) -> Result<Swap> {
+    let Some((repo, name)) = context.sharing()? else {
+        return Ok(Swap::Failed { view: Box::default(), in_doubt: false });
     };
     let why = match view.swap(&repo, name, shared_state) {
         Ok(landed) => {
-            planner.remote.saw(landed);
+            context.set_view(landed);
             return Ok(Swap::Landed);
         }
         Err(why) => why,
     };
-    let mut now = planner.refresh_remote()?;
-    // Nobody else moved it, so the fault is the remote's.
+    let mut now = context.refresh_view()?;
+    let mut in_doubt = now.trouble.is_some();
+    // Nobody else moved the ref, so the remote refused the push or never answered it.
     if now.trouble.is_none() && now.commit == view.commit {
-        now = planner.remote.saw(now.refused(name, why.clone()));
+        now = context.set_view(now.refused(name, why.to_string()));
+        in_doubt = why.is_timeout();
     }
-    Ok(Swap::Failed(Box::new(now), why))
+    Ok(Swap::Failed { view: Box::new(now), in_doubt })
 }

@@ -1,23 +1,27 @@
 //! A handoff's brief as a file, and `jsc-start --from`, which begins a run from one.
 
-use super::reconcile;
-use super::record;
+use super::admit::command_named;
+use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
+use super::record::{Draft, new_record};
 use super::started::Started;
 use crate::base::exit::{Error, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::json::Document;
 use crate::base::places::show;
 use crate::base::text;
+use crate::plan::check::Work;
+use crate::plan::decide::Origin;
 use crate::plan::decide::preview;
-use crate::plan::planner::Planner;
+use crate::plan::document::document;
 use crate::plan::prompt;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::read_schedule;
-use crate::store::file::{self, Version};
+use crate::store::context::Context;
+use crate::store::file::{self, Stored, Version};
 use crate::store::keys;
 use crate::store::ledger::OpenRun;
-use crate::store::project::Project;
+use crate::store::prompt::{Prompt, Prompts};
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
 use crate::wire::plan::{Decision, Outcome, Plan};
@@ -33,12 +37,16 @@ const SESSION_COMMAND: &str = "handoff";
 /// A brief's first line. The rest is prose, which a person may edit.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
-    pub version: Version,
+    pub version: Version<{ Header::NEWEST }>,
     /// A brief starts one run; this is how it is known again.
     pub id: String,
     pub root: String,
     /// The run that handed off; `None` for a session.
     pub run: Option<String>,
+}
+
+impl Stored for Header {
+    const NEWEST: u64 = 1;
 }
 
 impl Header {
@@ -60,89 +68,84 @@ impl Header {
     }
 }
 
-/// A pause does not keep it from starting, though the gate holds its tool calls like any other's.
-pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
-    let (header, prose) = Header::read(path)?;
-    let planner = Planner::new(Project::find(Some(Path::new(&header.root)))?, None);
-    let schedule = read_schedule(&planner.project.root);
-    let locked = planner.project.lock()?;
-    let mut snapshot = reconcile::close_ended_runs(&planner, &locked)?;
-    snapshot.picks_damage.clone().or(snapshot.ledger_damage.clone()).map_or(Ok(()), Err)?;
-    let before = header.run.as_deref().map(|run| predecessor(&planner, run)).transpose()?;
-    let name = before.as_ref().map_or(SESSION_COMMAND, |record| &record.command);
-    let listed = schedule.commands().iter().find(|command| command.name == name);
-    let command = listed.cloned().unwrap_or_else(|| Command::unscheduled(name));
-    let settings = Settings::of(&command, &snapshot.picks);
-    let mut decision = preview(&command, &snapshot);
-    let key = keys::hash("", &header.id);
-    let mut started = Started::default();
-    let (outcome, message, run) =
-        match refusal(&snapshot, &key, before.as_ref(), name, settings.cap)? {
-            Some(refusal) => refusal,
-            None => {
-                let mut record =
-                    record::new_record(&planner, name, settings.config, &mut snapshot, None);
-                if let Some(before) = before {
-                    (record.worktree, record.key, record.config) =
-                        (before.worktree, before.key, before.config);
-                }
-                (decision.agent, decision.model) =
-                    (record.config.agent, record.config.model.clone());
-                decision.branch = record.worktree.as_ref().map(|worktree| worktree.branch.clone());
-                let (id, text) = (record.id.clone(), prompt::take_over(&prose));
-                let open = OpenRun { key: Some(key), ..OpenRun::of(&record) };
-                let recorded =
-                    record::enter(&planner, &locked, &mut snapshot, record, open, &text)?;
-                drop(locked);
-                decision.text = Some(text);
-                match started.note(recorded.launch(&planner)) {
-                    Ok(()) => {
-                        (Outcome::Started, format!("it takes over from {}", show(path)), Some(id))
-                    }
-                    Err(why) => (Outcome::StartFailed, why, Some(id)),
-                }
-            }
-        };
-    let decision =
-        Decision { outcome, message, run, code: None, next: None, forced: true, ..decision };
-    Ok((planner.document(&schedule, &snapshot, vec![decision]), started))
+/// A request to take over from a brief.
+struct Takeover {
+    command: Command,
+    /// The brief's hash, which is used up like a `for` key so that a brief starts only one run.
+    key: String,
+    /// The run that handed off, if it was a run and not a person's session.
+    before: Option<Record>,
+    prompt: Prompt,
 }
 
-fn predecessor(planner: &Planner, id: &str) -> Result<Record> {
+/// Begins a run from the brief at `path`.
+pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
+    let (header, prose) = Header::read(path)?;
+    let context = Context::find(Some(Path::new(&header.root)))?;
+    let schedule = read_schedule(&context.project.root);
+    let before = header.run.as_deref().map(|run| predecessor(&context, run)).transpose()?;
+    let command =
+        command_named(&schedule, before.as_ref().map_or(SESSION_COMMAND, |it| &it.command));
+    let mut decision = Decision {
+        code: None,
+        next: None,
+        forced: true,
+        message: format!("the run takes over from {}", show(path)),
+        ..preview(&command, &Snapshot::read(&context)?)
+    };
+    let key = keys::hash("", &header.id);
+    let mut request = Takeover { command, key, before, prompt: prompt::take_over(&prose) };
+    let admission = admit(&context, &mut request)?;
+    let is_recorded = matches!(admission, Admission::Recorded(_));
+    decision.text = is_recorded.then(|| request.prompt.text());
+    decision.data = is_recorded.then_some(request.prompt.data);
+    let mut started = Started::default();
+    started.launch(&context, admission, &mut decision);
+    Ok((document(&context, &schedule, &Snapshot::read(&context)?, vec![decision]), started))
+}
+
+impl Request for Takeover {
+    fn examine(&mut self, _: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
+        if let Some(problem) = snapshot.picks_damage.clone().or(snapshot.ledger_damage.clone()) {
+            return Err(problem.into());
+        }
+        if let Some(run) = snapshot.live.run_for(&self.key)? {
+            let message = format!("this brief has its run already: {run}");
+            return Ok(Err(Refusal { run: Some(run), ..Refusal::new(Outcome::Skipped, message) }));
+        }
+        if let Some(busy) = self.before.as_ref().and_then(|it| snapshot.live.run_using_checkout(it))
+        {
+            let message =
+                format!("run {busy} is still at work in that checkout: `jsc-ctl stop {busy}`");
+            return Ok(Err(Refusal::new(Outcome::Skipped, message)));
+        }
+        Ok(Ok(Candidate {
+            command: self.command.clone(),
+            origin: Origin::Brief,
+            work: Work::default(),
+        }))
+    }
+
+    fn draft(&mut self, context: &Context, snapshot: &mut Snapshot, _: Candidate) -> Result<Draft> {
+        let config = Settings::of(&self.command, &snapshot.picks).config;
+        let mut record = new_record(context, &self.command.name, config, snapshot);
+        if let Some(before) = self.before.clone() {
+            record.worktree = before.worktree;
+            record.key = before.key;
+            record.config = before.config;
+        }
+        let open = OpenRun { key: Some(self.key.clone()), ..OpenRun::of(&record) };
+        Ok(Draft { record, prompts: Prompts::new(self.prompt.clone(), None), open: Some(open) })
+    }
+}
+
+fn predecessor(context: &Context, id: &str) -> Result<Record> {
     let record =
-        RunDir::of(&planner.project.state, id).map(|dir| dir.load()).transpose()?.flatten();
+        RunDir::of(&context.project.state, id).map(|dir| dir.load()).transpose()?.flatten();
     record.ok_or_else(|| {
         Error::input(format!(
             "the brief is of run {}, of which there is no record here",
             text::quote(id)
         ))
     })
-}
-
-type Refusal = (Outcome, String, Option<String>);
-
-fn refusal(
-    snapshot: &Snapshot,
-    key: &str,
-    before: Option<&Record>,
-    command: &str,
-    cap: u32,
-) -> Result<Option<Refusal>> {
-    if let Some(run) = snapshot.live.run_for(key)? {
-        return Ok(Some((
-            Outcome::Skipped,
-            format!("this brief has its run already: {run}"),
-            Some(run),
-        )));
-    }
-    if let Some(busy) = before.and_then(|before| snapshot.live.run_using_checkout(before)) {
-        return Ok(Some((
-            Outcome::Skipped,
-            format!("run {busy} is still at work in that checkout: `jsc-ctl stop {busy}`"),
-            None,
-        )));
-    }
-    let taken = snapshot.in_flight(command);
-    Ok((taken >= cap as usize)
-        .then(|| (Outcome::CapReached, format!("{taken} in flight, and the cap is {cap}"), None)))
 }

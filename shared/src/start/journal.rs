@@ -1,19 +1,19 @@
 //! Keeps the journal: what changed from one tick to the next.
 
 use crate::base::exit::Result;
-use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
+use crate::store::context::Context;
 use crate::store::journal::{self, Change, Event, Journal, TickNotes};
 use crate::store::picks::PicksFile;
 use crate::wire::plan::{Decision, Hold, Outcome};
 
-pub(crate) fn note_tick(planner: &Planner, snapshot: &Snapshot) -> Result<()> {
-    let (state, now) = (&planner.project.state, snapshot.now);
+pub(crate) fn note_tick(context: &Context, snapshot: &Snapshot) -> Result<()> {
+    let (state, now) = (&context.project.state, snapshot.now);
     let gap = || journal::last_tick(state).filter(|last| now.since(*last) > journal::GAP);
     if gap().is_none() {
         return journal::note_tick(state, now);
     }
-    let locked = planner.project.lock()?;
+    let locked = context.project.lock()?;
     if let Some(last_tick) = gap() {
         Journal::of_gaps(state).add(now, Event::Gap { last_tick }, &locked)?;
     }
@@ -22,18 +22,18 @@ pub(crate) fn note_tick(planner: &Planner, snapshot: &Snapshot) -> Result<()> {
 
 /// Keeps the checks' results, and journals the outcomes that changed. If none did, it takes no lock.
 pub(crate) fn note_decisions(
-    planner: &Planner,
+    context: &Context,
     decisions: &[Decision],
     snapshot: &Snapshot,
 ) -> Result<()> {
-    crate::share::remember(planner)?;
+    crate::share::remember(context)?;
     let (seen, picks) = (&snapshot.seen, &snapshot.picks);
-    let state = &planner.project.state;
+    let state = &context.project.state;
     let mut foreseen = seen.clone();
     if news(&mut foreseen, decisions, picks).is_empty() && foreseen == *seen {
         return Ok(());
     }
-    let locked = planner.project.lock()?;
+    let locked = context.project.lock()?;
     // A damaged one is reported with every plan, and left alone.
     let Ok(mut seen) = TickNotes::load(state) else { return Ok(()) };
     for decision in news(&mut seen, decisions, picks) {

@@ -1,13 +1,13 @@
 //! From a recorded attempt to a supervisor that has taken it over.
 
 use crate::agent;
-use crate::base::clock::Time;
-use crate::base::exit::cause;
+use crate::base::exit::{Error, Result, cause};
 use crate::base::lock::{self, Lock};
 use crate::base::places::sibling;
-use crate::plan::planner::Planner;
 use crate::run::worktree;
-use crate::store::record::{Cause, End, Record};
+use crate::store::context::Context;
+use crate::store::note::Note;
+use crate::store::record::Record;
 use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
 use std::io::Read;
@@ -23,43 +23,46 @@ pub(crate) struct RecordedAttempt {
 }
 
 impl RecordedAttempt {
-    /// Whatever keeps it from starting is recorded as its end, and returned.
-    pub(crate) fn launch(mut self, planner: &Planner) -> Result<RunDir, String> {
-        match self.hand_over(planner) {
-            Ok(()) => Ok(self.dir),
-            Err(why) => {
-                self.abandon(&why);
-                worktree::release(planner, &self.dir, &mut self.record);
-                Err(why)
-            }
+    /// Hands the attempt to a supervisor. An error that prevents this is also recorded as its end.
+    pub(crate) fn launch(mut self, context: &Context) -> Result<RunDir> {
+        if let Err(error) = self.check(context).and_then(|()| self.spawn_supervisor()) {
+            self.abandon(&error);
+            worktree::release(context, &self.dir, &mut self.record);
+            return Err(error);
         }
+        Ok(self.dir)
     }
 
-    pub(crate) fn abandon(&mut self, why: &str) {
-        let now = Time::now().unwrap_or(self.record.latest.started_at);
-        self.record.latest.end = Some(End::new(now, Cause::Error, Some(why.into())));
-        // Without an end it counts as lost before it began, which comes to the same.
+    pub(crate) fn abandon(&mut self, error: &Error) {
+        self.record.fail(Note::text(error));
+        // If the end cannot be written, the run counts as lost before it began, with the same effect.
         let _ = self.dir.finish(&self.record);
     }
 
-    fn hand_over(&mut self, planner: &Planner) -> Result<(), String> {
-        agent::program(&self.record.config, planner.env().map_err(|error| error.message)?)?;
-        if let Some(repo) = planner.repo().map_err(|error| error.message)? {
-            worktree::prepare(&repo, &self.dir, &mut self.record)?;
-        }
-        let program = sibling("jsc-start").map_err(|error| error.message)?;
+    /// Finds what can be known to be wrong beforehand: no agent, no branch, or no skill in the commit.
+    fn check(&mut self, context: &Context) -> Result<()> {
+        agent::program(&self.record.config, context.env()?).map_err(Error::input)?;
+        let (Some(repo), Some(_)) = (context.repo()?, &self.record.worktree) else { return Ok(()) };
+        worktree::base::resolve(&repo, &mut self.record)?;
+        self.dir.save(&self.record)
+    }
+
+    fn spawn_supervisor(&self) -> Result<()> {
+        let program = sibling("jsc-start")?;
         let spawned = self.lock.0.try_clone().and_then(|lock| {
             let mut supervisor = Command::new(&program);
-            // Without the mark of a run that called us, or it would be ended along with that run.
+            // With the `JSC_RUN` of a run that called us, it would be ended along with that run.
             supervisor.arg("--supervise").arg(&self.dir.0).current_dir("/").env_remove("JSC_RUN");
             supervisor.env("JSC_HOME", self.dir.state().ancestors().nth(2).unwrap_or(&self.dir.0));
             supervisor.stdin(lock).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
         });
-        let mut supervisor = spawned
-            .map_err(|error| format!("cannot start {}: {}", program.display(), cause(&error)))?;
-        // Until it has a session of its own, a hang-up of ours would take it along. It says when.
+        let mut supervisor = spawned.map_err(|error| {
+            Error::input(format!("cannot start {}: {}", program.display(), cause(&error)))
+        })?;
+        // A hang-up of our terminal would end the supervisor too, until it has a session of its own.
+        // It prints a line once it has.
         let _ = supervisor.stdout.take().map(|mut detached| detached.read(&mut [0]));
-        // A tick that stays must not gather zombies.
+        // A long-lived tick must collect its children, or they stay as zombies.
         let _ = thread::Builder::new().spawn(move || supervisor.wait());
         Ok(())
     }

@@ -1,29 +1,29 @@
 //! Clears up after runs that have ended, or lost their supervisors.
 
 use crate::base::exit::Result;
-use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
 use crate::run::process::end_processes;
 use crate::run::worktree;
+use crate::store::context::Context;
 use crate::store::picks::PicksFile;
 use crate::store::project::{Locked, Project};
 use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
 
 /// The current snapshot, with what has ended entered in the ledger, and cleared up after.
-pub(crate) fn close_ended_runs(planner: &Planner, locked: &Locked) -> Result<Snapshot> {
-    let mut snapshot = planner.snapshot()?;
+pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Snapshot> {
+    let mut snapshot = Snapshot::read(context)?;
     if snapshot.ledger_damage.is_some() {
         return Ok(snapshot);
     }
     for mut run in std::mem::take(&mut snapshot.live.closed) {
-        let Some(dir) = RunDir::of(&planner.project.state, &run.record.id) else { continue };
+        let Some(dir) = RunDir::of(&context.project.state, &run.record.id) else { continue };
         let is_lost = run.state == RunState::Lost;
         if is_lost {
             end_processes(&run.record.id, None);
         }
-        if is_lost || worktree::is_unreleased(planner, &run.record) {
-            worktree::release(planner, &dir, &mut run.record);
+        if is_lost || worktree::is_unreleased(context, &run.record) {
+            worktree::release(context, &dir, &mut run.record);
         }
     }
     clamp_future_times(&mut snapshot);
@@ -50,7 +50,7 @@ fn clamp_future_times(snapshot: &mut Snapshot) {
 /// Ends the agents that have outlived their supervisors: nobody keeps their logs or deadlines.
 pub(crate) fn end_orphans(snapshot: &Snapshot) {
     for run in snapshot.live.in_flight.iter().filter(|run| run.orphaned) {
-        end_processes(&run.record.id, run.record.latest.process.as_ref());
+        end_processes(&run.record.id, run.record.latest.process());
     }
 }
 

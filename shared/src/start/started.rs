@@ -1,9 +1,12 @@
 //! What came of trying to start some runs, and the exit status that it adds up to.
 
+use super::admit::{Admission, Refusal};
 use super::launch;
-use crate::base::exit::{Error, Exit};
+use crate::base::exit::{Error, Exit, Result};
 use crate::base::output;
+use crate::store::context::Context;
 use crate::store::runs::RunDir;
+use crate::wire::plan::{Decision, Outcome};
 
 /// What came of starting some decisions.
 #[derive(Debug, Default)]
@@ -30,11 +33,30 @@ impl Started {
         self.to_revive |= other.to_revive;
     }
 
-    /// Takes note of a launch, and passes on why it failed.
-    pub(crate) fn note(
+    /// Launches an attempt that was admitted, and rewrites its decision to say what came of it.
+    pub(crate) fn launch(
         &mut self,
-        launched: std::result::Result<RunDir, String>,
-    ) -> std::result::Result<(), String> {
+        context: &Context,
+        admission: Admission,
+        decision: &mut Decision,
+    ) {
+        let recorded = match admission {
+            Admission::Recorded(recorded) => recorded,
+            Admission::Refused(refusal) => return refusal.apply_to(decision),
+        };
+        let record = &recorded.record;
+        decision.outcome = if record.latest.resumes { Outcome::Resumed } else { Outcome::Started };
+        decision.run = Some(record.id.clone());
+        decision.branch = record.worktree.as_ref().map(|worktree| worktree.branch.clone());
+        decision.agent = record.config.agent;
+        decision.model.clone_from(&record.config.model);
+        if let Err(error) = self.add(recorded.launch(context)) {
+            Refusal::new(Outcome::StartFailed, error.message).apply_to(decision);
+        }
+    }
+
+    /// Counts a launch, and passes on its error.
+    pub(crate) fn add(&mut self, launched: Result<RunDir>) -> Result<()> {
         self.any_failed |= launched.is_err();
         launched.map(|dir| self.runs.push(dir))
     }
@@ -42,7 +64,7 @@ impl Started {
     /// Reports the errors, waits if asked to, and gives the exit status.
     pub(crate) fn finish(mut self, wait: bool) -> Exit {
         self.errors.dedup_by(|a, b| a.message == b.message);
-        self.errors.iter().filter(|error| !error.message.is_empty()).for_each(output::warn);
+        self.errors.iter().filter(|error| !error.is_closed_pipe).for_each(output::warn);
         let waited = self.runs.iter().filter(|_| wait).map(launch::wait_for_end);
         let failures = waited.filter(|state| state.is_failure()).count();
         let worst = self.errors.iter().map(|error| error.exit).max_by_key(|exit| exit.0);

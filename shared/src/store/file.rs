@@ -12,31 +12,53 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub(crate) const SIZE: Limit = Limit::mib(64);
-const CURRENT: u64 = 1;
 
-/// The `version` of every file. Only the current one can be read, or written.
+/// The `version` key of a kind of file whose newest format is `N`. Every format from 1 to `N` is
+/// read, and `N` is written. Where an older format needs more than default values, its reader is in
+/// [`super::migrate`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u64", try_from = "u64")]
-pub(crate) struct Version;
+pub(crate) struct Version<const N: u64>;
 
-impl From<Version> for u64 {
-    fn from(_: Version) -> u64 {
-        CURRENT
+impl<const N: u64> From<Version<N>> for u64 {
+    fn from(_: Version<N>) -> u64 {
+        N
     }
 }
 
-impl TryFrom<u64> for Version {
+impl<const N: u64> TryFrom<u64> for Version<N> {
     type Error = &'static str;
 
-    fn try_from(number: u64) -> std::result::Result<Version, &'static str> {
-        if number == CURRENT { Ok(Version) } else { Err("unknown version") }
+    fn try_from(number: u64) -> std::result::Result<Self, &'static str> {
+        if (1..=N).contains(&number) { Ok(Version) } else { Err("unknown version") }
     }
 }
 
+/// A kind of state file.
+pub(crate) trait Stored: DeserializeOwned {
+    /// The newest format of this kind of file.
+    const NEWEST: u64;
+
+    /// Reads a file of any format up to the newest.
+    fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(bytes)
+    }
+}
+
+/// The format that a file says it has.
+pub(super) fn version_of(bytes: &[u8]) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u64,
+    }
+    serde_json::from_slice(bytes).ok().map(|Header { version }| version)
+}
+
+/// The contents of a state file, or the problem that names it as damaged.
 pub(crate) type Loaded<T> = std::result::Result<T, Problem>;
 
-/// `None` if there is no such file. `fix` says what to do about a damaged one.
-pub(crate) fn load<T: DeserializeOwned>(path: &Path, fix: &str) -> Loaded<Option<T>> {
+/// Reads a state file, or returns `None` if there is none. `fix` says what to do about a damaged one.
+pub(crate) fn load<T: Stored>(path: &Path, fix: &str) -> Loaded<Option<T>> {
     let parsed = match read_regular(path, SIZE) {
         Ok(bytes) => parse(&bytes, fix),
         Err(error) if error.is_missing() => return Ok(None),
@@ -49,17 +71,13 @@ pub(crate) fn damage(path: &Path, why: impl Into<String>) -> Problem {
     Problem::new(Code::DamagedState, why, show(path))
 }
 
-pub(crate) fn parse<T: DeserializeOwned>(
-    bytes: &[u8],
-    fix: &str,
-) -> std::result::Result<T, String> {
-    #[derive(Deserialize)]
-    struct Header {
-        version: u64,
-    }
-    serde_json::from_slice(bytes).map_err(|error| match serde_json::from_slice(bytes) {
-        Ok(Header { version }) if version > CURRENT => {
-            format!("it is of format {version}, newer than this jsc reads ({CURRENT}): upgrade jsc")
+pub(crate) fn parse<T: Stored>(bytes: &[u8], fix: &str) -> std::result::Result<T, String> {
+    T::from_json(bytes).map_err(|error| match version_of(bytes) {
+        Some(version) if version > T::NEWEST => {
+            format!(
+                "it is of format {version}, newer than this jsc reads ({}): upgrade jsc",
+                T::NEWEST
+            )
         }
         _ => format!("it is damaged ({}): {fix}", clip(&error.to_string(), 120)),
     })

@@ -1,6 +1,7 @@
 //! What the ledger keeps of one command's past. Pure.
 
 use super::ledger::OpenRun;
+use super::note::{self, Note};
 use super::record::{Attempt, Record};
 use crate::base::clock::{DAY, Time};
 use crate::wire::runs::RunState;
@@ -47,7 +48,23 @@ pub(crate) struct NoCommitStreak {
 
 /// An attempt's start in epoch seconds, and its cost in dollars if its agent said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct AttemptCost(pub i64, pub Option<f64>);
+#[serde(from = "(i64, Option<f64>)", into = "(i64, Option<f64>)")]
+pub(crate) struct AttemptCost {
+    pub started_at: i64,
+    pub usd: Option<f64>,
+}
+
+impl From<(i64, Option<f64>)> for AttemptCost {
+    fn from((started_at, usd): (i64, Option<f64>)) -> AttemptCost {
+        AttemptCost { started_at, usd }
+    }
+}
+
+impl From<AttemptCost> for (i64, Option<f64>) {
+    fn from(cost: AttemptCost) -> (i64, Option<f64>) {
+        (cost.started_at, cost.usd)
+    }
+}
 
 impl AttemptCost {
     /// The attempts of an open run.
@@ -56,10 +73,10 @@ impl AttemptCost {
         record: &'a Record,
     ) -> impl Iterator<Item = AttemptCost> + use<'a> {
         let cost = |attempt: &Attempt| attempt.end.as_ref().and_then(|end| end.cost_usd);
-        record
-            .attempts()
-            .skip(open.attempt)
-            .map(move |attempt| AttemptCost(attempt.started_at.epoch(), cost(attempt)))
+        record.attempts().skip(open.attempt).map(move |attempt| AttemptCost {
+            started_at: attempt.started_at.epoch(),
+            usd: cost(attempt),
+        })
     }
 }
 
@@ -75,7 +92,17 @@ pub(crate) struct LastEnd {
     pub run: String,
     pub result: RunState,
     pub at: Time,
+    /// Format 1 stored the message as text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    #[serde(default)]
+    pub notes: Vec<Note>,
+}
+
+impl LastEnd {
+    pub(crate) fn message(&self) -> Option<String> {
+        note::message(&self.notes).or_else(|| self.message.clone())
+    }
 }
 
 /// Words that a run was resumed with, while `$LAST_RUN` was `since`.
@@ -123,7 +150,9 @@ impl History {
             .chain(&mut self.failed_at)
             .chain(streaks)
             .for_each(|time| *time = now.min(*time));
-        self.spent.iter_mut().for_each(|spent| spent.0 = spent.0.min(now.epoch()));
+        self.spent
+            .iter_mut()
+            .for_each(|spent| spent.started_at = spent.started_at.min(now.epoch()));
     }
 
     pub(super) fn count_progress(

@@ -1,7 +1,7 @@
 //! What ticks found, for people: each command's last check, and a bounded history of changed
 //! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
-use super::file::{self, Loaded, Version, file_name};
+use super::file::{self, Loaded, Stored, Version, file_name};
 use super::project::Locked;
 use crate::base::atomic;
 use crate::base::clock::Time;
@@ -22,8 +22,12 @@ pub(crate) const GAP: i64 = 180;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TickNotes {
-    version: Version,
+    version: Version<{ TickNotes::NEWEST }>,
     pub commands: BTreeMap<String, CommandNotes>,
+}
+
+impl Stored for TickNotes {
+    const NEWEST: u64 = 2;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,10 +58,14 @@ impl TickNotes {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    pub version: Version,
+    pub version: Version<{ Entry::NEWEST }>,
     pub at: Time,
     #[serde(flatten)]
     pub event: Event,
+}
+
+impl Stored for Entry {
+    const NEWEST: u64 = 2;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

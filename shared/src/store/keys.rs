@@ -1,7 +1,7 @@
 //! Which `for` keys have had their run. A file for each, never pruned, so that looking one up
 //! costs the same however many there are.
 
-use super::file::{self, Loaded, Version};
+use super::file::{self, Loaded, Stored, Version};
 use crate::base::digest;
 use crate::base::exit::Result;
 use serde::{Deserialize, Serialize};
@@ -9,8 +9,12 @@ use std::path::Path;
 
 #[derive(Serialize, Deserialize)]
 struct Used {
-    version: Version,
+    version: Version<{ Used::NEWEST }>,
     run: String,
+}
+
+impl Stored for Used {
+    const NEWEST: u64 = 1;
 }
 
 /// A key comes from a check, so only its digest is ever a name.

@@ -3,7 +3,7 @@
 //! A start is entered when it is recorded, and stays *open* until somebody finds its end in the
 //! run's own record and closes it. Supervisors therefore never write here.
 
-use super::file::Version;
+use super::file::{Stored, Version};
 use super::history::{AttemptCost, DeliveredResume, History, LastEnd};
 use super::record::{Attempt, Record};
 use crate::base::clock::{DAY, Time};
@@ -13,11 +13,15 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ledger {
-    version: Version,
+    version: Version<{ Ledger::NEWEST }>,
     /// How many runs have been given an id.
     pub sequence: u64,
     pub commands: BTreeMap<String, History>,
     pub open: Vec<OpenRun>,
+}
+
+impl Stored for Ledger {
+    const NEWEST: u64 = 2;
 }
 
 /// What an end means for the marks that its start moved, here and on the shared ref alike.
@@ -158,8 +162,9 @@ impl Ledger {
             &mut history.last_run,
             &mut history.last_success,
         );
-        let message = end.and_then(|end| end.message.clone());
-        history.last_end = Some(LastEnd { run: open.run.clone(), result, at, message });
+        let notes = record.iter().flat_map(|record| record.latest.all_notes()).cloned().collect();
+        history.last_end =
+            Some(LastEnd { run: open.run.clone(), result, at, message: None, notes });
         history.lost.extend((result == RunState::Lost).then(|| open.run.clone()));
         if result.is_failure() {
             (history.failures, history.failed_at) = (history.failures.saturating_add(1), Some(at));
@@ -167,10 +172,12 @@ impl Ledger {
             (history.failures, history.failed_at) = (0, None);
         }
         history.count_progress(open, record, result, at);
-        history.spent.retain(|spent| spent.0 > at.epoch() - DAY);
+        history.spent.retain(|spent| spent.started_at > at.epoch() - DAY);
         match record {
             Some(record) => history.spent.extend(AttemptCost::of(open, record)),
-            None => history.spent.push(AttemptCost(open.started_at.epoch(), None)),
+            None => {
+                history.spent.push(AttemptCost { started_at: open.started_at.epoch(), usd: None })
+            }
         }
         if !effects.taken {
             history.returned = history.returned.saturating_add(1);

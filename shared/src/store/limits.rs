@@ -1,6 +1,6 @@
 //! An agent's usage limit. It is the account's, so it holds in every project.
 
-use super::file::{self, Loaded, Version};
+use super::file::{self, Loaded, Stored, Version};
 use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::base::places::jsc_home;
@@ -13,10 +13,14 @@ const UNKNOWN_RESET: i64 = 3600;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UsageLimit {
-    version: Version,
+    version: Version<{ UsageLimit::NEWEST }>,
     /// The run that met it.
     pub run: String,
     pub until: Time,
+}
+
+impl Stored for UsageLimit {
+    const NEWEST: u64 = 1;
 }
 
 fn path(agent: Agent) -> Result<PathBuf> {

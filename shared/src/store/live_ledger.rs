@@ -103,11 +103,11 @@ impl LiveLedger {
         for open in self.ledger.open.iter().filter(|open| counts(&open.command)) {
             match self.in_flight.iter().find(|run| run.record.id == open.run) {
                 Some(run) => spent.extend(AttemptCost::of(open, &run.record)),
-                None => spent.push(AttemptCost(open.started_at.epoch(), None)),
+                None => spent.push(AttemptCost { started_at: open.started_at.epoch(), usd: None }),
             }
         }
-        spent.retain(|spent| spent.0 > now.epoch() - DAY);
-        spent.sort_by_key(|spent| spent.0);
+        spent.retain(|spent| spent.started_at > now.epoch() - DAY);
+        spent.sort_by_key(|spent| spent.started_at);
         spent
     }
 

@@ -1,5 +1,6 @@
 //! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
 
+pub(crate) mod context;
 pub(crate) mod file;
 pub(crate) mod gate_records;
 pub(crate) mod history;
@@ -8,11 +9,15 @@ pub(crate) mod keys;
 pub(crate) mod ledger;
 pub(crate) mod limits;
 pub(crate) mod live_ledger;
+mod migrate;
+pub(crate) mod note;
 pub(crate) mod pause;
 pub(crate) mod picks;
 pub(crate) mod pin;
 pub(crate) mod project;
+pub(crate) mod prompt;
 pub(crate) mod record;
 pub(crate) mod runs;
 pub(crate) mod share;
 pub(crate) mod shared_state;
+pub(crate) mod step;

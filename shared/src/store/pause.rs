@@ -1,6 +1,6 @@
 //! The machine's pause, and the manifest of a wait that ends by itself.
 
-use super::file::{self, Loaded, Version};
+use super::file::{self, Loaded, Stored, Version};
 use crate::base::atomic;
 use crate::base::clock::Time;
 use crate::base::digest::random_uuid;
@@ -22,7 +22,7 @@ const REVIVAL_LIST_FIX: &str =
 /// While this file is there, the gate looks closer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PauseFile {
-    pub version: Version,
+    pub version: Version<{ PauseFile::NEWEST }>,
     /// Tells this pause from an earlier one.
     pub id: String,
     pub since: Time,
@@ -30,12 +30,20 @@ pub(crate) struct PauseFile {
     pub timed: bool,
 }
 
+impl Stored for PauseFile {
+    const NEWEST: u64 = 1;
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RevivalList {
-    pub version: Version,
+    pub version: Version<{ RevivalList::NEWEST }>,
     #[serde(serialize_with = "with_offset")]
     pub not_before: Time,
     pub runs: Vec<Checkpoint>,
+}
+
+impl Stored for RevivalList {
+    const NEWEST: u64 = 1;
 }
 
 /// Where a run's work stood.
@@ -98,7 +106,7 @@ impl Fleet {
 
     pub(crate) fn revival_list(&self) -> Loaded<Option<RevivalList>> {
         let path = self.revival_list_path();
-        let Some(value) = file::load::<Value>(&path, REVIVAL_LIST_FIX)? else { return Ok(None) };
+        let Some(Unchecked(value)) = file::load(&path, REVIVAL_LIST_FIX)? else { return Ok(None) };
         RevivalList::from_value(&value).map(Some).map_err(|why| file::damage(&path, why))
     }
 
@@ -140,6 +148,14 @@ impl Fleet {
     pub(crate) fn remove_revival_list(&self, _: &Lock) -> Result<()> {
         atomic::remove(&self.revival_list_path())
     }
+}
+
+/// A revival list that has not yet been searched for status keys.
+#[derive(Deserialize)]
+struct Unchecked(Value);
+
+impl Stored for Unchecked {
+    const NEWEST: u64 = RevivalList::NEWEST;
 }
 
 impl RevivalList {

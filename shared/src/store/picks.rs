@@ -1,6 +1,6 @@
 //! What a person picked on this machine. Nothing in a repository can change it.
 
-use super::file::{self, Loaded, Version};
+use super::file::{self, Loaded, Stored, Version};
 use super::pin::Pin;
 use super::project::{Locked, Project};
 use crate::base::exit::Result;
@@ -79,13 +79,17 @@ pub(crate) struct Budget {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PicksFile {
-    version: Version,
+    version: Version<{ PicksFile::NEWEST }>,
     /// Where `jsc-tick --all` reads the schedule: the first of these that is still there.
     pub roots: Vec<String>,
     /// The ref on origin through which the schedule is shared, if it is.
     pub shared_ref: Option<String>,
     pub project: Picks,
     pub commands: BTreeMap<String, Picks>,
+}
+
+impl Stored for PicksFile {
+    const NEWEST: u64 = 2;
 }
 
 const FILE: &str = "picks.json";

@@ -109,7 +109,10 @@ fn leads_to(entry: &str, paths: &[String]) -> bool {
 /// The files under `paths`, and any link on the way to one of them.
 fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
     let tops: Vec<_> = paths.iter().filter_map(|it| Some(it.split('/').next()?.into())).collect();
-    let listed = repo.git.read(&with_paths(&["ls-tree", "-r", "-z", commit], &tops))?;
+    let listed = repo
+        .git
+        .read(&with_paths(&["ls-tree", "-r", "-z", commit], &tops))
+        .map_err(|error| error.to_string())?;
     let is_under = |entry: &str| paths.iter().any(|path| Path::new(entry).starts_with(path));
     Ok(listed
         .split('\0')

@@ -1,9 +1,13 @@
 //! A run's record: what it was asked, and what became of each attempt.
 
-use super::file::Version;
+use super::file::{self, Stored, Version};
+use super::migrate;
+use super::note::{self, Note};
 use super::picks::{Permissions, Publish};
+use super::step::{Step, StepKind};
 use crate::base::clock::Time;
 use crate::base::process::Identity;
+use crate::git::commit::CommitId;
 use crate::wire::runs::RunState;
 use crate::wire::schedule::Agent;
 use crate::wire::words;
@@ -12,10 +16,11 @@ use std::path::Path;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub version: Version,
+    pub version: Version<{ Record::NEWEST }>,
     pub id: String,
     pub command: String,
-    /// The other command whose check resumed it last. Its slot, pace and marks are then the ones used.
+    /// The other command whose check last resumed this run. The attempt then counts against that
+    /// command's cap, pace and `$LAST_RUN`.
     pub resumed_by: Option<String>,
     /// The skill that the agent must find. An automation has none.
     pub skill: Option<String>,
@@ -25,18 +30,30 @@ pub(crate) struct Record {
     pub key: Option<String>,
     #[serde(rename = "terms")]
     pub config: RunConfig,
-    /// `None` for a run in the project's own folder.
+    /// This is `None` for a run in the project's own folder.
     pub worktree: Option<Worktree>,
     /// The agent's id for the conversation.
     pub conversation: Option<String>,
-    /// What the agent last said that the conversation had cost, from its beginning.
+    /// What the whole conversation has cost, as the agent last reported it.
     pub conversation_usd: f64,
     /// The attempts before the latest.
     pub earlier: Vec<Attempt>,
     pub latest: Attempt,
 }
 
-/// How an agent is run.
+impl Stored for Record {
+    const NEWEST: u64 = 2;
+
+    fn from_json(bytes: &[u8]) -> serde_json::Result<Record> {
+        // Every record that jsc writes begins with its version, which saves a pass over the file.
+        if !bytes.starts_with(br#"{"version":2,"#) && file::version_of(bytes) == Some(1) {
+            return migrate::record(bytes);
+        }
+        serde_json::from_slice(bytes)
+    }
+}
+
+/// The settings that a run started with. Later edits of its skill do not change them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct RunConfig {
     pub agent: Agent,
@@ -48,27 +65,42 @@ pub(crate) struct RunConfig {
     pub max_runtime_seconds: i64,
 }
 
+impl RunConfig {
+    /// Takes over the current picks that a resume follows.
+    pub(crate) fn refresh(&mut self, current: RunConfig) {
+        self.permissions = current.permissions;
+        self.allow = current.allow;
+        self.max_runtime_seconds = current.max_runtime_seconds;
+        if self.runner.is_some() && current.runner.is_some() {
+            self.runner = current.runner;
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Worktree {
     pub path: String,
     pub branch: String,
-    /// The branch was named by an item, instead of made for this run.
+    /// The branch was named by an item, and not made for this run.
     pub named: bool,
-    /// The commit that we made the branch at, if we did. While it stays there, it may go again.
-    pub made_at: Option<String>,
+    /// The commit at which jsc made the branch, if it did. A branch that is still there holds no
+    /// work, and is deleted with the worktree.
+    pub made_at: Option<CommitId>,
 }
 
+/// One supervisor's share of a run: its start, a resume, or a revival.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub started_at: Time,
     /// It continues the conversation of the attempt before.
     pub resumes: bool,
-    /// It goes on after a suspension, instead of being asked for something new.
+    /// It continues after a suspension, and is not asked for anything new.
     pub revives: bool,
-    /// The agent. It is let go only once this is on disk.
-    pub process: Option<Identity>,
-    /// The model has answered, or the runner has been spawned.
-    pub accepted: bool,
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    /// What a person should know of it, beside the reason for its end.
+    #[serde(default)]
+    pub notes: Vec<Note>,
     pub end: Option<End>,
 }
 
@@ -87,13 +119,13 @@ words! {
 }
 
 impl Cause {
-    /// What a record says of an end that somebody asked for.
-    pub(crate) fn asked(self) -> &'static str {
+    /// The reason to record when somebody asked for the attempt to end with this cause.
+    pub(crate) fn as_requested(self) -> Note {
         match self {
-            Cause::Suspension => "it goes on once the wait or pause is over",
-            Cause::Handoff => "handed off",
-            Cause::Ousted => "its claim lapsed, and another machine took its slot",
-            _ => "stopped on request",
+            Cause::Suspension => Note::Suspended,
+            Cause::Handoff => Note::HandedOff,
+            Cause::Ousted => Note::Displaced,
+            _ => Note::Stopped,
         }
     }
 }
@@ -102,17 +134,19 @@ impl Cause {
 pub(crate) struct End {
     pub at: Time,
     pub cause: Cause,
+    /// The exit status of the agent or the runner.
     pub exit: Option<i32>,
-    pub message: Option<String>,
-    /// Of this attempt alone.
+    /// Why the attempt ended, unless it simply succeeded.
+    pub reason: Option<Note>,
+    /// The cost of this attempt alone.
     pub cost_usd: Option<f64>,
     pub denied: Vec<String>,
     pub committed: bool,
 }
 
 impl End {
-    pub(crate) fn new(at: Time, cause: Cause, message: Option<String>) -> End {
-        End { at, cause, exit: None, message, cost_usd: None, denied: Vec::new(), committed: false }
+    pub(crate) fn new(at: Time, cause: Cause, reason: Option<Note>) -> End {
+        End { at, cause, exit: None, reason, cost_usd: None, denied: Vec::new(), committed: false }
     }
 
     pub(crate) fn state(&self) -> RunState {
@@ -125,22 +159,64 @@ impl End {
             Cause::Suspension => RunState::Suspended,
         }
     }
-
-    pub(crate) fn add_to_message(&mut self, more: &str) {
-        self.message =
-            Some(self.message.take().map_or_else(|| more.into(), |said| format!("{said}; {more}")));
-    }
 }
 
 impl Attempt {
     pub(crate) fn new(started_at: Time, resumes: bool) -> Attempt {
-        Attempt { started_at, resumes, revives: false, process: None, accepted: false, end: None }
+        Attempt {
+            started_at,
+            resumes,
+            revives: false,
+            steps: Vec::new(),
+            notes: Vec::new(),
+            end: None,
+        }
     }
 
-    /// Whether an agent may have taken the work on. Of one that was let go and then lost nobody
-    /// knows, and work must not be done twice.
+    /// The process of the latest step that has one.
+    pub(crate) fn process(&self) -> Option<&Identity> {
+        self.steps.iter().rev().find_map(|step| step.process.as_ref())
+    }
+
+    /// Whether an agent or a runner was spawned.
+    pub(crate) fn reached_agent(&self) -> bool {
+        self.steps.iter().any(|step| step.agent().is_some() && step.process.is_some())
+    }
+
+    /// Whether the model has answered, or the runner was spawned.
+    pub(crate) fn is_accepted(&self) -> bool {
+        self.steps.iter().filter_map(Step::agent).any(|agent| agent.accepted)
+    }
+
+    /// Whether an agent may have begun the work. If it was spawned and the attempt then lost its
+    /// supervisor, nobody knows, and the answer is yes so that the work is not done twice.
     pub(crate) fn may_have_worked(&self) -> bool {
-        self.accepted || (self.end.is_none() && self.process.is_some())
+        self.is_accepted() || (self.end.is_none() && self.reached_agent())
+    }
+
+    /// Records that the agent may have worked, before somebody other than the supervisor writes
+    /// the end.
+    pub(crate) fn assume_accepted(&mut self) {
+        let may_have_worked = self.may_have_worked();
+        for step in &mut self.steps {
+            if let StepKind::Agent(agent) = &mut step.kind {
+                agent.accepted |= may_have_worked;
+            }
+        }
+    }
+
+    /// The reason for its end, followed by its other notes.
+    pub(crate) fn all_notes(&self) -> impl Iterator<Item = &Note> {
+        self.end.iter().flat_map(|end| &end.reason).chain(&self.notes)
+    }
+
+    pub(crate) fn message(&self) -> Option<String> {
+        note::message(self.all_notes())
+    }
+
+    /// Whether its worktree was left in place on purpose.
+    pub(crate) fn kept_worktree(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::WorktreeKept { .. }))
     }
 }
 
@@ -167,7 +243,17 @@ impl Record {
         self.earlier.first().unwrap_or(&self.latest).started_at
     }
 
-    /// Where the agent works.
+    /// The current time. If `$JSC_NOW` cannot be read, the latest attempt's start stands in for it.
+    pub(crate) fn now(&self) -> Time {
+        Time::now().unwrap_or(self.latest.started_at)
+    }
+
+    /// Ends the latest attempt as failed, before any step has begun.
+    pub(crate) fn fail(&mut self, reason: Note) {
+        self.latest.end = Some(End::new(self.now(), Cause::Error, Some(reason)));
+    }
+
+    /// The folder in which the agent works.
     pub(crate) fn folder(&self) -> &Path {
         Path::new(self.worktree.as_ref().map_or(&self.root, |worktree| &worktree.path))
     }

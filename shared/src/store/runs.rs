@@ -1,7 +1,9 @@
 //! The folders of a project's runs, and the state that a record and its lock add up to.
 
 use super::file::{self, Loaded};
+use super::migrate;
 use super::project::subfolders;
+use super::prompt::Prompts;
 use super::record::{Cause, Record};
 use crate::base::exit::{Error, Result, cause};
 use crate::base::input::read_regular;
@@ -12,11 +14,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-/// Room for an end, beyond the record that it is added to.
+const PROMPTS: &str = "prompt.json";
+/// The disk space that is set aside for what an attempt adds to its record.
 const SPARE: usize = 16 << 10;
 
-/// `42-9f3c1a2b7d0e`: the project's count of runs, which orders them whatever the clock does, and
-/// enough chance to be unique across machines.
+/// A new run id, such as `42-9f3c1a2b7d0e`. The number orders the project's runs whatever the clock
+/// does, and the random part makes the id unique across machines.
 pub(crate) fn new_id(sequence: u64) -> String {
     format!("{sequence}-{}", &digest::short(digest::random_uuid())[..12])
 }
@@ -42,7 +45,7 @@ fn is_id(id: &str) -> bool {
 pub(crate) struct ObservedRun {
     pub record: Record,
     pub state: RunState,
-    /// Its agent has outlived its supervisor.
+    /// The supervisor is gone, but the process of its last step is still alive.
     pub orphaned: bool,
 }
 
@@ -79,24 +82,17 @@ impl RunDir {
         self.0.join(format!("{attempt}.{kind}"))
     }
 
-    fn read(&self, attempt: usize, kind: &str) -> Result<String> {
-        let path = self.part(attempt, kind);
-        let bytes = read_regular(&path, file::SIZE).map_err(|error| error.at(&path))?;
-        Ok(text::lossy(&bytes).into())
-    }
-
     /// What an attempt is told.
-    pub(crate) fn read_prompt(&self, attempt: usize) -> Result<String> {
-        self.read(attempt, "prompt")
-    }
-
-    /// What it is told instead if its conversation turns out to be gone.
-    pub(crate) fn fallback(&self, attempt: usize) -> Option<String> {
-        self.read(attempt, "fallback").ok()
-    }
-
-    pub(crate) fn set_fallback(&self, attempt: usize, text: &str) -> Result<()> {
-        atomic::write(&self.part(attempt, "fallback"), text.as_bytes())
+    pub(crate) fn prompts(&self, attempt: usize) -> Result<Prompts> {
+        if let Some(prompts) = file::load(&self.part(attempt, PROMPTS), "start the run again")? {
+            return Ok(prompts);
+        }
+        let format_1 = |kind| {
+            let path = self.part(attempt, kind);
+            let bytes = read_regular(&path, file::SIZE).map_err(|error| error.at(&path))?;
+            Ok(migrate::prompt(&text::lossy(&bytes)))
+        };
+        format_1("prompt").map(|prompt| Prompts::new(prompt, format_1("fallback").ok()))
     }
 
     /// Asks the attempt's supervisor to end it. The file's name is the whole request, so that a
@@ -105,7 +101,7 @@ impl RunDir {
         atomic::append_to(&self.part(attempt, &cause.to_string())).map(drop)
     }
 
-    /// A request to end for good outweighs one to wait.
+    /// What the attempt has been asked to end for. A request to stop wins over one to suspend.
     pub(crate) fn asked_to_end(&self, attempt: usize) -> Option<Cause> {
         [Cause::Handoff, Cause::Stop, Cause::Ousted, Cause::Suspension]
             .into_iter()
@@ -132,7 +128,7 @@ impl RunDir {
             let running = unlocked != Some(record.number()) && self.is_locked(record.number())?;
             let orphaned = !running
                 && attempt.end.is_none()
-                && attempt.process.as_ref().is_some_and(|agent| agent.is_alive());
+                && attempt.process().is_some_and(|process| process.is_alive());
             let state = match &attempt.end {
                 _ if running => RunState::Running,
                 Some(end) => end.state(),
@@ -140,7 +136,7 @@ impl RunDir {
                 None if unlocked.replace(record.number()) != Some(record.number()) => continue,
                 None if orphaned => RunState::Running,
                 // A revival that never reached its agent has changed nothing.
-                None if attempt.revives && attempt.process.is_none() => RunState::Suspended,
+                None if attempt.revives && !attempt.reached_agent() => RunState::Suspended,
                 None => RunState::Lost,
             };
             return Ok(Some(ObservedRun { record, state, orphaned }));
@@ -153,12 +149,13 @@ impl RunDir {
             .map_err(|error| file::damage(&path, format!("it cannot be probed: {}", cause(&error))))
     }
 
-    /// Records the record's latest attempt as begun. The lock comes first, so it is never seen
-    /// without one; and room for its end is set aside, so a disk that fills cannot hide a success.
-    pub(crate) fn begin(&self, record: &Record, prompt: &str) -> Result<Lock> {
+    /// Writes a record with a new attempt, and returns the attempt's lock. The lock is taken first, so
+    /// that no reader sees the attempt without it. Disk space is set aside for the end, so that a
+    /// disk that fills up cannot hide a success.
+    pub(crate) fn begin(&self, record: &Record, prompts: &Prompts) -> Result<Lock> {
         let lock = Lock::wait_for(&self.lock_path(record.number()))?;
         let bytes = file::bytes(record)?;
-        atomic::write(&self.part(record.number(), "prompt"), prompt.as_bytes())?;
+        file::save(&self.part(record.number(), PROMPTS), prompts)?;
         atomic::write(&self.spare(), &vec![b' '; bytes.len() + SPARE])?;
         atomic::write(&self.record_path(), &bytes)?;
         Ok(lock)

@@ -1,13 +1,13 @@
 //! This machine's side of a shared schedule: the ref as last seen, and the claims that are ours.
 
-use super::file::{self, Loaded, Version};
+use super::file::{self, Loaded, Stored, Version};
 use super::ledger::OpenRun;
 use super::project::Locked;
 use super::shared_state::SharedState;
 use crate::base::clock::Time;
 use crate::base::digest;
 use crate::base::exit::Result;
-use crate::git::command::Answer;
+use crate::git::error::GitResult;
 use crate::git::repo::{REMOTE, Repo};
 use crate::wire::problem::{Code, Problem};
 use serde::{Deserialize, Serialize};
@@ -41,9 +41,13 @@ pub(crate) struct Intent {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Share {
-    version: Version,
+    version: Version<{ Share::NEWEST }>,
     pub view: View,
     pub intents: Vec<Intent>,
+}
+
+impl Stored for Share {
+    const NEWEST: u64 = 1;
 }
 
 impl Share {
@@ -70,11 +74,11 @@ fn trouble(code: Code, message: String, name: &str) -> Option<Problem> {
 
 impl View {
     /// What a fetch brought: its answer is the ref's commit, or empty if there is none.
-    pub(crate) fn after_fetch(self, repo: &Repo<'_>, name: &str, fetched: &Answer) -> View {
+    pub(crate) fn after_fetch(self, repo: &Repo<'_>, name: &str, fetched: &GitResult) -> View {
         let commit = match fetched {
             Err(why) => {
                 return View {
-                    trouble: trouble(Code::RemoteUnreachable, why.clone(), name),
+                    trouble: trouble(Code::RemoteUnreachable, why.to_string(), name),
                     ..self
                 };
             }
@@ -106,9 +110,9 @@ impl View {
         repo: &Repo<'_>,
         name: &str,
         shared_state: &SharedState,
-    ) -> std::result::Result<View, String> {
+    ) -> GitResult<View> {
         let git = repo.git;
-        let bytes = file::bytes(shared_state).map_err(|error| error.message)?;
+        let bytes = file::bytes(shared_state).unwrap_or_default();
         let blob = git.read_with_stdin(&["hash-object", "-w", "--stdin"], &bytes)?;
         let tree =
             git.read_with_stdin(&["mktree"], format!("100644 blob {blob}\t{BLOB}\n").as_bytes())?;

@@ -2,7 +2,7 @@
 //!
 //! Other people write it. Its strings are compared and shown, and never run or used as a path.
 
-use super::file::Version;
+use super::file::{Stored, Version};
 use super::ledger::{EndEffects, OpenRun};
 use crate::base::clock::Time;
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,12 @@ const RECENT_MAX: usize = 100;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SharedState {
-    version: Version,
+    version: Version<{ SharedState::NEWEST }>,
     pub commands: BTreeMap<String, Shared>,
+}
+
+impl Stored for SharedState {
+    const NEWEST: u64 = 1;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

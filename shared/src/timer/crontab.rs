@@ -61,10 +61,7 @@ fn replace(ours: Option<&str>) -> Result<bool> {
     } else {
         ""
     };
-    Err(Error {
-        exit: Exit::WRITE_FAILED,
-        message: format!("`crontab -` {}{fix}", written.account()),
-    })
+    Err(Error::new(Exit::WRITE_FAILED, format!("`crontab -` {}{fix}", written.account())))
 }
 
 /// Adds the line, or brings it up to date.

@@ -103,6 +103,8 @@ pub(crate) struct Decision {
     pub agent: Agent,
     pub model: Option<String>,
     pub text: Option<String>,
+    /// The end of `text` that came from the check, which the agent must receive as plain text.
+    pub data: Option<String>,
     /// A digest of what the check printed for this run.
     pub found: Option<String>,
     /// Other items of the same check are still to be done, so `$LAST_RUN` must not move yet.

@@ -130,7 +130,8 @@ impl Stage {
         let was_let_go = |run: &&Value| {
             let path = self.state(format!("runs/{}/record.json", run["id"].as_str().unwrap()));
             let record: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
-            !record["latest"]["process"].is_null()
+            let steps = record["latest"]["steps"].as_array().unwrap();
+            steps.iter().any(|step| step["step"] == "agent" && !step["process"].is_null())
         };
         lost["runs"].as_array().into_iter().flatten().filter(was_let_go).count()
     }

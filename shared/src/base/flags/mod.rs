@@ -145,7 +145,7 @@ impl Tool {
     }
 
     fn report(&self, error: &Error) -> Exit {
-        if !error.message.is_empty() {
+        if !error.is_closed_pipe {
             output::warn(error);
         }
         if error.exit == Exit::USAGE {

@@ -146,7 +146,7 @@ fn shown(run: ObservedRun) -> Run {
         }
         (RunState::Lost, None) => Some("its supervisor is gone and left no end".into()),
         _ if orphaned => Some("its supervisor is gone; the next tick ends its agent".into()),
-        _ => end.as_ref().and_then(|end| end.message.clone()),
+        _ => end.as_ref().and_then(|_| record.latest.message()),
     };
     Run {
         state,

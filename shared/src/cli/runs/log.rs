@@ -30,8 +30,8 @@ pub fn log(scope: &Scope, id: &str, follow: bool) -> Result<Exit> {
             }
             Err(_) if running => {}
             Err(_) => match run
-                .filter(|run| run.record.latest.process.is_none())
-                .and_then(|run| run.record.latest.end?.message)
+                .filter(|run| run.record.latest.steps.is_empty())
+                .and_then(|run| run.record.latest.message())
             {
                 Some(why) => say(format_args!("[it did not start: {why}]"))?,
                 None => {

@@ -5,10 +5,10 @@ use crate::base::exit::{Exit, Result};
 use crate::base::output::{self, say};
 use crate::base::span::roughly;
 use crate::plan::decide::preview;
-use crate::plan::planner::Planner;
+use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::{named, read_schedule};
+use crate::store::context::Context;
 use crate::store::journal::{self, Event, Journal};
-use crate::store::project::Project;
 use crate::timer::crontab::missing_clock;
 use crate::wire::plan::{Hold, Outcome};
 use std::path::Path;
@@ -23,9 +23,9 @@ fn verdict(outcome: Outcome, code: Option<Hold>) -> String {
 
 /// Prints a command's journal with the gaps between ticks, oldest first, and how it stands now.
 pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
-    let planner = Planner::new(Project::find(project)?, None);
-    let (state, snapshot) = (&planner.project.state, planner.snapshot()?);
-    let schedule = read_schedule(&planner.project.root);
+    let context = Context::find(project)?;
+    let (state, snapshot) = (&context.project.state, Snapshot::read(&context)?);
+    let schedule = read_schedule(&context.project.root);
     let command = named(&schedule, name);
     let own = Journal::of(state, command.as_ref().map_or(name, |command| &command.name)).read();
     if let (Err(error), []) = (&command, &own[..]) {

@@ -8,9 +8,10 @@ use crate::base::flags::Args;
 use crate::base::json::Document;
 use crate::base::output;
 use crate::base::places::show;
-use crate::plan::planner::{Planner, uncounted_cost};
+use crate::plan::document::uncounted_cost;
 use crate::plan::settings::Settings;
 use crate::sources::schedule::{named, read_schedule};
+use crate::store::context::Context;
 use crate::store::picks::{PacePick, Picks, PicksFile};
 use crate::store::project::Project;
 use crate::store::share::DEFAULT_REF;
@@ -39,8 +40,8 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     }
     // Bad values are refused before anything is read or made.
     apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
-    let planner = Planner::new(Project::find(project)?, None);
-    let (project, schedule) = (&planner.project, read_schedule(&planner.project.root));
+    let context = Context::find(project)?;
+    let (project, schedule) = (&context.project, read_schedule(&context.project.root));
     let known = PicksFile::load(&project.state)?;
     let command = match name.as_deref().map(|name| (name, named(&schedule, name))) {
         // What is no longer scheduled can still be looked at, and switched off.
@@ -61,12 +62,12 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     if args.has(&SHARE) || args.has(&NO_SHARE) {
         file.shared_ref = args
             .has(&SHARE)
-            .then(|| shared_ref(&planner, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
+            .then(|| shared_ref(&context, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
             .transpose()?;
     }
     let switched = command.filter(|_| args.has(&ON));
     if let Some(command) = switched {
-        switch::on(&planner, &locked, &mut file, command, args.has(&PIN))?;
+        switch::on(&context, &locked, &mut file, command, args.has(&PIN))?;
     }
     if switched.is_some() || file.roots.is_empty() {
         file.read_from(project);
@@ -81,12 +82,12 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
         .filter_map(|command| uncounted_cost(command, &file))
         .for_each(|problem| output::warn(problem.message));
     switched
-        .map_or(Ok(()), |command| switch::explain(&planner, &schedule, command))
+        .map_or(Ok(()), |command| switch::explain(&context, &schedule, command))
         .map(|()| Exit::DONE)
 }
 
-fn shared_ref(planner: &Planner, name: Option<String>) -> Result<String> {
-    let repo = planner.repo()?.filter(|repo| repo.has_remote());
+fn shared_ref(context: &Context, name: Option<String>) -> Result<String> {
+    let repo = context.repo()?.filter(|repo| repo.has_remote());
     let repo = repo.ok_or_else(|| {
         Error::input("sharing goes through a git remote named origin, and this project has none")
     })?;

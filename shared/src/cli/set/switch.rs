@@ -3,11 +3,12 @@
 use crate::agent;
 use crate::base::exit::{Error, Result};
 use crate::base::output::say;
-use crate::plan::decide::{Overrides, could_start, preview};
-use crate::plan::planner::Planner;
+use crate::plan::decide::{Origin, could_start, preview};
 use crate::plan::settings::Settings;
-use crate::run::worktree;
+use crate::plan::snapshot::Snapshot;
+use crate::run::worktree::base;
 use crate::start::reconcile;
+use crate::store::context::Context;
 use crate::store::picks::PicksFile;
 use crate::store::pin::Pin;
 use crate::store::project::Locked;
@@ -17,16 +18,16 @@ use crate::wire::schedule::{Command, Schedule};
 
 /// The ledger is written first: a command that is on and not in it has lost its history.
 pub(crate) fn on(
-    planner: &Planner,
+    context: &Context,
     locked: &Locked,
     file: &mut PicksFile,
     command: &Command,
     pin: bool,
 ) -> Result<()> {
-    let mut snapshot = reconcile::close_ended_runs(planner, locked)?;
+    let mut snapshot = reconcile::close_ended_runs(context, locked)?;
     snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
     let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
-        let pin = Pin::take(command, &planner.project.root, planner.repo()?.as_ref());
+        let pin = Pin::take(command, &context.project.root, context.repo()?.as_ref());
         pin.map_err(|why| Error::input(format!("`{}` cannot be pinned: {why}", command.name)))
     });
     let pin = pin.transpose()?;
@@ -45,8 +46,8 @@ pub(crate) fn on(
     snapshot.live.save(locked)
 }
 
-pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command) -> Result<()> {
-    let snapshot = planner.snapshot()?;
+pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command) -> Result<()> {
+    let snapshot = Snapshot::read(context)?;
     let settings = Settings::of(command, &snapshot.picks);
     let config = &settings.config;
     let agent = config.runner.as_ref().map_or_else(
@@ -66,7 +67,7 @@ pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
     say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
         Some(next) => format!("first run: {}{condition}", next.local()),
         None if decision.outcome != Outcome::Held
-            && could_start(command, &snapshot, Overrides::default()) =>
+            && could_start(command, &snapshot, Origin::Schedule) =>
         {
             format!("first run: at the next tick{condition}")
         }
@@ -78,15 +79,15 @@ pub(crate) fn explain(planner: &Planner, schedule: &Schedule, command: &Command)
         schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
     let alone = command.is_skill()
         && !snapshot.is_shared(command)
-        && planner.repo()?.is_some_and(|repo| repo.has_remote());
+        && context.repo()?.is_some_and(|repo| repo.has_remote());
     let notes = [
-        planner.project.git_dir.is_none().then(|| {
-            format!("{} is no git repository, so runs work in that folder itself", planner.project.root.display())
+        context.project.git_dir.is_none().then(|| {
+            format!("{} is no git repository, so runs work in that folder itself", context.project.root.display())
         }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         crontab::missing_clock().map(String::from),
-        worktree::skill_is_there(planner, command, &settings, false)?.and_then(|found| found.err()),
-        agent::program(config, planner.env()?).err(),
+        base::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
+        agent::program(config, context.env()?).err(),
     ];
     let mut notes =
         notes.into_iter().flatten().chain(own_problems.map(|problem| problem.message.clone()));

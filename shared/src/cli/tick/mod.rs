@@ -12,9 +12,11 @@ use crate::base::parallel;
 use crate::base::places::jsc_home;
 use crate::base::span::Span;
 use crate::cli::scope::Scope;
+use crate::fleet::revival;
 use crate::plan::planner::Planner;
 use crate::report::Report;
 use crate::start::started::Started;
+use crate::store::context::Context;
 use crate::store::project::Project;
 use crate::wire::plan::Plan;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -51,11 +53,11 @@ struct ExtraCheck {
 }
 
 impl Tick {
-    /// Ticks. `revive` follows each tick's passes, and is told if they saw a suspended run.
-    pub(crate) fn run_with(&self, revive: fn(bool) -> Started) -> Result<Exit> {
+    /// Ticks, and continues the suspended runs whose wait is over.
+    pub fn run(&self) -> Result<Exit> {
         if !self.forever {
             return Ok(self
-                .minute(self.stay.map_or(Duration::ZERO, Span::duration), revive)?
+                .minute(self.stay.map_or(Duration::ZERO, Span::duration))?
                 .finish(self.wait));
         }
         self.scope.projects()?;
@@ -63,7 +65,7 @@ impl Tick {
         thread::scope(|threads| {
             loop {
                 let tick = || {
-                    self.minute(MINUTE, revive)
+                    self.minute(MINUTE)
                         .map_or_else(output::warn, |started| _ = started.finish(false))
                 };
                 if let Err(error) = thread::Builder::new().spawn_scoped(threads, tick) {
@@ -75,7 +77,7 @@ impl Tick {
     }
 
     /// One tick, and the looks that fall within `stay`.
-    fn minute(&self, stay: Duration, revive: fn(bool) -> Started) -> Result<Started> {
+    fn minute(&self, stay: Duration) -> Result<Started> {
         let began = Instant::now();
         let mut started = Started::default();
         let projects = self.scope.projects()?;
@@ -100,7 +102,7 @@ impl Tick {
                 .then(|| thread::Builder::new().spawn_scoped(threads, look_after).ok())
                 .flatten();
             let mut done = passes(wishes);
-            let mut revived = revive(done.iter().any(|pass| pass.to_revive));
+            let mut revived = revival::after_tick(done.iter().any(|pass| pass.to_revive));
             for run in revived.runs.iter().filter(|_| self.is_telling()) {
                 revived.errors.extend(output::say(format_args!("run {} goes on", run.id())).err());
             }
@@ -145,8 +147,8 @@ impl Tick {
         only: Option<&str>,
         wish: impl Fn(&str, Duration),
     ) -> Started {
-        let planner = Planner::new(project.clone(), self.check_timeout);
-        match pass::run(&planner, only, wish) {
+        let context = Context::new(project.clone());
+        match pass::run(&Planner::new(&context, self.check_timeout), only, wish) {
             Ok(mut pass) => {
                 pass.started.errors.extend(self.show(&pass.plan).err());
                 pass.started

@@ -7,14 +7,16 @@ use crate::base::lock::Lock;
 use crate::base::parallel;
 use crate::base::places::var;
 use crate::plan::check::{self, Check};
-use crate::plan::decide::{Overrides, could_start, decide, preview};
+use crate::plan::decide::{Origin, could_start, decide, preview};
+use crate::plan::document::document;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::read_schedule;
-use crate::start::admit::start_command;
 use crate::start::journal;
 use crate::start::reconcile;
+use crate::start::scheduled::start_command;
 use crate::start::started::Started;
+use crate::store::context::Context;
 use crate::store::file::file_name;
 use crate::wire::plan::{Decision, Outcome, Plan};
 use crate::wire::runs::RunState;
@@ -33,16 +35,17 @@ pub(crate) struct Pass {
 /// With `only`, it is a look at that one command between two ticks. `wish` is told, before any
 /// check runs, which commands want such looks, and how often.
 pub(crate) fn run(
-    planner: &Planner,
+    planner: &Planner<'_>,
     only: Option<&str>,
     wish: impl Fn(&str, Duration),
 ) -> Result<Pass> {
-    let schedule = read_schedule(&planner.project.root);
-    let mut snapshot = planner.snapshot()?;
+    let context = planner.context;
+    let schedule = read_schedule(&context.project.root);
+    let mut snapshot = Snapshot::read(context)?;
     let mut started = Started::default();
-    let keeps_state = planner.project.state.exists();
+    let keeps_state = context.project.state.exists();
     if keeps_state {
-        started.errors.extend(reconcile(planner, &schedule, &mut snapshot).err());
+        started.errors.extend(reconcile(context, &schedule, &mut snapshot).err());
     }
     let commands: Vec<_> = schedule
         .commands()
@@ -55,10 +58,10 @@ pub(crate) fn run(
         }
     }
     let decisions = plan_and_start_all(planner, &commands, &snapshot, &mut started);
-    snapshot.share.iter_mut().for_each(|share| planner.remote.update(share));
-    let plan = planner.document(&schedule, &snapshot, decisions);
+    snapshot.share.iter_mut().for_each(|share| context.update_view(share));
+    let plan = document(context, &schedule, &snapshot, decisions);
     if keeps_state {
-        started.errors.extend(journal::note_decisions(planner, &plan.decisions, &snapshot).err());
+        started.errors.extend(journal::note_decisions(context, &plan.decisions, &snapshot).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
         reconcile::end_orphans(&snapshot);
         started.to_revive = snapshot.pause_state.pause.is_none()
@@ -67,23 +70,23 @@ pub(crate) fn run(
     Ok(Pass { plan, started })
 }
 
-fn reconcile(planner: &Planner, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
+fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
     if !schedule.clashes.is_empty() && snapshot.picks.clone().withdraw(&schedule.clashes) {
-        reconcile::withdraw_picks(&planner.project, &schedule.clashes)?;
-        *snapshot = planner.snapshot()?;
+        reconcile::withdraw_picks(&context.project, &schedule.clashes)?;
+        *snapshot = Snapshot::read(context)?;
     }
     if reconcile::has_unsaved_changes(snapshot) {
-        *snapshot = reconcile::close_ended_runs(planner, &planner.project.lock()?)?;
+        *snapshot = reconcile::close_ended_runs(context, &context.project.lock()?)?;
     }
-    if crate::share::sync_claims(planner, snapshot, schedule.commands())? {
-        *snapshot = planner.snapshot()?;
+    if crate::share::sync_claims(context, snapshot, schedule.commands())? {
+        *snapshot = Snapshot::read(context)?;
     }
-    journal::note_tick(planner, snapshot)
+    journal::note_tick(context, snapshot)
 }
 
 /// Every command's decisions, in order. Only those that could start cost more than a preview.
 fn plan_and_start_all(
-    planner: &Planner,
+    planner: &Planner<'_>,
     commands: &[&Command],
     snapshot: &Snapshot,
     started: &mut Started,
@@ -93,7 +96,7 @@ fn plan_and_start_all(
         let decision = preview(command, snapshot);
         let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
         let soon = decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER);
-        if soon.is_some() || could_start(command, snapshot, Overrides::default()) {
+        if soon.is_some() || could_start(command, snapshot, Origin::Schedule) {
             jobs.push((index, soon));
         }
         decided.push(vec![decision]);
@@ -115,25 +118,26 @@ fn plan_and_start_all(
 }
 
 fn plan_and_start(
-    planner: &Planner,
+    planner: &Planner<'_>,
     command: &Command,
     due: Option<Time>,
 ) -> Result<(Vec<Decision>, Started)> {
+    let context = planner.context;
     if let Some(due) = due {
         let due = SystemTime::UNIX_EPOCH + Duration::from_secs(due.epoch().unsigned_abs());
         let left = due.duration_since(SystemTime::now()).unwrap_or_default();
         std::thread::sleep(left.min(Duration::from_secs(JITTER.unsigned_abs())));
     }
-    let path = planner.project.state.join("checks").join(file_name(&command.name));
+    let path = context.project.state.join("checks").join(file_name(&command.name));
     let checking = command.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
     if matches!(checking, Some(None)) {
         let busy = Check::NotRun("another tick is still running its check");
         return Ok((
-            decide(command, &planner.snapshot()?, &busy, Overrides::default()),
+            decide(command, &Snapshot::read(context)?, &busy, Origin::Schedule),
             Started::default(),
         ));
     }
-    let mut decisions = planner.plan(command, Overrides::default())?;
-    let started = start_command(planner, &mut decisions);
+    let mut decisions = planner.plan(command, Origin::Schedule)?;
+    let started = start_command(context, &mut decisions);
     Ok((decisions, started))
 }

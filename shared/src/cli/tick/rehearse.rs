@@ -12,9 +12,10 @@ use crate::plan::decide::preview;
 use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
-use crate::run::worktree;
+use crate::run::worktree::base;
 use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
+use crate::store::context::Context;
 use crate::store::record::RunConfig;
 use crate::timer::crontab;
 use crate::timer::units::TickCommand;
@@ -39,14 +40,15 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         ))
     };
     for project in scope.projects()? {
-        let planner = match project {
-            Ok(project) => Planner::new(project, check_timeout).within(env.clone()),
+        let context = match project {
+            Ok(project) => Context::new(project).with_env(env.clone()),
             Err(error) => {
                 tell("project", &Err(error.message))?;
                 continue;
             }
         };
-        let (schedule, mut snapshot) = (read_schedule(&planner.project.root), planner.snapshot()?);
+        let (schedule, mut snapshot) =
+            (read_schedule(&context.project.root), Snapshot::read(&context)?);
         // A pause would hide the holds that come after it, a changed skill among them.
         snapshot.pause_state.pause = None;
         let on: Vec<_> = schedule
@@ -56,7 +58,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             .collect();
         output::say(format_args!(
             "{}: {} of {} commands on",
-            planner.project.root.display(),
+            context.project.root.display(),
             on.len(),
             schedule.commands().len()
         ))?;
@@ -71,7 +73,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
                 .transpose()?;
         }
         for (command, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |command| {
-            examine(&planner, command, &snapshot)
+            examine(&Planner::new(&context, check_timeout), command, &snapshot)
         })) {
             findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
         }
@@ -100,7 +102,8 @@ fn clock_environment() -> Result<Environment> {
     Environment::only(set)
 }
 
-fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+    let context = planner.context;
     let settings = Settings::of(command, &snapshot.picks);
     let decision = preview(command, snapshot);
     // A changed skill's check must not run, in a rehearsal either.
@@ -113,11 +116,11 @@ fn examine(planner: &Planner, command: &Command, snapshot: &Snapshot) -> Result<
         Check::Failed(why) => Some(Err(why)),
         check => check.summary().map(|(_, said)| Ok(said)),
     };
-    let agent = agent_is_ready(&settings.config, planner.env()?);
+    let agent = agent_is_ready(&settings.config, context.env()?);
     Ok(check
         .into_iter()
         .chain([agent])
-        .chain(worktree::skill_is_there(planner, command, &settings, true)?)
+        .chain(base::skill_is_there(context, command, &settings, true)?)
         .collect())
 }
 

@@ -1,8 +1,8 @@
 //! The brakes on spending, as questions that the decision asks. Each says why it holds, and until
 //! when. Pure.
 
-use super::Decider;
 use super::refusal::{Permission, Refusal};
+use super::{Decider, Rule};
 use crate::base::clock::{DAY, Time};
 use crate::base::text::quote;
 use crate::plan::check::{Target, Work};
@@ -24,15 +24,12 @@ fn backoff_seconds(rung: u32) -> i64 {
 }
 
 impl Decider<'_> {
-    /// The brakes that need no check. A person's asking lifts them all.
+    /// The brakes that need no check.
     pub(super) fn brakes_allow(&self) -> Permission {
-        if self.overrides.forced {
-            return Ok(());
-        }
-        self.is_unchanged()?;
-        self.backoff_is_over()?;
-        self.usage_limit_allows(&self.settings.config)?;
-        self.budgets_allow(0)
+        self.check(Rule::Pin, || self.is_unchanged())?;
+        self.check(Rule::Backoff, || self.backoff_is_over())?;
+        self.check(Rule::UsageLimit, || self.usage_limit_allows(&self.settings.config))?;
+        self.check(Rule::Budget, || self.budgets_allow(0))
     }
 
     fn hold_until(&self, code: Hold, until: Time, why: impl FnOnce() -> String) -> Permission {
@@ -116,10 +113,15 @@ impl Decider<'_> {
         let (whose, now) =
             (if command.is_some() { "its" } else { "the project's" }, self.snapshot.now);
         let mut spent = self.snapshot.live.spent(command, now);
-        spent.extend(std::iter::repeat_n(AttemptCost(now.epoch(), None), planned));
+        spent.extend(std::iter::repeat_n(
+            AttemptCost { started_at: now.epoch(), usd: None },
+            planned,
+        ));
         // A budget has room again once enough of the oldest attempts are a day old.
         let frees = |last: Option<&AttemptCost>| {
-            last.map_or(now, |spent| now.plus(spent.0.min(now.epoch()) - now.epoch() + DAY))
+            last.map_or(now, |spent| {
+                now.plus(spent.started_at.min(now.epoch()) - now.epoch() + DAY)
+            })
         };
         if let Some(most) = budget.runs_per_day {
             let until = frees(spent.iter().rev().nth((most as usize).saturating_sub(1)));
@@ -130,10 +132,10 @@ impl Decider<'_> {
         if let Some(most) = budget.usd_per_day {
             let mut total = 0.0;
             let until = frees(spent.iter().rev().find(|spent| {
-                total += spent.1.unwrap_or(0.0);
+                total += spent.usd.unwrap_or(0.0);
                 total + 1e-9 >= most
             }));
-            let total: f64 = spent.iter().filter_map(|spent| spent.1).sum();
+            let total: f64 = spent.iter().filter_map(|spent| spent.usd).sum();
             self.hold_until(Hold::Budget, until, || {
                 format!("${total:.2} in 24 hours, and {whose} --usd-per-day is {most}")
             })?;
@@ -156,9 +158,6 @@ impl Decider<'_> {
 
     /// The brakes that depend on what the check found.
     pub(super) fn brakes_allow_work(&self, work: &Work, planned: usize) -> Permission {
-        if self.overrides.forced {
-            return Ok(());
-        }
         let subject = match &work.target {
             Target::Whole => Some(""),
             Target::Resume { run } => Some(&**run),
@@ -169,9 +168,9 @@ impl Decider<'_> {
             .filter(|streak| Some(&streak.found) == work.found.as_ref())
             .map_or(Ok(()), |streak| self.is_progressing(streak))?;
         if let Ok(Some(run)) = &work.facts.run {
-            self.usage_limit_allows(&run.record.config)?;
+            self.check(Rule::UsageLimit, || self.usage_limit_allows(&run.record.config))?;
         }
-        self.budgets_allow(planned)
+        self.check(Rule::Budget, || self.budgets_allow(planned))
     }
 
     /// For a status, which runs no check: the hold that stands if the output is still the same.
@@ -182,9 +181,7 @@ impl Decider<'_> {
             .commands
             .get(&self.command.name)
             .and_then(|seen| seen.last_check.as_ref());
-        if self.overrides.forced
-            || last_check.is_some_and(|check| check.outcome != CheckOutcome::Work)
-        {
+        if last_check.is_some_and(|check| check.outcome != CheckOutcome::Work) {
             return Ok(());
         }
         self.history.no_commit_streaks.values().try_for_each(|streak| self.is_progressing(streak))
@@ -192,6 +189,7 @@ impl Decider<'_> {
 
     fn is_progressing(&self, streak: &NoCommitStreak) -> Permission {
         if streak.runs < RUNS_WITHOUT_COMMIT
+            || !self.origin.obeys(Rule::Backoff)
             || !self.settings.brake
             || !matches!(self.settings.pace, Pace::Work)
         {

@@ -1,7 +1,7 @@
 //! Whether a command may start at all: its switch, agent, history, pace and slots.
 
-use super::Decider;
 use super::refusal::{Permission, Refusal};
+use super::{Decider, Rule};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::base::text::quote;
@@ -18,24 +18,30 @@ fn undamaged(damage: Option<&Problem>) -> Permission {
 impl Decider<'_> {
     /// The questions that need no check, cheapest first.
     pub(super) fn may_start(&self) -> Permission {
-        undamaged(self.snapshot.picks_damage.as_ref())?;
-        if !self.is_on() && !self.overrides.forced {
-            return Err(Refusal::new(
-                Outcome::Off,
-                format!("`jsc-set {} --on` switches it on", self.command.name),
-            ));
-        }
-        self.agent_has_skill()?;
-        self.is_unpaused()?;
-        self.history_is_intact()?;
-        undamaged(self.snapshot.env_damage.as_ref())?;
+        self.check(Rule::IntactState, || undamaged(self.snapshot.picks_damage.as_ref()))?;
+        self.check(Rule::Switch, || self.switch_is_on())?;
+        self.check(Rule::Skill, || self.agent_has_skill())?;
+        self.check(Rule::Pause, || self.is_unpaused())?;
+        self.check(Rule::IntactState, || self.history_is_intact())?;
+        self.check(Rule::IntactState, || undamaged(self.snapshot.env_damage.as_ref()))?;
         self.brakes_allow()?;
-        self.pace_allows()?;
-        self.slot_is_free(0, &[])
+        self.check(Rule::Pace, || self.pace_allows())?;
+        self.check(Rule::Cap, || self.slot_is_free(0, &[]))
+    }
+
+    fn switch_is_on(&self) -> Permission {
+        if self.is_on() {
+            return Ok(());
+        }
+        let message = format!("`jsc-set {} --on` switches it on", self.command.name);
+        Err(Refusal::new(Outcome::Off, message))
     }
 
     /// The questions to which only a look at the remote has a current answer.
     pub(super) fn other_machines_allow(&self) -> Permission {
+        if !self.origin.obeys(Rule::Sharing) {
+            return Ok(());
+        }
         let trouble = self.snapshot.share.as_ref().and_then(|share| share.view.trouble.as_ref());
         match self
             .snapshot
@@ -97,9 +103,6 @@ impl Decider<'_> {
     }
 
     fn pace_allows(&self) -> Permission {
-        if self.overrides.forced || self.overrides.paced {
-            return Ok(());
-        }
         let next = self.next_by_pace().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
         let Some(next) = next.filter(|next| *next > self.snapshot.now) else { return Ok(()) };
         let mut message = format!("due in {}", roughly(next.since(self.snapshot.now)));
@@ -113,7 +116,11 @@ impl Decider<'_> {
     }
 
     pub(super) fn has_slot(&self, planned: usize) -> Permission {
-        self.slot_is_free(planned, &self.snapshot.foreign_claims(self.command).collect::<Vec<_>>())
+        let mut foreign = Vec::new();
+        if self.origin.obeys(Rule::Sharing) {
+            foreign.extend(self.snapshot.foreign_claims(self.command));
+        }
+        self.check(Rule::Cap, || self.slot_is_free(planned, &foreign))
     }
 
     fn slot_is_free(&self, planned: usize, foreign: &[&Claim]) -> Permission {

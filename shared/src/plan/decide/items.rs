@@ -1,7 +1,7 @@
 //! Which of the work that a check found gets a run.
 
-use super::Decider;
 use super::refusal::{Permission, Refusal};
+use super::{Decider, Origin, Rule};
 use crate::base::clock::Time;
 use crate::base::text::quote;
 use crate::git::repo::Branch;
@@ -51,7 +51,9 @@ impl Decider<'_> {
             Target::New { key, .. } => self.is_new(key, work)?,
             Target::Resume { run } => self.is_resumable(run, work)?,
         }
-        if let Some(why) = work.facts.skill_problem.as_ref().filter(|_| !self.overrides.forced) {
+        if let Some(why) =
+            work.facts.skill_problem.as_ref().filter(|_| self.origin.obeys(Rule::Pin))
+        {
             return Err(Refusal::skipped(why.clone()));
         }
         match &work.facts.branch {
@@ -74,7 +76,7 @@ impl Decider<'_> {
     fn is_new(&self, key: &str, work: &Work) -> Permission {
         match work.facts.earlier.as_ref().map_err(Refusal::damaged)? {
             None => Ok(()),
-            Some((_, Some(state))) if state.is_failure() && self.overrides.forced => Ok(()),
+            Some((_, Some(state))) if state.is_failure() && self.origin == Origin::Person => Ok(()),
             Some((run, _)) => {
                 let host = work.facts.host.as_ref().map(|host| format!(" on {}", quote(host)));
                 Err(Refusal::skipped(format!(
@@ -113,20 +115,18 @@ impl Decider<'_> {
 
     fn go(&self, work: &Work, decision: Decision) -> Decision {
         let resumes = matches!(work.target, Target::Resume { .. });
-        let message = match (&work.printed, self.overrides.forced) {
+        let message = match (&work.printed, self.origin == Origin::Person) {
             (Some(_), _) => "the check found work",
             (None, true) => "it was asked for",
             (None, false) => "its time has come",
         };
+        let prompt =
+            prompt::compose(self.command, work.printed.as_deref(), resumes, self.last_run());
         Decision {
             outcome: if resumes { Outcome::Resume } else { Outcome::Start },
             message: message.into(),
-            text: Some(prompt::compose(
-                self.command,
-                work.printed.as_deref(),
-                resumes,
-                self.last_run(),
-            )),
+            text: Some(prompt.text()),
+            data: Some(prompt.data).filter(|data| !data.is_empty()),
             ..decision
         }
     }

@@ -3,6 +3,7 @@
 mod brakes;
 mod gates;
 mod items;
+mod origin;
 mod refusal;
 
 use crate::base::digest;
@@ -13,64 +14,63 @@ use crate::store::history::History;
 use crate::wire::plan::{Decision, Hold, LastCheck, Outcome};
 use crate::wire::runs::RunState;
 use crate::wire::schedule::Command;
-use refusal::Refusal;
+use refusal::{Permission, Refusal};
 
-/// What may be ignored.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Overrides {
-    /// A person asked for it: the switch, the pace and the brakes do not apply.
-    pub forced: bool,
-    /// An earlier item of the same check has just moved the pace.
-    pub paced: bool,
-}
+pub(crate) use origin::{Origin, Rule};
 
 /// A decision for the command, or one for each item that its check found.
 pub(crate) fn decide(
     command: &Command,
     snapshot: &Snapshot,
     check: &Check,
-    overrides: Overrides,
+    origin: Origin,
 ) -> Vec<Decision> {
-    let case = Decider::new(command, snapshot, overrides);
+    let mut decider = Decider::new(command, snapshot, origin);
+    if let Some(run) = check.only_run().filter(|_| origin == Origin::Revival) {
+        decider.settings.config = run.record.config.clone();
+    }
     let unprompted = [Work::default()];
     let work =
-        case.may_start().and_then(|()| case.other_machines_allow()).and_then(|()| match check {
-            _ if command.when.is_none() => Ok(&unprompted[..]),
-            Check::Found(work) => Ok(&work[..]),
-            Check::NotRun(why) => {
-                case.was_progressing().and(Err(Refusal::new(Outcome::Unchecked, *why)))
-            }
-            Check::Failed(why) => Err(Refusal::new(Outcome::CheckFailed, why)),
-            Check::NoWork(why) => Err(Refusal::new(Outcome::NoWork, why)),
-        });
-    let mut blank = case.blank();
+        decider.may_start().and_then(|()| decider.other_machines_allow()).and_then(
+            |()| match check {
+                Check::Found(work) => Ok(&work[..]),
+                _ if command.when.is_none() => Ok(&unprompted[..]),
+                Check::NotRun(why) => {
+                    decider.was_progressing().and(Err(Refusal::new(Outcome::Unchecked, *why)))
+                }
+                Check::Failed(why) => Err(Refusal::new(Outcome::CheckFailed, why)),
+                Check::NoWork(why) => Err(Refusal::new(Outcome::NoWork, why)),
+            },
+        );
+    let mut blank = decider.blank();
     if let Some((outcome, message)) = check.summary().filter(|_| command.when.is_some()) {
         blank.last_check = Some(LastCheck { at: snapshot.now, outcome, message });
     }
     let mut decisions = match work {
-        Ok(work) => case.assign(work, &blank),
+        Ok(work) => decider.assign(work, &blank),
         Err(refusal) => vec![refusal.onto(blank)],
     };
-    decisions.iter_mut().for_each(|decision| case.add_last_failure(decision));
+    decisions.iter_mut().for_each(|decision| decider.add_last_failure(decision));
     decisions
 }
 
 /// How a command stands without its check, as a status tells it.
 pub(crate) fn preview(command: &Command, snapshot: &Snapshot) -> Decision {
-    let overrides = Overrides::default();
-    let blank = || Decider::new(command, snapshot, overrides).blank();
-    decide(command, snapshot, &Check::SKIPPED, overrides).pop().unwrap_or_else(blank)
+    let origin = Origin::Schedule;
+    let blank = || Decider::new(command, snapshot, origin).blank();
+    decide(command, snapshot, &Check::SKIPPED, origin).pop().unwrap_or_else(blank)
 }
 
 /// Whether anything on this machine stands in the way. If not, it is worth a fetch and a check.
-pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, overrides: Overrides) -> bool {
-    Decider::new(command, snapshot, overrides).may_start().is_ok()
+pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, origin: Origin) -> bool {
+    Decider::new(command, snapshot, origin).may_start().is_ok()
 }
 
 /// Whether only the check is left to ask.
-pub(crate) fn wants_check(command: &Command, snapshot: &Snapshot, overrides: Overrides) -> bool {
-    let case = Decider::new(command, snapshot, overrides);
-    command.when.is_some() && case.may_start().and_then(|()| case.other_machines_allow()).is_ok()
+pub(crate) fn wants_check(command: &Command, snapshot: &Snapshot, origin: Origin) -> bool {
+    let decider = Decider::new(command, snapshot, origin);
+    command.when.is_some()
+        && decider.may_start().and_then(|()| decider.other_machines_allow()).is_ok()
 }
 
 pub(crate) struct Decider<'a> {
@@ -78,18 +78,19 @@ pub(crate) struct Decider<'a> {
     pub snapshot: &'a Snapshot,
     pub settings: Settings,
     pub history: History,
-    pub overrides: Overrides,
+    pub origin: Origin,
 }
 
 impl<'a> Decider<'a> {
-    pub(crate) fn new(
-        command: &'a Command,
-        snapshot: &'a Snapshot,
-        overrides: Overrides,
-    ) -> Decider<'a> {
+    pub(crate) fn new(command: &'a Command, snapshot: &'a Snapshot, origin: Origin) -> Decider<'a> {
         let (settings, history) =
             (Settings::of(command, &snapshot.picks), snapshot.history(command));
-        Decider { command, snapshot, settings, history, overrides }
+        Decider { command, snapshot, settings, history, origin }
+    }
+
+    /// Asks `question`, unless the origin of the attempt ignores `rule`.
+    fn check(&self, rule: Rule, question: impl FnOnce() -> Permission) -> Permission {
+        if self.origin.obeys(rule) { question() } else { Ok(()) }
     }
 
     fn is_on(&self) -> bool {
@@ -102,7 +103,7 @@ impl<'a> Decider<'a> {
             matches!(decision.outcome, Outcome::NotYet | Outcome::Unchecked | Outcome::NoWork);
         let failed = self.history.last_end.as_ref().filter(|end| end.result.is_failure());
         if let Some(end) = failed.filter(|_| stands_still || decision.code == Some(Hold::Backoff)) {
-            let why = end.message.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+            let why = end.message().map(|why| format!(": {why}")).unwrap_or_default();
             decision.message += &format!(
                 "; run {} {}{why}",
                 end.run,
@@ -134,13 +135,14 @@ impl<'a> Decider<'a> {
                 .and_then(|_| snapshot.seen.commands.get(&command.name)?.last_check.clone()),
             checked_at: snapshot.now,
             basis: basis(command, self.history.starts),
-            forced: self.overrides.forced,
+            forced: self.origin == Origin::Person,
             run: None,
             key: None,
             branch: None,
             agent: self.settings.config.agent,
             model: self.settings.config.model.clone(),
             text: None,
+            data: None,
             found: None,
             more: false,
             ahead: None,
@@ -148,11 +150,18 @@ impl<'a> Decider<'a> {
     }
 }
 
-/// What a plan rests on: the row as it reads, and how many starts and resumes there have been.
+/// A digest of the row and its count of starts and resumes. A plan is good only while this stays
+/// the same. Every field is named here, so that a new one has to be either covered or excused.
 pub(crate) fn basis(command: &Command, starts: u64) -> String {
-    let Command { name, every, cron, timezone, when, each, .. } = command;
-    let config = (command.cap, command.agent, &command.model, command.max_runtime_seconds);
-    let row = serde_json::to_vec(&(name, every, cron, timezone, when, each, config, &command.text));
+    #[rustfmt::skip]
+    let Command {
+        name, every, cron, timezone, when, each, cap, agent, model, max_runtime_seconds, text,
+        // These follow from the fields above, or do not change what a run is or when it starts.
+        skill: _, description: _, file: _, dir: _, dirs: _, every_seconds: _, waits_for: _,
+        check_every_seconds: _, able_agents: _, home_agent: _, prompt: _, editable: _,
+    } = command;
+    let config = (cap, agent, model, max_runtime_seconds);
+    let row = serde_json::to_vec(&(name, every, cron, timezone, when, each, config, text));
     format!("{}-{starts}", &digest::hex(row.unwrap_or_default())[..12])
 }
 

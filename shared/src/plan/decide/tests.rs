@@ -1,6 +1,6 @@
 //! The decision as a table. Each row changes one given, in which `tidy` is on and never ran.
 
-use super::{Overrides, basis, decide};
+use super::{Origin, basis, decide};
 use crate::base::clock::{DAY, Time};
 use crate::git::repo::Branch;
 use crate::plan::check::{Check, Target, Work};
@@ -33,7 +33,7 @@ struct Given {
     command: Command,
     snapshot: Snapshot,
     check: Check,
-    overrides: Overrides,
+    origin: Origin,
 }
 
 impl Given {
@@ -46,7 +46,7 @@ impl Given {
         let snapshot = Snapshot::empty(at(0));
         let command = from_value(command).unwrap();
         let mut given =
-            Given { command, snapshot, check: Check::SKIPPED, overrides: Overrides::default() };
+            Given { command, snapshot, check: Check::SKIPPED, origin: Origin::Schedule };
         given.picks().on = Some(true);
         given.history().switched_on = Some(at(-7 * DAY));
         given
@@ -66,7 +66,7 @@ impl Given {
     }
 
     fn forced(&mut self) -> &mut Given {
-        self.overrides.forced = true;
+        self.origin = Origin::Person;
         self
     }
 
@@ -151,7 +151,13 @@ impl Given {
 
     /// So many attempts at that time, of a dollar each.
     fn spent(&mut self, attempts: usize, seconds: i64) -> &mut Given {
-        self.history().spent.extend(vec![AttemptCost(at(seconds).epoch(), Some(1.0)); attempts]);
+        self.history().spent.extend(vec![
+            AttemptCost {
+                started_at: at(seconds).epoch(),
+                usd: Some(1.0)
+            };
+            attempts
+        ]);
         self
     }
 
@@ -171,7 +177,7 @@ impl Given {
     }
 
     fn decide(&self) -> Vec<Decision> {
-        decide(&self.command, &self.snapshot, &self.check, self.overrides)
+        decide(&self.command, &self.snapshot, &self.check, self.origin)
     }
 }
 

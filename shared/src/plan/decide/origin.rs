@@ -1,0 +1,66 @@
+//! Who asks for an attempt, and which rules each of them may ignore.
+
+/// The ways in which an attempt comes to be asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Origin {
+    /// The schedule asks for a new run, or a check asks for a resume.
+    Schedule,
+    /// The same, after an earlier item of the same check has just moved the pace.
+    LaterItem,
+    /// A person asks, with `jsc-start --now` or `jsc-plan --force`.
+    Person,
+    /// A person starts a run from a handoff's brief.
+    Brief,
+    /// A suspended run continues. It has kept its slot and its claim.
+    Revival,
+}
+
+/// The rules that can keep an attempt from starting.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rule {
+    /// The command is on.
+    Switch,
+    /// The agent's folder has the skill.
+    Skill,
+    Pause,
+    /// No file that the decision depends on is damaged.
+    IntactState,
+    /// The skill is unchanged since it was pinned, and is present in an item's branch.
+    Pin,
+    /// The waits after failures and after runs without progress.
+    Backoff,
+    UsageLimit,
+    Budget,
+    Pace,
+    Cap,
+    /// The start is claimed on the shared ref, and other machines' runs count.
+    Sharing,
+}
+
+impl Origin {
+    pub(crate) fn obeys(self, rule: Rule) -> bool {
+        use Rule::*;
+        let ignored: &[Rule] = match self {
+            Origin::Schedule => &[],
+            Origin::LaterItem => &[Pace],
+            Origin::Person => &[Switch, Pin, Backoff, UsageLimit, Budget, Pace],
+            // During a pause the gate still holds the run's tool calls.
+            Origin::Brief => &[
+                Switch,
+                Skill,
+                Pause,
+                IntactState,
+                Pin,
+                Backoff,
+                UsageLimit,
+                Budget,
+                Pace,
+                Sharing,
+            ],
+            Origin::Revival => {
+                &[Switch, Skill, IntactState, Pin, Backoff, Budget, Pace, Cap, Sharing]
+            }
+        };
+        !ignored.contains(&rule)
+    }
+}

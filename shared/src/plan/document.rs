@@ -1,0 +1,63 @@
+//! Puts decisions and problems together as the document that `jsc-plan` prints.
+
+use super::settings::Settings;
+use super::snapshot::Snapshot;
+use crate::base::places::show;
+use crate::store::context::Context;
+use crate::store::picks::PicksFile;
+use crate::wire::plan::{Decision, Plan};
+use crate::wire::problem::{Code, Problem};
+use crate::wire::schedule::{Agent, Command, Schedule};
+
+/// The plan that holds these decisions, with every problem that bears on them.
+pub(crate) fn document(
+    context: &Context,
+    schedule: &Schedule,
+    snapshot: &Snapshot,
+    decisions: Vec<Decision>,
+) -> Plan {
+    let mut problems = schedule.problems.clone();
+    problems.extend(snapshot.problems());
+    problems.extend(snapshot.share.iter().filter_map(|share| share.view.trouble.clone()));
+    let on = schedule.commands().iter().filter(|command| snapshot.picks.is_on(&command.name));
+    problems.extend(on.filter_map(|command| uncounted_cost(command, &snapshot.picks)));
+    let listed = |name: &str| {
+        schedule.commands().iter().any(|command| command.name == name)
+            || schedule.unreadable_for(name).is_some()
+    };
+    let root = show(&context.project.root);
+    let gone = snapshot.picks.on().filter(|name| !listed(name));
+    problems.extend(gone.filter(|_| schedule.root.is_some()).map(|name| {
+        let message =
+            format!("`{name}` is on, but nothing schedules it any more: `jsc-set {name} --off`");
+        Problem::new(Code::NoCommand, message, &root)
+    }));
+    Plan {
+        root,
+        pause: snapshot.pause_state.pause,
+        unreadable: schedule.unreadable.clone(),
+        problems,
+        decisions,
+    }
+}
+
+/// A warning for a command under `--usd-per-day` whose runs never say what they cost.
+pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Problem> {
+    picks
+        .commands
+        .get(&command.name)
+        .into_iter()
+        .chain([&picks.project])
+        .find_map(|picks| picks.budget.usd_per_day)?;
+    let config = Settings::of(command, picks).config;
+    let silent = if config.runner.is_some() {
+        "a --runner line"
+    } else {
+        (config.agent == Agent::Codex).then_some("codex")?
+    };
+    let message = format!(
+        "{silent} reports no cost, so --usd-per-day does not bound `{}`: --runs-per-day does",
+        command.name
+    );
+    Some(Problem::new(Code::NoCost, message, &command.file))
+}

@@ -1,0 +1,80 @@
+//! What can end an attempt from outside: its deadline, a request from `jsc-ctl`, or a signal.
+
+use crate::store::gate_records::GateRecords;
+use crate::store::note::Note;
+use crate::store::record::{Cause, Record};
+use crate::store::runs::RunDir;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// Why an attempt ends before its steps are done.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Stop {
+    pub cause: Cause,
+    pub reason: Note,
+}
+
+impl Stop {
+    pub(super) fn new(cause: Cause, reason: Note) -> Stop {
+        Stop { cause, reason }
+    }
+}
+
+impl<E: std::error::Error> From<E> for Stop {
+    fn from(error: E) -> Stop {
+        Stop::new(Cause::Error, Note::text(error))
+    }
+}
+
+/// There is one of these for an attempt, so all of its steps share one deadline, and a signal that
+/// comes between two steps is not missed.
+pub(super) struct Control {
+    dir: RunDir,
+    attempt: usize,
+    pub gate: GateRecords,
+    signalled: Arc<AtomicBool>,
+    max_runtime_seconds: i64,
+    /// The time used so far. It leaves out time held at the gate, and time that the machine slept.
+    used: Cell<Duration>,
+    last_poll: Cell<Instant>,
+}
+
+impl Control {
+    pub(super) fn new(dir: &RunDir, record: &Record, gate: GateRecords) -> Control {
+        let signalled = Arc::new(AtomicBool::new(false));
+        for signal in [SIGTERM, SIGINT, SIGHUP] {
+            let _ = signal_hook::flag::register(signal, Arc::clone(&signalled));
+        }
+        Control {
+            dir: dir.clone(),
+            attempt: record.number(),
+            gate,
+            signalled,
+            max_runtime_seconds: record.config.max_runtime_seconds,
+            used: Cell::new(Duration::ZERO),
+            last_poll: Cell::new(Instant::now()),
+        }
+    }
+
+    /// Returns an error once the attempt has to end. Whatever waits for a process polls this.
+    pub(super) fn poll(&self) -> Result<(), Stop> {
+        let elapsed = self.last_poll.replace(Instant::now()).elapsed();
+        if !self.gate.is_holding() {
+            self.used.set(self.used.get().saturating_add(elapsed));
+        }
+        if let Some(cause) = self.dir.asked_to_end(self.attempt) {
+            return Err(Stop::new(cause, cause.as_requested()));
+        }
+        if self.signalled.load(Ordering::Relaxed) {
+            return Err(Stop::new(Cause::Stop, Note::SupervisorSignalled));
+        }
+        let seconds = self.max_runtime_seconds;
+        if self.used.get() >= Duration::from_secs(seconds.unsigned_abs()) {
+            return Err(Stop::new(Cause::Deadline, Note::Deadline { seconds }));
+        }
+        Ok(())
+    }
+}

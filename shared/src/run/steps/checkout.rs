@@ -1,0 +1,28 @@
+//! The checkout step, which makes the run's worktree unless an earlier attempt left it.
+
+use crate::run::control::Stop;
+use crate::run::supervisor::Supervisor;
+use crate::run::worktree;
+use std::time::Instant;
+
+pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
+    let (control, began) = (supervisor.control, Instant::now());
+    let (Some(mut repo), Some(worktree)) =
+        (supervisor.context.repo()?, &supervisor.record.worktree)
+    else {
+        return Ok(());
+    };
+    if worktree::is_ready(&repo, worktree) {
+        return Ok(());
+    }
+    supervisor.save();
+    supervisor.log.line(&format!("[checkout of {}]", worktree.branch));
+    let interrupt = || control.poll().is_err();
+    repo.git.interrupt = Some(&interrupt);
+    let made = worktree::create(&repo, worktree);
+    // A git command that was interrupted fails, and the interruption is then the real reason.
+    control.poll()?;
+    made?;
+    supervisor.log.line(&format!("[checkout took {:.1}s]", began.elapsed().as_secs_f64()));
+    Ok(())
+}

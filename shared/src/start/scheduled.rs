@@ -1,0 +1,167 @@
+//! Starts the new runs and resumes that a plan asks for. The plan is never trusted to be current:
+//! the schedule is read again, and a decision whose basis has moved is refused.
+
+use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
+use super::record::{Draft, new_record};
+use super::started::Started;
+use crate::base::exit::Result;
+use crate::plan::check::{Target, Work};
+use crate::plan::decide::{Origin, basis};
+use crate::plan::facts::{compare_pin_with_base, gather_facts};
+use crate::plan::prompt;
+use crate::plan::settings::Settings;
+use crate::plan::snapshot::Snapshot;
+use crate::run::worktree;
+use crate::sources::schedule::read_schedule;
+use crate::store::context::Context;
+use crate::store::keys;
+use crate::store::ledger::OpenRun;
+use crate::store::picks::PicksFile;
+use crate::store::prompt::Prompts;
+use crate::store::record::{Attempt, Record};
+use crate::wire::plan::{Decision, Outcome};
+
+/// How far the items of one check have been started.
+#[derive(Default)]
+struct Batch {
+    /// How many starts the batch has added to the count in the plan's basis.
+    own_starts: u64,
+    /// How many of the command's runs had given their work back when the batch began.
+    returned: Option<u64>,
+    /// An item did not start, so `$LAST_RUN` must not move.
+    incomplete: bool,
+}
+
+struct Scheduled<'a> {
+    decision: &'a Decision,
+    batch: &'a mut Batch,
+}
+
+/// Starts one command's decisions in order, and rewrites each to say what came of it.
+pub(crate) fn start_command(context: &Context, decisions: &mut [Decision]) -> Started {
+    let (mut started, mut batch) = (Started::default(), Batch::default());
+    for decision in decisions.iter_mut().filter(|decision| decision.outcome.asks_for_run()) {
+        let admission = fetch_for(context, decision)
+            .and_then(|()| admit(context, &mut Scheduled { decision, batch: &mut batch }));
+        match admission {
+            Ok(admission) => {
+                batch.own_starts += u64::from(matches!(admission, Admission::Recorded(_)));
+                started.launch(context, admission, decision);
+            }
+            Err(error) => {
+                Refusal::new(Outcome::StartFailed, &error.message).apply_to(decision);
+                started.any_failed = true;
+                started.errors.push(error);
+            }
+        }
+        batch.incomplete |= !decision.outcome.is_launched();
+    }
+    started
+}
+
+/// Runs start from what is fetched, so that is what a pin must be compared with.
+fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
+    let picks = PicksFile::load(&context.project.state).unwrap_or_default();
+    if let (Some(_), Some(repo)) = (picks.pin(&decision.command), context.repo()?) {
+        repo.fetch();
+    }
+    Ok(())
+}
+
+impl Request for Scheduled<'_> {
+    fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
+        let (decision, own_starts) = (self.decision, self.batch.own_starts);
+        let schedule = read_schedule(&context.project.root);
+        let Some(command) = schedule.commands().iter().find(|it| it.name == decision.command)
+        else {
+            return Ok(Err(Refusal::stale("the schedule no longer lists the command")));
+        };
+        let shared = snapshot.is_shared(command);
+        if shared && context.view().is_none() {
+            context.fetch_view()?;
+            *snapshot = Snapshot::read(context)?;
+        }
+        compare_pin_with_base(context, command, snapshot)?;
+        // A shared start counts twice: once in the ledger, and once on the ref.
+        let added = if shared { own_starts * 2 } else { own_starts };
+        let starts_when_planned = snapshot.history(command).starts.checked_sub(added);
+        let is_current =
+            starts_when_planned.is_some_and(|starts| basis(command, starts) == decision.basis);
+        if snapshot.ledger_damage.is_none() && !is_current {
+            return Ok(Err(Refusal::stale(
+                "the row has changed, or the command has started, since the plan was made",
+            )));
+        }
+        let mut work = work_of(decision);
+        let is_item = !matches!(work.target, Target::Whole);
+        if is_item != command.each || (!is_item && own_starts > 0) || decision.text.is_none() {
+            return Ok(Err(Refusal::stale("the decision does not fit its row")));
+        }
+        gather_facts(context, &mut work, command, snapshot)?;
+        let origin = match (decision.forced, own_starts) {
+            (true, _) => Origin::Person,
+            (false, 0) => Origin::Schedule,
+            (false, _) => Origin::LaterItem,
+        };
+        Ok(Ok(Candidate { command: command.clone(), origin, work }))
+    }
+
+    fn draft(
+        &mut self,
+        context: &Context,
+        snapshot: &mut Snapshot,
+        candidate: Candidate,
+    ) -> Result<Draft> {
+        let (decision, Candidate { command, work, .. }) = (self.decision, candidate);
+        let history = snapshot.history(&command);
+        let returned_before = *self.batch.returned.get_or_insert(history.returned);
+        self.batch.incomplete |= returned_before != history.returned;
+        let settings = Settings::of(&command, &snapshot.picks);
+        let started_at = decision.checked_at.min(snapshot.now);
+        let mut record = match work.facts.run? {
+            Some(run) => {
+                resume(run.record, &command.name, settings, Attempt::new(started_at, true))
+            }
+            None => {
+                let repo = context.repo_for(settings.checkout)?;
+                let mut record = new_record(context, &command.name, settings.config, snapshot);
+                let branch = decision.key.as_ref().and(decision.branch.as_deref());
+                record.worktree = repo.map(|repo| {
+                    worktree::choose_worktree(&repo, &record.id, &command.name, branch)
+                });
+                record.key.clone_from(&decision.key);
+                record.latest.started_at = started_at;
+                record
+            }
+        };
+        record.skill = command.is_skill().then(|| command.skill.clone());
+        let open = OpenRun {
+            key: record.key.as_ref().map(|key| keys::hash(&record.command, key)),
+            found: decision.found.clone(),
+            since: history.since(history.last_run, snapshot.now),
+            moved: !decision.more && !self.batch.incomplete,
+            ..OpenRun::of(&record)
+        };
+        let prompt = prompt::of_decision(decision, &command).unwrap_or_default();
+        Ok(Draft { record, prompts: Prompts::new(prompt, None), open: Some(open) })
+    }
+}
+
+/// Adds an attempt to an ended run. It keeps the run's agent, model and publish level.
+fn resume(mut record: Record, command: &str, settings: Settings, attempt: Attempt) -> Record {
+    record.begin(attempt);
+    record.resumed_by = (command != record.command).then(|| command.into());
+    record.config.refresh(settings.config);
+    record
+}
+
+fn work_of(decision: &Decision) -> Work {
+    let target = match (&decision.run, &decision.key) {
+        (Some(run), _) if decision.outcome == Outcome::Resume => {
+            Target::Resume { run: run.clone() }
+        }
+        (_, Some(key)) => Target::New { key: key.clone(), branch: decision.branch.clone() },
+        _ => Target::Whole,
+    };
+    Work { target, found: decision.found.clone(), ..Work::default() }
+}

@@ -1,0 +1,142 @@
+//! The facts that make up a run's message. They are stored as data, and worded when they are shown.
+
+use crate::base::child::quote;
+use crate::base::clock::Time;
+use crate::base::span::roughly;
+use crate::wire::schedule::Agent;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Why an attempt ended, or something else about it that a person should know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "note", rename_all = "kebab-case")]
+pub(crate) enum Note {
+    /// An error in the words of the agent, git or the system; or a whole message of format 1.
+    Text {
+        text: String,
+    },
+    Exited {
+        program: String,
+        code: i32,
+        last_line: Option<String>,
+    },
+    Killed {
+        program: String,
+        signal: i32,
+        last_line: Option<String>,
+    },
+    Deadline {
+        seconds: i64,
+    },
+    Stopped,
+    Suspended,
+    HandedOff,
+    /// Another machine took the run's slot.
+    Displaced,
+    SupervisorSignalled,
+    /// The gate ended the agent's turn during a pause.
+    Gated,
+    /// The agent refused tool calls that these flags of `jsc-set` would allow.
+    Denied {
+        command: String,
+        flags: Vec<String>,
+    },
+    AgentHeld {
+        agent: Agent,
+        until: Time,
+    },
+    ConversationGone,
+    LogIncomplete {
+        cause: String,
+    },
+    /// A branch was made for commits that no branch held.
+    Rescued {
+        branch: String,
+    },
+    WorktreeKept {
+        path: String,
+        reason: KeptReason,
+    },
+}
+
+/// Why a worktree was not removed at the end of its run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum KeptReason {
+    /// The run was suspended or handed off.
+    WorkGoesOn,
+    Dirty,
+    /// It could not be examined or removed, for this cause.
+    Error(String),
+}
+
+impl Note {
+    pub(crate) fn text(text: impl fmt::Display) -> Note {
+        Note::Text { text: text.to_string() }
+    }
+}
+
+/// The notes as one message, or `None` if there are none.
+pub(crate) fn message<'a>(notes: impl IntoIterator<Item = &'a Note>) -> Option<String> {
+    notes.into_iter().map(Note::to_string).reduce(|message, next| message + "; " + &next)
+}
+
+fn after_colon(text: &Option<String>) -> String {
+    text.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Note::Text { text } => f.write_str(text),
+            Note::Exited { program, code, last_line } => {
+                write!(f, "{program} exited {code}{}", after_colon(last_line))
+            }
+            Note::Killed { program, signal, last_line } => {
+                write!(f, "{program} was killed by signal {signal}{}", after_colon(last_line))
+            }
+            Note::Deadline { seconds } => write!(
+                f,
+                "the run reached its deadline of {}, which --max-runtime changes",
+                roughly(*seconds)
+            ),
+            Note::Stopped => f.write_str("stopped on request"),
+            Note::Suspended => f.write_str("the run continues once the wait or pause is over"),
+            Note::HandedOff => f.write_str("handed off"),
+            Note::Displaced => {
+                f.write_str("the run's claim lapsed, and another machine took its slot")
+            }
+            Note::SupervisorSignalled => f.write_str("the supervisor received a signal to stop"),
+            Note::Gated => f.write_str(
+                "the gate ended the agent's turn during a pause, and the run continues after it",
+            ),
+            Note::Denied { command, flags } => write!(
+                f,
+                "tools were denied: `jsc-set {} {}` would allow them",
+                quote(command),
+                flags.join(" ")
+            ),
+            Note::AgentHeld { agent, until } => {
+                write!(f, "{agent} is held until {}", until.local())
+            }
+            Note::ConversationGone => {
+                f.write_str("the conversation was gone, so the agent began a new one")
+            }
+            Note::LogIncomplete { cause } => write!(f, "part of the log is missing: {cause}"),
+            Note::Rescued { branch } => {
+                write!(f, "commits that were on no branch are now on {branch}")
+            }
+            Note::WorktreeKept { path, reason } => write!(f, "the worktree {path} stays: {reason}"),
+        }
+    }
+}
+
+impl fmt::Display for KeptReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            KeptReason::WorkGoesOn => "the work continues there",
+            KeptReason::Dirty => "it is dirty, with uncommitted changes",
+            KeptReason::Error(cause) => cause,
+        })
+    }
+}
