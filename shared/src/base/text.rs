@@ -1,4 +1,4 @@
-//! Text as people save it, and small things to do with it.
+//! Decoding of text files, and small string helpers.
 
 use std::borrow::Cow;
 
@@ -9,41 +9,26 @@ pub(crate) enum Encoding {
     Utf16,
 }
 
-/// A text file without its byte-order mark. Its line ends are as they were.
+/// A decoded text file, without its byte-order mark. Its line endings are unchanged.
 #[derive(Debug)]
 pub(crate) struct Decoded<'a> {
     pub text: Cow<'a, str>,
     pub encoding: Encoding,
-    /// Some bytes were no text, and became U+FFFD.
+    /// Whether any invalid bytes were replaced by U+FFFD.
     pub lossy: bool,
 }
 
+/// Decodes a text file. It is read as UTF-8 unless a byte-order mark says that it is UTF-16.
 pub(crate) fn decode(bytes: &[u8]) -> Decoded<'_> {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => utf8(rest, Encoding::Utf8WithBom),
-        _ => utf8(bytes, Encoding::Utf8),
-    }
-}
-
-fn utf8(bytes: &[u8], encoding: Encoding) -> Decoded<'_> {
-    let text = lossy(bytes);
-    Decoded { lossy: matches!(text, Cow::Owned(_)), text, encoding }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Decoded<'static> {
-    let (pairs, odd) = bytes.as_chunks();
-    let mut lossy = false;
-    let mut replaced = || {
-        lossy = true;
-        char::REPLACEMENT_CHARACTER
+    let (text, detected, lossy) = encoding_rs::UTF_8.decode(bytes);
+    let encoding = if detected != encoding_rs::UTF_8 {
+        Encoding::Utf16
+    } else if bytes.starts_with("\u{feff}".as_bytes()) {
+        Encoding::Utf8WithBom
+    } else {
+        Encoding::Utf8
     };
-    let mut text: String = char::decode_utf16(pairs.iter().map(|pair| unit(*pair)))
-        .map(|c| c.unwrap_or_else(|_| replaced()))
-        .collect();
-    text.extend(odd.iter().map(|_| replaced()));
-    Decoded { text: Cow::Owned(text), encoding: Encoding::Utf16, lossy }
+    Decoded { text, encoding, lossy }
 }
 
 /// `String::from_utf8_lossy`, but as fast as `from_utf8` on clean text.
@@ -51,7 +36,7 @@ pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
-/// CRLF and CR line ends as LF.
+/// Converts CRLF and CR line endings to LF.
 pub(crate) fn unix_lines(text: &str) -> Cow<'_, str> {
     if text.contains('\r') {
         Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"))
@@ -60,8 +45,8 @@ pub(crate) fn unix_lines(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// White space as JavaScript has it, which is what schedules and checks are specified in:
-/// Unicode's, with the byte-order mark and without NEL.
+/// Whether `c` is white space in JavaScript, whose definition schedules and checks follow. That is
+/// Unicode's white space, plus the byte-order mark and minus NEL.
 pub(crate) fn is_blank(c: char) -> bool {
     c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
 }
@@ -70,7 +55,7 @@ pub(crate) fn trim(text: &str) -> &str {
     text.trim_matches(is_blank)
 }
 
-/// `text` in at most `most` code points, the last of them `…` if anything was cut.
+/// Shortens `text` to at most `most` code points. If anything was cut, the last one is `…`.
 pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
     let mut past = text.char_indices().skip(most.saturating_sub(1));
     match (past.next(), past.next()) {
@@ -79,17 +64,17 @@ pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
-/// A value from a file, quoted for a message.
+/// Quotes a value for use in a message, shortening it if it is long.
 pub(crate) fn quote(value: &str) -> String {
     format!("`{}`", clip(value, 60))
 }
 
-/// A number of decimal digits and nothing else.
+/// Parses a number that consists only of decimal digits, with no sign or spaces.
 pub(crate) fn digits<T: std::str::FromStr>(text: &str) -> Option<T> {
     text.bytes().all(|b| b.is_ascii_digit()).then(|| text.parse().ok()).flatten()
 }
 
-/// The choice that is the fewest slips of the finger away from `typed`.
+/// Returns the choice closest to `typed` by edit distance, to suggest after a typo.
 pub(crate) fn nearest<'a>(
     typed: &str,
     choices: impl IntoIterator<Item = &'a str>,
@@ -110,6 +95,19 @@ mod tests {
     fn clip_counts_the_ellipsis() {
         assert_eq!(clip("一二三", 3), "一二三");
         assert_eq!(clip("一二三四", 3), "一二…");
+    }
+
+    #[test]
+    fn a_byte_order_mark_selects_the_encoding_and_is_removed() {
+        for (bytes, encoding) in [
+            (&b"a\xc3\xa9"[..], Encoding::Utf8),
+            (b"\xef\xbb\xbfa\xc3\xa9", Encoding::Utf8WithBom),
+            (b"\xff\xfea\0\xe9\0", Encoding::Utf16),
+            (b"\xfe\xff\0a\0\xe9", Encoding::Utf16),
+        ] {
+            let decoded = decode(bytes);
+            assert_eq!((&*decoded.text, decoded.encoding, decoded.lossy), ("aé", encoding, false));
+        }
     }
 
     #[test]
