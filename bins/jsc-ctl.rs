@@ -7,23 +7,23 @@ const VERBS: &[&str] = &["pause", "resume", "resume-at", "handoff", "stop", "gat
 const WAIT: Flag = Flag::value(
     "wait",
     "SECONDS",
-    "With pause, how long to wait for the gates to confirm it; 10 by default.",
+    "With pause, how long to wait for each session to be held at its gate; 10 by default.",
 );
 const NOTE: Flag = Flag::path(
     "note",
     "FILE",
-    "With handoff, what the record cannot supply. A FILE of - is standard input.",
+    "With handoff, a file of your own notes to add to the brief. A FILE of - is standard input.",
 );
 const TIMEOUT: Flag = Flag::value(
     "timeout",
     "SECONDS",
-    "With gate and hook, the hook's time-out; 600 by default. The gate ends the turn before it passes.",
+    "With gate and hook, the hook's time-out; 600 by default. The gate ends the agent's turn shortly before the time-out.",
 );
 const JSON: Flag = Flag::switch("json", "Print the verdicts and the cost as JSON.");
 
 static TOOL: Tool = Tool {
     name: "jsc-ctl",
-    about: "Pause, resume, suspend until a time, hand off or stop the agents on this machine, and say what that costs.",
+    about: "Pause, resume, suspend until a time, hand off or stop the agents on this machine, and say what is lost by doing so.",
     usage: "[OPTIONS] pause | resume | resume-at WHEN | handoff [RUN] | stop RUN | gate | hook",
     operands: Operands::Verb(VERBS),
     flags: &[&[WAIT, NOTE, TIMEOUT, JSON]],

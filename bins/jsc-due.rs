@@ -1,16 +1,16 @@
 use jsc_shared::{Flag, Operands, Tool, due::Query};
 use std::process::ExitCode;
 
-const QUIET: Flag = Flag::switch("quiet", "Print nothing; only exit.").short('q');
+const QUIET: Flag = Flag::switch("quiet", "Print nothing; answer by exit status alone.").short('q');
 const WHY: Flag = Flag::switch("why", "Say on standard error which rule decided.");
 const FOUND: Flag = Flag::switch(
     "found",
-    "Print the input as a run is handed it: trimmed, without NUL, and cut to 8,000 characters.",
+    "Print the input as a run receives it: trimmed, without NUL, and cut to 8,000 characters.",
 );
 
 static TOOL: Tool = Tool {
     name: "jsc-due",
-    about: "Pass a check's output on and exit 0 if it means work; else print nothing and exit 1.",
+    about: "If a check's output means work, print it and exit 0. Otherwise print nothing and exit 1.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
     flags: &[&[QUIET, WHY, FOUND]],

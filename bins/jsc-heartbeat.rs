@@ -1,8 +1,11 @@
 use jsc_shared::{Flag, Operands, Tool, heartbeat::Query};
 use std::process::ExitCode;
 
-const MAX_AGE: Flag =
-    Flag::value("max-age", "SECONDS", "The age from which a heartbeat is stale; 300 by default.");
+const MAX_AGE: Flag = Flag::value(
+    "max-age",
+    "SECONDS",
+    "The age at which a heartbeat becomes stale; 300 by default.",
+);
 const STALE: Flag = Flag::switch(
     "stale",
     "Print the heartbeat only if it is not fresh. Its age is then null, so the output stays the same from call to call.",
@@ -16,7 +19,7 @@ const QUIET: Flag =
     Flag::switch("quiet", "Print nothing; exit 0 if it is fresh, else 1.").short('q');
 const SCHEDULER: Flag = Flag::switch(
     "scheduler",
-    "Read the pulse of jsc-tick instead. It is printed under the key scheduler.",
+    "Read the heartbeat of jsc-tick instead of the assistant's. It is printed under the key scheduler.",
 );
 
 static TOOL: Tool = Tool {

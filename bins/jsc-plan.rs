@@ -2,17 +2,17 @@ use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool, planning::Query};
 use std::process::ExitCode;
 
 const NO_CHECKS: Flag = Flag::switch("no-checks", "Run no check.");
-const ONLY: Flag = Flag::value("only", "NAME", "Decide this command alone.");
+const ONLY: Flag = Flag::value("only", "NAME", "Plan only this command.");
 const FORCE: Flag = Flag::switch(
     "force",
-    "With --only, ignore the switch, the pace and the brakes; never a pause or the cap.",
+    "With --only, plan a start even if the command is off, not yet due or held by a brake. A pause and the cap still apply.",
 );
 const AHEAD: Flag =
     Flag::value("ahead", "SPAN", "List the start times within SPAN, such as 7d. No check is run.");
 
 static TOOL: Tool = Tool {
     name: "jsc-plan",
-    about: "Read what jsc-schedule prints, run the checks, and say what would start and why not. It starts and records nothing.",
+    about: "Read what jsc-schedule prints, run the checks, and say what would start and why the rest would not. It starts and records nothing.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
     flags: &[&[NO_CHECKS, ONLY, FORCE, AHEAD, CHECK_TIMEOUT, PROJECT]],

@@ -2,9 +2,9 @@ use jsc_shared::runs::{self, Query};
 use jsc_shared::{Flag, Operands, PROJECT, Scope, Tool};
 use std::process::ExitCode;
 
-const ALL: Flag = Flag::switch("all", "Take every project on this machine.");
+const ALL: Flag = Flag::switch("all", "Include every project on this machine.");
 const NUMBER: Flag =
-    Flag::value("number", "N", "How many runs; 50 by default, 0 for all.").short('n');
+    Flag::value("number", "N", "How many runs to list; 50 by default, 0 for all.").short('n');
 const COMMAND: Flag = Flag::value("command", "NAME", "Select the runs of this command.");
 const STATE: Flag =
     Flag::value("state", "STATE", "Select the runs in this state. Separate several with commas.")
@@ -26,9 +26,13 @@ const SINCE: Flag = Flag::value(
     "TIME",
     "Select the runs that started, or were resumed, at or after TIME.",
 );
-const LOG: Flag =
-    Flag::value("log", "RUN", "Print a run's log. RUN is an id, a unique start of one, or last.");
-const FOLLOW: Flag = Flag::switch("follow", "With --log, go on until the run ends.").short('f');
+const LOG: Flag = Flag::value(
+    "log",
+    "RUN",
+    "Print a run's log. RUN is an id, a unique prefix of an id, or last.",
+);
+const FOLLOW: Flag =
+    Flag::switch("follow", "With --log, keep printing until the run ends.").short('f');
 const WHY: Flag =
     Flag::value("why", "NAME", "Say why a command did or did not start, from the journal.");
 

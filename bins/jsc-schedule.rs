@@ -7,15 +7,12 @@ const STRICT: Flag = Flag::switch(
 );
 const PORTABLE: Flag =
     Flag::switch("portable", "Refuse whatever the node scheduler would not read.");
-const MATCH: Flag = Flag::value(
-    "match",
-    "PROMPT",
-    "Select the command that a run with this prompt is counted under.",
-);
+const MATCH: Flag =
+    Flag::value("match", "PROMPT", "Select the command that this prompt would invoke.");
 const NAME: Flag = Flag::value(
     "name",
     "NAME",
-    "The name of the one skill that is read. On standard input the default is skill.",
+    "The name to give a skill that is read from FILE or standard input. On standard input the default is skill.",
 );
 
 static TOOL: Tool = Tool {

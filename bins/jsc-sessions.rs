@@ -2,7 +2,8 @@ use jsc_shared::sessions::{Query, Roster};
 use jsc_shared::{Error, Flag, Operands, Tool};
 use std::process::ExitCode;
 
-const OWN: Flag = Flag::switch("own", "List only our own runs, and leave the roster out.");
+const OWN: Flag =
+    Flag::switch("own", "List only the runs that jsc started, without Claude Code's roster.");
 const ROSTER: Flag = Flag::value(
     "roster",
     "LINE",
@@ -11,7 +12,7 @@ const ROSTER: Flag = Flag::value(
 const HEALTH: Flag = Flag::value(
     "health",
     "LINE",
-    "A shell line to run first. Its exit 2 means that the daemon is down, and any failure is passed on.",
+    "A shell line to run first. Exit status 2 means that the daemon is down. If the line fails, its exit status becomes this tool's.",
 );
 const SOCKETS: Flag = Flag::path(
     "sockets",
@@ -21,7 +22,7 @@ const SOCKETS: Flag = Flag::path(
 
 static TOOL: Tool = Tool {
     name: "jsc-sessions",
-    about: "List this machine's runs in flight and Claude Code's sessions, each once, with what bears its state out.",
+    about: "List this machine's runs in flight and Claude Code's sessions, and say whether the state of each could be verified.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
     flags: &[&[OWN, ROSTER, HEALTH, SOCKETS]],

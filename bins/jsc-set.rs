@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
     name: "jsc-set",
-    about: "Make this machine's picks for a command, or without COMMAND for the project. Without picks, print them. The value default withdraws a pick.",
+    about: "Set this machine's picks (settings) for a command, or for the project if there is no COMMAND. If no pick is given, print the current ones. The value default removes a pick.",
     usage: "[COMMAND] [PICKS]",
     operands: Operands::Name,
     flags: &[set::FLAGS, &[PROJECT]],

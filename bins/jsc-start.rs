@@ -2,16 +2,16 @@ use jsc_shared::start::{Start, supervise};
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
-const WAIT: Flag = Flag::switch("wait", "Stay until the runs end, and exit 1 if one failed.");
+const WAIT: Flag = Flag::switch("wait", "Wait until the runs end, and exit 1 if one failed.");
 const NOW: Flag = Flag::value(
     "now",
     "NAME",
-    "Start this command, whatever its switch, pace and brakes. Its check still has to find work.",
+    "Start this command, even if it is off, not yet due or held by a brake. Its check still has to find work.",
 );
 const RECORD: Flag = Flag::value(
     "record",
     "PROMPT",
-    "Count a run that a person typed against its command's pace. This is for an agent's prompt hook.",
+    "Count a prompt that a person typed as a start of its command. This is for an agent's prompt hook.",
 );
 const FROM: Flag = Flag::path(
     "from",
@@ -19,11 +19,11 @@ const FROM: Flag = Flag::path(
     "Begin a fresh conversation from the brief that jsc-ctl handoff wrote, on the same checkout.",
 );
 const SUPERVISE: Flag =
-    Flag::path("supervise", "DIR", "Be a run's supervisor. Only jsc itself can use this.");
+    Flag::path("supervise", "DIR", "Supervise a run. Only jsc itself can use this.");
 
 static TOOL: Tool = Tool {
     name: "jsc-start",
-    about: "Start what the plan from jsc-plan says, once, and print what came of it.",
+    about: "Start the runs in a plan from jsc-plan, never twice, and print the outcomes.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
     flags: &[&[WAIT, NOW, FROM, RECORD, CHECK_TIMEOUT, PROJECT, SUPERVISE]],

@@ -11,7 +11,7 @@ const FLEET: Flag = Flag::switch(
 
 static TOOL: Tool = Tool {
     name: "jsc-status",
-    about: "Say whether the background assistant is alive, what is queued or failing, and how the project's schedule stands.",
+    about: "Say whether the background assistant is alive, what is queued or failing, and the state of the project's schedule.",
     usage: "[OPTIONS]",
     operands: Operands::None,
     flags: &[REPORT_FLAGS, &[FLEET, PROJECT]],

@@ -3,7 +3,8 @@ use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 
 const FAILING: Flag = Flag::switch("failing", "Select tasks whose fail_count is above 0.");
-const OVERDUE: Flag = Flag::switch("overdue", "Select pending tasks whose time has come.");
+const OVERDUE: Flag =
+    Flag::switch("overdue", "Select pending tasks whose next_run, or else due, has been reached.");
 const BROKEN: Flag = Flag::switch("broken", "Select tasks that have a problem.");
 const STATE: Flag =
     Flag::value("state", "STATE", "Select tasks in this state. Separate several with commas.")

@@ -2,25 +2,35 @@ use jsc_shared::tick::{self, Clock, Tick};
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Scope, Tool};
 use std::process::ExitCode;
 
-const ALL: Flag = Flag::switch("all", "Take every project that has a command on.");
+const ALL: Flag = Flag::switch("all", "Include every project that has a command switched on.");
 const JSON: Flag = Flag::switch("json", "Print each project's decisions as JSON.");
-const VERBOSE: Flag =
-    Flag::switch("verbose", "Print them as a table, as on a terminal.").short('v');
-const WAIT: Flag = Flag::switch("wait", "Stay until the runs end, and exit 1 if one failed.");
+const VERBOSE: Flag = Flag::switch(
+    "verbose",
+    "Print the decisions as a table, even if the output is not a terminal.",
+)
+.short('v');
+const WAIT: Flag = Flag::switch("wait", "Wait until the runs end, and exit 1 if one failed.");
 const FOR: Flag = Flag::value(
     "for",
     "SPAN",
-    "Stay this long if a check-every row is on, and look at those rows at their rate.",
+    "Keep running this long if a command with check-every is on, and repeat its check at that interval.",
 );
-const LOOP: Flag = Flag::switch("loop", "Stay for good and tick every minute, for a container.");
-const INSTALL: Flag =
-    Flag::switch("install", "Add the one crontab line, with the PATH and JSC_HOME in force.");
-const UNINSTALL: Flag = Flag::switch("uninstall", "Remove that line.");
-const PRINT: Flag = Flag::value("print", "CLOCK", "Print what to give cron, systemd or launchd.")
-    .offering(&["cron", "systemd", "launchd"]);
+const LOOP: Flag = Flag::switch(
+    "loop",
+    "Run forever and tick every minute. Use this where there is no cron, as in a container.",
+);
+const INSTALL: Flag = Flag::switch(
+    "install",
+    "Add a line for jsc-tick to your crontab, with the current PATH and JSC_HOME.",
+);
+const UNINSTALL: Flag =
+    Flag::switch("uninstall", "Remove the line for jsc-tick from your crontab.");
+const PRINT: Flag =
+    Flag::value("print", "CLOCK", "Print the configuration for cron, systemd or launchd.")
+        .offering(&["cron", "systemd", "launchd"]);
 const REHEARSE: Flag = Flag::switch(
     "rehearse",
-    "Say whether each command that is on would work under the clock. It runs checks, and starts nothing.",
+    "Say whether each command that is on would work when started by cron. It runs checks, and starts nothing.",
 );
 
 static TOOL: Tool = Tool {

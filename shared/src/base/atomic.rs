@@ -1,4 +1,5 @@
-//! Files that are written aside and renamed, so that a reader sees the old or the new, whole.
+//! Atomic file writes. Each goes to a temporary file that is then renamed, so a reader sees either
+//! the old content or the new, never a part.
 
 use super::exit::{Error, Result};
 use std::fs::{self, DirBuilder, File};
@@ -6,35 +7,38 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-/// Replaces a private file, and returns once it would survive a power cut.
+/// Replaces a file with one that only its owner can read, and returns once the change would survive
+/// a power cut.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(path, bytes, true).map_err(|error| Error::writing(path, &error))
 }
 
-/// The same without waiting for the disk, for what the next minute writes again.
+/// Like [`write()`], but does not wait for the disk. Use it for files that the next tick writes
+/// again.
 pub(crate) fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(path, bytes, false).map_err(|error| Error::writing(path, &error))
 }
 
 fn replace(path: &Path, bytes: &[u8], sync: bool) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
-    let mut aside =
+    let mut temporary =
         in_folder(dir, || tempfile::NamedTempFile::new_in(dir)).map_err(without_path)?;
-    aside.as_file_mut().write_all(bytes)?;
+    temporary.as_file_mut().write_all(bytes)?;
     if sync {
-        aside.as_file().sync_all()?;
+        temporary.as_file().sync_all()?;
     }
-    aside.persist(path)?;
+    temporary.persist(path)?;
     if sync { File::open(dir)?.sync_all() } else { Ok(()) }
 }
 
-/// The temporary file's name would only confuse.
+/// Removes the temporary file's path from an error, because it would only confuse the user.
 fn without_path(error: io::Error) -> io::Error {
     let text = error.to_string();
     io::Error::new(error.kind(), text.split(" at path ").next().unwrap_or_default())
 }
 
-/// Runs `create`, making `dir` first, mode 0700, if that is what it lacks.
+/// Runs `create`. If that fails because `dir` is missing, makes `dir` with mode 0700 and tries
+/// again.
 pub(crate) fn in_folder<T>(dir: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
     match create() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -53,7 +57,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Opens a private file for appending, making it and its folder if need be.
+/// Opens a file for appending. If necessary, creates it with mode 0600, and its folder too.
 pub(crate) fn append_to(path: &Path) -> Result<File> {
     use std::os::unix::fs::OpenOptionsExt;
     let open = || File::options().read(true).append(true).create(true).mode(0o600).open(path);

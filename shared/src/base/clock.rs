@@ -1,4 +1,4 @@
-//! The calendar clock, and times as files, flags and people write them.
+//! The current time, and the parsing and formatting of times.
 
 use super::exit::{Error, Result};
 use super::places::var;
@@ -9,7 +9,7 @@ use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
-/// A moment, to the second. RFC 3339 in UTC wherever a program reads it.
+/// A point in time, to the second. It is serialized as RFC 3339 in UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Time(Timestamp);
@@ -18,7 +18,7 @@ pub(crate) const DAY: i64 = 86_400;
 const FORMS: &str = "write epoch seconds, RFC 3339, or YYYY-MM-DD with an optional HH:MM[:SS]";
 
 impl Time {
-    /// The present, or `$JSC_NOW`.
+    /// Returns the current time, or `$JSC_NOW` if that is set.
     pub(crate) fn now() -> Result<Time> {
         match var("JSC_NOW") {
             Some(text) => text.parse().map_err(|why| Error::usage(format!("JSC_NOW: {why}"))),
@@ -27,14 +27,18 @@ impl Time {
     }
 
     pub(crate) fn from_epoch(seconds: i64) -> Option<Time> {
-        Timestamp::from_second(seconds).ok().filter(|_| seconds >= 0).map(Time)
+        if seconds < 0 {
+            return None;
+        }
+        Timestamp::from_second(seconds).ok().map(Time)
     }
 
     pub(crate) fn epoch(self) -> i64 {
         self.0.as_second()
     }
 
-    /// Later by `seconds`, or earlier; it stops at either end of the calendar.
+    /// Adds `seconds`, which may be negative. The result is clamped to the range of supported
+    /// times.
     pub(crate) fn plus(self, seconds: i64) -> Time {
         let epoch = self.epoch().saturating_add(seconds).clamp(0, Timestamp::MAX.as_second());
         Time::from_epoch(epoch).unwrap_or(self)
@@ -49,12 +53,12 @@ impl Time {
         self.0.to_zoned_datetime(zone.clone())
     }
 
-    /// For people: `2026-12-25 16:59:00 +08:00`.
+    /// Formats the time in the local zone, for people: `2026-12-25 16:59:00 +08:00`.
     pub(crate) fn local(self) -> String {
         self.in_zone(zone::local()).strftime("%Y-%m-%d %H:%M:%S %:z").to_string()
     }
 
-    /// A time to come: a span from now, the next `HH:MM`, or any time that a file may hold.
+    /// Parses a future time: a span from now, the next occurrence of `HH:MM`, or an absolute time.
     pub(crate) fn ahead(text: &str, now: Time) -> std::result::Result<Time, String> {
         let on = |date: jiff::civil::Date| format!("{date} {text}").parse::<Time>().ok();
         let today = now.in_zone(zone::local()).date();
@@ -71,7 +75,7 @@ impl Time {
         }
     }
 
-    /// A flag's TIME: any time that a file may hold, or a span back from now.
+    /// Parses a flag's TIME: an absolute time, or a span that counts back from now.
     pub(crate) fn or_ago(text: &str, now: Time) -> std::result::Result<Time, String> {
         match text.parse::<Span>() {
             Ok(span) => Ok(now.plus(-span.seconds())),
@@ -103,13 +107,14 @@ impl FromStr for Time {
             let exact = zone::local().to_timestamp(civil);
             return exact.map(Time::from).map_err(|_| refuse("is out of range"));
         }
-        // People's own form, `Time::local`, has a blank before the offset.
+        // Accept the output of `Time::local`, which has a space before the offset.
         let exact = text.replacen(" +", "+", 1).replacen(" -", "-", 1).parse::<Timestamp>();
-        exact.map(Time::from).map_err(|_| refuse("is no time that can be read without guessing"))
+        exact.map(Time::from).map_err(|_| refuse("is not a time that can be read without guessing"))
     }
 }
 
-/// `YYYY-MM-DD[ HH:MM[:SS]]`, with `-` or `/`. The year comes first, so nothing is guessed.
+/// Parses `YYYY-MM-DD[ HH:MM[:SS]]`, with `-` or `/` in the date. The year must come first, so that
+/// the order of day and month is never guessed.
 fn civil(text: &str) -> Option<DateTime> {
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
     let mut date = date.split(['-', '/']);

@@ -1,13 +1,14 @@
-//! Names made from content, and from chance.
+//! Content hashes and random ids.
 
 use sha2::{Digest, Sha256};
 
-/// SHA-256, in hex.
+/// Returns the SHA-256 hash in hex.
 pub(crate) fn hex(bytes: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
-/// 128 bits of it: short enough for a file name, and too long to collide.
+/// Returns the first 128 bits of [`hex`], which is short enough for a file name and long enough not
+/// to collide.
 pub(crate) fn short(bytes: impl AsRef<[u8]>) -> String {
     hex(bytes)[..32].into()
 }

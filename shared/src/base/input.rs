@@ -8,7 +8,7 @@ use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::{fmt, path::Path, path::PathBuf};
 
-/// The most that will be read of something, in bytes.
+/// The maximum number of bytes to read from one input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Limit(pub usize);
 
@@ -45,7 +45,7 @@ impl ReadError {
         matches!(self, ReadError::Io(error) if matches!(error.kind(), NotFound | NotADirectory))
     }
 
-    /// As the reason why a tool gives up.
+    /// Converts this into the error with which a tool exits, naming the file.
     pub(crate) fn at(&self, path: &Path) -> Error {
         Error::input(format!("cannot read {}: {self}", path.display()))
     }
@@ -83,7 +83,7 @@ pub enum Input {
 }
 
 impl Input {
-    /// The input as output names it: `-`, or an absolute path.
+    /// Returns the name used for this input in output: `-`, or an absolute path.
     pub(crate) fn name(&self) -> String {
         match self {
             Input::Stdin => "-".into(),
@@ -91,7 +91,8 @@ impl Input {
         }
     }
 
-    /// Refuses to sit waiting on a terminal.
+    /// Returns a usage error if this is standard input and that is a terminal, where a read would
+    /// appear to hang.
     pub(crate) fn unattended(self) -> Result<Input> {
         if matches!(self, Input::Stdin) && io::stdin().is_terminal() {
             return Err(Error::usage("standard input is a terminal: pipe into it, or name a file"));
@@ -99,7 +100,7 @@ impl Input {
         Ok(self)
     }
 
-    /// Opens whatever was named, a FIFO or a device too.
+    /// Opens the input. The user named it, so it may be a FIFO or a device.
     pub(crate) fn open(&self) -> io::Result<File> {
         match self {
             Input::Stdin => io::stdin().as_fd().try_clone_to_owned().map(File::from),
@@ -130,7 +131,7 @@ impl fmt::Display for Input {
     }
 }
 
-/// Everything up to the end. Never holds more than `limit` and one byte.
+/// Reads a file to its end, never holding more than `limit` plus one byte in memory.
 pub(crate) fn read_all(file: &File, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
     let size = file.metadata()?.len();
     if size > limit.0 as u64 {
@@ -148,19 +149,20 @@ pub(crate) fn read_all(file: &File, limit: Limit) -> std::result::Result<Vec<u8>
             return Err(ReadError::TooLarge(limit));
         }
         step = bytes.len();
-        // Through a pipe of the usual size, a large input takes twice as long.
+        // Enlarge the pipe's buffer. With the default size, a large input takes twice as long.
         #[cfg(target_os = "linux")]
-        if step >= WIDEST_PIPE {
-            let _ = rustix::pipe::fcntl_setpipe_size(file, WIDEST_PIPE);
+        if step >= MAX_PIPE_SIZE {
+            let _ = rustix::pipe::fcntl_setpipe_size(file, MAX_PIPE_SIZE);
         }
     }
 }
 
-/// The most that Linux gives an ordinary user.
+/// The largest pipe buffer that Linux allows an unprivileged user.
 #[cfg(target_os = "linux")]
-const WIDEST_PIPE: usize = 1 << 20;
+const MAX_PIPE_SIZE: usize = 1 << 20;
 
-/// Opens a file that nobody named: only a regular one, or a link to one.
+/// Opens a file only if it is a regular file or a link to one. Use it for files that the user did
+/// not name, so that a stray FIFO cannot block the tool.
 pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
     let found = rustix::fs::statat(&dir, path, AtFlags::empty())?;
     if !FileType::from_raw_mode(found.st_mode).is_file() {
@@ -169,7 +171,8 @@ pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> std::result::Result<F
     open_listed(dir, path)
 }
 
-/// Opens what a listing said was a regular file. Should it be a FIFO by now, this cannot hang.
+/// Opens a file that a folder listing reported as regular. It does not block, even if the file has
+/// since been replaced by a FIFO.
 pub(crate) fn open_listed(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
     Ok(rustix::fs::openat(dir, path, flags, Mode::empty())?.into())
@@ -179,7 +182,7 @@ pub(crate) fn read_regular(path: &Path, limit: Limit) -> std::result::Result<Vec
     read_all(&open_regular(rustix::fs::CWD, path)?, limit)
 }
 
-/// Whether there is a link at `path`, wherever it leads.
+/// Whether `path` is a symbolic link, broken or not.
 pub(crate) fn is_link(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_symlink())
 }

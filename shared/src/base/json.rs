@@ -1,4 +1,5 @@
-//! The pipe currency: JSON documents, and reading them as forgivingly as JavaScript does.
+//! The JSON documents that tools pass through pipes. They are read as leniently as JavaScript reads
+//! them.
 
 use super::escape;
 use super::exit::{Error, Result};
@@ -8,7 +9,7 @@ use serde::de::{DeserializeOwned, Deserializer as _, MapAccess, SeqAccess, Visit
 use serde_json::value::RawValue;
 use std::{borrow::Cow, fmt};
 
-/// The most that one stage reads from the one before.
+/// The most that a tool reads from the previous stage of a pipeline.
 pub(crate) const DOCUMENTS: Limit = Limit::mib(512);
 
 /// One JSON document, on one line.
@@ -19,11 +20,11 @@ impl Document {
     pub(crate) fn of(value: &impl Serialize) -> Result<Document> {
         serde_json::to_string(value)
             .map(Document)
-            .map_err(|error| Error::input(format!("cannot be written as JSON: {error}")))
+            .map_err(|error| Error::input(format!("the output cannot be written as JSON: {error}")))
     }
 }
 
-/// The document that the stage before printed, which must have `key`.
+/// Reads the document printed by `stage`, the previous tool in the pipeline. It must contain `key`.
 pub(crate) fn read_document<T: DeserializeOwned>(
     input: &Input,
     key: &str,
@@ -44,15 +45,15 @@ pub(crate) fn read_document<T: DeserializeOwned>(
     serde_json::from_slice(&bytes).map_err(|error| refuse(&error))
 }
 
-/// Appends a value that always serializes, ready to print.
+/// Appends `value` as JSON that is safe to print. The value must be one that always serializes.
 pub(crate) fn write(value: &impl Serialize, out: &mut Vec<u8>) {
     let json = serde_json::to_string(value).unwrap_or_default();
     out.extend_from_slice(escape::json(&json).as_bytes());
 }
 
-/// The same for a string, most of which need no escape.
+/// Like [`write()`] for a string, with a fast path for the many strings that need no escaping.
 pub(crate) fn write_str(text: &str, out: &mut Vec<u8>) {
-    const SUSPECT: [bool; 256] = {
+    const MAY_NEED_ESCAPE: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0);
         while byte < 256 {
             table[byte] =
@@ -61,7 +62,7 @@ pub(crate) fn write_str(text: &str, out: &mut Vec<u8>) {
         }
         table
     };
-    if text.bytes().any(|byte| SUSPECT[usize::from(byte)]) {
+    if text.bytes().any(|byte| MAY_NEED_ESCAPE[usize::from(byte)]) {
         return write(&text, out);
     }
     out.push(b'"');
@@ -69,7 +70,7 @@ pub(crate) fn write_str(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-/// A value's string, if it is one. Half a surrogate pair, which JSON allows, becomes U+FFFD.
+/// Returns the value's text if it is a string. A lone surrogate, which JSON allows, becomes U+FFFD.
 pub(crate) fn string(value: &RawValue) -> Option<Cow<'_, str>> {
     let inner = value.get().strip_prefix('"')?.strip_suffix('"')?;
     if !inner.contains('\\') {
@@ -78,13 +79,14 @@ pub(crate) fn string(value: &RawValue) -> Option<Cow<'_, str>> {
     reader(value).deserialize_bytes(Wtf8).ok().map(Cow::Owned)
 }
 
-/// Hands over each item of a list, unparsed, so that neither depth nor length is a limit.
-/// False if the value is no list.
+/// Calls `each` on every item of a list. Items are left unparsed, so there is no limit on depth or
+/// length. Returns false if the value is not a list.
 pub(crate) fn items<'a>(value: &'a RawValue, each: impl FnMut(&'a RawValue)) -> bool {
     value.get().starts_with('[') && reader(value).deserialize_seq(Items(each)).is_ok()
 }
 
-/// Hands over each entry of an object, repeated keys included. False if the value is no object.
+/// Calls `each` on every entry of an object, including repeated keys. Returns false if the value is
+/// not an object.
 pub(crate) fn entries<'a>(value: &'a RawValue, each: impl FnMut(&str, &'a RawValue)) -> bool {
     value.get().starts_with('{') && reader(value).deserialize_map(Entries(each)).is_ok()
 }

@@ -8,7 +8,7 @@ pub(crate) fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.width() }
 }
 
-/// `text` in at most `columns`, cut between graphemes and ended by `…`.
+/// Shortens `text` to at most `columns`. A cut falls between graphemes and is marked with `…`.
 pub(crate) fn fit(text: &str, columns: usize) -> Cow<'_, str> {
     if width(text) <= columns {
         return Cow::Borrowed(text);
@@ -21,7 +21,7 @@ pub(crate) fn fit(text: &str, columns: usize) -> Cow<'_, str> {
     Cow::Owned(kept.chain(["…"]).collect())
 }
 
-/// `text` broken at blanks into lines of `columns`. A longer word has a line to itself.
+/// Wraps `text` at spaces into lines of at most `columns`. A longer word gets a line to itself.
 pub(crate) fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {

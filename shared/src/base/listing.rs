@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug)]
 pub(crate) struct Folder {
     pub path: PathBuf,
-    /// In byte order of name.
+    /// The folder's entries, sorted by the bytes of their names.
     pub entries: Vec<Entry>,
     handle: File,
 }
@@ -18,9 +18,9 @@ pub(crate) struct Folder {
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub name: OsString,
-    /// The name's first bytes, which settle most comparisons without a look at it.
-    lead: u128,
-    /// `None` for a link, which has to be followed to tell.
+    /// The first 16 bytes of the name as a number, which decides most comparisons during the sort.
+    sort_prefix: u128,
+    /// The entry's kind, or `None` for a link, which must be followed to find its kind.
     kind: Option<Kind>,
 }
 
@@ -42,7 +42,7 @@ impl Kind {
     }
 }
 
-fn lead(name: &[u8]) -> u128 {
+fn sort_prefix(name: &[u8]) -> u128 {
     u128::from_be_bytes(std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)))
 }
 
@@ -54,13 +54,15 @@ impl Folder {
             let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
             let kind = kind.map(|kind| Kind::of(kind.is_file(), kind.is_dir()));
             let name = entry.file_name();
-            entries.push(Entry { lead: lead(name.as_encoded_bytes()), name, kind });
+            entries.push(Entry { sort_prefix: sort_prefix(name.as_encoded_bytes()), name, kind });
         }
-        entries.sort_unstable_by(|a, b| a.lead.cmp(&b.lead).then_with(|| a.name.cmp(&b.name)));
+        entries.sort_unstable_by(|a, b| {
+            a.sort_prefix.cmp(&b.sort_prefix).then_with(|| a.name.cmp(&b.name))
+        });
         Ok(Folder { path: path.to_owned(), entries, handle: File::open(path)? })
     }
 
-    /// What the entry is, or leads to.
+    /// Returns the entry's kind, following it if it is a link.
     pub(crate) fn kind(&self, entry: &Entry) -> Result<Kind, ReadError> {
         if let Some(kind) = entry.kind {
             return Ok(kind);
@@ -75,7 +77,7 @@ impl Folder {
         open_regular(&self.handle, below)
     }
 
-    /// The bytes of an entry that is a [`Kind::File`], in a buffer that the caller reuses.
+    /// Reads an entry that is a [`Kind::File`] into a buffer that the caller reuses.
     pub(crate) fn read<'a>(
         &self,
         entry: &Entry,
@@ -83,7 +85,8 @@ impl Folder {
         limit: Limit,
     ) -> Result<&'a [u8], ReadError> {
         let mut file = open_listed(&self.handle, Path::new(&entry.name))?;
-        // A regular file gives a short read only at its end, so most need no second call.
+        // A read of a regular file is short only at the end of the file, so most files need one
+        // call.
         let mut length = rustix::io::read(&file, &mut buffer[..])?;
         if length == buffer.len() {
             file.rewind()?;

@@ -1,4 +1,5 @@
-//! Liveness is a held lock: the kernel lets go of it when its holder dies, however that happens.
+//! File locks, which also show whether a process is alive: the kernel releases a lock when its
+//! holder dies, however that happens.
 
 use super::atomic::append_to;
 use super::exit::{Error, Result};
@@ -6,7 +7,7 @@ use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-/// An exclusive lock, held until it is dropped. Close-on-exec.
+/// An exclusive lock, held until it is dropped. Its descriptor is closed on exec.
 #[derive(Debug)]
 pub(crate) struct Lock(pub File);
 
@@ -17,7 +18,7 @@ impl Lock {
         Ok(Lock(file))
     }
 
-    /// `None` if somebody else holds it.
+    /// Takes the lock without waiting. Returns `None` if it is already held.
     pub(crate) fn try_for(path: &Path) -> Result<Option<Lock>> {
         let file = append_to(path)?;
         match file.try_lock() {
@@ -28,7 +29,8 @@ impl Lock {
     }
 }
 
-/// Probes with a shared lock, so that two probes never take each other for the holder.
+/// Whether the lock is held. The test takes a shared lock, so that two simultaneous tests do not
+/// mistake each other for the holder.
 pub(crate) fn is_held(path: &Path) -> io::Result<bool> {
     match File::open(path).map(|file| file.try_lock_shared()) {
         Ok(Ok(())) => Ok(false),

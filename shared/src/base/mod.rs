@@ -1,4 +1,4 @@
-//! What every tool stands on. Knows nothing of heartbeats, skills or runs.
+//! General-purpose code that every tool uses. It knows nothing about heartbeats, skills or runs.
 
 pub(crate) mod atomic;
 pub(crate) mod child;

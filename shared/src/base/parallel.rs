@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-/// `work` applied to each item, on at most `threads` threads. The caller's is one of them, so one
-/// item spawns nothing, and a system that is out of threads only makes this slower.
+/// Applies `work` to each item on at most `threads` threads, and returns the results in order. The
+/// calling thread works too, so a single item spawns no thread, and a failure to spawn only makes
+/// this slower.
 pub(crate) fn map<'a, T: Sync, R: Send>(
     items: &'a [T],
     threads: usize,
@@ -35,14 +36,15 @@ pub(crate) fn map<'a, T: Sync, R: Send>(
     done.into_iter().map(|(_, result)| result).collect()
 }
 
-/// `work` applied to runs of small files, on a few cores when there are enough to pay for them.
+/// Applies `work` to batches of items, such as small files. It uses several threads only when there
+/// are enough batches to be worth the cost.
 pub(crate) fn batches<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
     let mut results = Vec::new();
     stream(items, work, |result| results.push(result));
     results
 }
 
-/// The same, handing each result to `sink` as soon as those before it have been.
+/// Like [`batches`], but passes each result to `sink`, in order, as soon as it can.
 pub(crate) fn stream<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&[T]) -> R + Sync,

@@ -1,16 +1,16 @@
-//! Where things are: `$JSC_HOME`, and the project around the current folder.
+//! Finds `$JSC_HOME`, the project's root and the other jsc tools.
 
 use super::exit::{Error, Result};
 use std::env;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-/// A variable's value, unless it is unset or empty.
+/// Returns an environment variable's value, or `None` if it is unset or empty.
 pub(crate) fn var(name: &str) -> Option<String> {
     env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into())
 }
 
-/// `$JSC_HOME`, absolute; `~/.jsc` when it is unset or empty.
+/// Returns `$JSC_HOME` as an absolute path, or `~/.jsc` if it is unset or empty.
 pub(crate) fn jsc_home() -> Result<PathBuf> {
     match env::var_os("JSC_HOME").filter(|value| !value.is_empty()) {
         Some(path) => Ok(absolute(Path::new(&path))),
@@ -24,7 +24,8 @@ pub(crate) fn user_home() -> Result<PathBuf> {
     Ok(absolute(&home))
 }
 
-/// A static glibc crashes when it loads a name-service module, so there only /etc/passwd is asked.
+/// Returns the user's home folder. A statically linked glibc crashes when it loads a name-service
+/// module, so such a build reads /etc/passwd itself when `$HOME` is not set.
 fn home_dir() -> Option<PathBuf> {
     if !cfg!(all(target_env = "gnu", target_feature = "crt-static")) || var("HOME").is_some() {
         return env::home_dir();
@@ -45,19 +46,20 @@ fn current_folder() -> Result<PathBuf> {
     })
 }
 
-/// Whether there is a current folder to find a project from. If not, a warning says why.
+/// Whether the current folder can be determined. If it cannot, this prints a warning that says why.
 pub fn has_current_folder() -> bool {
     current_folder().map_err(|error| super::output::warn(error.message)).is_ok()
 }
 
-/// The nearest folder upward that holds `.git`, else the current one.
+/// Returns the nearest folder, from the current one upward, that holds `.git`, or the current
+/// folder if there is none.
 pub(crate) fn nearest_root() -> Result<PathBuf> {
     let here = current_folder()?;
     let root = here.ancestors().find(|dir| dir.join(".git").exists());
     Ok(root.unwrap_or(&here).to_owned())
 }
 
-/// `path` from the file system's root, without `.` parts or a trailing slash. Links stay.
+/// Makes `path` absolute, without `.` components or a trailing slash. Links are not resolved.
 pub(crate) fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).map_or_else(|_| path.to_owned(), |path| path.components().collect())
 }
@@ -66,14 +68,15 @@ pub(crate) fn show(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-/// Another tool of the suite: they are installed side by side.
+/// Returns the path of another jsc tool. All the tools are installed in the same folder.
 pub(crate) fn sibling(tool: &str) -> Result<PathBuf> {
     let own = env::current_exe()
         .map_err(|error| Error::reading(Path::new("this program's own path"), &error))?;
     Ok(own.with_file_name(tool))
 }
 
-/// The project that `-C` names, else the one around the current folder.
+/// Returns the root of the project that `-C` names, or else of the one that holds the current
+/// folder.
 pub(crate) fn root(named: Option<&Path>) -> Result<PathBuf> {
     let Some(path) = named else { return nearest_root() };
     path.read_dir().map(|_| absolute(path)).map_err(|error| Error::reading(path, &error))

@@ -14,7 +14,8 @@ enum Unit {
     Month,
 }
 
-/// Each unit, its length in seconds, its short form, and the words for it (a plural too).
+/// For each unit: its length in seconds, its short form, and its longer names, which may take a
+/// plural `s`.
 const UNITS: [(Unit, i64, &str, &[&str]); 6] = [
     (Unit::Second, 1, "s", &["sec", "second"]),
     (Unit::Minute, 60, "m", &["min", "minute"]),
@@ -24,7 +25,7 @@ const UNITS: [(Unit, i64, &str, &[&str]); 6] = [
     (Unit::Month, 30 * 86_400, "mo", &["month"]),
 ];
 
-/// From 1 to 9999 of one unit. A month is 30 days.
+/// A length of time, from 1 to 9999 of one unit. A month is 30 days.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Span {
@@ -41,13 +42,14 @@ impl Span {
         std::time::Duration::from_secs(self.seconds().unsigned_abs())
     }
 
-    /// A span in minutes or more, which is all that a minute's tick can keep to.
+    /// Parses a span whose unit is minutes or longer. Seconds are refused because the tick runs
+    /// only once a minute.
     pub(crate) fn interval(text: &str) -> Result<Span, String> {
         match text.parse::<Span>() {
             Ok(span) if span.unit != Unit::Second => Ok(span),
             Err(why) if text.ends_with('M') => Err(why),
             _ => Err(format!(
-                "{} is no interval: write 1 to 9999 and m, h, d, w or mo, such as 15m",
+                "{} is not an interval: write 1 to 9999 and m, h, d, w or mo, such as 15m",
                 quote(text)
             )),
         }
@@ -73,7 +75,7 @@ impl FromStr for Span {
         match (digits(count), unit) {
             (Some(count @ 1..=9999), Some(&(unit, ..))) => Ok(Span { count, unit }),
             _ => Err(format!(
-                "{} is no length of time: write 1 to 9999 and s, m, h, d, w or mo, such as 15m",
+                "{} is not a length of time: write 1 to 9999 and s, m, h, d, w or mo, such as 15m",
                 quote(text)
             )),
         }
@@ -100,7 +102,7 @@ impl TryFrom<String> for Span {
     }
 }
 
-/// A number of seconds in its two largest units: `45s`, `5m`, `6d 2h`.
+/// Formats a number of seconds in its two largest units: `45s`, `5m`, `6d 2h`.
 pub(crate) fn roughly(seconds: i64) -> String {
     let seconds = seconds.saturating_abs();
     let units = &UNITS[..=Unit::Day as usize];

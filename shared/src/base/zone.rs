@@ -1,12 +1,12 @@
-//! Time zones, resolved only when needed and without indexing the whole zone database, which
-//! costs more than a run of most tools.
+//! Time zones. They are loaded on demand and without indexing the zone database, because indexing
+//! it takes longer than most tools take to run.
 
 use super::input::{Limit, read_regular};
 use super::places::var;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use std::{path::Path, sync::OnceLock};
 
-/// The zone that people on this machine read clocks in.
+/// Returns this machine's local time zone.
 pub(crate) fn local() -> &'static TimeZone {
     static LOCAL: OnceLock<TimeZone> = OnceLock::new();
     LOCAL.get_or_init(|| {
@@ -18,7 +18,7 @@ pub(crate) fn local() -> &'static TimeZone {
     })
 }
 
-/// An IANA zone: the system's copy, else the one built in.
+/// Looks up an IANA zone in the system's database, and then in the built-in copy.
 pub(crate) fn named(name: &str) -> Option<TimeZone> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "/_+-".contains(c);
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !name.chars().all(plain) {

@@ -1,4 +1,4 @@
-//! The summary as one bounded line, and as unbounded JSON.
+//! Renders the summary as one line of limited length, or in full as JSON.
 
 use super::summary::{Detail, State, Summary};
 use crate::base::exit::Result;
@@ -10,7 +10,8 @@ use std::fmt::Display;
 
 const LABEL_MAX: usize = 40;
 
-/// The line, and whether it is within `bound`. The counts are never cut.
+/// Returns the status line, and whether it fits in `bound` code points. Details are dropped to make
+/// it fit, but the counts are never cut.
 pub(super) fn render(summary: &Summary<'_>, name: &str, bound: usize) -> (String, bool) {
     let mut line = counts(summary, name);
     let total = summary.details.total;
@@ -32,7 +33,8 @@ pub(super) fn render(summary: &Summary<'_>, name: &str, bound: usize) -> (String
             break;
         }
         line += &piece;
-        // The last detail needs no marker, so it may fit where the one before did not.
+        // The last detail needs no `(+N more)` after it, so it may fit even if the previous one did
+        // not.
         if length + marker(index + 1).len() <= bound {
             best = Some((index + 1, line.len()));
         }

@@ -1,8 +1,8 @@
-//! Renders documents as a table, a line or JSON. It never knows where they came from.
+//! Renders JSON documents as a table, a status line or JSON, whichever tool produced them.
 
+mod documents;
 mod line;
 mod record;
-mod sheet;
 mod summary;
 mod table;
 
@@ -13,18 +13,19 @@ use crate::base::json::{DOCUMENTS, Document};
 use crate::base::places::var;
 use crate::base::{output, text};
 use crate::wire::words;
-use sheet::Sheet;
+use documents::Documents;
 use summary::Summary;
 use table::{Lang, Style};
 
-const LINE: Flag = Flag::switch("line", "Print one line of counts and the most pressing details.");
+const LINE: Flag = Flag::switch("line", "Print one line of counts and the most urgent details.");
 const JSON: Flag = Flag::switch("json", "Print the line's counts and every detail as JSON.");
 const NAME: Flag = Flag::value("name", "NAME", "The first word of the line; jsc by default.");
-const BOUND: Flag = Flag::value("bound", "N", "The most code points in the line; 300 by default.");
+const BOUND: Flag =
+    Flag::value("bound", "N", "The maximum length of the line, in code points; 300 by default.");
 const EXPECT: Flag = Flag::value(
     "expect",
     "KEYS",
-    "Exit 3 unless the input has these keys. Separate them with commas. A stage that died then cannot pass for a quiet one.",
+    "Exit 3 unless the input has these keys. Separate them with commas. This tells a pipeline stage that died from one that had nothing to print.",
 );
 const LANG: Flag = Flag::value(
     "lang",
@@ -32,7 +33,7 @@ const LANG: Flag = Flag::value(
     "The table's language: zh, with English glosses, or en. The default is $JSC_LANG, else zh.",
 )
 .offering(&["zh", "en"]);
-const COLOR: Flag = Flag::value("color", "WHEN", "When to colour the table: auto, always or never. With auto, only a terminal is, unless $NO_COLOR is set.")
+const COLOR: Flag = Flag::value("color", "WHEN", "When to colour the table: auto, always or never. With auto, colour is used on a terminal unless $NO_COLOR is set.")
     .offering(&["auto", "always", "never"]);
 
 /// The flags of every tool that prints a report.
@@ -53,7 +54,7 @@ enum Form {
     Json,
 }
 
-/// How to render.
+/// The options that say how a report is rendered.
 #[derive(Debug)]
 pub struct Report {
     form: Form,
@@ -62,11 +63,12 @@ pub struct Report {
 }
 
 impl Report {
-    /// The report that [`FLAGS`] ask for.
+    /// Builds a report from the [`FLAGS`] on the command line.
     pub fn from_args(args: &Args) -> Result<Report> {
         args.at_most_one(&[LINE, JSON])?;
         let bound = args.get(&BOUND)?.unwrap_or(300);
-        let (lang, colour) = (args.get(&LANG)?, args.get(&COLOR)?);
+        let lang = args.get(&LANG)?;
+        let colour = args.get(&COLOR)?;
         let form = match (args.has(&LINE), args.has(&JSON)) {
             (true, _) => Form::Line { bound },
             (_, true) => Form::Json,
@@ -77,7 +79,7 @@ impl Report {
         Ok(Report { form, name, expected: expected.collect() })
     }
 
-    /// The table, as it is without flags.
+    /// Returns the default report, which is a table.
     pub(crate) fn table() -> Report {
         Report { form: Form::Table(style(None, None)), name: String::new(), expected: Vec::new() }
     }
@@ -98,25 +100,25 @@ impl Report {
     }
 
     fn print(&self, input: &str) -> Result<Exit> {
-        let sheet = Sheet::read(input, &self.expected);
+        let documents = Documents::read(input, &self.expected);
         let exit = match self.form {
             Form::Table(style) => {
-                output::write(table::render(&sheet, style).as_bytes())?;
-                if sheet.faults.is_empty() { Exit::DONE } else { Exit::BAD_INPUT }
+                output::write(table::render(&documents, style).as_bytes())?;
+                if documents.faults.is_empty() { Exit::DONE } else { Exit::BAD_INPUT }
             }
             Form::Line { bound } => {
-                let summary = Summary::of(&sheet, bound);
+                let summary = Summary::of(&documents, bound);
                 let (line, fits) = line::render(&summary, &self.name, bound);
                 output::write((line + "\n").as_bytes())?;
                 if fits { summary.exit } else { Exit::OVER_BOUND }
             }
             Form::Json => {
-                let summary = Summary::of(&sheet, usize::MAX);
+                let summary = Summary::of(&documents, usize::MAX);
                 line::document(&summary, &self.name)?.print()?;
                 summary.exit
             }
         };
-        sheet.ignored.iter().chain(&sheet.faults).for_each(output::warn);
+        documents.ignored.iter().chain(&documents.faults).for_each(output::warn);
         Ok(exit)
     }
 }
@@ -133,11 +135,12 @@ fn style(lang: Option<Lang>, colour: Option<Colour>) -> Style {
     Style { lang: lang.unwrap_or(if english { Lang::En } else { Lang::Zh }), colour, width }
 }
 
-/// The input as a narrow table, a piped table, and a line with whether it is within `bound`.
+/// Renders the input in every form, for fuzzing: a table for a narrow terminal, a table for a pipe,
+/// and a status line together with whether it fits in `bound`.
 #[cfg(any(test, fuzzing))]
 pub(crate) fn every_form(input: &str, bound: usize) -> ([String; 2], (String, bool)) {
-    let sheet = Sheet::read(input, &[]);
+    let documents = Documents::read(input, &[]);
     let tables = [Some(bound % 100), None]
-        .map(|width| table::render(&sheet, Style { lang: Lang::Zh, colour: false, width }));
-    (tables, line::render(&Summary::of(&sheet, bound), "jsc", bound))
+        .map(|width| table::render(&documents, Style { lang: Lang::Zh, colour: false, width }));
+    (tables, line::render(&Summary::of(&documents, bound), "jsc", bound))
 }

@@ -1,18 +1,18 @@
-//! A record from any source. It may lack keys, and its values may be of any type.
+//! A leniently parsed record from any source. It may lack keys, and its values may be of any type.
 
 use crate::base::clock::Time;
 use crate::base::json;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
-/// The keys that the report looks at, in any kind of record.
+/// Defines `LooseRecord`, with a field for each key that the report reads from any kind of record.
 #[rustfmt::skip]
 macro_rules! keys {
     ($($key:ident)+) => {
         #[derive(Clone, Copy, Debug, Default)]
         pub(super) struct LooseRecord<'a> {
             $(pub $key: Field<'a>,)+
-            /// `for`.
+            /// The value of the key `for`, which is a keyword in Rust.
             pub key: Field<'a>,
         }
 
@@ -37,7 +37,7 @@ keys! {
 }
 
 impl<'a> LooseRecord<'a> {
-    /// A bare string or number stands for a record of that name.
+    /// Reads a record. A value that is not an object becomes a record with that value as its name.
     pub(super) fn read(value: &'a RawValue) -> LooseRecord<'a> {
         let mut record = LooseRecord::default();
         if !json::entries(value, |key, value| record.set(key, value)) {
@@ -51,30 +51,33 @@ impl<'a> LooseRecord<'a> {
         names.into_iter().find_map(Field::text).unwrap_or(Cow::Borrowed("?"))
     }
 
-    /// How many times in a row it has failed, as it was written, if it has.
+    /// Returns the number of failures in a row, spelled as in the input, if it is above zero.
     pub(super) fn failures(&self) -> Option<Cow<'a, str>> {
         self.fail_count.number().filter(|count| *count > 0.0)?;
         self.fail_count_text.text().or_else(|| self.fail_count.text())
     }
 
-    /// What its problem says, if it has one.
-    pub(super) fn trouble(&self) -> Option<Cow<'a, str>> {
-        self.problem.record().map(|problem| problem.said())
+    /// Returns the message of the record's problem, if it has one.
+    pub(super) fn problem_message(&self) -> Option<Cow<'a, str>> {
+        self.problem.record().map(|problem| problem.message_text())
     }
 
-    /// What a problem says.
-    pub(super) fn said(&self) -> Cow<'a, str> {
+    /// Returns the record's message, falling back to its code and then to its label.
+    pub(super) fn message_text(&self) -> Cow<'a, str> {
         self.message.text().or_else(|| self.code.text()).unwrap_or_else(|| self.label())
     }
 
-    /// A decision's last check, if it failed and the command is still meant to run.
+    /// Returns a decision's last check if that check failed, unless the decision's outcome makes
+    /// the failure irrelevant.
     pub(super) fn failed_check(&self) -> Option<LooseRecord<'a>> {
-        let undecided = ["off", "no-work", "start", "resume", "started", "resumed", "skipped"];
-        let stands = !undecided.iter().any(|outcome| self.outcome.is(outcome));
-        self.last_check.record().filter(|check| stands && check.outcome.is("check-failed"))
+        let superseding = ["off", "no-work", "start", "resume", "started", "resumed", "skipped"];
+        if superseding.iter().any(|outcome| self.outcome.is(outcome)) {
+            return None;
+        }
+        self.last_check.record().filter(|check| check.outcome.is("check-failed"))
     }
 
-    /// A pulse whose writer has never been set up here.
+    /// Whether this is a heartbeat whose writer has never been set up on this machine.
     pub(super) fn has_no_directory(&self) -> bool {
         self.problem.record().is_some_and(|problem| problem.code.is("no-directory"))
     }
@@ -88,7 +91,7 @@ impl<'a> Field<'a> {
         self.0.filter(|value| value.get() != "null")
     }
 
-    /// A string's text, or any other value as JSON.
+    /// Returns the text of a string, or the JSON of any other value. `null` gives `None`.
     pub(super) fn text(self) -> Option<Cow<'a, str>> {
         self.known().map(|value| json::string(value).unwrap_or(Cow::Borrowed(value.get())))
     }
@@ -105,7 +108,7 @@ impl<'a> Field<'a> {
         self.text()?.parse().ok()
     }
 
-    /// A time as people read it; anything else as it stands.
+    /// Formats a time in the local zone. Any other value is returned unchanged.
     pub(super) fn local(self) -> Option<Cow<'a, str>> {
         self.time().map(|time| time.local().into()).or_else(|| self.text())
     }

@@ -1,7 +1,8 @@
-//! What the line and the JSON say: counts, details in order of urgency, and a verdict.
+//! The content of the status line and its JSON form: counts, details in order of urgency, and an
+//! exit status.
 
+use super::documents::Documents;
 use super::record::LooseRecord;
-use super::sheet::Sheet;
 use crate::base::exit::Exit;
 use crate::base::json;
 use crate::wire::words;
@@ -11,7 +12,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 words! {
-    /// Most urgent first, which is what makes it safe to cut the line's tail.
+    /// The state of a detail. The most urgent comes first, so that cutting the end of the line
+    /// drops the least important details.
     pub(super) enum State {
         Absent = "absent",
         Blocked = "blocked",
@@ -41,22 +43,23 @@ pub(super) struct Detail<'a> {
 pub(super) struct Details<'a> {
     pub kept: BTreeMap<State, Vec<Detail<'a>>>,
     pub total: usize,
-    /// How many of each state to keep: no line can show more than it has code points.
+    /// How many details of each state to keep. A line cannot show more details than it has code
+    /// points, so keeping more would waste memory.
     most: usize,
-    has_finding: bool,
+    needs_attention: bool,
 }
 
 impl<'a> Details<'a> {
     fn add(&mut self, state: State, label: Cow<'a, str>, failures: Option<f64>) {
         self.total += 1;
-        self.has_finding |= matches!(state, State::Absent | State::Failing | State::Broken);
+        self.needs_attention |= matches!(state, State::Absent | State::Failing | State::Broken);
         let kept = self.kept.entry(state).or_default();
         if kept.len() < self.most {
             kept.push(Detail { label, failures });
         }
     }
 
-    /// Adds a record that is failing, and says whether it was.
+    /// Adds the record as a detail if it is failing, and returns whether it was added.
     fn add_failing(&mut self, record: &LooseRecord<'a>) -> bool {
         let failures = record.fail_count.number().filter(|count| *count > 0.0);
         if failures.is_some() {
@@ -69,7 +72,7 @@ impl<'a> Details<'a> {
 #[derive(Debug)]
 pub(super) struct Summary<'a> {
     pub daemon: Option<Daemon>,
-    /// `sessions`, `tasks`, `agents`, then the others in input order.
+    /// The counts in display order: `sessions`, `tasks`, `agents`, then the others in input order.
     pub counts: IndexMap<&'a str, Option<Number>>,
     pub sessions: BTreeMap<State, u64>,
     pub failing_tasks: u64,
@@ -78,35 +81,37 @@ pub(super) struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub(super) fn of(sheet: &'a Sheet<'a>, most_details: usize) -> Summary<'a> {
+    pub(super) fn of(documents: &'a Documents<'a>, most_details: usize) -> Summary<'a> {
         let mut summary = Summary {
-            daemon: daemon(sheet),
-            counts: ["sessions", "tasks", "agents"].map(|key| (key, sheet.get(key).count())).into(),
+            daemon: daemon(documents),
+            counts: ["sessions", "tasks", "agents"]
+                .map(|key| (key, documents.get(key).count()))
+                .into(),
             sessions: BTreeMap::new(),
             failing_tasks: 0,
             details: Details { most: most_details, ..Details::default() },
             exit: Exit::DONE,
         };
-        for pause in sheet.get("pause").fields().filter_map(|pause| pause.record()).take(1) {
+        for pause in documents.get("pause").fields().filter_map(|pause| pause.record()).take(1) {
             let since = pause.since.local().unwrap_or("?".into());
             summary.details.add(State::Paused, format!("since {since}").into(), None);
         }
-        for (key, values) in sheet.counted() {
+        for (key, values) in documents.counted() {
             match key {
                 "sessions" => values.each(|session| summary.add_session(session)),
                 "tasks" => values.each(|task| summary.add_task(task)),
                 "unreadable" => {
                     values.each(|skill| summary.details.add(State::Broken, skill.label(), None))
                 }
-                "commands" => summary.count_commands(sheet),
-                "decisions" => summary.add_decisions(sheet),
-                "runs" => summary.add_runs(sheet),
+                "commands" => summary.count_commands(documents),
+                "decisions" => summary.add_decisions(documents),
+                "runs" => summary.add_runs(documents),
                 "problems" => values.each(|problem| summary.add_problem(problem)),
                 "agents" => {}
                 _ => drop(summary.counts.insert(key, values.count())),
             }
         }
-        summary.exit = summary.verdict(sheet);
+        summary.exit = summary.exit_status(documents);
         summary
     }
 
@@ -121,12 +126,13 @@ impl<'a> Summary<'a> {
     fn add_task(&mut self, task: &LooseRecord<'a>) {
         if self.details.add_failing(task) {
             self.failing_tasks += 1;
-        } else if task.trouble().is_some() {
+        } else if task.problem_message().is_some() {
             self.details.add(State::Broken, task.label(), None);
         }
     }
 
-    /// Most problems are remarks on something that was read. Damaged state is not.
+    /// Adds a `damaged-state` problem as a detail. Other problems are left out, because most are
+    /// only remarks about input that was read.
     fn add_problem(&mut self, problem: &LooseRecord<'a>) {
         if problem.code.is("damaged-state") {
             let path = problem.path.text().unwrap_or_default();
@@ -144,12 +150,13 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// A command counts once, however many decisions its items have.
-    fn count_commands(&mut self, sheet: &Sheet<'a>) {
-        let count = if sheet.get("commands").is_supplied() {
-            sheet.get("commands").count()
+    /// Counts the commands. A command counts once, even if it has a decision for each of many
+    /// items.
+    fn count_commands(&mut self, documents: &Documents<'a>) {
+        let count = if documents.get("commands").is_supplied() {
+            documents.get("commands").count()
         } else {
-            sheet.get("decisions").sum(|list| {
+            documents.get("decisions").sum(|list| {
                 let (mut names, mut count) = (HashSet::new(), 0);
                 json::items(list, |item| {
                     count += u64::from(
@@ -162,13 +169,13 @@ impl<'a> Summary<'a> {
                 count
             })
         };
-        self.count_if_any("commands", count.filter(|_| !sheet.lacks_commands()));
+        self.count_if_any("commands", if documents.lacks_commands() { None } else { count });
     }
 
-    fn add_decisions(&mut self, sheet: &Sheet<'a>) {
-        self.count_commands(sheet);
+    fn add_decisions(&mut self, documents: &Documents<'a>) {
+        self.count_commands(documents);
         let mut named = HashSet::new();
-        sheet.get("decisions").each(|decision| {
+        documents.get("decisions").each(|decision| {
             let is = |outcome| decision.outcome.is(outcome);
             if is("off") || named.contains(&decision.label()) {
                 return;
@@ -190,11 +197,12 @@ impl<'a> Summary<'a> {
         });
     }
 
-    /// A run that is also among the sessions is named there, and not again.
-    fn add_runs(&mut self, sheet: &Sheet<'a>) {
+    /// Counts the runs in flight and adds the runs' details. A run that is also listed as a session
+    /// is not named a second time.
+    fn add_runs(&mut self, documents: &Documents<'a>) {
         let mut sessions = HashSet::new();
-        sheet.get("sessions").each(|session| sessions.extend(session.id.text()));
-        let count = sheet.get("runs").sum(|list| {
+        documents.get("sessions").each(|session| sessions.extend(session.id.text()));
+        let count = documents.get("runs").sum(|list| {
             let mut in_flight = 0;
             json::items(list, |item| {
                 let run = LooseRecord::read(item);
@@ -215,40 +223,47 @@ impl<'a> Summary<'a> {
         self.count_if_any("runs", count);
     }
 
-    fn verdict(&self, sheet: &Sheet<'_>) -> Exit {
-        if sheet.is_empty || !sheet.faults.is_empty() {
+    fn exit_status(&self, documents: &Documents<'_>) -> Exit {
+        if documents.is_empty || !documents.faults.is_empty() {
             Exit::BAD_INPUT
         } else if self.daemon == Some(Daemon::Down) {
             Exit::DAEMON_DOWN
-        } else if sheet.get("sessions").has_null() {
+        } else if documents.get("sessions").has_null() {
             Exit::BAD_INPUT
         } else {
-            Exit::yes_if(!(self.details.has_finding || sheet.has_null() || sheet.lacks_commands()))
+            Exit::yes_if(
+                !(self.details.needs_attention
+                    || documents.has_null()
+                    || documents.lacks_commands()),
+            )
         }
     }
 }
 
-/// One that is down outweighs one that is unknown, which outweighs those that are up.
-pub(super) fn daemon(sheet: &Sheet<'_>) -> Option<Daemon> {
-    let votes: Vec<Option<Daemon>> = if sheet.get("daemon").is_supplied() {
-        sheet.get("daemon").fields().map(|word| word.text()?.parse().ok()).collect()
+/// Returns the daemon's state from the `daemon` values, or else from the heartbeats. It is down if
+/// any of them is down, otherwise unknown if any is unknown, and otherwise up.
+pub(super) fn daemon(documents: &Documents<'_>) -> Option<Daemon> {
+    let states: Vec<Option<Daemon>> = if documents.get("daemon").is_supplied() {
+        documents.get("daemon").fields().map(|word| word.text()?.parse().ok()).collect()
     } else {
-        let pulses = || {
-            sheet
+        let heartbeats = || {
+            documents
                 .get("heartbeat")
                 .fields()
-                .chain(sheet.get("scheduler").fields())
-                .map(|pulse| pulse.record())
+                .chain(documents.get("scheduler").fields())
+                .map(|heartbeat| heartbeat.record())
         };
-        pulses().next()?;
-        let set_up =
-            pulses().filter(|pulse| !pulse.as_ref().is_some_and(LooseRecord::has_no_directory));
+        heartbeats().next()?;
+        let set_up = heartbeats()
+            .filter(|heartbeat| !heartbeat.as_ref().is_some_and(LooseRecord::has_no_directory));
         set_up
-            .map(|pulse| Some(if pulse?.state.is("fresh") { Daemon::Up } else { Daemon::Down }))
+            .map(|heartbeat| {
+                Some(if heartbeat?.state.is("fresh") { Daemon::Up } else { Daemon::Down })
+            })
             .collect()
     };
-    if votes.is_empty() || votes.contains(&Some(Daemon::Down)) {
+    if states.is_empty() || states.contains(&Some(Daemon::Down)) {
         return Some(Daemon::Down);
     }
-    votes.iter().all(Option::is_some).then_some(Daemon::Up)
+    states.iter().all(Option::is_some).then_some(Daemon::Up)
 }

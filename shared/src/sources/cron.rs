@@ -14,7 +14,8 @@ const DAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 #[derive(Clone, Debug)]
 pub(crate) struct Cron {
     pattern: Box<croner::Cron>,
-    /// Neither its minute nor its hour begins with `*`.
+    /// Whether the times of day are fixed, meaning that neither the minute nor the hour begins with
+    /// `*`.
     is_fixed: bool,
 }
 
@@ -25,7 +26,8 @@ impl Cron {
         if !self.is_fixed {
             return Some(self.pattern.find_next_occurrence(&from, false).ok()?.timestamp().into());
         }
-        // The crate would lose a fixed time in a gap that ends at midnight, so it is given no zone.
+        // croner skips a fixed time that falls in a summer-time gap ending at midnight. So search
+        // without a zone, and apply the zone afterwards.
         let following = |time: &DateTime| self.pattern.find_next_occurrence(time, false).ok();
         std::iter::successors(following(&from.datetime()), following)
             .map_while(|time| first_reached(time, zone).map(Time::from))
@@ -33,7 +35,7 @@ impl Cron {
     }
 }
 
-/// When the zone's clocks first show `time`, or jump over it.
+/// Returns the moment at which local time in `zone` first reaches `time` or jumps over it.
 fn first_reached(time: DateTime, zone: &TimeZone) -> Option<Timestamp> {
     let readings = zone.to_ambiguous_timestamp(time);
     let earlier = readings.earlier().ok()?;
@@ -47,12 +49,12 @@ impl FromStr for Cron {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Cron, String> {
-        let refuse = |why: &str| format!("{} is no cron expression: {why}", quote(text));
+        let refuse = |why: &str| format!("{} is not a cron expression: {why}", quote(text));
         let fields: Vec<&str> = text.split_whitespace().collect();
         if fields.len() != 5 {
             return Err(refuse("write five fields, minute hour day month weekday"));
         }
-        // The crate knows more than cron does (L, W, #, ?); a schedule does not.
+        // Refuse croner's extensions to cron's syntax (L, W, # and ?).
         for (field, names) in fields.iter().zip([&[][..], &[], &[], &MONTHS, &DAYS]) {
             let known = |part: &str| {
                 part == "*"
@@ -61,7 +63,7 @@ impl FromStr for Cron {
             };
             if !field.split([',', '-', '/']).all(known) {
                 return Err(refuse(&format!(
-                    "{} is no number, name, list, range or step",
+                    "{} is not a number, name, list, range or step",
                     quote(field)
                 )));
             }
@@ -70,9 +72,10 @@ impl FromStr for Cron {
         let parser = CronParser::builder()
             .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
-            // As in cron, `*/2` narrows the other day field instead of adding to it.
+            // As in cron, a date must match both day fields if either begins with `*`.
             .dom_and_dow(has_star(2) || has_star(4))
-            // A star follows the clock, even where it stands for one value.
+            // A minute or hour that begins with `*` is not a fixed time, even if it matches only
+            // one value.
             .fixed_time_rule(FixedTimeRule::NoWildcard)
             .build();
         let parsed = parser.parse(&fields.join(" ")).map_err(|error| refuse(&error.to_string()))?;

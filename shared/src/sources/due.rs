@@ -1,4 +1,4 @@
-//! Whether a check's output means work, and how it is handed to a run.
+//! Decides whether a check's output means work, and prepares that output for a run.
 
 use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
@@ -6,7 +6,7 @@ use crate::base::places::var;
 use crate::base::{output, text};
 
 pub(crate) const CHECK_OUTPUT: Limit = Limit::mib(64);
-/// How many characters of a check's output a run is handed.
+/// The most characters of a check's output that a run is given.
 const FOUND_MAX: usize = 8000;
 
 /// What to print about a check's output.
@@ -18,12 +18,12 @@ pub struct Query {
     pub quiet: bool,
     /// Say on stderr which rule decided.
     pub why: bool,
-    /// Print the output as a run is handed it.
+    /// Print the output in the form in which a run receives it.
     pub found: bool,
 }
 
 impl Query {
-    /// Passes the output on if it means work.
+    /// Prints the check's output if it means work.
     pub fn run(&self) -> Result<Exit> {
         let bytes = self.input.read(CHECK_OUTPUT)?;
         if is_utf16(&bytes) {
@@ -33,11 +33,11 @@ impl Query {
             ));
         }
         let printed = text::lossy(&bytes);
-        let emptiness = emptiness(&printed);
+        let empty_kind = empty_kind(&printed);
         if self.why {
-            output::warn(explain(&printed, emptiness));
+            output::warn(explain(&printed, empty_kind));
         }
-        if emptiness.is_none() && !self.quiet {
+        if empty_kind.is_none() && !self.quiet {
             if self.found {
                 let last_run = var("LAST_RUN").unwrap_or_else(|| "$LAST_RUN".into());
                 output::relay((found(&printed, &last_run) + "\n").as_bytes())?;
@@ -45,7 +45,7 @@ impl Query {
                 output::relay(&bytes)?;
             }
         }
-        Ok(Exit::yes_if(emptiness.is_none()))
+        Ok(Exit::yes_if(empty_kind.is_none()))
     }
 }
 
@@ -62,14 +62,14 @@ pub(super) fn is_utf16(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn is_due(printed: &str) -> bool {
-    emptiness(printed).is_none()
+    empty_kind(printed).is_none()
 }
 
-/// The kind of nothing that was printed. All else is work, JSON or not, so nothing needs parsing
-/// and depth is no limit.
-fn emptiness(printed: &str) -> Option<&'static str> {
+/// Describes the output if it is one of the empty values that mean no work. Anything else is work,
+/// whether or not it is JSON, so it is not parsed and may be nested to any depth.
+fn empty_kind(printed: &str) -> Option<&'static str> {
     let printed = text::trim(printed);
-    let hollow = |open, close| {
+    let is_empty_between = |open, close| {
         let inner = printed.strip_prefix(open).and_then(|rest: &str| rest.strip_suffix(close));
         inner.is_some_and(|inner: &str| inner.bytes().all(|b| b" \t\r\n".contains(&b)))
     };
@@ -78,8 +78,8 @@ fn emptiness(printed: &str) -> Option<&'static str> {
         "null" => Some("JSON null"),
         "false" => Some("JSON false"),
         "\"\"" => Some("an empty JSON string"),
-        _ if hollow('[', ']') => Some("an empty JSON list"),
-        _ if hollow('{', '}') => Some("an empty JSON object"),
+        _ if is_empty_between('[', ']') => Some("an empty JSON list"),
+        _ if is_empty_between('{', '}') => Some("an empty JSON object"),
         _ if printed.parse() == Ok(0.0) && is_json(printed) => Some("the JSON number zero"),
         _ => None,
     }
@@ -89,16 +89,16 @@ fn is_json(printed: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(printed).is_ok()
 }
 
-fn explain(printed: &str, emptiness: Option<&str>) -> String {
-    match emptiness {
+fn explain(printed: &str, empty_kind: Option<&str>) -> String {
+    match empty_kind {
         Some(what) => format!("not due: the output is {what}"),
         None if is_json(text::trim(printed)) => "due: the output is JSON, and not empty".into(),
         None => "due: the output is not one JSON value, and as text it is not blank".into(),
     }
 }
 
-/// The output as a run is handed it. The next check starts from this run, so a cut says from when
-/// to ask for the rest.
+/// Trims and shortens a check's output for a run. The next check only looks for what is newer than
+/// this run, so a cut ends with a note that tells the agent from what time to look for the rest.
 pub(crate) fn found(printed: &str, last_run: &str) -> String {
     let printed = printed.replace('\0', "");
     let printed = text::trim(&printed);

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 pub enum Form {
     /// A document of resumes and starts.
     Document,
-    /// A list again, as a check prints it.
+    /// One JSON list, in the form that a check prints.
     List,
     /// Each item as JSON, ended by NUL.
     Nul,
@@ -61,7 +61,7 @@ pub fn run(input: &Input, form: Form) -> Result<Exit> {
 }
 
 impl Items {
-    /// Each item as a check would print it.
+    /// Returns each item as JSON, in the form that a check prints.
     pub(crate) fn listed(&self) -> Vec<String> {
         use serde_json::json;
         let resumes = self.resumes.iter().map(|item| json!(item));
@@ -73,7 +73,8 @@ impl Items {
     }
 }
 
-/// The items, with those that name the same thing merged; or why the output is no such list.
+/// Parses a check's output, merging items that have the same `for` or `run`. The error says why the
+/// output is not a valid list of items.
 pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
     if !is_due(printed) {
         return Ok(Items::default());
@@ -89,7 +90,8 @@ pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
         }
     })?;
     let mut merged = Merged::default();
-    let (mut number, mut outcome) = (0, Ok(()));
+    let mut number = 0;
+    let mut outcome = Ok(());
     let is_list = json::items(list, |item| {
         number += 1;
         if outcome.is_ok() {
@@ -99,7 +101,7 @@ pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
         }
     });
     if !is_list {
-        return Err(r#"it is JSON but no list: print [{"for": "…", "text": "…"}, …]"#.into());
+        return Err(r#"it is JSON but not a list: print [{"for": "…", "text": "…"}, …]"#.into());
     }
     outcome?;
     let start = |(key, (text, branch))| Start { key, text, branch };
@@ -124,7 +126,7 @@ impl Merged {
             }
         });
         if !is_object {
-            return Err("is no object");
+            return Err("is not an object");
         }
         let names_branch = fields[3].is_some();
         let [words, run, key, branch] = fields.map(|value| {
@@ -139,7 +141,7 @@ impl Merged {
                 return Err(r#"has "branch", which goes only with "for""#);
             }
             (None, _) if names_branch && branch.is_none() => {
-                return Err(r#"has a "branch" that is no name: leave the key out"#);
+                return Err(r#"has a "branch" that is blank or not a string: leave the key out"#);
             }
             (Some(run), None) => self.resumes.entry(run).or_default(),
             (None, Some(key)) => {

@@ -1,4 +1,4 @@
-//! A heartbeat file, judged by its time alone.
+//! Reads a heartbeat file. Only its timestamp decides whether it is fresh.
 
 use super::{SMALL_FILE, cannot_read, key_value, not_utf8};
 use crate::base::clock::Time;
@@ -13,23 +13,24 @@ use crate::wire::problem::{Code, Problem};
 use std::path::Path;
 
 const MAX_AGE: u32 = 300;
-/// Clocks that differ by no more than this are not worth a word.
-const SKEW: i64 = 60;
-/// A `ts` this far ahead would stay fresh long after its writer died.
+/// How many seconds `ts` may be in the future before that is reported as a problem.
+const TOLERATED_SKEW: i64 = 60;
+/// How many seconds in the future makes a `ts` stale. Otherwise it would stay fresh long after its
+/// writer died.
 const FAR_AHEAD: i64 = 300;
 
 /// Which heartbeat to read, and how to judge it.
 #[derive(Debug, Default)]
 pub struct Query {
-    /// In place of the default file.
+    /// The file to read instead of the default one.
     pub input: Option<Input>,
-    /// The tick's pulse instead of the assistant's.
+    /// Read the tick's heartbeat instead of the assistant's.
     pub scheduler: bool,
-    /// The age in seconds from which it is stale.
+    /// The age in seconds at which the heartbeat becomes stale.
     pub max_age: Option<u32>,
-    /// Select it only if it is not fresh.
+    /// Print the heartbeat only if it is not fresh.
     pub stale: bool,
-    /// With `stale`: only if it went stale at or after this time.
+    /// With `stale`, print the heartbeat only if it went stale at or after this time.
     pub since: Option<Time>,
     /// Answer by exit status alone.
     pub quiet: bool,
@@ -44,7 +45,7 @@ impl Query {
             return Ok(Exit::yes_if(fresh));
         }
         if self.stale {
-            if fresh || self.is_old_news(&beat) {
+            if fresh || self.went_stale_before_since(&beat) {
                 return Ok(Exit::DONE);
             }
             beat.age = None;
@@ -69,7 +70,7 @@ impl Query {
         self.max_age.unwrap_or(MAX_AGE).into()
     }
 
-    fn is_old_news(&self, beat: &Heartbeat) -> bool {
+    fn went_stale_before_since(&self, beat: &Heartbeat) -> bool {
         let went_stale = beat.ts.map(|ts| ts.saturating_add(self.max_age()));
         went_stale.zip(self.since).is_some_and(|(went_stale, since)| went_stale < since.epoch())
     }
@@ -116,8 +117,16 @@ fn no_file(error: &ReadError, path: String) -> Problem {
 }
 
 fn absent(path: String, problem: Problem) -> Heartbeat {
-    let (state, problem) = (Freshness::Absent, Some(problem));
-    Heartbeat { state, ts: None, age: None, pid: None, cli: None, session: None, path, problem }
+    Heartbeat {
+        state: Freshness::Absent,
+        ts: None,
+        age: None,
+        pid: None,
+        cli: None,
+        session: None,
+        path,
+        problem: Some(problem),
+    }
 }
 
 pub(crate) fn judge(bytes: &[u8], path: String, now: Time, max_age: i64) -> Heartbeat {
@@ -131,7 +140,7 @@ pub(crate) fn judge(bytes: &[u8], path: String, now: Time, max_age: i64) -> Hear
         (Some(ts), None) => {
             Some((Code::BadTs, format!("ts is {}, not whole epoch seconds", quote(ts))))
         }
-        (_, Some((ts, age))) if age < -SKEW => Some((Code::FutureTs, ahead(ts, now))),
+        (_, Some((ts, age))) if age < -TOLERATED_SKEW => Some((Code::FutureTs, ahead(ts, now))),
         _ => None,
     };
     let problem = fault.map(|(code, message)| Problem::new(code, message, &path));

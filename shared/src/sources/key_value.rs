@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-/// Each key and value, trimmed, in order.
+/// Returns each key and value, trimmed, in file order.
 fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = text;
     let lines = std::iter::from_fn(move || {
@@ -18,7 +18,7 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// The variables of a file that a shell could read too, with its `export`s and trailing comments.
+/// Returns the variables in a shell-style file, which may use `export` and trailing comments.
 pub(crate) fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
     pairs(text).filter_map(|(key, value)| {
         let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
@@ -27,7 +27,7 @@ pub(crate) fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// A comment begins at a `#` that follows a blank, outside quotes.
+/// Removes a trailing comment, which begins at an unquoted `#` after a space or tab.
 fn without_comment(value: &str) -> &str {
     let quote = value.chars().next().filter(|first| ['"', '\''].contains(first));
     let closed = quote.and_then(|quote| value[1..].find(quote)).map_or(0, |inner| inner + 2);
@@ -36,7 +36,7 @@ fn without_comment(value: &str) -> &str {
     comment.map_or(value, |at| value[..at].trim_end())
 }
 
-/// `str::trim`, without decoding the ends of the many words that need none.
+/// Like `str::trim`, with a fast path for text that begins and ends in visible ASCII.
 fn trim(text: &str) -> &str {
     match text.as_bytes() {
         [b'!'..=b'~', .., b'!'..=b'~'] => text,
@@ -44,8 +44,9 @@ fn trim(text: &str) -> &str {
     }
 }
 
-/// The values of `keys`, which may be written in any case and with `-` for `_`. The last of a
-/// repeated key wins, and an empty value is none. `None` if the text holds none of them.
+/// Returns the values of `keys`, or `None` if the text has none of them. A key may be written in
+/// any case and with `-` for `_`. If it is repeated, its last value is used. An empty value counts
+/// as missing.
 pub(crate) fn values<'a, const N: usize>(
     text: &'a str,
     keys: [&str; N],
@@ -64,7 +65,7 @@ pub(crate) fn values<'a, const N: usize>(
     found
 }
 
-/// Drops quotes around a whole value. `"a" && "b"` is two quoted words, and stays.
+/// Removes the quotes around a whole value. `"a" && "b"` is two quoted words, so it is left alone.
 fn unquote(value: &str) -> &str {
     let [quote @ (b'"' | b'\''), inner @ .., last] = value.as_bytes() else { return value };
     let closes_early = inner.windows(2).any(|pair| pair[0] == *quote && pair[1] == b' ')

@@ -1,4 +1,5 @@
-//! Pure parsers for what other programs and people write, each with a thin reader.
+//! Parsers for the files and output that people and other programs write. Parsing is kept apart
+//! from reading, so that it can be tested without I/O.
 
 pub(crate) mod cron;
 pub(crate) mod due;
@@ -14,7 +15,7 @@ pub(crate) mod task_book;
 use crate::base::input::{Limit, ReadError};
 use crate::wire::problem::{Code, Problem};
 
-/// The limit on a heartbeat, a task or an automation.
+/// The size limit for a heartbeat, task or automation file.
 const SMALL_FILE: Limit = Limit::mib(1);
 
 fn read_code(error: &ReadError) -> Code {

@@ -1,4 +1,4 @@
-//! Claude Code's roster of sessions, as `claude agents --json --all` prints it. Pure.
+//! Parses the roster: Claude Code's list of sessions, as `claude agents --json --all` prints it.
 
 use crate::base::clock::{DAY, Time};
 use crate::wire::fleet::{Session, SessionState, Source};
@@ -7,14 +7,14 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Row {
-    /// Only a background session has one.
+    /// The id of a background session. Other sessions have none.
     id: Option<String>,
     pub session_id: Option<String>,
     pub pid: Option<u32>,
     kind: Option<String>,
     name: Option<String>,
     cwd: Option<String>,
-    /// In milliseconds.
+    /// The start time, in milliseconds since the epoch.
     started_at: Option<f64>,
     status: Option<String>,
     state: Option<String>,
@@ -23,7 +23,7 @@ pub(crate) struct Row {
 
 pub(crate) fn parse(printed: &str) -> Result<Vec<Row>, String> {
     if printed.trim().is_empty() {
-        return Err("it is empty, where no sessions would be []".into());
+        return Err("it is empty (a roster without sessions would be [])".into());
     }
     let other_shape = |why: &dyn std::fmt::Display| format!("it is not a list of sessions ({why})");
     let objects: Vec<serde_json::Map<_, _>> =
@@ -46,9 +46,12 @@ impl Row {
             .or_else(|| self.pid.map(|pid| pid.to_string()))
     }
 
-    /// The name of its socket, if it is the kind of session that has one.
+    /// Returns the file name of the session's socket. Only a background session has one.
     pub(crate) fn socket(&self) -> Option<String> {
-        let id = self.id.as_ref().filter(|_| self.kind.as_deref() != Some("interactive"))?;
+        if self.kind.as_deref() == Some("interactive") {
+            return None;
+        }
+        let id = self.id.as_ref()?;
         Some(format!("{}.sock", id.replace('/', "%")))
     }
 
@@ -56,7 +59,7 @@ impl Row {
         Time::from_epoch((self.started_at? / 1000.0) as i64)
     }
 
-    /// Whether it has ended, and is of no more interest.
+    /// Whether the session has ended and should no longer be listed.
     pub(crate) fn is_over(&self, now: Time) -> bool {
         let old = || self.started().is_some_and(|started| now.since(started) > DAY);
         self.pid.is_none()
@@ -65,11 +68,12 @@ impl Row {
             })
     }
 
-    /// `alive` is what its socket says, if there is any such evidence to be had.
+    /// Converts the row to a session. `alive` says whether its socket shows it to be alive, and is
+    /// `None` if that cannot be checked.
     pub(crate) fn judge(&self, alive: Option<bool>) -> Session {
         let (state, detail) = match (self.state.as_deref(), self.status.as_deref()) {
             _ if alive == Some(false) => {
-                (SessionState::Absent, Some("no live socket bears it out".into()))
+                (SessionState::Absent, Some("the session has no live socket".into()))
             }
             (Some("blocked"), _) | (_, Some("waiting")) => {
                 (SessionState::Blocked, self.waiting_for.clone())

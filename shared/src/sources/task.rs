@@ -1,4 +1,4 @@
-//! One task file, and whether it is selected.
+//! Parses one task file, and tests the task against the selecting flags.
 
 use super::{key_value, not_utf8};
 use crate::base::clock::Time;
@@ -14,7 +14,7 @@ const KEYS: [&str; 13] = [
     "next_run", "fail_count", "origin",
 ];
 
-/// `path` is asked for only if the task has a problem.
+/// Parses a task. `path` is called only if the task has a problem to report.
 pub(crate) fn parse<'a>(
     file: &'a str,
     decoded: &'a Decoded<'_>,
@@ -37,22 +37,25 @@ pub(crate) fn parse<'a>(
     let mut faults = Vec::new();
     let fail_count = fails.and_then(digits);
     if let (Some(text), None) = (fails, fail_count) {
-        faults.push(format!("fail_count: {} is no whole number: write digits only", quote(text)));
+        faults
+            .push(format!("fail_count: {} is not a whole number: write digits only", quote(text)));
     }
     let deadline = next_run.map(|text| ("next_run", text)).or(due.map(|text| ("due", text)));
-    let overdue = match deadline.filter(|_| state.as_deref() == Some("pending")) {
-        None => Some(false),
-        Some((key, text)) => {
+    let overdue = match deadline {
+        Some((key, text)) if state.as_deref() == Some("pending") => {
             let time = text.parse::<Time>().map_err(|why| faults.push(format!("{key}: {why}")));
             time.ok().map(|time| time <= now)
         }
+        _ => Some(false),
     };
     let problem = if faults.is_empty() {
         decoded.lossy.then(|| not_utf8(path()))
     } else {
         Some(Problem::new(Code::BadValue, faults.join("; "), path()))
     };
-    let (kind, origin, fail_count_text) = (kind.map(lower), origin.map(lower), fails);
+    let kind = kind.map(lower);
+    let origin = origin.map(lower);
+    let fail_count_text = fails;
     #[rustfmt::skip]
     let task = Task {
         file, id, kind, title, action, trigger, recur, repo, due, state, last_run, next_run,
@@ -61,12 +64,12 @@ pub(crate) fn parse<'a>(
     task
 }
 
-/// The record of a file that gave nothing.
+/// Makes the record for a file from which no values could be read.
 pub(crate) fn unknown(file: &str, problem: Problem) -> Task<'_> {
     Task { file, title: Some(file), problem: Some(problem), ..Task::default() }
 }
 
-/// The task as serde would print it, but faster: serde scans every key for escapes.
+/// Writes the same JSON as serde would, but faster, because serde scans every key for escapes.
 pub(crate) fn write_json(task: &Task<'_>, out: &mut Vec<u8>) {
     macro_rules! keys {
         ($write:path: $($key:ident)+) => {$(
@@ -88,7 +91,7 @@ pub(crate) fn write_json(task: &Task<'_>, out: &mut Vec<u8>) {
 }
 
 fn write_plain(value: &impl serde::Serialize, out: &mut Vec<u8>) {
-    // A number or a boolean into memory: this cannot fail.
+    // Writing a number or a boolean to memory cannot fail.
     let _ = serde_json::to_writer(out, value);
 }
 
@@ -103,17 +106,17 @@ fn lower(text: &str) -> Cow<'_, str> {
 /// The selecting flags. A task must match all that are given.
 #[derive(Debug, Default)]
 pub struct Selection {
-    /// `fail_count` is above 0.
+    /// Select tasks whose `fail_count` is above 0.
     pub failing: bool,
-    /// It is pending, and its time has come.
+    /// Select pending tasks whose time has been reached.
     pub overdue: bool,
-    /// It has a problem.
+    /// Select tasks that have a problem.
     pub broken: bool,
-    /// Its state is one of these.
+    /// Select tasks in one of these states.
     pub states: Vec<String>,
-    /// Its kind is one of these.
+    /// Select tasks of one of these kinds.
     pub kinds: Vec<String>,
-    /// `last_run` is at or after this.
+    /// Select tasks whose `last_run` is at or after this time.
     pub since: Option<Time>,
 }
 
@@ -123,13 +126,14 @@ impl Selection {
         self.failing || self.overdue || self.broken || listed || self.since.is_some()
     }
 
-    /// Whether the task is selected, or why that cannot be told.
+    /// Returns whether the task is selected. The error says why that cannot be determined.
     pub(crate) fn judge(&self, task: &Task<'_>) -> Result<bool, String> {
         let problem = task.problem.as_ref();
-        let blank = problem.is_some_and(|p| !matches!(p.code, Code::BadValue | Code::NotUtf8));
+        let has_no_values =
+            problem.is_some_and(|p| !matches!(p.code, Code::BadValue | Code::NotUtf8));
         let known = |answer: Option<bool>| {
             let why = || problem.map(|problem| problem.message.clone()).unwrap_or_default();
-            answer.filter(|_| !blank).ok_or_else(why)
+            if has_no_values { Err(why()) } else { answer.ok_or_else(why) }
         };
         let among = |wanted: &[String], value: &Option<Cow<'_, str>>| {
             let is = |word: &String| value.as_deref() == Some(&word.to_lowercase());
@@ -147,7 +151,7 @@ impl Selection {
                 None => known(Some(false)),
             }),
         ];
-        // One certain no settles it, whatever else is unknown.
+        // If one flag certainly does not match, it does not matter that others are unknown.
         if answers.contains(&Some(Ok(false))) {
             return Ok(false);
         }

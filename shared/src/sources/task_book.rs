@@ -13,26 +13,27 @@ use crate::wire::problem::{Code, Problem};
 use std::io::ErrorKind;
 use std::path::Path;
 
-/// Room for most records, in bytes.
-const USUAL_RECORD: usize = 384;
-/// Small enough for a pipe to take without a wait.
-const WORTH_WRITING: usize = 16 << 10;
+/// The number of bytes to reserve for each record, which is enough for most.
+const RECORD_CAPACITY: usize = 384;
+/// How much output to buffer before writing it. This much fits in a pipe without blocking.
+const FLUSH_THRESHOLD: usize = 16 << 10;
 
 /// Which tasks to read, and which of them to keep.
 #[derive(Debug, Default)]
 pub struct Query {
-    /// In place of the default folder.
+    /// The folder or file to read instead of the default folder.
     pub input: Option<Input>,
     /// The selecting flags.
     pub selection: Selection,
 }
 
-/// Some tasks. Each is written out as it is read, so that no file's text need be kept.
+/// The results for a batch of tasks. Each task is serialized as soon as it is read, so that no
+/// file's text has to be kept.
 #[derive(Default)]
-struct Page {
-    /// JSON objects with commas between.
+struct Batch {
+    /// The selected tasks, as JSON objects separated by commas.
     records: Vec<u8>,
-    /// Tasks that the selection could not judge.
+    /// A warning for each task that could not be tested against the selecting flags.
     unjudged: Vec<String>,
     problems: Vec<Problem>,
 }
@@ -41,77 +42,78 @@ impl Query {
     /// Prints the selected tasks.
     pub fn run(&self) -> Result<Exit> {
         let selecting = self.selection.is_selecting();
-        let mut book = Book { streams: !output::is_terminal(), ..Book::default() };
-        self.read(&mut book)?;
+        let mut list = TaskList { streams: !output::is_terminal(), ..TaskList::default() };
+        self.read(&mut list)?;
         if selecting {
-            if book.unlistable {
-                return Err(Error::input(book.problems[0].to_string()));
+            if list.unlistable {
+                return Err(Error::input(list.problems[0].to_string()));
             }
-            book.unjudged.iter().for_each(output::warn);
-            book.problems.iter().for_each(output::warn);
-            if !book.has_tasks {
+            list.unjudged.iter().for_each(output::warn);
+            list.problems.iter().for_each(output::warn);
+            if !list.has_tasks {
                 return Ok(Exit::DONE);
             }
         }
-        book.finish()?.print().map(|()| Exit::DONE)
+        list.finish()?.print().map(|()| Exit::DONE)
     }
 
     /// The document of the selected tasks, even if there are none.
     pub fn document(&self) -> Result<Document> {
-        let mut book = Book::default();
-        self.read(&mut book)?;
-        book.finish()
+        let mut list = TaskList::default();
+        self.read(&mut list)?;
+        list.finish()
     }
 
-    fn read(&self, book: &mut Book) -> Result<()> {
+    fn read(&self, list: &mut TaskList) -> Result<()> {
         let now = Time::now()?;
         match &self.input {
-            None => self.read_folder(&jsc_home()?.join("assistant/tasks"), now, book),
+            None => self.read_folder(&jsc_home()?.join("assistant/tasks"), now, list),
             Some(Input::Path(path)) if path.is_dir() => {
-                self.read_folder(&absolute(path), now, book)
+                self.read_folder(&absolute(path), now, list)
             }
             Some(input) => {
                 let (bytes, path) = (input.try_read(SMALL_FILE), input.name());
-                let unanswerable = |e: &&ReadError| e.is_missing() || self.selection.is_selecting();
-                if let Some(error) = bytes.as_ref().err().filter(unanswerable) {
+                let is_fatal = |e: &&ReadError| e.is_missing() || self.selection.is_selecting();
+                if let Some(error) = bytes.as_ref().err().filter(is_fatal) {
                     return Err(input.refusal(error));
                 }
-                let mut page = Page::default();
+                let mut batch = Batch::default();
                 let file = path.rsplit('/').next().unwrap_or(&path);
-                self.add(&mut page, file, bytes.as_deref(), now, || path.clone());
-                book.add(page)
+                self.add(&mut batch, file, bytes.as_deref(), now, || path.clone());
+                list.add(batch)
             }
         }
     }
 
-    fn read_folder(&self, path: &Path, now: Time, book: &mut Book) -> Result<()> {
+    fn read_folder(&self, path: &Path, now: Time, list: &mut TaskList) -> Result<()> {
         let mut outcome = Ok(());
         match Folder::list(path) {
             Ok(folder) => parallel::stream(
                 &folder.entries,
-                |entries| self.read_page(&folder, entries, now),
-                |page| {
+                |entries| self.read_batch(&folder, entries, now),
+                |batch| {
                     if outcome.is_ok() {
-                        outcome = book.add(page);
+                        outcome = list.add(batch);
                     }
                 },
             ),
             Err(error) if error.kind() == ErrorKind::NotFound && !is_link(path) => {}
             Err(error) => {
                 let message = format!("cannot be listed: {}", cause(&error));
-                book.problems.push(Problem::new(Code::Unreadable, message, show(path)));
-                book.unlistable = true;
+                list.problems.push(Problem::new(Code::Unreadable, message, show(path)));
+                list.unlistable = true;
             }
         }
         outcome
     }
 
-    fn read_page(&self, folder: &Folder, entries: &[Entry], now: Time) -> Page {
-        let records = Vec::with_capacity(entries.len() * USUAL_RECORD);
-        let mut page = Page { records, ..Page::default() };
+    fn read_batch(&self, folder: &Folder, entries: &[Entry], now: Time) -> Batch {
+        let records = Vec::with_capacity(entries.len() * RECORD_CAPACITY);
+        let mut batch = Batch { records, ..Batch::default() };
         let mut buffer = vec![0; 4096];
         let path = |entry: &Entry| show(&folder.path.join(&entry.name));
-        // Parsing is much faster in runs than between system calls, which spoil the caches.
+        // Read several files and then parse them together. That is much faster than alternating,
+        // because system calls evict the parser from the CPU's caches.
         for run in entries.chunks(16) {
             let mut files = Vec::with_capacity(run.len());
             for entry in run {
@@ -121,22 +123,22 @@ impl Query {
                         .push((entry, folder.read(entry, &mut buffer, SMALL_FILE).map(Vec::from))),
                     Ok(Kind::Special) => {
                         let message = "left out: it is not a regular file";
-                        page.problems.push(Problem::new(Code::NotAFile, message, path(entry)));
+                        batch.problems.push(Problem::new(Code::NotAFile, message, path(entry)));
                     }
-                    Err(error) => page.problems.push(cannot_read(&error, path(entry))),
+                    Err(error) => batch.problems.push(cannot_read(&error, path(entry))),
                 }
             }
             for (entry, bytes) in files {
                 let file = text::lossy(entry.name.as_encoded_bytes());
-                self.add(&mut page, &file, bytes.as_deref(), now, || path(entry));
+                self.add(&mut batch, &file, bytes.as_deref(), now, || path(entry));
             }
         }
-        page
+        batch
     }
 
     fn add(
         &self,
-        page: &mut Page,
+        batch: &mut Batch,
         file: &str,
         bytes: std::result::Result<&[u8], &ReadError>,
         now: Time,
@@ -149,25 +151,26 @@ impl Query {
         };
         match self.selection.judge(&task) {
             Ok(true) => {
-                if !page.records.is_empty() {
-                    page.records.push(b',');
+                if !batch.records.is_empty() {
+                    batch.records.push(b',');
                 }
-                task::write_json(&task, &mut page.records);
+                task::write_json(&task, &mut batch.records);
             }
             Ok(false) => {}
             Err(why) => {
-                page.unjudged.push(format!("{}: left out, cannot be judged: {why}", path()))
+                batch.unjudged.push(format!("{}: left out, cannot be judged: {why}", path()))
             }
         }
     }
 }
 
-/// The document, as its pages come in.
+/// The output document, built up one batch at a time.
 #[derive(Default)]
-struct Book {
-    /// Print a long one on the way, so that writing overlaps reading and little is held.
+struct TaskList {
+    /// Whether to print a long document as it grows, so that writing overlaps reading and little is
+    /// held in memory.
     streams: bool,
-    /// What has not been printed.
+    /// The part of the document that has not been printed yet.
     json: Vec<u8>,
     has_tasks: bool,
     unlistable: bool,
@@ -175,24 +178,24 @@ struct Book {
     problems: Vec<Problem>,
 }
 
-impl Book {
-    fn add(&mut self, page: Page) -> Result<()> {
-        self.unjudged.extend(page.unjudged);
-        self.problems.extend(page.problems);
-        if page.records.is_empty() {
+impl TaskList {
+    fn add(&mut self, batch: Batch) -> Result<()> {
+        self.unjudged.extend(batch.unjudged);
+        self.problems.extend(batch.problems);
+        if batch.records.is_empty() {
             return Ok(());
         }
         self.json.extend_from_slice(if self.has_tasks { b"," } else { b"{\"tasks\":[" });
-        self.json.extend_from_slice(&page.records);
+        self.json.extend_from_slice(&batch.records);
         self.has_tasks = true;
-        if self.streams && self.json.len() >= WORTH_WRITING {
+        if self.streams && self.json.len() >= FLUSH_THRESHOLD {
             output::write(&self.json)?;
             self.json.clear();
         }
         Ok(())
     }
 
-    /// The document, but for what has been printed.
+    /// Completes the document, and returns the part of it that has not been printed yet.
     fn finish(self) -> Result<Document> {
         let tasks = match (self.has_tasks, self.unlistable) {
             (true, _) => "]",

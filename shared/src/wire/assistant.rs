@@ -17,7 +17,8 @@ pub(crate) struct Heartbeat {
     pub state: Freshness,
     pub ts: Option<i64>,
     pub age: Option<i64>,
-    /// Passed on and never tested: a pid means nothing across containers.
+    /// The writer's pid. It is reported but never checked, because the writer may be in another
+    /// container.
     pub pid: Option<String>,
     pub cli: Option<String>,
     pub session: Option<String>,

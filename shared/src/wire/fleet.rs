@@ -29,7 +29,7 @@ pub(crate) struct Session {
     pub state: SessionState,
     pub detail: Option<String>,
     pub source: Source,
-    /// Something other than its own word bears its state out.
+    /// Whether the state was confirmed by a lock or a socket, and not only reported by the session.
     pub verified: bool,
     pub cwd: Option<String>,
     pub started_at: Option<Time>,
@@ -37,10 +37,11 @@ pub(crate) struct Session {
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Sessions {
-    /// Only with a health check; then `None` inside is unknown.
+    /// The result of `--health`. The key is omitted without that flag, and `Some(None)` means
+    /// unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub daemon: Option<Option<&'static str>>,
-    /// Always `null`: nothing lists a session's subagents.
+    /// Always `null`, because no agent lists a session's subagents.
     pub agents: (),
     pub problems: Vec<Problem>,
     pub sessions: Option<Vec<Session>>,
@@ -71,7 +72,7 @@ pub(crate) struct SessionVerdict {
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Verdicts {
     pub verdicts: Vec<SessionVerdict>,
-    /// What the verb does not preserve.
+    /// A sentence that says what the verb does not preserve.
     pub cost: String,
     pub until: Option<Time>,
     pub brief: Option<String>,

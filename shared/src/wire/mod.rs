@@ -7,7 +7,7 @@ pub(crate) mod problem;
 pub(crate) mod runs;
 pub(crate) mod schedule;
 
-/// Defines an enum whose variants are fixed words, in JSON, in flags and in tables alike.
+/// Defines an enum in which each variant has one spelling, used in JSON, flags and tables alike.
 macro_rules! words {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$meta])*

@@ -1,11 +1,12 @@
-//! What went wrong with one thing, in a document that goes on to list the others.
+//! An error about one file or record. It is listed in the document, so that the tool can go on with
+//! the rest.
 
 use super::words;
 use crate::base::exit::Error;
 use serde::{Deserialize, Serialize};
 
 words! {
-    /// A problem's kind, for programs. Its message is for people.
+    /// The kind of a problem, for programs to match on. The problem's message is for people.
     pub(crate) enum Code {
         Unreadable = "unreadable",
         Unlistable = "unlistable",

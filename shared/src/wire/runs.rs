@@ -7,7 +7,7 @@ use crate::base::clock::Time;
 use serde::Serialize;
 
 words! {
-    /// What a run's record and lock add up to, at the moment of asking.
+    /// A run's state, computed from its record and its lock each time it is read.
     pub enum RunState {
         Running = "running",
         Ok = "ok",
@@ -21,7 +21,7 @@ words! {
 }
 
 impl RunState {
-    /// Whether it takes up one of its command's slots.
+    /// Whether a run in this state counts against its command's cap.
     pub(crate) fn is_in_flight(self) -> bool {
         matches!(self, RunState::Running | RunState::Suspended)
     }
@@ -33,7 +33,7 @@ impl RunState {
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Runs {
-    /// `None` when none was found and some could not be looked for.
+    /// The runs, or `None` if none was found and some could not be listed.
     pub runs: Option<Vec<Run>>,
     pub problems: Vec<Problem>,
 }
@@ -56,7 +56,7 @@ pub(crate) struct Run {
     pub denied: Vec<String>,
     pub message: Option<String>,
     pub project: String,
-    /// Its worktree, while there is one.
+    /// The path of the run's worktree, for as long as that exists.
     pub checkout: Option<String>,
     pub attempts: usize,
 }

@@ -14,7 +14,7 @@ words! {
 }
 
 impl Agent {
-    /// In order of preference.
+    /// Every agent, in order of preference.
     pub(crate) const ALL: [Agent; 2] = [Agent::ClaudeCode, Agent::Codex];
 
     /// The file in which this agent looks for a skill.
@@ -34,7 +34,7 @@ impl Agent {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Schedule {
     pub root: Option<String>,
-    /// `None` when none was found and a folder could not be listed.
+    /// The commands, or `None` if none was found and a folder could not be listed.
     pub commands: Option<Vec<Command>>,
     #[serde(default)]
     pub unreadable: Vec<Unreadable>,
@@ -49,21 +49,21 @@ impl Schedule {
         self.commands.as_deref().unwrap_or_default()
     }
 
-    /// The fault in the file that would schedule this command, if there is one.
+    /// Returns the error in the file that would define this command, if there is one.
     pub(crate) fn unreadable_for(&self, command: &str) -> Option<&Unreadable> {
         self.unreadable.iter().find(|unreadable| unreadable.skill == skill_of(command))
     }
 }
 
-/// The skill in a command's name: `triage`, of `triage quick`.
+/// Returns the skill part of a command's name: `triage` for `triage quick`.
 pub(crate) fn skill_of(command: &str) -> &str {
     command.split(' ').next().unwrap_or(command)
 }
 
-/// One row of one schedule.
+/// A schedulable command, defined by one row of a skill's or automation's schedule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Command {
-    /// The skill, then the row's word if it has one.
+    /// The skill's name, followed by the row's `word` if it has one.
     pub name: String,
     pub skill: String,
     pub description: Option<String>,
@@ -85,7 +85,7 @@ pub(crate) struct Command {
     pub able_agents: Vec<Agent>,
     pub home_agent: Agent,
     pub prompt: String,
-    /// An automation's text. A skill has none: its agent reads it from the checkout.
+    /// An automation's prompt text. A skill has none, because the agent reads it from the checkout.
     pub text: Option<String>,
     pub editable: bool,
 }
@@ -96,7 +96,7 @@ impl Command {
         self.text.is_none()
     }
 
-    /// A stand-in for a name that runs are counted under, though nothing schedules it.
+    /// Makes a placeholder command, for runs that are recorded under a name that is in no schedule.
     pub(crate) fn unscheduled(name: &str) -> Command {
         #[rustfmt::skip]
         let command = Command {
@@ -114,7 +114,7 @@ impl Command {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Unreadable {
     pub skill: String,
-    /// It is an automation, kept on this machine.
+    /// Whether the file is an automation, kept on this machine, and not a skill.
     pub own: bool,
     pub file: String,
     pub code: Code,

@@ -8,7 +8,7 @@ use crate::base::text::{nearest, quote};
 use lexopt::Arg;
 use std::{ffi::OsString, fmt::Display, str::FromStr};
 
-/// The flags and operands that a tool was given. Of a repeated flag, the last counts.
+/// The flags and operands that a tool was given. If a flag is repeated, its last value is used.
 #[derive(Debug, Default)]
 pub struct Args {
     flags: Vec<(&'static str, OsString)>,
@@ -44,7 +44,7 @@ impl Args {
             Operands::None => 0,
             Operands::Path => 1,
             Operands::Name => 2,
-            // A time may be a date, an hour and an offset.
+            // A verb may be followed by a time in three words: a date, a time of day and an offset.
             Operands::Verb(_) => 4,
         };
         match args.operands.get(most) {
@@ -99,14 +99,14 @@ impl Args {
         items.map(|item| parsed(flag, item.trim(), str::parse)).collect()
     }
 
-    /// The flag's TIME: a moment, or a span back from now.
+    /// Parses the flag's value as a time, or as a span that counts back from now.
     pub fn time(&self, flag: &Flag) -> Result<Option<Time>> {
         let Some(text) = self.text(flag)? else { return Ok(None) };
         let now = Time::now()?;
         parsed(flag, &text, |text| Time::or_ago(text, now)).map(Some)
     }
 
-    /// Refuses more than one of `flags`.
+    /// Returns a usage error if more than one of `flags` was given.
     pub fn at_most_one(&self, flags: &[Flag]) -> Result<()> {
         let mut given = flags.iter().filter(|flag| self.has(flag));
         match (given.next(), given.next()) {
@@ -117,7 +117,7 @@ impl Args {
         }
     }
 
-    /// Refuses `flag` without `other`.
+    /// Returns a usage error if `flag` was given without `other`.
     pub fn needs(&self, flag: &Flag, other: &Flag) -> Result<()> {
         if self.has(flag) && !self.has(other) {
             return Err(Error::usage(format!("--{} needs --{}", flag.long, other.long)));
@@ -130,17 +130,18 @@ impl Args {
         self.given(flag).last().map(Into::into)
     }
 
-    /// The operands as one name: `triage quick`, quoted or not.
+    /// Joins the operands into one name, so that `triage quick` works with or without quotes.
     pub fn name(&self) -> Option<String> {
         let words: Vec<_> = self.operands.iter().map(|word| word.to_string_lossy()).collect();
         (!words.is_empty()).then(|| words.join(" "))
     }
 
-    /// The first operand, which must be one of `verbs`, and the rest as one argument.
+    /// Returns the first operand, which must be one of `verbs`, and the other operands joined into
+    /// one argument.
     pub fn verb(&self, verbs: &[&'static str]) -> Result<(&'static str, Option<String>)> {
         let line = self
             .name()
-            .ok_or_else(|| Error::usage(format!("it needs a verb: {}", verbs.join(", "))))?;
+            .ok_or_else(|| Error::usage(format!("a verb is required: {}", verbs.join(", "))))?;
         let (typed, rest) =
             line.split_once(' ').map_or((&*line, None), |(verb, rest)| (verb, Some(rest.into())));
         let nearest = || nearest(typed, verbs.iter().copied()).unwrap_or_default();

@@ -6,7 +6,8 @@ fn spellings(flag: &Flag) -> impl Iterator<Item = String> {
     flag.short.map(|letter| format!("-{letter}")).into_iter().chain([format!("--{}", flag.long)])
 }
 
-/// The help's first clause, without what a shell would need quoted.
+/// Returns the first clause of a flag's help, without the characters that a shell would need
+/// quoted.
 fn summary(help: &str) -> String {
     let end = [". ", "; ", ": ", " ("].iter().filter_map(|stop| help.find(stop)).min();
     let clause = help[..end.unwrap_or(help.len())].trim_end_matches('.');

@@ -4,24 +4,25 @@ use super::grid::{Cell, Grid, Tone};
 use super::{Lang, failure_marker};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
+use crate::report::documents::Documents;
 use crate::report::line::or_unknown;
 use crate::report::record::LooseRecord;
-use crate::report::sheet::Sheet;
 use crate::wire::assistant::Freshness;
 
-pub(super) fn sections<'a>(sheet: &Sheet<'a>, lang: Lang) -> Vec<Grid<'a>> {
-    let beats: Vec<_> = sheet.get("heartbeat").fields().filter_map(|beat| beat.record()).collect();
+pub(super) fn sections<'a>(documents: &Documents<'a>, lang: Lang) -> Vec<Grid<'a>> {
+    let beats: Vec<_> =
+        documents.get("heartbeat").fields().filter_map(|beat| beat.record()).collect();
     let mut grids = Vec::new();
     for beat in &beats {
         if beat.state.is("absent") {
             grids.push(not_running(beat, lang));
         }
         if !beat.has_no_directory() {
-            grids.push(block(beat, sheet, lang));
+            grids.push(block(beat, documents, lang));
         }
     }
     if beats.is_empty() || !beats.iter().all(LooseRecord::has_no_directory) {
-        grids.push(tasks(sheet, lang));
+        grids.push(tasks(documents, lang));
     }
     grids
 }
@@ -31,18 +32,20 @@ fn not_running<'a>(beat: &LooseRecord<'a>, lang: Lang) -> Grid<'a> {
         Lang::Zh => "助理未運行 (assistant not running)",
         Lang::En => "assistant not running",
     };
-    let place = beat.path.text().filter(|_| !beat.has_no_directory());
+    let place = if beat.has_no_directory() { None } else { beat.path.text() };
     let mut grid = Grid::plain();
     let tone = if beat.has_no_directory() { Tone::Quiet } else { Tone::Bad };
     grid.push(vec![Cell::new(words).toned(tone)]);
-    let reason = [place, beat.trouble()].into_iter().flatten().collect::<Vec<_>>().join(": ");
+    let reason =
+        [place, beat.problem_message()].into_iter().flatten().collect::<Vec<_>>().join(": ");
     grid.note([Some(reason.into())]);
     grid
 }
 
-pub(super) fn freshness<'a>(pulse: &LooseRecord<'a>, lang: Lang) -> Cell<'a> {
-    let Some(state) = pulse.state.text().and_then(|state| state.parse::<Freshness>().ok()) else {
-        return Cell::new(pulse.state.text().unwrap_or("?".into()));
+pub(super) fn freshness<'a>(heartbeat: &LooseRecord<'a>, lang: Lang) -> Cell<'a> {
+    let Some(state) = heartbeat.state.text().and_then(|state| state.parse::<Freshness>().ok())
+    else {
+        return Cell::new(heartbeat.state.text().unwrap_or("?".into()));
     };
     let (word, tone) = match state {
         Freshness::Fresh => ("新鮮", Tone::Good),
@@ -53,33 +56,35 @@ pub(super) fn freshness<'a>(pulse: &LooseRecord<'a>, lang: Lang) -> Cell<'a> {
         .toned(tone)
 }
 
-/// When the pulse last beat, and how long ago that is.
-pub(super) fn last_beat(pulse: &LooseRecord<'_>) -> Option<String> {
-    let written = pulse.ts.text()?;
+/// Formats the time of the last heartbeat and how long ago it was.
+pub(super) fn last_beat(heartbeat: &LooseRecord<'_>) -> Option<String> {
+    let written = heartbeat.ts.text()?;
     let time = written.parse().ok().and_then(Time::from_epoch).map_or(written.into(), Time::local);
-    Some(match pulse.age.number().map(|age| age as i64) {
+    Some(match heartbeat.age.number().map(|age| age as i64) {
         Some(age) => format!("{time} ({} {})", roughly(age), if age < 0 { "ahead" } else { "ago" }),
         None => time,
     })
 }
 
-fn block<'a>(beat: &LooseRecord<'a>, sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+fn block<'a>(beat: &LooseRecord<'a>, documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
     let mut grid = Grid::plain();
     grid.push(vec![Cell::label("heartbeat"), freshness(beat, lang)]);
-    grid.note([beat.trouble().filter(|_| !beat.state.is("absent"))]);
+    if !beat.state.is("absent") {
+        grid.note([beat.problem_message()]);
+    }
     grid.push(vec![Cell::label("last beat"), last_beat(beat).map(Into::into).into()]);
     grid.push(vec![Cell::label("cli"), beat.cli.into()]);
     grid.push(vec![Cell::label("session"), beat.session.into()]);
-    grid.push(vec![Cell::label("tasks"), Cell::new(or_unknown(sheet.get("tasks").count()))]);
+    grid.push(vec![Cell::label("tasks"), Cell::new(or_unknown(documents.get("tasks").count()))]);
     if let Some(pid) = beat.pid.text() {
         grid.push(vec![Cell::label("pid"), Cell::new(format!("{pid} (a hint, never tested)"))]);
     }
     grid
 }
 
-fn tasks<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+fn tasks<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
     let mut grid = Grid::headed(&["state", "title", "next_run", "fail_count"]).clipping(&[1, 2]);
-    sheet.get("tasks").each(|task| {
+    documents.get("tasks").each(|task| {
         let fails = task.fail_count_text.text().or_else(|| task.fail_count.text());
         let title = task.title.text().or_else(|| task.name.text());
         grid.push(vec![
@@ -91,7 +96,9 @@ fn tasks<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
         ]);
         let file = task.file.text().filter(|file| !task.title.is(file));
         let place = file.map(|file| format!("{file}: ")).unwrap_or_default();
-        grid.note([task.trouble().map(|trouble| (place + &trouble).into())]);
+        grid.note([task
+            .problem_message()
+            .map(|problem_message| (place + &problem_message).into())]);
     });
     grid
 }

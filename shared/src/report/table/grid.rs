@@ -7,11 +7,12 @@ use crate::report::record::Field;
 use std::borrow::Cow;
 
 const GAP: usize = 2;
-/// A clipped column stays wide enough to tell its rows apart.
+/// The narrowest that a column is clipped to, so that its rows can still be told apart.
 const NARROWEST: usize = 12;
-/// Enough for a time with its offset.
+/// The width down to which the widest column is clipped first. It fits a time with its offset.
 const ROOMY: usize = 26;
-/// A longer cell pushes its own row out, instead of padding all the others.
+/// The widest that a column grows. A longer cell shifts the rest of its own row instead of padding
+/// every other row.
 const WIDEST: usize = 200;
 const NOTE_INDENT: usize = 4;
 
@@ -43,7 +44,7 @@ impl Tone {
     }
 }
 
-/// Text that is safe to print.
+/// A table cell, whose text has been escaped so that it is safe to print.
 #[derive(Debug)]
 pub(super) struct Cell<'a> {
     text: Cow<'a, str>,
@@ -62,7 +63,7 @@ impl<'a> Cell<'a> {
         Cell::new(text).toned(Tone::Heading)
     }
 
-    /// A state, a result or an outcome, coloured by what it means.
+    /// Makes a cell for a state, result or outcome, coloured by its meaning.
     pub(super) fn state(word: Field<'a>) -> Cell<'a> {
         let cell = Cell::from(word);
         let tone = match &*cell.text {
@@ -118,14 +119,14 @@ impl<'a> Grid<'a> {
         grid
     }
 
-    /// Names the columns that give way on a narrow terminal: the widest while any is roomy, then
-    /// each in this order.
+    /// Sets the columns that may be clipped on a narrow terminal. While any of them is wider than
+    /// [`ROOMY`], the widest is clipped. After that they are clipped in the order given.
     pub(super) fn clipping(self, clipped: &'static [usize]) -> Grid<'a> {
         Grid { clipped, ..self }
     }
 
     /// Gives the notes a heading.
-    pub(super) fn noting(mut self, heading: &str) -> Grid<'a> {
+    pub(super) fn with_note_heading(mut self, heading: &str) -> Grid<'a> {
         self.note([Some(heading.into())]);
         self
     }
@@ -135,7 +136,7 @@ impl<'a> Grid<'a> {
         self.rows.push(Row { cells, note: String::new() });
     }
 
-    /// Gives the last row a note, of those parts that there are.
+    /// Sets the last row's note by joining the parts that are present and not empty.
     pub(super) fn note<'b>(&mut self, parts: impl IntoIterator<Item = Option<Cow<'b, str>>>) {
         let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
         if let Some(row) = self.rows.last_mut() {
@@ -173,7 +174,8 @@ impl<'a> Grid<'a> {
         let mut out = String::new();
         for (index, row) in self.rows.iter().enumerate() {
             let tone = if self.headed && index == 0 { Tone::Heading } else { Tone::Plain };
-            // The cursor's column, and where the next cell should start.
+            // `at` is the cursor's column, and `next` is the column where the next cell should
+            // start.
             let (mut at, mut next) = (0, 0);
             let mut put = |text: &str, tone: Tone, next: usize, at: &mut usize| {
                 let start = if next == 0 { 0 } else { next.max(*at + GAP) };
@@ -191,7 +193,8 @@ impl<'a> Grid<'a> {
                 );
                 next += room + GAP;
             }
-            // In a block of labels and values, a note follows its value closely.
+            // A grid without headings lists labels and values, so its notes are not aligned in a
+            // column.
             let next = if self.headed { next } else { at + GAP };
             match style.width.filter(|screen| next.max(at + GAP) + width(&row.note) > *screen) {
                 _ if row.note.is_empty() => {}

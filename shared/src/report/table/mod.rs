@@ -1,12 +1,12 @@
-//! The report as a table: a section for each kind of record that there is something to say about.
+//! Renders the report as a table, with a section for each kind of record in the input.
 
 mod assistant;
 mod grid;
 mod scheduler;
 
+use super::documents::Documents;
 use super::line::or_unknown;
 use super::record::LooseRecord;
-use super::sheet::Sheet;
 use super::summary::{self, Daemon};
 use crate::wire::words;
 use grid::{Cell, Grid, Tone};
@@ -22,31 +22,32 @@ words! {
 pub(super) struct Style {
     pub lang: Lang,
     pub colour: bool,
-    /// The terminal's, if there is one to fit.
+    /// The terminal's width, or `None` if the output is not a terminal.
     pub width: Option<usize>,
 }
 
-pub(super) fn render(sheet: &Sheet<'_>, style: Style) -> String {
-    let mut grids = assistant::sections(sheet, style.lang);
+pub(super) fn render(documents: &Documents<'_>, style: Style) -> String {
+    let mut grids = assistant::sections(documents, style.lang);
     let mut rest = vec![
-        counts(sheet),
-        sessions(sheet),
-        scheduler::commands(sheet),
-        scheduler::decisions(sheet, style.lang),
-        scheduler::ahead(sheet),
-        scheduler::runs(sheet),
-        scheduler::unreadable(sheet),
-        problems(sheet),
+        counts(documents),
+        sessions(documents),
+        scheduler::commands(documents),
+        scheduler::decisions(documents, style.lang),
+        scheduler::ahead(documents),
+        scheduler::runs(documents),
+        scheduler::unreadable(documents),
+        problems(documents),
     ];
     let alone = grids.iter().chain(&rest).all(Grid::is_empty);
-    grids.push(scheduler::clock(sheet, style.lang, alone));
+    grids.push(scheduler::clock(documents, style.lang, alone));
     grids.append(&mut rest);
     let sections: Vec<_> =
         grids.iter().filter(|grid| !grid.is_empty()).map(|grid| grid.render(style)).collect();
     sections.join("\n")
 }
 
-/// `已連續失敗 N 次`, for a record that is failing.
+/// Returns the cell `已連續失敗 N 次` (failed N times in a row), or an empty cell if the record is not
+/// failing.
 fn failure_marker<'a>(record: &LooseRecord<'_>, lang: Lang) -> Cell<'a> {
     let marker = record.failures().map(|count| match lang {
         Lang::Zh => format!("已連續失敗 {count} 次"),
@@ -56,8 +57,8 @@ fn failure_marker<'a>(record: &LooseRecord<'_>, lang: Lang) -> Cell<'a> {
     Cell::new(marker.unwrap_or_default()).toned(Tone::Bad)
 }
 
-/// The counts that no other section shows, the unknown ones above all.
-fn counts<'a>(sheet: &'a Sheet<'a>) -> Grid<'a> {
+/// Builds the section of counts that no other section shows, including those that are unknown.
+fn counts<'a>(documents: &'a Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::plain();
     let mut add = |key: &'a str, value: String| {
         let tone = if value == "?" || value == Daemon::Down.to_string() {
@@ -67,36 +68,40 @@ fn counts<'a>(sheet: &'a Sheet<'a>) -> Grid<'a> {
         };
         grid.push(vec![Cell::label(key), Cell::new(value).toned(tone)]);
     };
-    if sheet.get("daemon").is_supplied() {
-        add("daemon", or_unknown(summary::daemon(sheet)));
+    if documents.get("daemon").is_supplied() {
+        add("daemon", or_unknown(summary::daemon(documents)));
     }
     let unlisted = |key| {
-        sheet.get(key).fields().any(|value| !value.text().is_some_and(|text| text.starts_with('[')))
+        documents
+            .get(key)
+            .fields()
+            .any(|value| !value.text().is_some_and(|text| text.starts_with('[')))
     };
-    if unlisted("tasks") && sheet.get("heartbeat").fields().all(|beat| beat.record().is_none()) {
-        add("tasks", or_unknown(sheet.get("tasks").count()));
+    if unlisted("tasks") && documents.get("heartbeat").fields().all(|beat| beat.record().is_none())
+    {
+        add("tasks", or_unknown(documents.get("tasks").count()));
     }
     for key in ["sessions", "runs", "heartbeat", "scheduler"] {
-        let values = sheet.get(key);
+        let values = documents.get(key);
         if values.has_null() || (unlisted(key) && values.count().is_some()) {
             add(key, or_unknown(values.count()));
         }
     }
-    if let Some(agents) = sheet.get("agents").count() {
+    if let Some(agents) = documents.get("agents").count() {
         add("agents", agents.to_string());
     }
-    if sheet.lacks_commands() {
+    if documents.lacks_commands() {
         add("commands", "?".into());
     }
-    for (key, values) in sheet.others() {
+    for (key, values) in documents.others() {
         add(key, or_unknown(values.count()));
     }
     grid
 }
 
-fn sessions<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+fn sessions<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::headed(&["state", "session", "id", "folder"]).clipping(&[3, 1]);
-    sheet.get("sessions").each(|session| {
+    documents.get("sessions").each(|session| {
         let unverified = session.verified.is("false").then_some("unverified".into());
         grid.push(vec![
             Cell::state(session.state),
@@ -109,12 +114,12 @@ fn sessions<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
     grid
 }
 
-fn problems<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+fn problems<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::headed(&["problem"]);
-    sheet.get("problems").each(|problem| {
+    documents.get("problems").each(|problem| {
         grid.push(vec![Cell::from(problem.code).toned(Tone::Warn)]);
         let place = problem.path.text().map(|path| format!("{path}: ")).unwrap_or_default();
-        grid.note([Some((place + &problem.said()).into())]);
+        grid.note([Some((place + &problem.message_text()).into())]);
     });
     grid
 }

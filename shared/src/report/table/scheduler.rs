@@ -5,34 +5,34 @@ use super::grid::{Cell, Grid, Tone};
 use super::{Lang, failure_marker};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
+use crate::report::documents::Documents;
 use crate::report::record::{Field, LooseRecord};
-use crate::report::sheet::Sheet;
 use std::borrow::Cow;
 
 fn prefixed<'a>(prefix: &str, text: Option<Cow<'_, str>>) -> Option<Cow<'a, str>> {
     text.map(|text| format!("{prefix}{text}").into())
 }
 
-/// The tick's pulse, and the pause. That no tick has ever run matters only once a command is on,
-/// or when it is all that was asked.
-pub(super) fn clock<'a>(sheet: &Sheet<'a>, lang: Lang, alone: bool) -> Grid<'a> {
+/// Builds the section for the tick's heartbeat and the pause. If no tick has ever run, it says so
+/// only when a command is on or when the report has no other section (`alone`).
+pub(super) fn clock<'a>(documents: &Documents<'a>, lang: Lang, alone: bool) -> Grid<'a> {
     let mut matters = alone;
-    sheet.get("decisions").each(|decision| matters |= decision.on.is("true"));
+    documents.get("decisions").each(|decision| matters |= decision.on.is("true"));
     let mut grid = Grid::plain();
-    for pulse in sheet.get("scheduler").fields().filter_map(Field::record) {
-        if pulse.has_no_directory() && !matters {
+    for heartbeat in documents.get("scheduler").fields().filter_map(Field::record) {
+        if heartbeat.has_no_directory() && !matters {
             continue;
         }
-        grid.push(vec![Cell::label("scheduler"), freshness(&pulse, lang)]);
-        let never = pulse
+        grid.push(vec![Cell::label("scheduler"), freshness(&heartbeat, lang)]);
+        let never = heartbeat
             .has_no_directory()
             .then_some("no tick has run: one comes within a minute of `jsc-tick --install`".into());
         grid.note([
-            prefixed("last tick ", last_beat(&pulse).map(Into::into)),
-            never.or_else(|| pulse.trouble()),
+            prefixed("last tick ", last_beat(&heartbeat).map(Into::into)),
+            never.or_else(|| heartbeat.problem_message()),
         ]);
     }
-    for pause in sheet.get("pause").fields().filter_map(Field::record).take(1) {
+    for pause in documents.get("pause").fields().filter_map(Field::record).take(1) {
         let since = prefixed("since ", pause.since.local()).unwrap_or("since ?".into());
         grid.push(vec![Cell::label("paused"), Cell::new(since).toned(Tone::Warn)]);
         grid.note([
@@ -42,9 +42,10 @@ pub(super) fn clock<'a>(sheet: &Sheet<'a>, lang: Lang, alone: bool) -> Grid<'a> 
     grid
 }
 
-pub(super) fn commands<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["command", "pace", "cap", "agent"]).noting("waits for");
-    sheet.get("commands").each(|command| {
+pub(super) fn commands<'a>(documents: &Documents<'a>) -> Grid<'a> {
+    let mut grid =
+        Grid::headed(&["command", "pace", "cap", "agent"]).with_note_heading("waits for");
+    documents.get("commands").each(|command| {
         let zone = prefixed(" ", command.timezone.text()).unwrap_or_default();
         let pace = prefixed("every ", command.every.text())
             .or_else(|| command.cron.text().map(|cron| cron + zone))
@@ -66,9 +67,9 @@ pub(super) fn commands<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
     grid
 }
 
-pub(super) fn decisions<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
+pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
     let mut grid = Grid::headed(&["command", "switch", "pace", "last", "now"]).clipping(&[0]);
-    sheet.get("decisions").each(|decision| {
+    documents.get("decisions").each(|decision| {
         let switch = match decision.on.text().as_deref() {
             Some("true") => "on",
             Some("false") => "off",
@@ -83,17 +84,19 @@ pub(super) fn decisions<'a>(sheet: &Sheet<'a>, lang: Lang) -> Grid<'a> {
             failure_marker(decision, lang),
         ]);
         let message = decision.message.text();
-        let unsaid =
-            |text: &Cow<'_, str>| !message.as_ref().is_some_and(|said| said.contains(&**text));
-        let failed = decision.failed_check().filter(|_| !decision.outcome.is("check-failed"));
+        let not_in_message = |text: &Cow<'_, str>| {
+            !message.as_ref().is_some_and(|message| message.contains(&**text))
+        };
+        let failed =
+            if decision.outcome.is("check-failed") { None } else { decision.failed_check() };
         grid.note([
             decision
                 .code
                 .text()
                 .map(|code| code + prefixed(": ", message.clone()).unwrap_or_default())
                 .or(message.clone()),
-            prefixed("next ", decision.next.local().filter(unsaid)),
-            prefixed("run ", decision.run.text().filter(unsaid)),
+            prefixed("next ", decision.next.local().filter(not_in_message)),
+            prefixed("run ", decision.run.text().filter(not_in_message)),
             prefixed("waits for: ", decision.waits_for.text()),
             failed.as_ref().map(check_failure),
         ]);
@@ -107,13 +110,13 @@ fn check_failure<'a>(check: &LooseRecord<'_>) -> Cow<'a, str> {
         .time()
         .zip(Time::now().ok())
         .map(|(at, now)| format!(" {} ago", roughly(now.since(at))));
-    format!("check-failed{}: {}", age.unwrap_or_default(), check.said()).into()
+    format!("check-failed{}: {}", age.unwrap_or_default(), check.message_text()).into()
 }
 
-/// Coming start times, soonest first.
-pub(super) fn ahead<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+/// Builds the section of upcoming start times, soonest first.
+pub(super) fn ahead<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut starts = Vec::new();
-    sheet.get("decisions").each(|decision| {
+    documents.get("decisions").each(|decision| {
         starts.extend(decision.ahead.items().into_iter().map(|at| (at, decision.label())));
     });
     starts.sort_by_cached_key(|(at, _)| at.time());
@@ -124,9 +127,9 @@ pub(super) fn ahead<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
     grid
 }
 
-pub(super) fn runs<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+pub(super) fn runs<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::headed(&["run", "command", "state", "started", "took"]).clipping(&[1]);
-    sheet.get("runs").each(|run| {
+    documents.get("runs").each(|run| {
         let took = run
             .ended_at
             .time()
@@ -150,13 +153,13 @@ pub(super) fn runs<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
     grid
 }
 
-pub(super) fn unreadable<'a>(sheet: &Sheet<'a>) -> Grid<'a> {
+pub(super) fn unreadable<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::headed(&["unreadable", "code"]);
-    sheet.get("unreadable").each(|skill| {
+    documents.get("unreadable").each(|skill| {
         grid.push(vec![Cell::new(skill.label()).toned(Tone::Bad), skill.code.into()]);
         let line = prefixed(":", skill.line.text()).unwrap_or_default();
         let place = skill.file.text().map(|file| format!("{file}{line}: ")).unwrap_or_default();
-        grid.note([Some((place + &skill.said()).into())]);
+        grid.note([Some((place + &skill.message_text()).into())]);
     });
     grid
 }

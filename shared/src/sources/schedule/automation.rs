@@ -1,4 +1,5 @@
-//! Automations: a prompt and one row of schedule in a file of their own. Pure.
+//! Parses and renders automations. An automation is a file that holds a prompt and one schedule
+//! row.
 
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
@@ -11,7 +12,8 @@ use crate::wire::schedule::Command;
 const TEXT_MAX: usize = 32_000;
 const DESCRIPTION_MAX: usize = 150;
 
-/// An automation that is kept on this machine. Its text is in no checkout, so its command carries it.
+/// Parses an automation that is kept on this machine. Its text is not in any checkout, so the text
+/// is stored in the command.
 pub(crate) fn parse(
     file: &Decoded<'_>,
     place: &Place<'_>,
@@ -102,17 +104,19 @@ fn needs_quotes(when: &str) -> bool {
         || when.split('\n').any(|line| line.ends_with(' '))
 }
 
-/// A JSON string in which no reader can find a front matter's fence.
+/// Quotes `text` as a JSON string, escaping `---` so that no reader mistakes it for the end of the
+/// front matter.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace("---", "--\\u002d")
 }
 
-/// Whether the start of a file could be that of one that `jsc-add` wrote.
+/// Whether a file begins the way that the files written by `jsc-add` do.
 pub(super) fn looks_written(head: &[u8], name: &str) -> bool {
     head.starts_with(format!("---\nname: {name}\ndescription: \"").as_bytes())
 }
 
-/// Whether writing the file's values again gives the same bytes, the description's text aside.
+/// Whether rendering the file's values again would give the same bytes, ignoring the description's
+/// text.
 pub(super) fn is_as_written(bytes: &[u8], commands: &[Command]) -> bool {
     let ([command], Ok(file)) = (commands, str::from_utf8(bytes)) else { return false };
     let description = front_matter::find(file)

@@ -1,4 +1,4 @@
-//! Finds the front matter in a skill's text, and reads no more of a file than that takes.
+//! Finds the front matter in a skill's text, reading only as much of the file as that needs.
 
 use crate::base::input::{Limit, ReadError};
 use crate::base::text::{self, Encoding};
@@ -11,21 +11,25 @@ const BLANKS: [char; 2] = [' ', '\t'];
 
 #[derive(Debug)]
 pub(super) struct FrontMatter<'a> {
-    /// What stands between the two fences, with its line ends as they were.
+    /// The text between the two fences (the `---` lines), with its original line endings.
     pub yaml: &'a str,
     /// The number of `yaml`'s first line in the file.
     pub first_line: usize,
-    /// What follows the closing fence's line; `None` if there is no such fence.
+    /// The text after the closing fence's line, or `None` if the front matter is never closed.
     pub body: Option<&'a str>,
-    /// What about the fences only a forgiving reader accepts.
+    /// Describes anything about the fences that jsc accepts but the node scheduler does not.
     pub oddity: Option<&'static str>,
 }
 
-/// The front matter ends at the first later line that opens with three dashes, whatever follows.
+/// Finds the front matter. It ends at the next line that begins with three dashes, whatever else is
+/// on that line.
 pub(super) fn find(text: &str) -> Option<FrontMatter<'_>> {
     let opening = text.trim_start_matches([' ', '\t', '\r', '\n']);
     let above = &text[..text.len() - opening.len()];
-    let after_dashes = opening.strip_prefix("---").filter(|_| !above.ends_with(BLANKS))?;
+    if above.ends_with(BLANKS) {
+        return None;
+    }
+    let after_dashes = opening.strip_prefix("---")?;
     let line_end = after_dashes.trim_start_matches(BLANKS);
     let inside = after_line_end(line_end)?;
     let starts_line = |at: &usize| inside[..*at].ends_with(['\n', '\r']);
@@ -64,7 +68,7 @@ pub(super) fn odd_encoding(encoding: Encoding) -> Option<&'static str> {
     }
 }
 
-/// The start of a file, through its front matter if it has one.
+/// Reads the start of a file, far enough to include all of its front matter if it has any.
 pub(super) fn read_head(mut file: impl Read) -> Result<Vec<u8>, ReadError> {
     let mut head = Vec::new();
     let mut step = 1024;
@@ -84,7 +88,8 @@ pub(super) fn read_head(mut file: impl Read) -> Result<Vec<u8>, ReadError> {
 fn is_enough(head: &str) -> bool {
     match find(head) {
         Some(front) => front.body.is_some(),
-        // Only blanks and dashes so far: a fence may yet come of it.
+        // If there are only blanks and dashes so far, they may still turn out to be an opening
+        // fence.
         None => !matches!(head.trim(), "" | "-" | "--" | "---"),
     }
 }

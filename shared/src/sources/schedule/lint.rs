@@ -1,9 +1,10 @@
-//! Checks that are read as written, and would still spend money by mistake.
+//! Warns about checks that are valid but would start runs, and so spend money, by mistake.
 
 use crate::wire::problem::{Code, Problem};
 use crate::wire::schedule::Command;
 
-/// Our sources, which print a document whatever they find, and the flags with which they do not.
+/// The jsc tools that always print something, each with the flags that make it print only on a
+/// match.
 const SOURCES: [(&str, &[&str]); 6] = [
     ("jsc-heartbeat", &["--stale", "--quiet", "-q"]),
     ("jsc-tasks", &["--failing", "--overdue", "--broken", "--state", "--kind", "--since"]),

@@ -21,12 +21,12 @@ use std::path::Path;
 pub(crate) const SKILL_FILE: &str = "SKILL.md";
 pub(crate) const AUTOMATIONS_DIR: &str = ".scheduler/automations";
 
-/// Which schedule to read, and what to say about it.
+/// Which schedule to read, and what to print about it.
 #[derive(Debug, Default)]
 pub struct Query {
-    /// A project, or one skill, in place of the project around the current folder.
+    /// The project or single skill to read instead of the current project.
     pub input: Option<Input>,
-    /// The name of the one skill.
+    /// The name to give a single skill.
     pub name: Option<String>,
     /// Refuse what the node scheduler would not read.
     pub portable: bool,
@@ -54,8 +54,10 @@ impl Query {
             }
             let Some(command) = counted_under(prompt, schedule.commands()).cloned() else {
                 let named = text::trim(prompt).trim_start_matches('/').split(text::is_blank).next();
-                let doubts = schedule.unreadable.iter().filter(|u| Some(&*u.skill) == named);
-                doubts.filter(|_| !self.strict).for_each(output::warn);
+                if !self.strict {
+                    let errors = schedule.unreadable.iter().filter(|u| Some(&*u.skill) == named);
+                    errors.for_each(output::warn);
+                }
                 return Ok(exit);
             };
             schedule.commands = Some(vec![command]);
@@ -79,12 +81,12 @@ impl Query {
     }
 }
 
-/// A project's schedule.
+/// Reads a project's schedule.
 pub(crate) fn read_schedule(root: &Path) -> Schedule {
     project::read(root, Dialect::Ours)
 }
 
-/// The command of that name, or an error that says why there is none.
+/// Returns the command with this name, or an error that says why there is none.
 pub(crate) fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Command> {
     let name = name.trim_start_matches('/');
     schedule.commands().iter().find(|command| command.name == name).ok_or_else(|| {
@@ -94,18 +96,19 @@ pub(crate) fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Comman
         Error::input(match (unreadable, nearest) {
             (Some(unreadable), _) => format!("{} cannot be read: {unreadable}", quote(name)),
             (_, Some(nearest)) => {
-                format!("{} is no command in {place}; the nearest is `{nearest}`", quote(name))
+                format!("{} is not a command in {place}; the nearest is `{nearest}`", quote(name))
             }
             _ => format!(
-                "{} is no command: {place} schedules nothing (jsc-add writes a command)",
+                "{} is not a command: {place} schedules nothing (jsc-add writes a command)",
                 quote(name)
             ),
         })
     })
 }
 
-/// The command that a run with this prompt counts as. With a slash it names a skill's command,
-/// wholly or by its first word; without one, it is exactly an automation's name.
+/// Returns the command that a run with this prompt counts as. A prompt that starts with a slash
+/// names a skill's command, either in full or by its first word. Any other prompt must be exactly
+/// an automation's name.
 pub(crate) fn counted_under<'a>(prompt: &str, commands: &'a [Command]) -> Option<&'a Command> {
     let find = |name: &str, own: bool| {
         commands.iter().find(|command| command.name == name && command.text.is_some() == own)
@@ -119,13 +122,14 @@ pub(crate) fn counted_under<'a>(prompt: &str, commands: &'a [Command]) -> Option
     }
 }
 
-/// Lower-case letters, digits and dashes, not starting with a dash.
+/// Whether `name` consists of lower-case letters, digits and dashes, and does not start with a
+/// dash.
 pub(crate) fn is_name(name: &str) -> bool {
     let plain = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
     !name.is_empty() && !name.starts_with('-') && name.bytes().all(plain)
 }
 
-/// Why a schedule is refused, and where in its file.
+/// An error that makes a schedule unreadable, with its position in the file.
 #[derive(Debug)]
 pub(crate) struct Fault {
     pub code: Code,

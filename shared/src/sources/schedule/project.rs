@@ -17,21 +17,21 @@ use std::path::Path;
 
 const NAME_RULE: &str = "use lower-case letters, digits and dashes";
 
-/// Skills in name order, then automations in the order of their files' names.
+/// Reads a project's skills in name order, and then its automations in file name order.
 pub(crate) fn read(root: &Path, dialect: Dialect) -> Schedule {
     let project = Project { root, dialect };
     let mut found = Found::default();
     let folders: Vec<(&str, Folder)> = (Agent::ALL.map(Agent::skills_dir).into_iter())
         .filter_map(|dir| Some((dir, project.list(dir, &mut found)?)))
         .collect();
-    let mut holders: BTreeMap<&OsStr, Vec<&(&str, Folder)>> = BTreeMap::new();
+    let mut folders_by_skill: BTreeMap<&OsStr, Vec<&(&str, Folder)>> = BTreeMap::new();
     for folder in &folders {
         for entry in &folder.1.entries {
-            holders.entry(&entry.name).or_default().push(folder);
+            folders_by_skill.entry(&entry.name).or_default().push(folder);
         }
     }
-    let holders: Vec<_> = holders.into_iter().collect();
-    let batches = parallel::batches(&holders, |batch| {
+    let folders_by_skill: Vec<_> = folders_by_skill.into_iter().collect();
+    let batches = parallel::batches(&folders_by_skill, |batch| {
         let mut found = Found::default();
         batch.iter().for_each(|(name, folders)| project.add_skill(name, folders, &mut found));
         found
@@ -52,7 +52,7 @@ pub(crate) fn read(root: &Path, dialect: Dialect) -> Schedule {
     found.into_schedule(Some(show(root)))
 }
 
-/// The schedule of one file, which is an automation only if its path says so.
+/// Reads the schedule of one file. It is treated as a skill unless it is in the automations folder.
 pub(super) fn read_one(input: &Input, name: Option<&str>, dialect: Dialect) -> Result<Schedule> {
     let path = input.name();
     let file = Path::new(&path);
@@ -76,7 +76,7 @@ pub(super) fn read_one(input: &Input, name: Option<&str>, dialect: Dialect) -> R
     } else {
         let head = front_matter::read_head(&opened);
         if let (Input::Stdin, Ok(_)) = (input, &head) {
-            // Spare the writer a broken pipe.
+            // Read the remaining input, so that the writer does not get a broken pipe.
             let _ = std::io::copy(
                 &mut std::io::Read::take(&opened, SMALL_FILE.0 as u64),
                 &mut std::io::sink(),
@@ -110,7 +110,7 @@ impl Found {
     }
 
     fn into_schedule(mut self, root: Option<String>) -> Schedule {
-        // One folder is often a link to the other, and its faults are the same faults.
+        // One skills folder is often a link to the other, which would report each error twice.
         self.rest
             .unreadable
             .dedup_by(|a, b| (&a.skill, a.own, &a.message) == (&b.skill, b.own, &b.message));
@@ -146,7 +146,8 @@ impl Project<'_> {
         None
     }
 
-    /// A skill in two folders is read once, from the first that holds its file.
+    /// Reads one skill. If it is in both skills folders, it is read from the first that has its
+    /// file.
     fn add_skill(&self, name: &OsStr, folders: &[&(&str, Folder)], found: &mut Found) {
         let skill = name.to_string_lossy();
         let below = Path::new(name).join(SKILL_FILE);
@@ -168,10 +169,11 @@ impl Project<'_> {
         }
     }
 
-    /// Names what stands where a SKILL.md was expected, if it is a mistake.
+    /// Reports a missing SKILL.md if that looks like a mistake: a broken link, or a file name in
+    /// the wrong letter case.
     fn add_missing(&self, folder: &Path, place: &Place<'_>, found: &mut Found) {
         if is_link(&folder.join(SKILL_FILE)) || (is_link(folder) && !folder.exists()) {
-            let message = "it is a link that leads nowhere: mend or remove it";
+            let message = "it is a link that leads nowhere: fix or remove it";
             return found.add(place, Err(Fault::new(Code::Unreadable, message)));
         }
         let Ok(folder) = Folder::list(folder) else { return };
@@ -184,9 +186,10 @@ impl Project<'_> {
                 &format!("{}/{}", place.skill, entry.name.display()),
             );
             let head = folder.open(Path::new(&entry.name)).and_then(front_matter::read_head);
-            if tries(&skill_from(head, &place, self.dialect)) {
-                let message =
-                    format!("agents read only {SKILL_FILE}, in that case: rename the file");
+            if has_schedule(&skill_from(head, &place, self.dialect)) {
+                let message = format!(
+                    "agents read only {SKILL_FILE}, in exactly that letter case: rename the file"
+                );
                 found.add(&place, Err(Fault::new(Code::BadName, message)));
             }
         }
@@ -196,7 +199,8 @@ impl Project<'_> {
         let place = self.place(name, AUTOMATIONS_DIR, &format!("{name}.md"));
         let bytes = read_regular(&self.root.join(&place.file), SMALL_FILE);
         if clashes && is_name(name) && bytes.is_ok() {
-            // Runs and picks go by name, so the two could not be told apart.
+            // Runs and picks are stored by name, so the skill and the automation could not be told
+            // apart.
             found.commands.retain(|command| command.skill != name);
             found.rest.clashes.push(name.into());
             let message = "a skill has the same name, so neither runs: rename or remove this file, then switch on the one you want";
@@ -212,8 +216,8 @@ fn cannot_read(error: &ReadError) -> Fault {
     Fault::new(read_code(error), format!("it cannot be read: {error}"))
 }
 
-/// Whether a file at least tries to schedule something.
-fn tries(read: &std::result::Result<Scheduled, Fault>) -> bool {
+/// Whether a file has a schedule, valid or not.
+fn has_schedule(read: &std::result::Result<Scheduled, Fault>) -> bool {
     read.as_ref().map_or(true, |scheduled| !scheduled.commands.is_empty())
 }
 
@@ -224,7 +228,7 @@ fn skill_from(
 ) -> std::result::Result<Scheduled, Fault> {
     let head = head.map_err(|error| cannot_read(&error))?;
     let read = skill::parse(&text::decode(&head), place, dialect);
-    if !is_name(place.skill) && tries(&read) {
+    if !is_name(place.skill) && has_schedule(&read) {
         let message =
             format!("{} cannot be a command's name: {NAME_RULE}", text::quote(place.skill));
         return Err(Fault::new(Code::BadName, message));
@@ -234,7 +238,7 @@ fn skill_from(
     if !scheduled.commands.is_empty()
         && place.dir == Agent::ClaudeCode.skills_dir()
         && automation::looks_written(&head, place.skill)
-        && stands_alone(path)
+        && is_alone_in_folder(path)
         && let Ok(bytes) = read_regular(path, SMALL_FILE)
     {
         mark_editable(&mut scheduled, &bytes, path);
@@ -250,7 +254,7 @@ fn automation_from(
     if !is_name(place.skill) {
         return Err(Fault::new(
             Code::BadName,
-            format!("its name cannot be a command's: {NAME_RULE}"),
+            format!("the file's name cannot be a command's name: {NAME_RULE}"),
         ));
     }
     let bytes = bytes.map_err(|error| cannot_read(&error))?;
@@ -264,8 +268,8 @@ fn mark_editable(scheduled: &mut Scheduled, bytes: &[u8], path: &Path) {
     scheduled.commands.iter_mut().for_each(|command| command.editable = editable);
 }
 
-/// Whether the file is the only thing in a folder that is no link.
-fn stands_alone(file: &Path) -> bool {
+/// Whether the file is a SKILL.md that is alone in its folder, and that folder is not a link.
+fn is_alone_in_folder(file: &Path) -> bool {
     let alone = |folder: &Path| folder.read_dir().is_ok_and(|entries| entries.take(2).count() == 1);
     file.ends_with(SKILL_FILE)
         && file.parent().is_some_and(|folder| !is_link(folder) && alone(folder))

@@ -1,5 +1,5 @@
-//! One row of a schedule. Its faults are looked for in the node scheduler's order, so that both
-//! name the same one.
+//! Parses one row of a schedule. Errors are checked in the same order as in the node scheduler, so
+//! that both programs report the same one.
 
 use super::skill::{Dialect, Place};
 use super::yaml::{Entry, Node};
@@ -27,7 +27,7 @@ impl<'a> Row<'a> {
         self.0.iter().find(|entry| entry.key == key)
     }
 
-    /// The key's value as `read` sees it, or what is wrong with it.
+    /// Parses the key's value with `read`, or returns `None` if the row lacks the key.
     fn get<T>(
         &self,
         key: &str,
@@ -44,7 +44,7 @@ impl<'a> Row<'a> {
             .map_err(|why| Fault::new(Code::BadValue, format!("{key}: {why}")).under(entry))
     }
 
-    /// The same, for a value that can only be wrong by not being `expected`.
+    /// Like [`Self::get`], but any error just says that the value is not `expected`.
     fn expect<T>(
         &self,
         key: &str,
@@ -57,17 +57,18 @@ impl<'a> Row<'a> {
     }
 
     fn needs_when(&self, key: &str) -> Result<(), Fault> {
-        let Some(entry) = self.entry(key).filter(|_| self.entry("when").is_none()) else {
+        let Some(entry) = self.entry(key) else { return Ok(()) };
+        if self.entry("when").is_some() {
             return Ok(());
-        };
+        }
         let message =
-            format!("{key} is about the check, and the row has none: add `when`, or remove {key}");
+            format!("{key} needs a check, and the row has none: add `when`, or remove {key}");
         Err(Fault::new(Code::NeedsWhen, message).under(entry))
     }
 
     fn check_keys(&self) -> Result<(), Fault> {
         let unknown = self.0.iter().filter(|entry| !KEYS.contains(&&*entry.key));
-        // JavaScript lists whole-number keys first.
+        // Report the same key as the node scheduler does. JavaScript lists integer keys first.
         let Some(entry) = unknown.min_by_key(|entry| digits(&entry.key).unwrap_or(u64::MAX)) else {
             return Ok(());
         };
@@ -113,7 +114,7 @@ pub(super) fn describe(node: &Node) -> String {
     }
 }
 
-fn filled(node: &Node) -> Option<&str> {
+fn non_blank(node: &Node) -> Option<&str> {
     node.text().map(trim).filter(|text| !text.is_empty())
 }
 
@@ -142,9 +143,9 @@ pub(super) fn parse(
         node.text().filter(|word| is_name(word))
     })?;
     let every = row.get("every", interval)?;
-    let when = row.expect("when", "a shell line (quote it)", filled)?;
+    let when = row.expect("when", "a shell line (quote it)", non_blank)?;
     let waits_for = row.expect("waits-for", "one line of text", |node| {
-        filled(node).filter(|text| !text.contains('\n'))
+        non_blank(node).filter(|text| !text.contains('\n'))
     })?;
     let cap = row.expect("agents", "a whole number from 1 to 99", cap)?;
     let agent: Option<Agent> =
@@ -161,8 +162,7 @@ pub(super) fn parse(
     })?;
     let timezone = row.get("timezone", |node| match node.text() {
         _ if cron.is_none() => {
-            Err("it says where `cron` is read, and the row has none: add `cron`, or remove it"
-                .into())
+            Err("the row has no `cron` for it to apply to: add `cron`, or remove `timezone`".into())
         }
         Some(name) if name == "local" || zone::named(name).is_some() => Ok(name),
         _ => Err(format!(

@@ -1,4 +1,4 @@
-//! The commands in one skill's text. Pure.
+//! Parses the commands in one skill's text.
 
 use super::front_matter::{self, FrontMatter};
 use super::yaml::{self, Entry, Node};
@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dialect {
     Ours,
-    /// Only what the node scheduler reads too.
+    /// Accept only what the node scheduler also reads.
     Portable,
 }
 
@@ -20,9 +20,9 @@ pub(crate) enum Dialect {
 #[derive(Debug)]
 pub(crate) struct Place<'a> {
     pub skill: &'a str,
-    /// As the document names it: from the root.
+    /// The file's path relative to the project's root, as commands show it.
     pub file: String,
-    /// As a problem names it: absolute.
+    /// The file's absolute path, as problems show it.
     pub path: String,
     pub dir: &'a str,
     pub dirs: Vec<&'a str>,
@@ -43,20 +43,28 @@ impl Place<'_> {
         if let Some(row) = row {
             message = format!("row {row}: {message}");
         }
-        let (skill, own, file) = (self.skill.into(), self.is_own(), self.file.clone());
-        Unreadable { skill, own, file, code, key, row, line, message }
+        Unreadable {
+            skill: self.skill.into(),
+            own: self.is_own(),
+            file: self.file.clone(),
+            code,
+            key,
+            row,
+            line,
+            message,
+        }
     }
 }
 
-/// What a file schedules, and what deserves a word although it was read.
+/// The commands that a file defines, and any warnings about it.
 #[derive(Debug, Default)]
 pub(crate) struct Scheduled {
     pub commands: Vec<Command>,
     pub problems: Vec<Problem>,
 }
 
-/// One row that cannot be read refuses them all. A file that does not try to schedule anything is
-/// never refused: agents read front matter more loosely than YAML does.
+/// Parses a skill's schedule. An error in one row makes the whole schedule unreadable. A file
+/// without a schedule is never an error, because agents accept front matter that is not valid YAML.
 pub(crate) fn parse(
     file: &Decoded<'_>,
     place: &Place<'_>,
@@ -95,13 +103,14 @@ pub(crate) fn parse(
     Ok(Scheduled { commands, problems })
 }
 
-/// The text after the front matter, as an agent is told it.
+/// Returns the text after the front matter, in the form in which an agent receives it.
 pub(super) fn body(file: &str) -> String {
     let body = front_matter::find(file).and_then(|front| front.body).unwrap_or(file);
     text::trim(&text::unix_lines(body).replace('\0', "")).into()
 }
 
-/// Most skills never mention a schedule, and need no YAML parser. A key can hide in escapes.
+/// Whether the YAML might have a `schedule` key. Most skills do not, and skip the YAML parser.
+/// Escapes count as a match, because they could spell the key.
 fn may_schedule(yaml: &str) -> bool {
     ["chedule", "CHEDULE", "\\x", "\\u", "\\U"]
         .iter()
@@ -110,7 +119,8 @@ fn may_schedule(yaml: &str) -> bool {
 
 type TopLevel = (Vec<Entry>, Option<Fault>);
 
-/// The front matter's entries, and the fault that was read around, if any.
+/// Parses the front matter's top-level entries. If the YAML is invalid only outside the schedule,
+/// the schedule is still parsed, and the error is returned with it.
 fn top_level(front: &FrontMatter<'_>) -> Result<Option<TopLevel>, Fault> {
     let source = text::unix_lines(front.yaml);
     let parsed = match front.body {
@@ -125,13 +135,15 @@ fn top_level(front: &FrontMatter<'_>) -> Result<Option<TopLevel>, Fault> {
         Ok(_) => return Ok(None),
         Err(fault) => fault,
     };
-    if !source.lines().any(|line| opens(line, "schedule")) {
+    if !source.lines().any(|line| starts_key(line, "schedule")) {
         return Ok(None);
     }
     if fault.code != Code::NotYaml {
         return Err(fault);
     }
-    let Node::Map(mut entries) = yaml::parse(&only(&source, "schedule"), front.first_line)? else {
+    let Node::Map(mut entries) =
+        yaml::parse(&keep_only_key(&source, "schedule"), front.first_line)?
+    else {
         return Err(fault);
     };
     entries.extend(loose_description(&source));
@@ -139,30 +151,32 @@ fn top_level(front: &FrontMatter<'_>) -> Result<Option<TopLevel>, Fault> {
 }
 
 /// Whether the line starts the top-level `key`, in any case, quoted or not.
-fn opens(line: &str, key: &str) -> bool {
+fn starts_key(line: &str, key: &str) -> bool {
     let written =
         line.split_once(':').map(|(written, _)| written.trim_end().trim_matches(['"', '\'']));
     written.is_some_and(|written| written.eq_ignore_ascii_case(key))
 }
 
-/// The source with every line outside the blocks of `key` emptied, so that lines keep their numbers.
-/// A block runs to the next top-level key: a stray line before that is its fault.
-fn only(source: &str, key: &str) -> String {
+/// Blanks every line outside the blocks of `key`, so that the remaining lines keep their numbers. A
+/// block extends to the next top-level key, so a stray line before that key is an error in the
+/// block.
+fn keep_only_key(source: &str, key: &str) -> String {
     let mut inside = false;
     let kept = source.lines().map(|line| {
         if line.starts_with(|c: char| c.is_alphanumeric() || "\"'_".contains(c))
             && line.contains(':')
         {
-            inside = opens(line, key);
+            inside = starts_key(line, key);
         }
         if inside { line } else { "" }
     });
     kept.collect::<Vec<_>>().join("\n")
 }
 
-/// The description of a front matter that is no YAML: parsed alone, else as its lines stand.
+/// Recovers the description from front matter that is not valid YAML. It is parsed on its own if
+/// possible, and otherwise taken as plain text.
 fn loose_description(source: &str) -> Option<Entry> {
-    let block = only(source, "description");
+    let block = keep_only_key(source, "description");
     if let Ok(Node::Map(mut entries)) = yaml::parse(&block, 1) {
         return entries.pop();
     }

@@ -1,7 +1,7 @@
-//! YAML 1.2 core, within limits, as a tree whose keys know their lines.
+//! Parses YAML 1.2 (core schema), within size limits, into a tree that records each key's line.
 //!
-//! The parser underneath scans by YAML 1.1's rules and has no limits of its own; this module
-//! makes up the differences that a schedule can show.
+//! The underlying parser follows YAML 1.1's scanning rules and has no limits of its own. This
+//! module adds the limits, and corrects the differences that can affect a schedule.
 
 mod respell;
 
@@ -15,9 +15,10 @@ use std::fmt;
 
 pub(super) const SIZE: Limit = Limit::kib(64);
 const ALIASES: usize = 100;
-/// Scanning is quadratic in the depth of `[` and `{`.
+/// The limit on nested `[` and `{`, because scanning time is quadratic in their depth.
 const OPEN_BRACKETS: usize = 1000;
-/// What aliases may expand to, at [`NODE_WEIGHT`] a value plus its text.
+/// The limit on the document's size with aliases expanded. Each value counts as [`NODE_WEIGHT`]
+/// bytes plus its text.
 const EXPANSION: Limit = Limit::mib(16);
 const NODE_WEIGHT: usize = 64;
 
@@ -29,7 +30,7 @@ pub(super) enum Node {
     Text(String),
     List(Vec<Node>),
     Map(Vec<Entry>),
-    /// It began with `!`, which YAML took for a tag and removed.
+    /// A value that began with `!`, which YAML read as a tag and removed.
     Tagged(Box<Node>),
 }
 
@@ -50,7 +51,8 @@ impl Node {
     }
 }
 
-/// A value as JavaScript's `String` spells it, which makes `[1h]` an interval.
+/// Formats a value as JavaScript's `String()` does. So `[1h]` is a valid interval, as it is for the
+/// node scheduler.
 impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -66,7 +68,7 @@ impl fmt::Display for Node {
     }
 }
 
-/// `yaml` has LF line ends, and starts on the file's line `first_line`.
+/// Parses `yaml`, which must have LF line endings and starts on line `first_line` of its file.
 pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
     check_limits(yaml)?;
     let masked = yaml.contains(needs_mask) && !yaml.contains(|c| unmask(c) != c);
@@ -74,7 +76,7 @@ pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
     if masked {
         source = source.chars().map(mask).collect();
     }
-    // A block scalar at the very end still ends in a newline.
+    // Add a final newline, so that a block scalar at the very end keeps its own.
     source.push('\n');
     let reader = Reader {
         source: &source,
@@ -104,7 +106,7 @@ fn not_yaml(cause: &str, fix: &str) -> Fault {
 
 fn fix_for(cause: &str, yaml: &str, at: usize) -> &'static str {
     let line = yaml.lines().nth(at).unwrap_or_default();
-    // The parser may notice only on the next line.
+    // The parser may report an error one line late, so look at the previous line too.
     let mut near = yaml.lines().take(at + 1).skip(at.saturating_sub(1));
     if cause.ends_with("limit exceeded") {
         "nest at most 128 levels, and put no alias inside an anchored value"
@@ -141,7 +143,8 @@ fn check_limits(yaml: &str) -> Result<(), Fault> {
     open.map(drop).ok_or_else(|| too_large(format_args!("{OPEN_BRACKETS} open brackets")))
 }
 
-/// Characters that the scanner would refuse or take for line ends travel through it in plane 16.
+/// Whether the scanner would refuse `c` or read it as a line ending. Such characters are moved to
+/// Unicode's private plane 16 before parsing, and moved back afterwards.
 fn needs_mask(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
@@ -150,7 +153,10 @@ fn needs_mask(c: char) -> bool {
 const PLANE_16: u32 = 0x10_0000;
 
 fn mask(c: char) -> char {
-    char::from_u32(PLANE_16 + c as u32).filter(|_| needs_mask(c)).unwrap_or(c)
+    if !needs_mask(c) {
+        return c;
+    }
+    char::from_u32(PLANE_16 + c as u32).unwrap_or(c)
 }
 
 fn unmask(c: char) -> char {
@@ -166,7 +172,7 @@ struct Reader<'a> {
     line_ends: Vec<usize>,
     first_line: usize,
     masked: bool,
-    /// Where in `source` the latest string that was lent from it ends.
+    /// The offset in `source` of the end of the last string that the parser borrowed from it.
     last_text: Cell<usize>,
     budget: Cell<usize>,
     fault: Cell<Option<Fault>>,
@@ -178,8 +184,8 @@ impl Reader<'_> {
         E::custom("refused")
     }
 
-    /// The source that follows `key:`, when the key was the last thing read.
-    fn ahead(&self) -> &str {
+    /// Returns the source after `key:`. It is valid only right after a key has been read.
+    fn after_key(&self) -> &str {
         let rest = self.source.get(self.last_text.get()..).unwrap_or_default();
         rest.trim_start_matches(['"', '\'', ':', ' ', '\t'])
     }
@@ -238,7 +244,7 @@ impl<'de> Visitor<'de> for &Reader<'de> {
         let start = text.as_ptr().addr().wrapping_sub(self.source.as_ptr().addr());
         let Some(before) = self.source.get(..start) else { return self.visit_str(text) };
         self.last_text.set(start + text.len());
-        // Unquoted, `015` and `1e999` are numbers, though the parser hands them over as text.
+        // Unquoted, `015` and `1e999` are numbers in YAML 1.2, but the parser returns them as text.
         let plain = !before.ends_with(['"', '\'']) && !before.trim_end().ends_with("!!str");
         match text.parse() {
             Ok(number) if plain && text.contains(|c: char| c.is_ascii_digit()) => {
@@ -258,15 +264,15 @@ impl<'de> Visitor<'de> for &Reader<'de> {
         while let Some(key) = map.next_key_seed(self)? {
             let line =
                 self.first_line + self.line_ends.partition_point(|end| *end < self.last_text.get());
-            let (is_text, is_scalar) =
-                (key.text().is_some(), !matches!(key, Node::List(_) | Node::Map(_)));
+            let is_text = key.text().is_some();
+            let is_scalar = !matches!(key, Node::List(_) | Node::Map(_));
             let key = key.to_string();
             if is_scalar && !seen.insert((is_text, key.clone())) {
                 return Err(
                     self.fail(not_yaml(&format!("`{key}` is repeated"), "keep one").at(line))
                 );
             }
-            let written = self.ahead();
+            let written = self.after_key();
             let value = match map.next_value_seed(self)? {
                 Node::Number(number) => old_style_integer(written).unwrap_or(Node::Number(number)),
                 value => value,
@@ -282,12 +288,16 @@ impl<'de> Visitor<'de> for &Reader<'de> {
     }
 }
 
-/// `0b11` and `+0x1` are numbers to the parser, and text in YAML 1.2.
+/// Returns the value as text if it is written like `0b11` or `+0x1`. The parser reads those as
+/// numbers, but in YAML 1.2 they are text.
 fn old_style_integer(written: &str) -> Option<Node> {
     let unsigned = written.trim_start_matches(['+', '-']);
     let signed = unsigned.len() < written.len();
     let old = unsigned.starts_with("0b")
         || (signed && (unsigned.starts_with("0x") || unsigned.starts_with("0o")));
-    let word = written.split([' ', '\t', '\n', ',', '}', ']']).next().filter(|_| old)?;
+    if !old {
+        return None;
+    }
+    let word = written.split([' ', '\t', '\n', ',', '}', ']']).next()?;
     Some(Node::Text(word.into()))
 }

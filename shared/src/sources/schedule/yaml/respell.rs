@@ -1,6 +1,7 @@
-//! Respells YAML 1.2 for a scanner that follows 1.1, line for line, and notes what only 1.1 allows.
+//! Rewrites YAML 1.2 so that a YAML 1.1 scanner reads it correctly, keeping the line numbers. It
+//! also detects syntax that only 1.1 allows.
 //!
-//! This only tells tokens apart. Whatever is wrong in both versions is left for the parser to find.
+//! This only splits the text into tokens. Errors in both versions are left for the parser to find.
 
 use std::fmt::Write;
 
@@ -10,7 +11,8 @@ const FLOW: [char; 5] = [',', '[', ']', '{', '}'];
 #[derive(Default)]
 pub(super) struct Respelled {
     pub source: String,
-    /// The first thing that the parser would let pass: its line, from 0, its cause and its fix.
+    /// The first error that the parser would miss: its line (counted from 0), its cause and its
+    /// fix.
     pub fault: Option<(usize, &'static str, &'static str)>,
 }
 
@@ -22,11 +24,11 @@ struct Scanner<'a> {
     indent: usize,
     /// How many `[` and `{` are open.
     depth: usize,
-    /// The indent that the further lines of the current value need.
-    least: usize,
-    /// The column of what will be a key if a colon follows.
+    /// The minimum indent for continuation lines of the current value.
+    min_indent: usize,
+    /// The column of the current node, which is a key if a colon follows it.
     node: Option<usize>,
-    /// The last token was unquoted text, which the next line may continue.
+    /// Whether the last token was unquoted text, which the next line may continue.
     in_plain: bool,
     out: Respelled,
 }
@@ -47,7 +49,7 @@ fn line_of(text: &str) -> &str {
     text.split('\n').next().unwrap_or_default()
 }
 
-fn is_idle(line: &str) -> bool {
+fn is_blank_or_comment(line: &str) -> bool {
     matches!(line.trim_start_matches(BLANKS).chars().next(), None | Some('#' | '\n'))
 }
 
@@ -79,7 +81,7 @@ impl<'a> Scanner<'a> {
         c == '\n' || BLANKS.contains(&c) || (self.depth > 0 && FLOW.contains(&c))
     }
 
-    /// Whether the one-byte character at the start of `text` is a word by itself.
+    /// Whether the one-byte character at the start of `text` is a token by itself.
     fn is_alone(&self, text: &str) -> bool {
         text[1..].chars().next().is_none_or(|c| self.ends_word(c))
     }
@@ -87,12 +89,12 @@ impl<'a> Scanner<'a> {
     fn token(&mut self, first: char) {
         let (rest, column) = (self.rest(), self.at - self.line_start);
         match first {
-            '\n' => return self.line_end(self.depth > 0 && !is_idle(&rest[1..])),
+            '\n' => return self.line_end(self.depth > 0 && !is_blank_or_comment(&rest[1..])),
             ' ' | '\t' => return self.blanks(),
             _ => {}
         }
-        let continues =
-            std::mem::take(&mut self.in_plain) && (self.depth > 0 || self.indent >= self.least);
+        let continues = std::mem::take(&mut self.in_plain)
+            && (self.depth > 0 || self.indent >= self.min_indent);
         match first {
             '#' => {
                 if column > 0 && !self.yaml[..self.at].ends_with(BLANKS) {
@@ -103,7 +105,7 @@ impl<'a> Scanner<'a> {
             _ if continues && self.plain_length() > 0 => self.plain(),
             '-' | '?' | ':' if self.is_alone(rest) || (first == ':' && self.depth > 0) => {
                 if self.depth == 0 {
-                    self.least = self.node.take().unwrap_or(column) + 1;
+                    self.min_indent = self.node.take().unwrap_or(column) + 1;
                 }
                 self.copy(1);
             }
@@ -132,7 +134,9 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// The outermost bracket may close under its key; all else in a value stands further in.
+    /// Copies a newline and checks the next line's indent. A value's continuation lines must be
+    /// indented further than its key, except that the outermost closing bracket may line up with
+    /// the key.
     fn line_end(&mut self, inside_value: bool) {
         self.copy(1);
         self.line_start = self.at;
@@ -141,16 +145,20 @@ impl<'a> Scanner<'a> {
         }
         self.indent = indent(self.rest());
         let closes = self.depth == 1 && self.rest()[self.indent..].starts_with([']', '}']);
-        if inside_value && self.indent + usize::from(closes) < self.least {
-            self.refuse("a value goes on at too small an indent", "indent the line further");
+        if inside_value && self.indent + usize::from(closes) < self.min_indent {
+            self.refuse(
+                "a value continues on a line that is not indented enough",
+                "indent the line further",
+            );
         }
     }
 
-    /// A tab indents nothing on a line that is blank or a comment.
+    /// Copies spaces and tabs. Before a comment or the end of a line, tabs become spaces, because
+    /// they are not indentation there.
     fn blanks(&mut self) {
         let rest = self.rest();
         let length = rest.len() - rest.trim_start_matches(BLANKS).len();
-        if is_idle(rest) {
+        if is_blank_or_comment(rest) {
             let blanks = self.take(length).replace('\t', " ");
             self.out.source += &blanks;
         } else {
@@ -173,7 +181,8 @@ impl<'a> Scanner<'a> {
         self.in_plain = true;
     }
 
-    /// A tag, or an anchor or alias, whose name the scanner wants in ASCII letters and digits.
+    /// Copies a tag, anchor or alias. The scanner accepts only ASCII letters and digits in an
+    /// anchor's name, so other characters are encoded.
     fn property(&mut self, sign: char) {
         let ends = |c| self.ends_word(c) || (sign != '!' && FLOW.contains(&c));
         let length = self.rest().find(ends).unwrap_or(self.rest().len());
@@ -205,7 +214,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// JSON writers spell an emoji as two surrogates, which the scanner refuses.
+    /// Copies an escape sequence. JSON writers escape an emoji as two surrogates, which the scanner
+    /// refuses, so a pair becomes one `\U` escape.
     fn escape(&mut self) {
         let rest = self.rest();
         let unit =
@@ -219,21 +229,23 @@ impl<'a> Scanner<'a> {
         let _ = write!(self.out.source, "\\U{:08x}", c as u32);
     }
 
-    /// The scanner cannot tell the indent of a block whose text starts with a tab, so it is told.
+    /// Copies a block scalar. The scanner cannot detect the indent of a block whose text starts
+    /// with a tab, so an explicit indent is added to its header.
     fn block(&mut self) {
         let mut lines = self.rest().split('\n');
         let header = lines.next().unwrap_or_default();
-        let least = self.least;
-        let lines = lines.take_while(|line| indent(line) >= least || indent(line) == line.len());
+        let min_indent = self.min_indent;
+        let lines =
+            lines.take_while(|line| indent(line) >= min_indent || indent(line) == line.len());
         let first = lines.clone().find(|line| indent(line) < line.len()).unwrap_or_default();
         let signs = header[1..].trim_start_matches(|c| "+-123456789".contains(c));
-        let is_told = header[..header.len() - signs.len()].contains(char::is_numeric);
+        let has_explicit_indent = header[..header.len() - signs.len()].contains(char::is_numeric);
         if signs.starts_with('#') {
             self.refuse_comment();
         }
         self.copy(1);
-        if first[indent(first)..].starts_with('\t') && !is_told {
-            let _ = write!(self.out.source, "{}", indent(first) + 1 - least);
+        if first[indent(first)..].starts_with('\t') && !has_explicit_indent {
+            let _ = write!(self.out.source, "{}", indent(first) + 1 - min_indent);
         }
         self.copy(header.len() - 1 + lines.map(|line| line.len() + 1).sum::<usize>());
         if self.rest().get(1..).is_some_and(|next| next[indent(next)..].starts_with('\t')) {
