@@ -1,6 +1,6 @@
 //! What each version of the state format stored still opens, whole. The fixtures never change.
 
-use crate::support::{Checks, HOUR, MINUTE, Project, has, json};
+use crate::support::{Checks, HOUR, MINUTE, Project, Value, has, json};
 use std::{fs, path::Path};
 
 /// Where the fixture's project had its state.
@@ -99,4 +99,54 @@ fn the_suspended_run_goes_on_and_the_brief_starts_one() {
     let outcomes = project.outcomes(&format!("jsc-start --wait --from '{}'", brief.display()));
     assert_eq!(outcomes, ["started"]);
     assert_eq!(project.settle().runs("state")[7..], ["ok", "ok"]);
+}
+
+#[test]
+fn reading_rewrites_nothing() {
+    let project = format_1();
+    let before = project.snapshot();
+    project.sh("jsc-status; jsc-set; jsc-runs; jsc-runs --log 3; jsc-runs --why answer; jsc-sessions --own");
+    project.sh("jsc-schedule | jsc-plan --no-checks").success();
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+fn a_supervisor_of_format_1_can_go_on_writing_its_record() {
+    let mut project = format_1();
+    let run = project.state("runs/8-193054534bed");
+    let (path, lock) = (run.join("record.json"), fs::File::create(run.join("0.lock")).unwrap());
+    let mut record: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    let mut end = record["latest"]["end"].take();
+    fs::write(&path, record.to_string()).unwrap();
+    lock.lock().unwrap();
+    project.sh("jsc-ctl resume").success();
+    assert_eq!(project.at(2 * HOUR).decision("--only tidy")["outcome"], "cap-reached");
+    project.sh("jsc-set tidy --off && jsc-tick").success();
+    assert_eq!(project.runs("state")[7], "running");
+    assert_eq!(fs::read_to_string(&path).unwrap(), record.to_string());
+
+    (end["cause"], end["exit"], end["message"]) = (json!("exit"), json!(4), json!("out of cheese"));
+    record["latest"]["end"] = end;
+    fs::write(&path, record.to_string()).unwrap();
+    lock.unlock().unwrap();
+    project.sh("jsc-tick").success();
+    assert_eq!(project.runs("message")[7], "out of cheese");
+    has(&project.decision("--only tidy"), json!({"last_result": "failed", "fail_count": 1}));
+}
+
+/// The first release refuses a shared ref with another version, or with a key that it does not know.
+#[test]
+fn the_shared_ref_keeps_the_keys_of_format_1() {
+    fn keys(value: &Value) -> Vec<&String> {
+        value.as_object().unwrap().keys().collect()
+    }
+    let project = format_1();
+    project.sh("jsc-ctl resume").success();
+    assert_eq!(project.outcomes("jsc-start --wait --now lint"), ["started"]);
+    let old = project.sh("cat ../runs.json").json();
+    let new = project.sh("git -C ../origin.git cat-file blob refs/jsc/runs:runs.json").json();
+    has(&new, json!({"version": 1, "commands": {"lint": {"starts": 2}}}));
+    for pointer in ["", "/commands/lint", "/commands/lint/recent/0"] {
+        assert_eq!(keys(new.pointer(pointer).unwrap()), keys(old.pointer(pointer).unwrap()));
+    }
 }

@@ -12,6 +12,7 @@ mod pace;
 mod plan;
 mod runs;
 mod set;
+mod steps;
 mod supervisor;
 mod tick;
 
