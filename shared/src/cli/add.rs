@@ -15,14 +15,14 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-/// An automation, as it was typed.
+/// An automation as it was given on the command line.
 #[derive(Debug)]
 pub struct Automation {
     /// The project, in place of the one around the current folder.
     pub project: Option<PathBuf>,
     /// Its name.
     pub name: String,
-    /// What its runs are told.
+    /// The prompt that its runs are given.
     pub prompt: Option<String>,
     /// Its interval.
     pub every: Option<String>,
@@ -35,7 +35,7 @@ pub struct Automation {
 }
 
 impl Automation {
-    /// Writes it as a new one.
+    /// Writes a new automation, and fails if the name is taken.
     pub fn add(&self) -> Result<Exit> {
         let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
         let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
@@ -49,7 +49,7 @@ impl Automation {
                 taken.display()
             )));
         }
-        // A switch left by an earlier command of this name must not start this one.
+        // An earlier command of this name may have been left on, and that must not start this one.
         self.withdraw_picks(&project)?;
         let path = self.write(&project, &file, self.shared)?;
         let first = if self.shared { "commit and push it, then " } else { "" };
@@ -61,7 +61,8 @@ impl Automation {
         .map(|()| Exit::DONE)
     }
 
-    /// Writes it over the one of that name, which stays where it is unless it is to be shared.
+    /// Replaces the automation of this name. Its file stays where it is, unless `shared` turns it
+    /// into a skill.
     pub fn replace(&self) -> Result<Exit> {
         let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
         let old = self.editable(&project)?;
@@ -72,13 +73,15 @@ impl Automation {
         output::say(format_args!("replaced {}", path.display())).map(|()| Exit::DONE)
     }
 
-    /// Removes the one of that name, and its picks.
+    /// Removes the automation of this name, and its picks.
     pub fn remove(&self) -> Result<Exit> {
         let project = Project::find(self.project.as_deref())?;
         let path = self.editable(&project)?;
         self.withdraw_picks(&project)?;
         atomic::remove(&path)?;
-        if let Some(folder) = path.parent().filter(|_| path.ends_with(SKILL_FILE)) {
+        if path.ends_with(SKILL_FILE)
+            && let Some(folder) = path.parent()
+        {
             fs::remove_dir(folder).map_err(|error| Error::writing(folder, &error))?;
         }
         output::say(format_args!("removed {}", path.display())).map(|()| Exit::DONE)
@@ -94,7 +97,7 @@ impl Automation {
         let path = project.root.join(&command.file);
         if !command.editable {
             return Err(Error::input(format!(
-                "{} is not editable, as it is not just what jsc-add writes: change it by hand",
+                "{} is not editable, because it differs from what jsc-add would write: change it by hand",
                 path.display()
             )));
         }
@@ -109,7 +112,7 @@ impl Automation {
         crate::start::reconcile::withdraw_picks(project, &names)
     }
 
-    /// The file, once it is known to read back as typed.
+    /// Returns the file's text, after checking that it parses back to the values that were given.
     fn render(&self) -> Result<String> {
         if !is_name(&self.name) {
             return Err(Error::usage(format!(
@@ -155,7 +158,7 @@ impl Automation {
             true => project.root.join(Agent::ClaudeCode.skill_file(&self.name)),
             false => self.own_path(project),
         };
-        if let Some(git_dir) = project.git_dir.as_ref().filter(|_| !shared) {
+        if !shared && let Some(git_dir) = &project.git_dir {
             exclude(&git_dir.join("info/exclude"))?;
         }
         let folder = path.parent().unwrap_or(&path);

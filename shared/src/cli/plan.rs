@@ -1,4 +1,4 @@
-//! `jsc-plan`: a schedule's document in, a plan out.
+//! `jsc-plan` reads a schedule's document and prints a plan.
 
 use crate::base::exit::{Exit, Result};
 use crate::base::input::Input;
@@ -74,7 +74,8 @@ impl Query {
     }
 }
 
-/// A command that is off is shown as if it were switched on now.
+/// Adds the coming start times to `decision`. A command that is off is treated as if it were
+/// switched on now.
 fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, span: Span) {
     let (mut decider, now) = (Decider::new(command, snapshot, Origin::Schedule), snapshot.now);
     if decision.outcome == Outcome::Off {

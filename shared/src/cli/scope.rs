@@ -1,4 +1,4 @@
-//! One project or all: their state folders, and the run that a person names among them.
+//! Selects one project or all of them, and finds a run in them by its id.
 
 use crate::base::exit::{Error, Result};
 use crate::base::text::quote;
@@ -12,19 +12,20 @@ use std::path::PathBuf;
 /// Which projects to act on.
 #[derive(Debug)]
 pub enum Scope {
-    /// The one that is named, else the one around the current folder.
+    /// The project at this path, or else the one that holds the current folder.
     One(Option<PathBuf>),
-    /// Every one on this machine.
+    /// Every project on this machine.
     All,
 }
 
 impl Scope {
-    /// All of them, or the one.
+    /// Returns [`Scope::All`] if `all` is set, and otherwise the scope of one project.
     pub fn new(all: bool, project: Option<PathBuf>) -> Scope {
         if all { Scope::All } else { Scope::One(project) }
     }
 
-    /// With [`Scope::All`], those that have a command on or a run to look after.
+    /// Returns the projects. [`Scope::All`] includes only those that have a command on, or a run
+    /// whose end is still to be entered.
     pub(crate) fn projects(&self) -> Result<Vec<Result<Project>>> {
         let active = |state: PathBuf| match PicksFile::load(&state) {
             Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
@@ -50,7 +51,8 @@ impl Scope {
         }
     }
 
-    /// The run with this id, or the only one whose id starts so, or the `last`.
+    /// Finds the run with this id, or the only run whose id starts with it. `last` is the newest
+    /// run.
     pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
         let projects =
             self.states()?.iter().map(|state| RunDir::all(state)).collect::<Loaded<Vec<_>>>()?;

@@ -1,4 +1,4 @@
-//! `jsc-start`: a plan in, runs out.
+//! `jsc-start` reads a plan and starts its runs.
 
 use super::plan::Query;
 use crate::base::exit::{Error, Exit, Result};
@@ -16,12 +16,12 @@ use crate::store::project::Project;
 use crate::wire::plan::Plan;
 use std::path::{Path, PathBuf};
 
-/// Where to start runs, and whether to stay for them.
+/// Where to start runs, and whether to wait for them.
 #[derive(Debug)]
 pub struct Start {
     /// The project, in place of the one around the current folder.
     pub project: Option<PathBuf>,
-    /// Stay until the runs end.
+    /// Wait until the runs end.
     pub wait: bool,
     /// How many seconds a check may take.
     pub check_timeout: Option<u64>,
@@ -42,7 +42,7 @@ impl Start {
         self.carry_out(&Context::new(project), plan)
     }
 
-    /// Starts one command because a person asks.
+    /// Starts one command at the user's request, whatever its switch, pace and brakes say.
     pub fn now(&self, name: String) -> Result<Exit> {
         let context = self.context()?;
         let query = Query {
@@ -66,10 +66,11 @@ impl Start {
     pub fn record(&self, prompt: &str) -> Result<Exit> {
         let context = self.context()?;
         let schedule = read_schedule(&context.project.root);
-        // A run of ours passes through the same hook, and has been counted.
-        let Some(command) =
-            counted_under(prompt, schedule.commands()).filter(|_| var("JSC_RUN").is_none())
-        else {
+        // A run that jsc started passes through the same hook, and has been counted already.
+        if var("JSC_RUN").is_some() {
+            return Ok(Exit::DONE);
+        }
+        let Some(command) = counted_under(prompt, schedule.commands()) else {
             return Ok(Exit::DONE);
         };
         let locked = context.project.lock()?;
@@ -77,7 +78,8 @@ impl Start {
         snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
         let history = snapshot.live.ledger.history(&command.name);
         history.count_start(snapshot.now);
-        // A typed run is handed no items, so those that wait must still be found.
+        // A typed run is given no items, so `$LAST_RUN` must not move past the items that are
+        // waiting.
         if !command.each {
             history.last_run = Some(snapshot.now);
         }

@@ -9,7 +9,7 @@ use crate::wire::plan::{Decision, Plan};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::schedule::{Agent, Command, Schedule};
 
-/// The plan that holds these decisions, with every problem that bears on them.
+/// Returns the plan that holds these decisions, with every problem that affects them.
 pub(crate) fn document(
     context: &Context,
     schedule: &Schedule,
@@ -22,12 +22,13 @@ pub(crate) fn document(
     let on = schedule.commands().iter().filter(|command| snapshot.picks.is_on(&command.name));
     problems.extend(on.filter_map(|command| uncounted_cost(command, &snapshot.picks)));
     let listed = |name: &str| {
-        schedule.commands().iter().any(|command| command.name == name)
+        schedule.root.is_none()
+            || schedule.commands().iter().any(|command| command.name == name)
             || schedule.unreadable_for(name).is_some()
     };
     let root = show(&context.project.root);
     let gone = snapshot.picks.on().filter(|name| !listed(name));
-    problems.extend(gone.filter(|_| schedule.root.is_some()).map(|name| {
+    problems.extend(gone.map(|name| {
         let message =
             format!("`{name}` is on, but nothing schedules it any more: `jsc-set {name} --off`");
         Problem::new(Code::NoCommand, message, &root)
@@ -41,7 +42,7 @@ pub(crate) fn document(
     }
 }
 
-/// A warning for a command under `--usd-per-day` whose runs never say what they cost.
+/// Returns a warning if the command has a `--usd-per-day` budget but its runs never report a cost.
 pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Problem> {
     picks
         .commands

@@ -1,4 +1,4 @@
-//! When a command may next start. Pure.
+//! Computes when a command may next start. It does no I/O.
 
 use crate::base::clock::Time;
 use crate::base::span::Span;
@@ -13,7 +13,7 @@ pub(crate) const AHEAD_MAX: usize = 20_000;
 pub(crate) enum Pace {
     /// The check alone decides.
     Work,
-    /// Elapsed time, so no change of the clocks on the wall can stretch it.
+    /// An interval of elapsed time, which a change to or from summer time does not affect.
     Every(Span),
     Cron {
         text: String,
@@ -30,7 +30,7 @@ impl Pace {
         }
     }
 
-    /// The moment from which a start is allowed; `None` for any time.
+    /// Returns the moment from which a start is allowed, or `None` if one is allowed at any time.
     pub(crate) fn next(
         &self,
         last_start: Option<Time>,
@@ -47,7 +47,7 @@ impl Pace {
         }
     }
 
-    /// The starts from `first` through `end`, if each is on time.
+    /// Returns the start times from `first` through `end`, assuming that each run starts on time.
     pub(crate) fn ahead(&self, first: Time, end: Time) -> Vec<Time> {
         let step: Box<dyn Fn(Time) -> Option<Time>> = match self {
             Pace::Work => return Vec::new(),
@@ -66,6 +66,6 @@ impl Pace {
 fn zone_of(name: Option<&str>) -> Result<TimeZone, String> {
     match name {
         None | Some("local") => Ok(zone::local().clone()),
-        Some(name) => zone::named(name).ok_or_else(|| format!("`{name}` is no time zone")),
+        Some(name) => zone::named(name).ok_or_else(|| format!("`{name}` is not a time zone")),
     }
 }

@@ -1,4 +1,4 @@
-//! What holds for a command: its own picks, else the project's, else its row. Pure.
+//! Resolves a command's settings from its own picks, then the project's, then its row.
 
 use super::pace::Pace;
 use crate::store::picks::{CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
@@ -11,7 +11,7 @@ const MAX_RUNTIME: i64 = 2 * 3600;
 pub(crate) struct Settings {
     pub pace: Pace,
     pub cap: u32,
-    /// Whether failures and fruitless runs make it wait.
+    /// Whether the command waits after failures, and after runs that made no commit.
     pub brake: bool,
     pub checkout: CheckoutKind,
     pub config: RunConfig,
@@ -29,7 +29,8 @@ impl Settings {
         }
         let agent = first(layers(), |picks| picks.agent).unwrap_or(command.home_agent);
         let model = first(layers(), |picks| picks.models.get(&agent));
-        // The project's deadline is only a default: a row knows how long its own work takes.
+        // A row's deadline overrides the project's, since the row's author knows how long its work
+        // takes.
         let max_runtime = |picks: &Picks| picks.max_runtime.map(|span| span.seconds());
         let max_runtime =
             first(own, max_runtime).or(command.max_runtime_seconds).or(max_runtime(&picks.project));

@@ -62,7 +62,7 @@ impl Snapshot {
             split(picks.shared_ref.as_ref().map(|_| Share::load(&project.state)).transpose());
         share.iter_mut().for_each(|share| context.update_view(share));
         let env_damage = Environment::damage()?;
-        // Last, so that nothing that was read can be later than now.
+        // The clock is read last, so that no time in the files can be later than `now`.
         let now = Time::now()?;
         let pause_state = Fleet::here()?.pause_state(now);
         let limit_damage =
@@ -92,20 +92,17 @@ impl Snapshot {
             .collect()
     }
 
-    /// A machine's own automations stay local.
+    /// Whether the command's runs are claimed on the shared ref. Automations never are.
     pub(crate) fn is_shared(&self, command: &Command) -> bool {
         self.picks.shared_ref.is_some() && command.is_skill()
     }
 
     /// What the shared ref says of a command, as last seen.
     pub(crate) fn shared(&self, command: &Command) -> Option<&Shared> {
-        self.share
-            .as_ref()
-            .filter(|_| self.is_shared(command))?
-            .view
-            .shared_state
-            .commands
-            .get(&command.name)
+        if !self.is_shared(command) {
+            return None;
+        }
+        self.share.as_ref()?.view.shared_state.commands.get(&command.name)
     }
 
     /// A command's history, with the starts of other machines.

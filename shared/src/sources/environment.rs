@@ -11,7 +11,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// What would send a child to the repository of the hook, or into the run, that called us.
+/// Variables that would point a child at the repository of a git hook that called jsc, or make it
+/// part of a run that did.
 #[rustfmt::skip]
 const NOT_INHERITED: [&str; 10] = [
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
@@ -39,7 +40,7 @@ fn read(path: &Path) -> std::result::Result<Option<Vec<u8>>, Problem> {
 }
 
 impl Environment {
-    /// Why no check or run could be given its tokens.
+    /// Returns the problem with `$JSC_HOME/env`, if the file cannot be used.
     pub(crate) fn damage() -> Result<Option<Problem>> {
         Ok(read(&jsc_home()?.join(FILE)).err())
     }
@@ -48,7 +49,8 @@ impl Environment {
         Environment { inherits: true, set: BTreeMap::new(), secrets: Vec::new() }.completed()
     }
 
-    /// One that starts from these variables alone, as cron's does.
+    /// Returns an environment that inherits nothing and starts from these variables, as cron's
+    /// does.
     pub(crate) fn only(set: BTreeMap<String, String>) -> Result<Environment> {
         Environment { inherits: false, set, secrets: Vec::new() }.completed()
     }
@@ -106,7 +108,7 @@ impl Environment {
         command
     }
 
-    /// Where a program is on this environment's `PATH`; else what to tell the person.
+    /// Finds a program on this environment's `PATH`. The error is a message for the user.
     pub(crate) fn find(&self, program: &str) -> std::result::Result<PathBuf, String> {
         let path = self.get("PATH").unwrap_or_default();
         let runs = |file: &PathBuf| {
@@ -120,7 +122,7 @@ impl Environment {
         found.ok_or_else(|| format!("{program} is not on the PATH ({path}): install it, and repeat `jsc-tick --install` from a shell that finds it"))
     }
 
-    /// `text` without any token, fit to be kept.
+    /// Returns `text` with every secret replaced by `[hidden]`.
     pub(crate) fn redact(&self, text: &str) -> String {
         self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret, "[hidden]"))
     }

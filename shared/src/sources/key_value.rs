@@ -1,4 +1,4 @@
-//! `key=value` files.
+//! Reads `key=value` files.
 
 use bstr::ByteSlice;
 

@@ -20,7 +20,8 @@ pub(crate) fn note_tick(context: &Context, snapshot: &Snapshot) -> Result<()> {
     journal::note_tick(state, now)
 }
 
-/// Keeps the checks' results, and journals the outcomes that changed. If none did, it takes no lock.
+/// Stores the checks' results, and adds the outcomes that changed to the journal. It takes no lock
+/// if nothing changed.
 pub(crate) fn note_decisions(
     context: &Context,
     decisions: &[Decision],
@@ -34,7 +35,7 @@ pub(crate) fn note_decisions(
         return Ok(());
     }
     let locked = context.project.lock()?;
-    // A damaged one is reported with every plan, and left alone.
+    // A damaged file is reported with every plan, and is not overwritten.
     let Ok(mut seen) = TickNotes::load(state) else { return Ok(()) };
     for decision in news(&mut seen, decisions, picks) {
         let run = decision
@@ -57,7 +58,7 @@ fn news<'a>(
 ) -> Vec<&'a Decision> {
     let mut news = Vec::new();
     for group in decisions.chunk_by(|a, b| a.command == b.command) {
-        // These say only that another process was looking at the same moment.
+        // These outcomes only mean that another process was deciding at the same moment.
         let telling = || {
             group.iter().filter(|decision| {
                 !matches!(decision.outcome, Outcome::Unchecked | Outcome::StalePlan)
@@ -73,7 +74,9 @@ fn news<'a>(
         news.extend(
             telling().filter(is_event).chain(Some(last).filter(|last| changed && !is_event(last))),
         );
-        if let Some(pin) = picks.pin(&last.command).filter(|_| last.code == Some(Hold::Changed)) {
+        if last.code == Some(Hold::Changed)
+            && let Some(pin) = picks.pin(&last.command)
+        {
             notes.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
         }
         if last.last_check.is_some() {

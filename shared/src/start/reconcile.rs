@@ -10,7 +10,8 @@ use crate::store::project::{Locked, Project};
 use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
 
-/// The current snapshot, with what has ended entered in the ledger, and cleared up after.
+/// Enters the runs that have ended in the ledger, clears up after them, and returns the resulting
+/// snapshot.
 pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Snapshot> {
     let mut snapshot = Snapshot::read(context)?;
     if snapshot.ledger_damage.is_some() {
@@ -47,14 +48,16 @@ fn clamp_future_times(snapshot: &mut Snapshot) {
     }
 }
 
-/// Ends the agents that have outlived their supervisors: nobody keeps their logs or deadlines.
+/// Ends the agents that have outlived their supervisors, since nothing writes their logs or
+/// enforces their deadlines.
 pub(crate) fn end_orphans(snapshot: &Snapshot) {
     for run in snapshot.live.in_flight.iter().filter(|run| run.orphaned) {
         end_processes(&run.record.id, run.record.latest.process());
     }
 }
 
-/// Takes back the picks under some names, so that nothing starts on another command's switch.
+/// Removes the picks under these names, so that no command starts because another of its name was
+/// switched on.
 pub(crate) fn withdraw_picks(project: &Project, names: &[String]) -> Result<()> {
     let locked = project.lock()?;
     let mut picks = PicksFile::load(&project.state)?;

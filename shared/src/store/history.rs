@@ -12,18 +12,19 @@ use std::collections::BTreeMap;
 #[serde(default)]
 pub(crate) struct History {
     pub switched_on: Option<Time>,
-    /// It has runs that this ledger knows nothing of, so its next switch restarts the pace.
+    /// The command has runs that this ledger does not know of, so its next `--on` restarts the
+    /// pace.
     pub forgotten: bool,
-    /// Starts and resumes.
+    /// The number of starts and resumes.
     pub starts: u64,
-    /// How many of them gave their work back.
+    /// How many of those ended without an agent having taken the work on.
     pub returned: u64,
     pub last_start: Option<Time>,
     pub future_start: Option<FutureStart>,
     pub last_run: Option<Time>,
     pub last_success: Option<Time>,
     pub last_end: Option<LastEnd>,
-    /// In a row.
+    /// The number of failures in a row.
     pub failures: u32,
     #[serde(rename = "handed")]
     pub delivered_resumes: Vec<DeliveredResume>,
@@ -31,7 +32,7 @@ pub(crate) struct History {
     pub lost: Vec<String>,
     /// When the last of the `failures` ended.
     pub failed_at: Option<Time>,
-    /// Under the id of a run that is resumed, or an empty name for the command as a whole.
+    /// The key is the id of a run that keeps being resumed, or is empty for the command as a whole.
     #[serde(rename = "fruitless")]
     pub no_commit_streaks: BTreeMap<String, NoCommitStreak>,
     /// The closed attempts of about the last day.
@@ -105,7 +106,7 @@ impl LastEnd {
     }
 }
 
-/// Words that a run was resumed with, while `$LAST_RUN` was `since`.
+/// A digest of the text that a run was resumed with while `$LAST_RUN` was `since`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct DeliveredResume {
     pub run: String,
@@ -114,12 +115,13 @@ pub(crate) struct DeliveredResume {
 }
 
 impl History {
-    /// `$LAST_RUN` or `$LAST_SUCCESS`, from the mark that runs have moved.
+    /// Returns `$LAST_RUN` or `$LAST_SUCCESS`, given its stored time. That is the later of `mark`
+    /// and the last `--on`, or a day ago if there is neither.
     pub(crate) fn since(&self, mark: Option<Time>, now: Time) -> Time {
         mark.max(self.switched_on).map_or(now.plus(-DAY), |since| since.min(now))
     }
 
-    /// Where the pace counts from, given the last start on any machine.
+    /// Returns the time from which the pace counts, given the last start on any machine.
     pub(crate) fn pace_from(&self, start: Time, now: Time) -> Time {
         self.future_start
             .filter(|future| future.start == start)
@@ -134,8 +136,8 @@ impl History {
         self.lost.clear();
     }
 
-    /// Pins what lies in the future to now, so that a clock set back delays things once, and not
-    /// until it has caught up.
+    /// Replaces times in the future by `now`. After the clock is set back, a command then waits one
+    /// interval, and not until the clock has caught up.
     pub(crate) fn clamp_future_times(&mut self, last_start: Option<Time>, now: Time) {
         if let Some(start) = last_start.filter(|start| *start > now) {
             self.future_start = Some(FutureStart { start, seen: self.pace_from(start, now) });
@@ -169,13 +171,12 @@ impl History {
                 .flat_map(|record| record.attempts().skip(open.attempt))
                 .filter_map(|attempt| attempt.end.as_ref())
         };
-        let no_commit_streaks = result == RunState::Ok && !ends().any(|end| end.committed);
+        let made_no_commit = result == RunState::Ok && !ends().any(|end| end.committed);
         let before = self.no_commit_streaks.remove(subject);
-        // A `for` has one run, and so no streak.
-        if let Some(found) = open
-            .found
-            .clone()
-            .filter(|_| no_commit_streaks && (open.attempt > 0 || open.key.is_none()))
+        // An item with a `for` key gets only one run, so it has no streak.
+        if made_no_commit
+            && (open.attempt > 0 || open.key.is_none())
+            && let Some(found) = open.found.clone()
         {
             let runs = before
                 .filter(|streak| streak.found == found)

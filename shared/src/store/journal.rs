@@ -15,7 +15,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const DISPOSABLE: &str = "remove it; it holds only what `jsc-status` and `jsc-runs --why` tell";
-/// A journal that passes this loses its older half.
+/// A journal that grows past this size loses its older half.
 const JOURNAL_BYTES: usize = 512 << 10;
 /// Cron ticks every minute; a silence longer than this is a gap.
 pub(crate) const GAP: i64 = 180;
@@ -33,13 +33,14 @@ impl Stored for TickNotes {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct CommandNotes {
-    /// What the journal last said, so that it is not said again.
+    /// The outcome that was last added to the journal, so that it is not repeated.
     pub journalled: Option<(Outcome, Option<Hold>)>,
     pub last_check: Option<LastCheck>,
     pub changed: Option<Change>,
 }
 
-/// A change to a pinned skill. A status runs no git, and could not see one in a commit by itself.
+/// A change that a tick saw in a pinned skill. It is stored because the status runs no git, and so
+/// cannot see a change in a commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub pin: String,
@@ -75,7 +76,7 @@ pub(crate) enum Event {
     Gap { last_tick: Time },
 }
 
-/// One JSON line for each entry.
+/// A file with one line of JSON for each entry.
 pub(crate) struct Journal(PathBuf);
 
 impl Journal {
@@ -100,7 +101,7 @@ impl Journal {
         let mut journal = atomic::append_to(&self.0)?;
         let length = journal.metadata().map(|found| found.len());
         journal.write_all(&[torn, &line].concat()).map_err(|error| {
-            // The part that a full disk had room for would read as damage.
+            // On a full disk, remove the partial line, which would otherwise be reported as damage.
             let _ = length.and_then(|length| journal.set_len(length));
             Error::writing(&self.0, &error)
         })
@@ -124,7 +125,8 @@ pub(crate) fn last_tick(state: &Path) -> Option<Time> {
     bytes.trim_ascii().to_str().ok()?.parse().ok()
 }
 
-/// Overwritten in place, being of one length: a rename would double the cost of an idle tick.
+/// Records the time of a tick. The text always has the same length, so it is overwritten in place:
+/// a rename would double the cost of an idle tick.
 pub(crate) fn note_tick(state: &Path, now: Time) -> Result<()> {
     let path = state.join("ticked");
     let open = std::fs::File::options().write(true).create(true).truncate(false).open(&path);

@@ -1,5 +1,5 @@
-//! Which `for` keys have had their run. A file for each, never pruned, so that looking one up
-//! costs the same however many there are.
+//! Records which `for` keys have had their run. Each key has its own file, which is never pruned,
+//! so a lookup costs the same however many there are.
 
 use super::file::{self, Loaded, Stored, Version};
 use crate::base::digest;
@@ -17,7 +17,8 @@ impl Stored for Used {
     const NEWEST: u64 = 1;
 }
 
-/// A key comes from a check, so only its digest is ever a name.
+/// Returns the name under which a key is stored. It is a digest, because a key comes from a check
+/// and may hold any text.
 pub(crate) fn hash(command: &str, key: &str) -> String {
     digest::short(format!("{command}\0{key}"))
 }

@@ -24,7 +24,7 @@ impl Stored for Ledger {
     const NEWEST: u64 = 2;
 }
 
-/// What an end means for the marks that its start moved, here and on the shared ref alike.
+/// How a run's end affects the times that its start moved, both here and on the shared ref.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct EndEffects {
     /// An agent took the work on, so it must not be found again.
@@ -38,7 +38,8 @@ impl EndEffects {
     pub(crate) const UNUSED: EndEffects =
         EndEffects { taken: false, paced: false, succeeded: false };
 
-    /// Without a record nobody knows, so the work counts as taken.
+    /// Works out the effects of a run's end. If its record is missing, the work counts as taken, so
+    /// that it is not done twice.
     pub(crate) fn of(open: &OpenRun, record: Option<&Record>, result: RunState) -> EndEffects {
         if result == RunState::Limited {
             return EndEffects::UNUSED;
@@ -81,7 +82,7 @@ pub(crate) struct OpenRun {
     pub key: Option<String>,
     pub found: Option<String>,
     pub started_at: Time,
-    /// The last start before it.
+    /// The command's previous start, which is restored if this one does not count.
     pub previous_start: Option<Time>,
     /// The `$LAST_RUN` that its check was given.
     pub since: Time,
@@ -90,7 +91,7 @@ pub(crate) struct OpenRun {
 }
 
 impl OpenRun {
-    /// The record's latest attempt, which no check prompted.
+    /// Returns the entry for the record's latest attempt, as if no check had prompted it.
     pub(crate) fn of(record: &Record) -> OpenRun {
         let (run, command, started_at) =
             (record.id.clone(), record.acting_for().clone(), record.latest.started_at);
@@ -113,8 +114,8 @@ impl Ledger {
         self.commands.entry(command.into()).or_default()
     }
 
-    /// `$LAST_RUN` moves now, so that no other tick finds the same work while the agent starts up.
-    /// [`Ledger::close`] moves it back if the agent never takes the work on.
+    /// Enters a start. `$LAST_RUN` moves at once, so that no other tick finds the same work while
+    /// the agent starts up. [`Ledger::close`] moves it back if the agent never takes the work on.
     pub(crate) fn enter(&mut self, open: OpenRun) {
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
@@ -124,7 +125,9 @@ impl Ledger {
             history.last_run = Some(open.started_at);
         }
         history.delivered_resumes.retain(|delivered_resumes| delivered_resumes.since >= oldest);
-        if let Some(found) = open.found.clone().filter(|_| open.attempt > 0) {
+        if open.attempt > 0
+            && let Some(found) = open.found.clone()
+        {
             history.delivered_resumes.push(DeliveredResume {
                 run: open.run.clone(),
                 found,
@@ -144,7 +147,7 @@ impl Ledger {
         self.open.retain(|other| other.run != open.run);
         let effects = EndEffects::of(open, record, result);
         if !effects.paced {
-            // A later start that is given back too must not restore this one.
+            // If a later start is undone too, it must restore the start before this one.
             let later = self.open.iter_mut().filter(|other| {
                 other.command == open.command && other.previous_start == Some(open.started_at)
             });
@@ -167,9 +170,11 @@ impl Ledger {
             Some(LastEnd { run: open.run.clone(), result, at, message: None, notes });
         history.lost.extend((result == RunState::Lost).then(|| open.run.clone()));
         if result.is_failure() {
-            (history.failures, history.failed_at) = (history.failures.saturating_add(1), Some(at));
+            history.failures = history.failures.saturating_add(1);
+            history.failed_at = Some(at);
         } else if result == RunState::Ok {
-            (history.failures, history.failed_at) = (0, None);
+            history.failures = 0;
+            history.failed_at = None;
         }
         history.count_progress(open, record, result, at);
         history.spent.retain(|spent| spent.started_at > at.epoch() - DAY);

@@ -1,4 +1,4 @@
-//! An agent's usage limit. It is the account's, so it holds in every project.
+//! An agent's usage limit. It belongs to the account, so it applies in every project.
 
 use super::file::{self, Loaded, Stored, Version};
 use crate::base::clock::Time;
@@ -14,7 +14,7 @@ const UNKNOWN_RESET: i64 = 3600;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UsageLimit {
     version: Version<{ UsageLimit::NEWEST }>,
-    /// The run that met it.
+    /// The id of the run that reached the limit.
     pub run: String,
     pub until: Time,
 }

@@ -26,7 +26,7 @@ pub(crate) struct LiveLedger {
     pub damaged: Vec<(String, Problem)>,
     /// The runs that were closed just now.
     pub closed: Vec<ObservedRun>,
-    /// The keys that they used up, with their runs.
+    /// The `for` keys that those runs used, each with its run's id.
     used: Vec<(String, String)>,
     on_disk: Ledger,
     state: PathBuf,
@@ -111,7 +111,8 @@ impl LiveLedger {
         spent
     }
 
-    /// The run in flight that is this one, or works in its worktree.
+    /// Returns the id of this run if it is in flight, or of another run in flight that uses its
+    /// worktree.
     pub(crate) fn run_using_checkout(&self, record: &Record) -> Option<&str> {
         let shares = |other: &&Record| {
             other.id == record.id
@@ -139,10 +140,7 @@ fn observe(state: &Path, open: &OpenRun) -> Loaded<Option<ObservedRun>> {
     let is_hash = |key: &String| key.bytes().all(|b| b.is_ascii_hexdigit());
     let dir = RunDir::of(state, &open.run).filter(|_| open.key.iter().all(is_hash));
     let dir = dir.ok_or_else(|| {
-        file::damage(
-            &state.join(FILE),
-            format!("it names a run that cannot be: remove it and {RESTART}"),
-        )
+        file::damage(&state.join(FILE), format!("it names an invalid run: remove it and {RESTART}"))
     })?;
     match dir.observe()? {
         None if dir.is_locked(open.attempt)? => {
@@ -152,8 +150,8 @@ fn observe(state: &Path, open: &OpenRun) -> Loaded<Option<ObservedRun>> {
     }
 }
 
-/// What the records still tell once the ledger is gone: the next id, which commands have run,
-/// which slots are taken, and which keys are used.
+/// Rebuilds a missing ledger from the runs' records, which give the next id, the commands that have
+/// run, the slots that are taken and the keys that are used.
 fn recover(state: &Path) -> Loaded<Ledger> {
     let runs = RunDir::all(state)?;
     let mut ledger = Ledger::default();

@@ -42,15 +42,16 @@ words! {
 pub(crate) enum PacePick {
     Every(Span),
     Cron(String),
-    /// No pace: the check alone decides.
+    /// There is no pace, and the check alone decides.
     Work,
 }
 
-/// One command's picks, or the project's defaults. `None` is not picked.
+/// One command's picks, or the project's defaults. `None` means that no value was picked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Picks {
-    /// `None` until it is first switched on, which tells a new command from one whose history is lost.
+    /// This is `None` until the command is first switched on, which distinguishes a new command
+    /// from one whose history is lost.
     pub on: Option<bool>,
     pub pace: Option<PacePick>,
     pub agents: Option<u32>,
@@ -62,9 +63,9 @@ pub(crate) struct Picks {
     pub checkout: Option<CheckoutKind>,
     pub runner: Option<String>,
     pub max_runtime: Option<Span>,
-    /// A command's bounds that command; the project's bounds the total.
+    /// A command's budget limits that command. The project's limits all commands together.
     pub budget: Budget,
-    /// Whether failures and fruitless runs make it wait.
+    /// Whether the command waits after failures, and after runs that made no commit.
     pub brake: Option<bool>,
     pub pin: Option<Pin>,
 }

@@ -19,17 +19,18 @@ type Files = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pin {
-    /// Tells this `--on` from the next.
+    /// A random id, which distinguishes this `--on` from the next.
     pub id: String,
     pub when: Option<String>,
     paths: Vec<String>,
     files: Files,
-    /// The same paths in the commit that runs start from, as git names their contents.
+    /// The same files in the commit that runs start from, each with its git object id.
     committed: Files,
 }
 
 impl Pin {
-    /// Both agents' folders count, since a copy that appears in one would shadow the other's.
+    /// Records the command's files. Both agents' folders are included, since a copy that appears in
+    /// one could replace the other's.
     pub(crate) fn take(
         command: &Command,
         root: &Path,
@@ -70,12 +71,13 @@ impl Pin {
         })
     }
 
-    /// What has changed in the working copy, if anything.
+    /// Describes what has changed in the working copy, if anything has.
     pub(crate) fn changes(&self, root: &Path) -> Option<String> {
         on_disk(root, &self.paths).map_or_else(Some, |now| difference(&self.files, &now))
     }
 
-    /// What has changed in a commit. One that has caught up with the pinned working copy has not.
+    /// Describes what has changed in a commit. A commit that matches the pinned working copy counts
+    /// as unchanged.
     pub(crate) fn changes_in(&self, repo: &Repo<'_>, source: &str, commit: &str) -> Option<String> {
         let now = match in_commit(repo, commit, &self.paths) {
             Ok(now) => now,
@@ -124,7 +126,7 @@ fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, S
 
 fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {
     let (mut files, mut left) = (Files::new(), paths.to_vec());
-    // The bound also ends a loop of links.
+    // The limit also ends a loop of symbolic links.
     for _ in 0..FILES_MAX {
         let Some(path) = left.pop() else { return Ok(files) };
         if let Ok(folder) = Folder::list(&root.join(&path)) {

@@ -20,12 +20,12 @@ pub(crate) struct Project {
     pub state: PathBuf,
 }
 
-/// Proof that the project's lock is held, which whoever writes its picks or ledger needs.
+/// Proof that the project's lock is held. Writing its picks or its ledger requires one.
 #[derive(Debug)]
 pub(crate) struct Locked(#[expect(dead_code, reason = "held until dropped")] Lock);
 
 impl Project {
-    /// The project that `-C` names, else the one around the current folder.
+    /// Finds the project that `-C` names, or else the one that holds the current folder.
     pub(crate) fn find(named: Option<&Path>) -> Result<Project> {
         Project::at(places::root(named)?)
     }
@@ -39,7 +39,7 @@ impl Project {
         Ok(Project { root, git_dir, state: projects_dir()?.join(folder_name(&identity)) })
     }
 
-    /// The project whose state this is, at the root that its picks name.
+    /// Finds the project that a state folder belongs to, at one of the roots in its picks.
     pub(crate) fn of_state(state: &Path, picks: &PicksFile) -> Result<Project> {
         let mut roots = picks.roots.iter().filter_map(|root| Project::at(root.into()).ok());
         roots.find(|project| project.state == state).ok_or_else(|| {
@@ -52,7 +52,7 @@ impl Project {
     }
 
     pub(crate) fn lock(&self) -> Result<Locked> {
-        // Records name these paths in JSON, and one that was altered would lead nowhere.
+        // Records store these paths in JSON, which can hold only UTF-8.
         if let Some(path) =
             [&self.root, &self.state].into_iter().find(|path| path.to_str().is_none())
         {
@@ -69,7 +69,8 @@ pub(crate) fn lock(state: &Path) -> Result<Locked> {
     Lock::wait_for(&state.join("lock")).map(Locked)
 }
 
-/// Part of the state's format: under another name, a project would begin anew.
+/// Returns the name of a project's state folder. It is part of the state's format: if it changed,
+/// every project would lose its picks and history.
 fn folder_name(identity: &Path) -> String {
     let named = identity.iter().rfind(|part| *part != ".git").unwrap_or_default().to_string_lossy();
     let plain = |c: &char| c.is_ascii_alphanumeric() || "-_".contains(*c);

@@ -1,4 +1,4 @@
-//! Our one line in the user's crontab. Every other line stays, byte for byte.
+//! Adds and removes jsc's line in the user's crontab. Every other line stays, byte for byte.
 
 use super::units::{MARK, TickCommand};
 use crate::base::child::{self, Finished, Status};
@@ -19,7 +19,8 @@ fn crontab(argument: &str, stdin: &[u8]) -> Finished {
     )
 }
 
-/// A crontab that cannot be read must not pass for an empty one, or writing would wipe it.
+/// Reads the crontab. One that cannot be read is an error, because treating it as empty would erase
+/// it at the next write.
 fn read() -> Result<Vec<u8>> {
     let listed = crontab("-l", b"");
     if listed.succeeded()
@@ -40,7 +41,7 @@ fn is_ours(line: &[u8]) -> bool {
         && !line.trim_ascii_start().starts_with(b"#")
 }
 
-/// Says whether that changed anything.
+/// Replaces jsc's line with `ours`, or removes it, and returns whether the crontab changed.
 fn replace(ours: Option<&str>) -> Result<bool> {
     let old = read()?;
     let mut new: Vec<u8> =
@@ -81,12 +82,12 @@ pub fn uninstall() -> Result<Exit> {
     output::say(said).map(|()| Exit::DONE)
 }
 
-/// The words of the installed line, as the shell will see them.
+/// Returns the words of the installed line, as the shell will see them.
 pub(crate) fn installed() -> Option<Vec<String>> {
     shlex::split(&text::lossy(read().ok()?.lines().find(|line| is_ours(line))?).replace(r"\%", "%"))
 }
 
-/// A warning, unless there is a sign of a clock: the line, or a recent tick.
+/// Returns a warning if the line is not installed and there has been no recent tick.
 pub(crate) fn missing_clock() -> Option<&'static str> {
     let ticking = heartbeat::Query { scheduler: true, ..Default::default() }.is_fresh();
     (!ticking && installed().is_none()).then_some(

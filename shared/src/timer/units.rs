@@ -1,4 +1,4 @@
-//! The tick as cron, systemd and launchd are told of it. Pure, but for [`TickCommand::current`].
+//! Writes the tick's command as a crontab line, systemd units or a launchd job.
 
 use crate::base::child::quote;
 use crate::base::exit::{Error, Exit, Result};
@@ -6,7 +6,7 @@ use crate::base::output;
 use crate::base::places::{jsc_home, show, sibling, var};
 use crate::wire::words;
 
-/// Ends our line in a crontab, and is how we know it from the others.
+/// The comment at the end of jsc's crontab line, by which the line is recognized.
 pub(crate) const MARK: &str = "# jsc-tick";
 const ARGUMENTS: [&str; 3] = ["--all", "--for", "58s"];
 
@@ -26,7 +26,7 @@ pub(crate) struct TickCommand {
 }
 
 impl Clock {
-    /// Prints what to give this clock.
+    /// Prints the configuration for this clock.
     pub fn print(self) -> Result<Exit> {
         let call = TickCommand::current()?;
         let text = match self {
@@ -41,7 +41,8 @@ impl Clock {
 impl TickCommand {
     pub(crate) fn current() -> Result<TickCommand> {
         let path = var("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-        // A relative folder would be another one under the clock, and cron's lines are short.
+        // Relative folders would mean something else under the clock. Repeated ones are dropped
+        // because cron limits the length of a line.
         let dirs: indexmap::IndexSet<_> =
             path.split(':').filter(|dir| dir.starts_with('/')).collect();
         let path = Vec::from_iter(dirs).join(":");

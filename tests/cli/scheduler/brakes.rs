@@ -13,7 +13,7 @@ fn shows(project: &Project, name: &str, code: &str, until: Option<&str>, words: 
     let decision = project.decision(&format!("--only {name}"));
     let next = until.map(|until| format!("2026-12-{}:00Z", until.replace(' ', "T")));
     has(&decision, json!({"outcome": "held", "code": code, "next": next}));
-    let end = format!("held until {}", until.map(|at| format!("2026-12-{at}")).unwrap_or_default());
+    let end = format!("Held until {}", until.map(|at| format!("2026-12-{at}")).unwrap_or_default());
     let words = [words, &[&end]].concat();
     explains(&decision, &words);
     project.sh("jsc-status").prints(&[code]).prints(&words);

@@ -133,6 +133,6 @@ fn a_switch_in_the_wrong_folder_says_where_it_was() {
     let elsewhere = |line| project.sh(&format!("cd ../elsewhere && {line}")).success();
     elsewhere("jsc-set --off").says(&["no command was on in", "elsewhere"]);
     elsewhere("jsc-add sweep --every 1d --prompt Sweep. && jsc-set sweep --on")
-        .prints(&["elsewhere is no git repository"]);
+        .prints(&["elsewhere is not a git repository"]);
     project.sh("jsc-set --off").success().silent();
 }

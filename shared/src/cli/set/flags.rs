@@ -1,4 +1,4 @@
-//! The picks as flags: their table, and what each does to a set of picks.
+//! The flags of `jsc-set`, and how each one changes a set of picks.
 
 use crate::base::exit::{Error, Result};
 use crate::base::flags::{Args, Flag};
@@ -13,24 +13,27 @@ pub(crate) const ON: Flag =
     Flag::switch("on", "Switch the command on, and show what will run unattended.");
 pub(crate) const OFF: Flag = Flag::switch(
     "off",
-    "Switch the command off; without COMMAND, all of them. Runs in flight go on.",
+    "Switch the command off, or every command if there is no COMMAND. Runs in flight continue.",
 );
 pub(crate) const EVERY: Flag = Flag::value(
     "every",
     "INTERVAL",
-    "A pace in place of the skill's. The value work leaves it to the check.",
+    "Run at this interval instead of the skill's pace. With the value work, run whenever the check finds work.",
 );
-pub(crate) const CRON: Flag =
-    Flag::value("cron", "EXPR", "Five cron fields in place of the skill's pace.");
+pub(crate) const CRON: Flag = Flag::value(
+    "cron",
+    "EXPR",
+    "Run at the times of this five-field cron expression instead of the skill's pace.",
+);
 const AGENTS: Flag =
     Flag::value("agents", "N", "How many runs of a command may be in flight, from 1 to 99.");
-const AGENT: Flag = Flag::value("agent", "AGENT", "The agent: claude-code or codex.").offering(&[
-    "claude-code",
-    "codex",
-    "default",
-]);
-const MODEL: Flag =
-    Flag::value("model", "MODEL", "The model. It belongs to the agent in force when it is picked.");
+const AGENT: Flag = Flag::value("agent", "AGENT", "The agent to run: claude-code or codex.")
+    .offering(&["claude-code", "codex", "default"]);
+const MODEL: Flag = Flag::value(
+    "model",
+    "MODEL",
+    "The model to use. It applies only to the agent that is selected when you pick it.",
+);
 const PUBLISH: Flag = Flag::value("publish", "LEVEL", "How far the agent is told to take its work: nothing, commit, branch, pr or merge. The default is commit.")
     .offering(&["nothing", "commit", "branch", "pr", "merge", "default"]);
 const PERMISSIONS: Flag =
@@ -39,7 +42,7 @@ const PERMISSIONS: Flag =
 const ALLOW: Flag = Flag::value(
     "allow",
     "COMMAND",
-    "Also allow this shell command, or this tool of the agent. It adds to earlier ones.",
+    "Also allow this shell command, or this tool of the agent. Earlier rules stay.",
 );
 const CHECKOUT: Flag = Flag::value(
     "checkout",
@@ -50,23 +53,23 @@ const CHECKOUT: Flag = Flag::value(
 const RUNNER: Flag = Flag::value(
     "runner",
     "LINE",
-    "A shell line in place of the agent. It reads the run's text, and its exit status is the result.",
+    "Run this shell line instead of an agent. It reads the run's text, and its exit status is the result.",
 );
 const MAX_RUNTIME: Flag = Flag::value(
     "max-runtime",
     "SPAN",
-    "How long a run may take; 2h unless its row says otherwise.",
+    "How long a run may take. The default is the row's max-runtime, or 2h.",
 );
 
 pub(crate) const PIN: Flag = Flag::switch(
     "pin",
     "With --on, hold the command once its skill's folder changes, until the next --on.",
 );
-pub(crate) const NO_PIN: Flag = Flag::switch("no-pin", "Withdraw --pin.");
+pub(crate) const NO_PIN: Flag = Flag::switch("no-pin", "Remove the command's pin.");
 const RUNS_PER_DAY: Flag = Flag::value(
     "runs-per-day",
     "N",
-    "The most attempts in 24 hours. A row with no pace has 100 by default.",
+    "Allow at most N attempts in 24 hours. A row with no pace has 100 by default.",
 );
 const USD_PER_DAY: Flag = Flag::value(
     "usd-per-day",
@@ -74,20 +77,23 @@ const USD_PER_DAY: Flag = Flag::value(
     "Start nothing more once the attempts of the last 24 hours have cost N dollars.",
 );
 const MAX_RUNNING: Flag =
-    Flag::value("max-running", "N", "The most runs in flight on this machine.");
+    Flag::value("max-running", "N", "Allow at most N runs in flight on this machine.");
 pub(crate) const NO_BRAKE: Flag =
     Flag::switch("no-brake", "Do not wait after failures, or after runs that made no progress.");
-pub(crate) const BRAKE: Flag = Flag::switch("brake", "Wait after them again.");
+pub(crate) const BRAKE: Flag = Flag::switch("brake", "Undo --no-brake.");
 pub(crate) const SHARE: Flag = Flag::switch(
     "share",
     "Share the project's pace, caps and items with every clone that does the same, through a ref on origin.",
 );
-pub(crate) const SHARE_REF: Flag =
-    Flag::value("share-ref", "REF", "With --share, that ref; refs/jsc/runs by default.");
+pub(crate) const SHARE_REF: Flag = Flag::value(
+    "share-ref",
+    "REF",
+    "With --share, the ref to share through. The default is refs/jsc/runs.",
+);
 pub(crate) const NO_SHARE: Flag =
     Flag::switch("no-share", "Stop sharing. This machine's claims lapse at their deadlines.");
 
-/// The picks.
+/// The flags of `jsc-set`.
 pub const FLAGS: &[Flag] = &[
     ON,
     OFF,
@@ -179,12 +185,14 @@ pub(crate) fn apply(
     if args.has(&BRAKE) || args.has(&NO_BRAKE) {
         picks.brake = Some(args.has(&BRAKE));
     }
-    picks.pin.take_if(|_| args.has(&NO_PIN));
+    if args.has(&NO_PIN) {
+        picks.pin = None;
+    }
     let agent = agent_in_force(picks);
     let mut model = picks.models.remove(&agent);
     pick(args, &MODEL, &mut model, |text| {
         match text.starts_with('-') || text.contains(is_blank) {
-            true => Err("a model's id is one word".into()),
+            true => Err("a model's id must be one word".into()),
             false => filled(text),
         }
     })?;

@@ -1,4 +1,4 @@
-//! `jsc-set`: this machine's picks, from flags.
+//! `jsc-set` stores and prints this machine's picks.
 
 pub(crate) mod flags;
 mod switch;
@@ -22,7 +22,7 @@ use flags::{
 use serde_json::{Value, json};
 use std::path::Path;
 
-/// Makes the picks that `args` hold, or prints those that there are.
+/// Stores the picks in `args`, or prints the current picks if `args` has none.
 pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     let opposites = [[ON, OFF], [EVERY, CRON], [PIN, NO_PIN], [BRAKE, NO_BRAKE], [SHARE, NO_SHARE]];
     opposites.iter().try_for_each(|pair| args.at_most_one(pair))?;
@@ -30,13 +30,13 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     args.needs(&SHARE_REF, &SHARE)?;
     let name = args.name();
     if name.is_some() && (args.has(&SHARE) || args.has(&NO_SHARE)) {
-        return Err(Error::usage("sharing is the whole project's: leave COMMAND out"));
+        return Err(Error::usage("sharing applies to the whole project: leave COMMAND out"));
     }
     if name.is_none() && args.has(&ON) {
-        return Err(Error::usage("--on needs a COMMAND: each is switched on by itself"));
+        return Err(Error::usage("--on needs a COMMAND: commands are switched on one at a time"));
     }
     if name.is_none() && args.has(&NO_PIN) {
-        return Err(Error::usage("--no-pin needs a COMMAND: each is pinned by itself"));
+        return Err(Error::usage("--no-pin needs a COMMAND: commands are pinned one at a time"));
     }
     // Bad values are refused before anything is read or made.
     apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
@@ -44,7 +44,7 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     let (project, schedule) = (&context.project, read_schedule(&context.project.root));
     let known = PicksFile::load(&project.state)?;
     let command = match name.as_deref().map(|name| (name, named(&schedule, name))) {
-        // What is no longer scheduled can still be looked at, and switched off.
+        // The picks of a command that is no longer scheduled can still be printed and switched off.
         Some((name, Err(_))) if known.commands.contains_key(name) && !args.has(&ON) => None,
         found => found.map(|(_, command)| command).transpose()?,
     };
@@ -52,7 +52,7 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     if !FLAGS.iter().any(|flag| args.has(flag)) {
         return document(project, &known, name.as_deref())?.print().map(|()| Exit::DONE);
     }
-    // In the wrong folder, silence would pass for "everything is off".
+    // Without this warning, `--off` in the wrong folder would seem to have worked.
     if name.is_none() && args.has(&OFF) && !known.any_on() {
         output::warn(format_args!("no command was on in {}", project.root.display()));
     }
@@ -118,7 +118,7 @@ fn change(
         command.when.is_none() && args.has(&EVERY) && picks.pace == Some(PacePick::Work)
     }) {
         return Err(Error::usage(format!(
-            "--every work leaves it to the check, and `{}` has no `when`",
+            "--every work needs a check, and `{}` has no `when`",
             command.name
         )));
     }

@@ -1,4 +1,4 @@
-//! Switching a command on, and showing the person what they have agreed to.
+//! Switches a command on, and shows the user what will run unattended.
 
 use crate::agent;
 use crate::base::exit::{Error, Result};
@@ -16,7 +16,8 @@ use crate::timer::crontab;
 use crate::wire::plan::Outcome;
 use crate::wire::schedule::{Command, Schedule};
 
-/// The ledger is written first: a command that is on and not in it has lost its history.
+/// Switches the command on in `file`, which the caller saves. The ledger is saved first, because a
+/// command that is on but missing from the ledger counts as having lost its history.
 pub(crate) fn on(
     context: &Context,
     locked: &Locked,
@@ -42,7 +43,8 @@ pub(crate) fn on(
     if picks.on != Some(true) || history.switched_on.is_none() {
         history.switched_on = Some(snapshot.now);
     }
-    (picks.on, picks.pin) = (Some(true), pin);
+    picks.on = Some(true);
+    picks.pin = pin;
     snapshot.live.save(locked)
 }
 
@@ -64,15 +66,17 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     }
     let decision = preview(command, &snapshot);
     let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
-    say(match decision.next.filter(|_| decision.outcome == Outcome::NotYet) {
-        Some(next) => format!("first run: {}{condition}", next.local()),
-        None if decision.outcome != Outcome::Held
+    say(match decision.next {
+        Some(next) if decision.outcome == Outcome::NotYet => {
+            format!("first run: {}{condition}", next.local())
+        }
+        _ if decision.outcome != Outcome::Held
             && could_start(command, &snapshot, Origin::Schedule) =>
         {
             format!("first run: at the next tick{condition}")
         }
-        None => {
-            format!("first run: not while it is {}: {}", decision.outcome, decision.message)
+        _ => {
+            format!("first run: not while it is {}. {}", decision.outcome, decision.message)
         }
     })?;
     let own_problems =
@@ -82,7 +86,7 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
         && context.repo()?.is_some_and(|repo| repo.has_remote());
     let notes = [
         context.project.git_dir.is_none().then(|| {
-            format!("{} is no git repository, so runs work in that folder itself", context.project.root.display())
+            format!("{} is not a git repository, so runs work in that folder itself", context.project.root.display())
         }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         crontab::missing_clock().map(String::from),

@@ -1,4 +1,4 @@
-//! `jsc-tick --rehearse`: would each command work under the clock? It starts no run.
+//! `jsc-tick --rehearse` tests whether each command would work under the clock. It starts no run.
 
 use crate::agent;
 use crate::base::child;
@@ -24,7 +24,7 @@ use crate::wire::schedule::{Agent, Command};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// What was found to be in order, or what is wrong.
+/// The result of one test: what is in order, or what is wrong.
 type Finding = std::result::Result<String, String>;
 
 /// Prints a line for each thing that a run needs, and exits 1 if any is lacking.
@@ -84,7 +84,8 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
     Ok(Exit::yes_if(ready))
 }
 
-/// Cron's bare environment, with the `PATH` of the installed line, or of the one that would be.
+/// Returns the environment that cron gives the installed line, or the line that `--install` would
+/// add.
 fn clock_environment() -> Result<Environment> {
     let mut set: BTreeMap<String, String> =
         TickCommand::current()?.variables.map(|(name, value)| (name.into(), value)).into();
@@ -142,7 +143,7 @@ fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {
     let program = program.display();
     match answer.status {
         child::Status::Exited(0) => Ok(format!("{program} is logged in")),
-        // Codex says no even when this key would work.
+        // Codex reports that it is logged out even when this key would work.
         child::Status::Exited(1) if env.get(key).is_some() => {
             Ok(format!("{program} is there, and {key} is set"))
         }

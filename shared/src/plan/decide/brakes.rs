@@ -1,5 +1,4 @@
-//! The brakes on spending, as questions that the decision asks. Each says why it holds, and until
-//! when. Pure.
+//! The brakes on spending. Each is a pure function that says why a command is held, and until when.
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
@@ -13,18 +12,19 @@ use crate::store::record::RunConfig;
 use crate::wire::plan::{CheckOutcome, Hold};
 
 const LONGEST_WAIT: i64 = 6 * 3600;
-/// Runs on the same output, without a commit, after which a row waits.
+/// How many runs in a row on the same check output may make no commit before the command waits.
 const RUNS_WITHOUT_COMMIT: u32 = 3;
-/// For a row with no pace, which nothing else bounds.
+/// The default daily budget of a row with no pace, which nothing else limits.
 const RUNS_PER_DAY: u32 = 100;
 
-/// One minute on the first rung, and twice as long on each after it.
+/// Returns the wait at a step of the backoff: one minute at the first, and twice as long at each
+/// further one.
 fn backoff_seconds(rung: u32) -> i64 {
     (60 << rung.saturating_sub(1).min(20)).min(LONGEST_WAIT)
 }
 
 impl Decider<'_> {
-    /// The brakes that need no check.
+    /// Applies the brakes that do not depend on the check.
     pub(super) fn brakes_allow(&self) -> Permission {
         self.check(Rule::Pin, || self.is_unchanged())?;
         self.check(Rule::Backoff, || self.backoff_is_over())?;
@@ -36,7 +36,7 @@ impl Decider<'_> {
         if until <= self.snapshot.now {
             return Ok(());
         }
-        Err(Refusal::held(code, format!("{}: held until {}", why(), until.local()), Some(until)))
+        Err(Refusal::held(code, format!("Held until {}: {}.", until.local(), why()), Some(until)))
     }
 
     fn is_unchanged(&self) -> Permission {
@@ -48,7 +48,8 @@ impl Decider<'_> {
         });
         let changes: Vec<_> =
             self.snapshot.changed.get(name).cloned().into_iter().chain(new_check).collect();
-        // Once a tick has seen a change, it stands until a person has looked.
+        // Once a tick has seen a change, the hold stays until the next `--on`, even if the change
+        // is undone.
         let seen = self
             .snapshot
             .seen
@@ -58,7 +59,7 @@ impl Decider<'_> {
             .filter(|seen| seen.pin == pin.id);
         let message = match seen {
             _ if !changes.is_empty() => format!(
-                "since it was pinned, {}: held until `jsc-set {name} --on`",
+                "Held until `jsc-set {name} --on`: since it was pinned, {}.",
                 changes.join("; ")
             ),
             Some(seen) => seen.message.clone(),
@@ -69,9 +70,10 @@ impl Decider<'_> {
 
     fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
-        let Some(failed_at) =
-            self.history.failed_at.filter(|_| failures > 0 && self.settings.brake)
-        else {
+        if failures == 0 || !self.settings.brake {
+            return Ok(());
+        }
+        let Some(failed_at) = self.history.failed_at else {
             return Ok(());
         };
         let until = failed_at.min(self.snapshot.now).plus(backoff_seconds(failures));
@@ -85,9 +87,10 @@ impl Decider<'_> {
     }
 
     fn usage_limit_allows(&self, config: &RunConfig) -> Permission {
-        let Some(limit) =
-            self.snapshot.limits.get(&config.agent).filter(|_| config.runner.is_none())
-        else {
+        if config.runner.is_some() {
+            return Ok(());
+        }
+        let Some(limit) = self.snapshot.limits.get(&config.agent) else {
             return Ok(());
         };
         let limit = limit.as_ref().map_err(Refusal::damaged)?;
@@ -148,7 +151,7 @@ impl Decider<'_> {
             Some(most) => Err(Refusal::held(
                 Hold::Budget,
                 format!(
-                    "{running} in flight, and {whose} --max-running is {most}: held until one ends"
+                    "Held until a run ends: {running} in flight, and {whose} --max-running is {most}."
                 ),
                 None,
             )),
@@ -156,7 +159,7 @@ impl Decider<'_> {
         }
     }
 
-    /// The brakes that depend on what the check found.
+    /// Applies the brakes that depend on what the check found.
     pub(super) fn brakes_allow_work(&self, work: &Work, planned: usize) -> Permission {
         let subject = match &work.target {
             Target::Whole => Some(""),
@@ -173,7 +176,8 @@ impl Decider<'_> {
         self.check(Rule::Budget, || self.budgets_allow(planned))
     }
 
-    /// For a status, which runs no check: the hold that stands if the output is still the same.
+    /// Returns the hold that applies if the check's output is unchanged. It serves the status,
+    /// which runs no check.
     pub(super) fn was_progressing(&self) -> Permission {
         let last_check = self
             .snapshot
@@ -199,9 +203,9 @@ impl Decider<'_> {
             .at
             .min(self.snapshot.now)
             .plus(backoff_seconds(streak.runs - RUNS_WITHOUT_COMMIT + 1));
-        let unless = "so unless the check prints something else";
+        let sooner = "It starts sooner if the check's output changes";
         self.hold_until(Hold::NoProgress, until, || {
-            format!("{} runs on the same output made no commit, {unless}", streak.runs)
+            format!("the last {} runs made no commit. {sooner}", streak.runs)
         })
     }
 }

@@ -16,7 +16,7 @@ fn undamaged(damage: Option<&Problem>) -> Permission {
 }
 
 impl Decider<'_> {
-    /// The questions that need no check, cheapest first.
+    /// Applies the rules that do not depend on the check, cheapest first.
     pub(super) fn may_start(&self) -> Permission {
         self.check(Rule::IntactState, || undamaged(self.snapshot.picks_damage.as_ref()))?;
         self.check(Rule::Switch, || self.switch_is_on())?;
@@ -37,22 +37,19 @@ impl Decider<'_> {
         Err(Refusal::new(Outcome::Off, message))
     }
 
-    /// The questions to which only a look at the remote has a current answer.
+    /// Applies the rules that need a current view of the shared ref.
     pub(super) fn other_machines_allow(&self) -> Permission {
         if !self.origin.obeys(Rule::Sharing) {
             return Ok(());
         }
+        if !self.snapshot.is_shared(self.command) {
+            return self.has_slot(0);
+        }
         let trouble = self.snapshot.share.as_ref().and_then(|share| share.view.trouble.as_ref());
-        match self
-            .snapshot
-            .share_damage
-            .as_ref()
-            .or(trouble)
-            .filter(|_| self.snapshot.is_shared(self.command))
-        {
+        match self.snapshot.share_damage.as_ref().or(trouble) {
             Some(problem) if problem.code == Code::RemoteUnreachable => {
                 let message = format!(
-                    "{}: held until {REMOTE} takes a claim; every tick tries",
+                    "Held until {REMOTE} accepts a claim, which every tick tries: {}",
                     problem.message
                 );
                 Err(Refusal::held(Hold::RemoteUnreachable, message, None))
@@ -80,7 +77,7 @@ impl Decider<'_> {
         Err(Refusal::held(Hold::Paused, format!("the fleet is paused until {end}"), pause.until))
     }
 
-    /// Lost history must never make a command due.
+    /// Holds a command whose history is damaged or missing, which would otherwise look due.
     pub(super) fn history_is_intact(&self) -> Permission {
         let records =
             self.snapshot.live.damaged.iter().filter(|(command, _)| *command == self.command.name);
@@ -95,7 +92,8 @@ impl Decider<'_> {
         Ok(())
     }
 
-    /// The moment from which the pace allows a start; `None` for any time.
+    /// Returns the moment from which the pace allows a start, or `None` if it allows one at any
+    /// time.
     pub(crate) fn next_by_pace(&self) -> Result<Option<Time>, String> {
         let now = self.snapshot.now;
         let last_start = self.history.last_start.map(|start| self.history.pace_from(start, now));

@@ -1,4 +1,4 @@
-//! Which of the work that a check found gets a run.
+//! Decides which of the items that a check found get a run.
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Origin, Rule};
@@ -51,8 +51,8 @@ impl Decider<'_> {
             Target::New { key, .. } => self.is_new(key, work)?,
             Target::Resume { run } => self.is_resumable(run, work)?,
         }
-        if let Some(why) =
-            work.facts.skill_problem.as_ref().filter(|_| self.origin.obeys(Rule::Pin))
+        if self.origin.obeys(Rule::Pin)
+            && let Some(why) = &work.facts.skill_problem
         {
             return Err(Refusal::skipped(why.clone()));
         }
@@ -80,7 +80,7 @@ impl Decider<'_> {
             Some((run, _)) => {
                 let host = work.facts.host.as_ref().map(|host| format!(" on {}", quote(host)));
                 Err(Refusal::skipped(format!(
-                    "{} has its run already: {run}{}",
+                    "{} already has a run: {run}{}",
                     quote(key),
                     host.unwrap_or_default()
                 )))
@@ -96,7 +96,7 @@ impl Decider<'_> {
                     quote(id),
                     quote(host)
                 ),
-                None => format!("{} is no run of this project on this machine", quote(id)),
+                None => format!("{} is not a run of this project on this machine", quote(id)),
             }));
         };
         if run.state.is_in_flight() {
@@ -108,7 +108,7 @@ impl Decider<'_> {
             since: self.last_run(),
         };
         if self.history.delivered_resumes.contains(&delivered_resumes) {
-            return Err(Refusal::skipped(format!("run {id} has been handed these words")));
+            return Err(Refusal::skipped(format!("Run {id} was already resumed with this text.")));
         }
         Ok(())
     }
@@ -137,14 +137,15 @@ fn describe(work: &Work, mut decision: Decision) -> Decision {
     match &work.target {
         Target::Whole => {}
         Target::New { key, branch } => {
-            (decision.key, decision.branch) = (Some(key.clone()), branch.clone());
+            decision.key = Some(key.clone());
+            decision.branch.clone_from(branch);
             decision.run = work.facts.earlier.clone().ok().flatten().map(|(run, _)| run);
         }
         Target::Resume { run } => decision.run = Some(run.clone()),
     }
     if let Ok(Some(run)) = &work.facts.run {
-        (decision.agent, decision.model) =
-            (run.record.config.agent, run.record.config.model.clone());
+        decision.agent = run.record.config.agent;
+        decision.model.clone_from(&run.record.config.model);
         decision.branch = run.record.worktree.as_ref().map(|worktree| worktree.branch.clone());
     }
     decision

@@ -18,7 +18,7 @@ use refusal::{Permission, Refusal};
 
 pub(crate) use origin::{Origin, Rule};
 
-/// A decision for the command, or one for each item that its check found.
+/// Returns a decision for the command, or one for each item that its check found.
 pub(crate) fn decide(
     command: &Command,
     snapshot: &Snapshot,
@@ -26,7 +26,9 @@ pub(crate) fn decide(
     origin: Origin,
 ) -> Vec<Decision> {
     let mut decider = Decider::new(command, snapshot, origin);
-    if let Some(run) = check.only_run().filter(|_| origin == Origin::Revival) {
+    if origin == Origin::Revival
+        && let Some(run) = check.only_run()
+    {
         decider.settings.config = run.record.config.clone();
     }
     let unprompted = [Work::default()];
@@ -43,7 +45,9 @@ pub(crate) fn decide(
             },
         );
     let mut blank = decider.blank();
-    if let Some((outcome, message)) = check.summary().filter(|_| command.when.is_some()) {
+    if command.when.is_some()
+        && let Some((outcome, message)) = check.summary()
+    {
         blank.last_check = Some(LastCheck { at: snapshot.now, outcome, message });
     }
     let mut decisions = match work {
@@ -54,19 +58,19 @@ pub(crate) fn decide(
     decisions
 }
 
-/// How a command stands without its check, as a status tells it.
+/// Decides a command without running its check, as the status does.
 pub(crate) fn preview(command: &Command, snapshot: &Snapshot) -> Decision {
     let origin = Origin::Schedule;
     let blank = || Decider::new(command, snapshot, origin).blank();
     decide(command, snapshot, &Check::SKIPPED, origin).pop().unwrap_or_else(blank)
 }
 
-/// Whether anything on this machine stands in the way. If not, it is worth a fetch and a check.
+/// Whether the rules that need neither a fetch nor a check allow a start.
 pub(crate) fn could_start(command: &Command, snapshot: &Snapshot, origin: Origin) -> bool {
     Decider::new(command, snapshot, origin).may_start().is_ok()
 }
 
-/// Whether only the check is left to ask.
+/// Whether the command has a check, and every other rule allows a start.
 pub(crate) fn wants_check(command: &Command, snapshot: &Snapshot, origin: Origin) -> bool {
     let decider = Decider::new(command, snapshot, origin);
     command.when.is_some()
@@ -97,15 +101,18 @@ impl<'a> Decider<'a> {
         self.snapshot.picks.is_on(&self.command.name)
     }
 
-    /// Says why the last run failed, where that explains a standstill.
+    /// Adds the reason for the last run's failure to a decision that starts nothing.
     fn add_last_failure(&self, decision: &mut Decision) {
         let stands_still =
             matches!(decision.outcome, Outcome::NotYet | Outcome::Unchecked | Outcome::NoWork);
         let failed = self.history.last_end.as_ref().filter(|end| end.result.is_failure());
-        if let Some(end) = failed.filter(|_| stands_still || decision.code == Some(Hold::Backoff)) {
+        if let Some(end) = failed
+            && (stands_still || decision.code == Some(Hold::Backoff))
+        {
             let why = end.message().map(|why| format!(": {why}")).unwrap_or_default();
+            let joint = if decision.code.is_some() { " Run" } else { "; run" };
             decision.message += &format!(
-                "; run {} {}{why}",
+                "{joint} {} {}{why}",
                 end.run,
                 if end.result == RunState::Lost {
                     "was lost".into()

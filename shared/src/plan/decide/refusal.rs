@@ -1,4 +1,4 @@
-//! A no, with its reason.
+//! The reason why a command or an item does not start.
 
 use crate::base::clock::Time;
 use crate::wire::plan::{Decision, Hold, Outcome};
@@ -10,7 +10,7 @@ pub(super) struct Refusal {
     pub code: Option<Hold>,
     pub message: String,
     pub next: Option<Time>,
-    /// It never will, so `$LAST_RUN` need not wait for it.
+    /// The item will never start, so `$LAST_RUN` may move past it.
     pub settled: bool,
 }
 

@@ -42,7 +42,7 @@ fn max_running_holds_until_a_run_ends() {
     project.set("--max-running 1").hold();
     assert_eq!(sorted(project.tick()), ["held budget", "started"]);
     project.tick();
-    shows(&project, "tidy", "budget", None, &["1 in flight", "--max-running is 1", "one ends"]);
+    shows(&project, "tidy", "budget", None, &["1 in flight", "--max-running is 1", "a run ends"]);
     assert_eq!(sorted(project.release().tick()), ["not-yet", "started"]);
 }
 
