@@ -19,7 +19,7 @@ const COMMANDS: [(Publish, &[&str]); 4] = [
     (Publish::Pr, &["gh pr create", "gh pr view", "gh pr list"]),
     (Publish::Merge, &["gh pr merge", "gh pr checks"]),
 ];
-/// Claude Code refuses to bypass permissions for root, who gets these instead.
+/// Claude Code refuses to bypass permissions for root, so root's runs are allowed these tools.
 const EVERY_TOOL: &str = "Bash,Edit,Write,Read,WebFetch,WebSearch,NotebookEdit,Skill";
 
 pub(super) struct Claude;
@@ -113,17 +113,17 @@ fn permissions(config: &RunConfig) -> Vec<String> {
 
 fn settings(job: &Job<'_>) -> Value {
     let mut settings = hook::settings(hook::timeout()).unwrap_or_else(|_| json!({}));
-    // Or a user's own setting would switch the gate off without a word.
+    // Otherwise a user's own setting could silently switch the gate off.
     settings["disableAllHooks"] = false.into();
-    // A skill's own `model:` overrides `--model`, unless that is the only one to be had.
+    // A skill's own `model:` overrides `--model`, unless no other model is available.
     let file = job
         .record
         .skill
         .as_ref()
         .map(|skill| job.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
     let skill = file.and_then(|file| read_regular(&file, Limit::mib(1)).ok()).unwrap_or_default();
-    if let Some(model) =
-        job.record.config.model.as_ref().filter(|_| text::decode(&skill).text.contains("\nmodel:"))
+    if let Some(model) = &job.record.config.model
+        && text::decode(&skill).text.contains("\nmodel:")
     {
         settings["availableModels"] = json!([model]);
     }
@@ -148,7 +148,7 @@ fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
     )
 }
 
-/// The words, tool calls and tool results of a message.
+/// Formats a message's text, tool calls and tool results for the log.
 fn blocks(event: &Value) -> Option<String> {
     let shown = event["message"]["content"].as_array()?.iter().filter_map(|block| {
         match block["type"].as_str()? {
@@ -164,7 +164,7 @@ fn blocks(event: &Value) -> Option<String> {
     shown.reduce(|a, b| a + "\n" + &b)
 }
 
-/// The ids of the calls whose result is the gate's refusal.
+/// Returns the ids of the calls whose result is the gate's refusal.
 fn gated(event: &Value) -> impl Iterator<Item = String> {
     let results = event["message"]["content"].as_array().into_iter().flatten();
     results
@@ -180,18 +180,13 @@ fn call(tool: &Value, input: &Value) -> String {
     subject.map_or_else(|| tool.into(), |subject| format!("{tool}: {subject}"))
 }
 
-/// A failed request still says `subtype: success`; only `is_error` tells.
+/// Reads a result event. A failed request still has `subtype: success`, so `is_error` decides.
 fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
     report.total_usd = event["total_cost_usd"].as_f64();
     report.hook_stopped = event["terminal_reason"] == "hook_stopped";
-    for denial in event["permission_denials"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|_| event["terminal_reason"] != "hook_stopped")
-    {
-        // When it is a subagent's turn that the gate ends, the run's own turn completes.
-        if report.gated.iter().any(|id| denial["tool_use_id"] == *id) {
+    for denial in event["permission_denials"].as_array().into_iter().flatten() {
+        // If the gate ends a subagent's turn, the main turn completes and `hook_stopped` is false.
+        if report.hook_stopped || report.gated.iter().any(|id| denial["tool_use_id"] == *id) {
             continue;
         }
         let (tool, input) = (&denial["tool_name"], &denial["tool_input"]);
@@ -205,7 +200,7 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
         let said = said
             .iter()
             .find_map(|said| said.as_str().filter(|said| !said.is_empty()))
-            .unwrap_or("it reported an error");
+            .unwrap_or("Claude Code reported an error");
         report.limited = event["api_error"] == "usage_limit_reached"
             || (report.reset.is_some() && event["api_error_status"] == 429);
         report.conversation_gone = said.starts_with("No conversation found");
@@ -263,7 +258,7 @@ mod tests {
     }
 
     #[test]
-    fn an_unknown_skill_is_hopeless() {
+    fn an_unknown_skill_aborts_the_run() {
         assert!(
             report_of(
                 Agent::ClaudeCode,

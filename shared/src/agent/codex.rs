@@ -18,7 +18,8 @@ pub(super) struct Codex {
 impl Adapter for Codex {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
         let (config, folder) = (&job.record.config, job.record.folder());
-        // A resume forgets the model, and goes back to the first attempt's folder, unless told.
+        // The folder and the model are passed on a resume too. Otherwise Codex would use the first
+        // attempt's folder and its default model.
         let mut args: Vec<OsString> =
             vec!["exec".into(), "--json".into(), "-C".into(), folder.into()];
         let mut add = |words: &[&str]| args.extend(words.iter().map(Into::into));
@@ -76,12 +77,12 @@ impl Adapter for Codex {
                 Some(format!("[conversation {}]", report.conversation.as_deref()?))
             }
             ("turn.failed", _) => {
-                let said = event["error"]["message"].as_str().unwrap_or("its turn failed");
+                let said = event["error"]["message"].as_str().unwrap_or("Codex's turn failed");
                 report.limited = said.contains("hit your usage limit");
                 report.error = Some(said.into());
                 None
             }
-            // These come in runs that go on to succeed, too.
+            // Error events also occur in runs that succeed, so they are only logged.
             ("error", _) => Some(format!("[{}]", event["message"].as_str()?)),
             ("item.completed", Some("error")) => Some(format!("[{}]", item["message"].as_str()?)),
             ("item.completed", Some("agent_message")) => item["text"].as_str().map(String::from),
@@ -98,7 +99,8 @@ impl Adapter for Codex {
         }
     }
 
-    /// The events tell neither of an unknown skill, nor of the sandbox, nor when a limit ends.
+    /// Reads the rollout, because the events do not report an unknown skill, a denial by the
+    /// sandbox, or when a usage limit resets.
     fn conclude(&mut self, job: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
         report.conversation_gone = last_stderr.contains("no rollout found");
         let rollout = report.conversation.as_ref().and_then(|id| Rollout::find(job.env, id));
@@ -108,16 +110,18 @@ impl Adapter for Codex {
         report.limited |= turn.limited;
         report.reset = turn.reset;
         turn.denied.iter().for_each(|call| report.deny(call, "--permissions full".into()));
-        if let Some(skill) =
-            job.skill().filter(|_| report.accepted && report.error.is_none() && !turn.loaded_skill)
+        if let Some(skill) = job.skill()
+            && report.accepted
+            && report.error.is_none()
+            && !turn.loaded_skill
         {
             report.lacks_skill(Agent::Codex, skill);
         }
     }
 }
 
-/// Codex takes `$name` for a skill anywhere in a prompt, whatever stands before it, and has no
-/// verbatim channel. It does not see one in `$\name`.
+/// Rewrites `$name` as `$\name`. Codex loads a skill for `$name` anywhere in a prompt, and has no
+/// way to pass text verbatim.
 fn escape_skill_names(foreign: &str) -> String {
     let mut parts = foreign.split('$');
     let first = parts.next().unwrap_or_default().to_owned();

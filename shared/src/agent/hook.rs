@@ -1,4 +1,4 @@
-//! The settings that put the gate before a Claude session's tool calls.
+//! The settings that make Claude Code run the gate before each tool call.
 
 use crate::base::child::quote;
 use crate::base::exit::Result;
@@ -6,11 +6,11 @@ use crate::base::places::{show, sibling, var};
 use crate::base::text::digits;
 use serde_json::{Value, json};
 
-/// What the model is told of a call that the gate refused.
+/// The reason that the model is given when the gate refuses a call.
 pub(crate) const REASON: &str =
     "The fleet is paused, so this tool call did not run. `jsc-ctl resume` lifts the pause.";
 
-/// Claude Code's patience with the hook, in seconds, unless `$JSC_GATE_TIMEOUT` says otherwise.
+/// Returns how many seconds Claude Code waits for the hook. `$JSC_GATE_TIMEOUT` overrides it.
 pub(crate) fn timeout() -> u64 {
     var("JSC_GATE_TIMEOUT").and_then(|text| digits(&text)).unwrap_or(600)
 }

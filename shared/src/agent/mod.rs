@@ -1,5 +1,5 @@
-//! An adapter for each agent: how to call it, and what its output means. Neither CLI's exit status
-//! can be taken at its word.
+//! An adapter for each agent, which knows how to call it and what its output means. The output has
+//! to be read because both CLIs can exit 0 after a failure.
 
 mod claude;
 mod codex;
@@ -17,7 +17,7 @@ use crate::wire::schedule::Agent;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// A record has room for only so much.
+/// The most denials that a run's record keeps.
 const DENIALS_MAX: usize = 10;
 
 /// One call of an agent.
@@ -31,11 +31,10 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// The skill that the text invokes.
+    /// Returns the skill that the prompt invokes, if any.
     fn skill(&self) -> Option<&str> {
-        self.record.skill.as_deref().filter(|skill| {
-            self.prompt.instructions.strip_prefix('/').is_some_and(|rest| rest.starts_with(skill))
-        })
+        let skill = self.record.skill.as_deref()?;
+        self.prompt.instructions.strip_prefix('/')?.starts_with(skill).then_some(skill)
     }
 }
 
@@ -52,23 +51,24 @@ pub(crate) struct AgentReport {
     /// The model has answered.
     pub accepted: bool,
     pub conversation: Option<String>,
-    /// The conversation that was to be continued is not there.
+    /// The agent could not find the conversation that it was asked to continue.
     pub conversation_gone: bool,
-    /// The run failed, whatever its exit status.
+    /// Why the run failed. An error counts even if the agent exits 0.
     pub error: Option<String>,
-    /// Going on would only cost money.
+    /// The run cannot succeed, so the agent should be ended before it costs more.
     pub must_abort: bool,
-    /// The plan's usage limit was met.
+    /// The agent reached the usage limit of its subscription plan.
     pub limited: bool,
     pub reset: Option<Time>,
     /// What the whole conversation has cost, earlier attempts included.
     pub total_usd: Option<f64>,
     pub denied: Vec<String>,
-    /// The picks that would have let the denied tools through.
+    /// The flags of `jsc-set` that would allow the denied tool calls.
     pub remedies: Vec<String>,
     /// A hook ended the turn.
     pub hook_stopped: bool,
-    /// The ids of the calls that the gate refused, which no permission would have let through.
+    /// The ids of the calls that the gate refused. They are not denials, because no permission
+    /// would have allowed them.
     pub gated: Vec<String>,
 }
 
@@ -86,7 +86,7 @@ impl AgentReport {
     fn lacks_skill(&mut self, agent: Agent, skill: &str) {
         let dir = agent.skills_dir();
         self.error = Some(format!(
-            "unknown skill: {agent} did not load {dir}/{skill}: check that it is enabled, and that its `name:` is its folder's"
+            "unknown skill: {agent} did not load {dir}/{skill}: check that it is enabled, and that its `name:` matches its folder's name"
         ));
     }
 }
@@ -94,13 +94,13 @@ impl AgentReport {
 pub(crate) trait Adapter {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation;
 
-    /// Takes in a line of stdout, and returns what a person should read of it.
-    fn observe(&mut self, _job: &Job<'_>, line: &str, _heard: &mut AgentReport) -> Option<String> {
+    /// Updates the report from a line of stdout, and returns the text to log for that line.
+    fn observe(&mut self, _job: &Job<'_>, line: &str, _report: &mut AgentReport) -> Option<String> {
         Some(line.into())
     }
 
-    /// A last look, once the agent has gone.
-    fn conclude(&mut self, _job: &Job<'_>, _last_stderr: &str, _heard: &mut AgentReport) {}
+    /// Completes the report after the agent has exited.
+    fn conclude(&mut self, _job: &Job<'_>, _last_stderr: &str, _report: &mut AgentReport) {}
 }
 
 pub(crate) fn adapter(config: &RunConfig) -> Box<dyn Adapter> {
@@ -119,7 +119,7 @@ pub(crate) fn name(config: &RunConfig) -> &'static str {
     }
 }
 
-/// The program that runs on these terms, or why there is none.
+/// Returns the path of the program to run, or a message that says why it was not found.
 pub(crate) fn program(config: &RunConfig, env: &Environment) -> Result<PathBuf, String> {
     if config.runner.is_some() { Ok(SHELL.into()) } else { env.find(name(config)) }
 }
@@ -136,7 +136,7 @@ impl Adapter for Runner {
     }
 }
 
-/// What an agent is told about its situation.
+/// Returns the text that tells an agent that it is unattended, and how far to publish its work.
 pub(crate) fn system_prompt(publish: Publish) -> String {
     let how_far = match publish {
         Publish::Nothing => "Leave your changes uncommitted; do not commit or push.",
@@ -158,7 +158,7 @@ pub(crate) fn system_prompt(publish: Publish) -> String {
 pub(crate) mod fixture {
     use super::*;
 
-    /// What an adapter makes of these lines, for a run of `/tidy`.
+    /// Returns the report that an adapter builds from these lines of output, for a run of `/tidy`.
     pub(crate) fn report_of(agent: Agent, lines: &[&str]) -> AgentReport {
         let record = Record::example(agent);
         let env = Environment::empty();
@@ -171,7 +171,7 @@ pub(crate) mod fixture {
         report
     }
 
-    /// Whether these lines, as a Codex transcript, tell of a usage limit.
+    /// Whether these lines of a Codex transcript report a usage limit.
     pub(crate) fn transcript_is_limited(lines: &[&str]) -> bool {
         let mut turn = rollout::Turn::default();
         lines.iter().for_each(|line| turn.take_in(line.as_bytes()));

@@ -10,12 +10,12 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 const LINE_MAX: u64 = 512 << 10;
-/// Calls that are answered after more than this many others are not named.
+/// How many recent calls are remembered, so that a result can be matched to its command.
 const PENDING_MAX: usize = 32;
 
 pub(super) struct Rollout(PathBuf);
 
-/// What one attempt added.
+/// The facts in the part of a rollout that one attempt wrote.
 #[derive(Debug, Default)]
 pub(super) struct Turn {
     pub loaded_skill: bool,
@@ -23,12 +23,12 @@ pub(super) struct Turn {
     pub reset: Option<Time>,
     /// The commands that the sandbox stopped.
     pub denied: Vec<String>,
-    /// Recent calls: their ids and commands.
+    /// The ids and commands of recent calls.
     pending: VecDeque<(Value, String)>,
 }
 
 impl Rollout {
-    /// `sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`, looking at the newest days first.
+    /// Finds `sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`, searching the newest days first.
     pub(super) fn find(env: &Environment, id: &str) -> Option<Rollout> {
         fn search(dir: &Path, depth: usize, ending: &str) -> Option<PathBuf> {
             let mut paths: Vec<_> =
@@ -61,7 +61,7 @@ impl Rollout {
 
 impl Turn {
     pub(super) fn take_in(&mut self, line: &[u8]) {
-        // By its bytes, since a long skill makes a line that is too long to parse.
+        // The bytes are searched because a long skill makes a line that is too long to parse.
         self.loaded_skill |= bstr::ByteSlice::contains_str(line, r#""text":"<skill>\n<name>"#);
         let Ok(entry) = serde_json::from_slice::<Value>(line) else { return };
         let payload = &entry["payload"];

@@ -1,4 +1,4 @@
-//! `jsc-ctl`: a verb in; verdicts, and what the verb costs, out.
+//! `jsc-ctl` carries out a verb, then prints a verdict for each session and what the verb costs.
 
 use super::scope::Scope;
 use crate::base::exit::{Exit, Result};
@@ -18,7 +18,7 @@ pub enum Verb {
     Pause(Option<u64>),
     /// Lift a pause or a wait.
     Resume,
-    /// Suspend our runs until this time.
+    /// Suspend jsc's runs until this time.
     ResumeAt(String),
     /// Write a brief for this run, or the caller's session, with this note.
     Handoff(Option<String>, Option<Input>),
@@ -27,7 +27,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    /// Does it, and prints the verdicts.
+    /// Carries out the verb, and prints the verdicts.
     pub fn run(&self, json: bool) -> Result<Exit> {
         let (verdicts, exit) = match self {
             Verb::Pause(wait) => pause::pause(Duration::from_secs(wait.unwrap_or(10)))?,
@@ -47,7 +47,7 @@ impl Verb {
             (Verb::Pause(_), _) => say("Nothing new starts until `jsc-ctl resume`.")?,
             (Verb::Resume, _) => say("Work goes on. No pause is in force.")?,
             (_, Some(until)) => say(format_args!(
-                "Nothing starts before {}; the first tick from then on continues.",
+                "Nothing starts before {}. The first tick after that continues the work.",
                 until.local()
             ))?,
             _ => {}

@@ -1,4 +1,4 @@
-//! Where a checkout's work stands, read from git.
+//! Reads a checkout's branch and uncommitted files from git.
 
 use crate::base::places::show;
 use crate::git::command::Git;
@@ -19,8 +19,8 @@ pub(crate) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
 
 pub(crate) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
     let git = dir.join(".git").exists().then_some(Git::new(dir, env));
-    let (branch, uncommitted) =
-        (git.and_then(|git| git.current_branch()), git.and_then(uncommitted));
+    let branch = git.and_then(|git| git.current_branch());
+    let uncommitted = git.and_then(uncommitted);
     Checkpoint {
         run: String::new(),
         command: String::new(),
@@ -36,11 +36,13 @@ fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
     let listed = git.read(&status).ok()?;
     let mut files: Vec<_> = listed.lines().take(FILES_MAX).map(String::from).collect();
     let more = listed.lines().count() - files.len();
-    files.extend((more > 0).then(|| format!("(and {more} more)")));
+    if more > 0 {
+        files.push(format!("(and {more} more)"));
+    }
     Some(files)
 }
 
-/// For a person, or an agent, to read.
+/// Formats a checkpoint for a person or an agent to read.
 pub(crate) fn describe(checkpoint: &Checkpoint) -> String {
     let files = match checkpoint.uncommitted.as_deref() {
         None => " ?".into(),

@@ -21,15 +21,16 @@ pub fn print_hook(timeout: Option<u64>) -> Result<Exit> {
         .map(|()| Exit::DONE)
 }
 
-/// Lets a tool call through, or holds it. Whatever goes wrong during a pause, it holds: to Claude
-/// Code, a hook that fails or times out has said yes.
+/// Lets a tool call through, or holds it during a pause. Errors during a pause are ignored and the
+/// call is still held, because Claude Code runs the tool if its hook fails or times out.
 pub fn gate(timeout: Option<u64>) -> Result<Exit> {
     let fleet = Fleet::here()?;
     let pause = || {
-        fleet
-            .may_be_paused()
-            .then(|| fleet.pause_state(Time::now().unwrap_or(jiff::Timestamp::now().into())))
-            .filter(|pause_state| pause_state.pause.is_some())
+        if !fleet.may_be_paused() {
+            return None;
+        }
+        let state = fleet.pause_state(Time::now().unwrap_or(jiff::Timestamp::now().into()));
+        state.pause.is_some().then_some(state)
     };
     let Some(pause_state) = pause() else { return Ok(Exit::DONE) };
     let call = Input::Stdin
@@ -43,7 +44,8 @@ pub fn gate(timeout: Option<u64>) -> Result<Exit> {
         None if is_control(&call) => return Ok(Exit::DONE),
         None => GateRecords::of_session(&fleet, call["session_id"].as_str().unwrap_or("unknown")),
     };
-    // The other calls of a turn that has been ended come one by one, and must not each wait anew.
+    // After a turn has been ended, its remaining calls still arrive one by one. They are refused at
+    // once, so that each does not wait for the whole timeout.
     if holds.turn_ended().as_ref() != Some(&pause_state.id) {
         let _holding = holds.hold();
         let timeout = Duration::from_secs(timeout.unwrap_or_else(hook::timeout));
@@ -53,15 +55,15 @@ pub fn gate(timeout: Option<u64>) -> Result<Exit> {
         }
         let _ = holds.note_turn_ended(&pause_state.id);
     }
-    // Alone, `continue` would end the turn only after the tool had run.
+    // Without the denial, `continue: false` would end the turn only after the tool had run.
     let deny = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": REASON });
     Document::of(&json!({ "continue": false, "stopReason": REASON, "hookSpecificOutput": deny }))?
         .print()
         .map(|()| Exit::DONE)
 }
 
-/// Whether a call is our skill, or one plain call of `jsc-ctl` or `jsc-status`: the session that
-/// paused must be able to resume.
+/// Whether a call invokes jsc's skill, or is one plain call of `jsc-ctl` or `jsc-status`. These
+/// pass the gate so that the session that began a pause can end it.
 fn is_control(call: &Value) -> bool {
     let input = &call["tool_input"];
     match call["tool_name"].as_str() {

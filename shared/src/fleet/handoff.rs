@@ -1,4 +1,4 @@
-//! `handoff`: a brief from which a fresh conversation can carry on.
+//! `jsc-ctl handoff` writes a brief from which a fresh conversation can continue the work.
 
 use super::checkpoint;
 use super::parts::{Parts, add_note, render};
@@ -20,8 +20,7 @@ use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
 use std::path::Path;
 
-const COST: &str =
-    "Nothing that the brief holds is lost. Whatever the conversation knew beyond it is.";
+const COST: &str = "Anything that the conversation knew and the brief does not say is lost.";
 const LOG_LINES: usize = 30;
 
 pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Verdicts, Exit)> {
@@ -33,7 +32,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
             Fleet::here()?.revival_list()?;
             let observed = stop::observe(dir)?;
             from_record(&mut parts, dir, &observed, &env);
-            // The same attempt handed off twice is one brief, and starts one run.
+            // The id names the attempt, so handing it off twice gives one brief and one new run.
             let id = format!("{}.{}", dir.id(), observed.record.number());
             (
                 dir.state().to_owned(),
@@ -61,7 +60,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
         }
     };
     let path = state.join("briefs").join(format!("{}.md", header.id));
-    // Running the verb again adds to the brief: it holds an earlier note, and perhaps a person's edits.
+    // An existing brief is extended, because it may hold an earlier note or a person's edits.
     let brief = match std::fs::read(&path) {
         Ok(written) => text::unix_lines(&text::decode(&written).text).to_string(),
         Err(_) => format!("{}\n{}", header.line()?, env.redact(&render(&name, parts))),
@@ -74,7 +73,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
             id: var("CLAUDE_CODE_SESSION_ID").unwrap_or(header.id),
             name,
             verdict: Verdict::HandedOff,
-            message: Some("it is yours to end".into()),
+            message: Some("the session is still running, so end it yourself".into()),
         },
     };
     let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
@@ -118,10 +117,9 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
         .skip(log.lines().count().saturating_sub(LOG_LINES))
         .map(|line| text::clip(line, 300))
         .collect();
-    parts.task.extend(
-        (!last.is_empty())
-            .then(|| format!("The end of its log:\n\n{}", indented(&last.join("\n")))),
-    );
+    if !last.is_empty() {
+        parts.task.push(format!("The end of its log:\n\n{}", indented(&last.join("\n"))));
+    }
     parts.context.extend(context(record.folder(), Some(record), env));
     parts.skills.extend(
         record

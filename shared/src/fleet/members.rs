@@ -1,4 +1,5 @@
-//! Who is in the fleet: our runs in every project, and the rows of Claude Code's roster.
+//! Finds the fleet's members: jsc's runs in every project, and the sessions in Claude Code's
+//! roster.
 
 use crate::base::child;
 use crate::base::clock::Time;
@@ -27,14 +28,14 @@ const ROSTER_SIZE: Limit = Limit::mib(64);
 /// Where the roster comes from.
 #[derive(Debug, Default)]
 pub enum Roster {
-    /// From `claude`, if this machine has it.
+    /// Ask `claude`, if this machine has it.
     #[default]
     Claude,
-    /// There is none.
+    /// Use no roster.
     None,
-    /// A file or standard input.
+    /// Read a file or standard input.
     Input(Input),
-    /// What a shell line prints.
+    /// Read the output of a shell line.
     Line(String),
 }
 
@@ -43,7 +44,8 @@ pub(crate) struct OwnRun {
     pub run: ObservedRun,
 }
 
-/// The runs in flight, and the lost ones whose commands have not run since; with what could not be read.
+/// Returns the runs in flight and the lost runs whose commands have not run since, with a problem
+/// for each file that could not be read.
 pub(crate) fn own_runs() -> Result<(Vec<OwnRun>, Vec<Problem>)> {
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
     for state in all_states()? {
@@ -92,7 +94,7 @@ impl OwnRun {
         }
     }
 
-    /// Claude Code lists the runs that we start, too.
+    /// Whether a roster row is this run. Claude Code's roster includes the runs that jsc starts.
     fn is(&self, row: &Row) -> bool {
         let record = &self.run.record;
         let same_process = || {
@@ -103,10 +105,10 @@ impl OwnRun {
     }
 }
 
-/// A session that we did not start.
+/// A session that jsc did not start.
 pub(crate) struct OtherSession {
     pub session: Session,
-    /// The id by which the gate knows it.
+    /// The id under which the gate keeps its records of the session.
     pub conversation: Option<String>,
 }
 
@@ -159,7 +161,8 @@ impl Roster {
     }
 }
 
-/// The rows that are neither over nor ours, judged by their sockets.
+/// Returns the roster's sessions that have not finished and are not jsc's runs. A session's socket
+/// shows whether it is alive.
 pub(crate) fn foreign(
     rows: &[Row],
     own: &[OwnRun],
@@ -188,7 +191,8 @@ pub(crate) fn claude_config_dir() -> Option<PathBuf> {
     named.or_else(|| Some(user_home().ok()?.join(".claude")))
 }
 
-/// Under `/tmp` whatever `$TMPDIR` says, in a folder named for the user and the configuration.
+/// Returns the folder in which Claude Code keeps its sockets. It is under `/tmp` regardless of
+/// `$TMPDIR`, and is named for the user and the configuration folder.
 fn usual_sockets() -> Option<PathBuf> {
     let hash = digest::hex(show(&claude_config_dir()?));
     Some(format!("/tmp/cc-daemon-{}/{}/rv", rustix::process::getuid().as_raw(), &hash[..8]).into())

@@ -1,4 +1,5 @@
-//! Everything at work on this machine: sessions, pause, the gate, revival and handoff.
+//! Lists and controls all the agents on this machine: sessions, pause, the gate, revival and
+//! handoff.
 
 mod checkpoint;
 pub(crate) mod gate;

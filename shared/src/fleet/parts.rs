@@ -1,4 +1,4 @@
-//! A brief's prose: its six parts, and a note sorted into them. Pure.
+//! Renders the six parts of a brief, and sorts a note's text into them.
 
 const UNSUPPLIED: &str = "Nobody supplied this part.";
 
@@ -11,7 +11,7 @@ const PARTS: [(&str, &[&str]); 6] = [
     ("What may be edited", &["edit", "scope"]),
     ("Standing rules", &["rule"]),
 ];
-/// Where a note's text goes until a heading says otherwise.
+/// The index of the part that receives a note's text until a heading names another.
 const NEXT_STEPS: usize = 2;
 
 /// The paragraphs that jsc itself can supply.
@@ -24,13 +24,15 @@ pub(crate) struct Parts {
     pub rules: Vec<String>,
 }
 
-/// A Markdown heading that names a part sends what follows there. One that says more than the
-/// part's title does is kept.
+/// Splits a note into the six parts. A Markdown heading that names a part sends the text after it
+/// to that part. The heading itself is kept if it says more than the part's title.
 fn sort_note(note: &str) -> [String; 6] {
-    let (mut sorted, mut part, mut fenced) = (<[String; 6]>::default(), NEXT_STEPS, false);
+    let mut sorted = <[String; 6]>::default();
+    let mut part = NEXT_STEPS;
+    let mut fenced = false;
     for line in note.lines() {
         fenced ^= line.starts_with("```");
-        let heading = line.strip_prefix('#').filter(|_| !fenced);
+        let heading = if fenced { None } else { line.strip_prefix('#') };
         let Some(heading) = heading.and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '))
         else {
             sorted[part] += &format!("{line}\n");

@@ -23,12 +23,12 @@ use std::time::Duration;
 const PAUSE_COST: &str = "A pause guarantees nothing: only what is already on disk is safe, and a session's context may be lost. A tool call that had begun runs to its end.";
 const WAIT_COST: &str = "Each run loses the answer that was in flight and its background jobs; and its context too, if its agent cannot resume it. Files stay as they are.";
 const RESUME_COST: &str =
-    "Nothing more. A run whose conversation is gone goes on from its checkpoint alone.";
+    "Nothing more is lost. A run whose conversation is gone continues from its checkpoint alone.";
 
-/// Returns once every start that had not seen the pause is on record.
+/// Waits until every start that began before the pause has been recorded.
 fn wait_for_starts() -> Result<()> {
     for state in all_states()? {
-        // Where the lock cannot be taken, nothing can start either.
+        // An error is ignored, because a run cannot start without this lock either.
         let _ = project::lock(&state);
     }
     Ok(())
@@ -38,7 +38,8 @@ pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     fleet.begin_pause(false, now, &fleet.lock()?)?;
     wait_for_starts()?;
-    let (census, id) = (Members::take(now)?, fleet.pause_state(now).id);
+    let census = Members::take(now)?;
+    let id = fleet.pause_state(now).id;
     // The caller's own session is busy running this, and cannot reach its gate.
     let caller = var("CLAUDE_CODE_SESSION_ID");
     let mut verdicts = Vec::new();
@@ -66,7 +67,7 @@ pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
 
 pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
-    // A roster that cannot be had is no reason to stay paused.
+    // The pause is lifted even if the roster cannot be read.
     let foreign = Members::take(now).map(|census| census.foreign).unwrap_or_default();
     let lock = fleet.lock()?;
     let revival_list = fleet.revival_list()?;
@@ -83,8 +84,8 @@ pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     fleet.end_pause(&lock)?;
     GateRecords::clear_sessions(&fleet);
     drop(lock);
-    // A run whose turn the gate has just ended is about to be suspended.
-    // Its supervisor clears the gate's record after writing the end, but before letting go.
+    // Wait for runs whose turn the gate has just ended, since they are about to be suspended. A
+    // supervisor writes the end, then clears the gate's record, and only then releases its lock.
     let is_ending = |own: &OwnRun| {
         let gated = own.holds(&fleet).turn_ended().is_some();
         own.dir.observe().ok().flatten().is_some_and(|run| {
@@ -95,14 +96,15 @@ pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     let (revived, started) = revival::revive_all(&fleet, true)?;
     verdicts.extend(revived);
     let failed = started.any_failed;
-    let exit = Some(started.finish(false))
-        .filter(|exit| *exit != Exit::DONE)
-        .unwrap_or(Exit::yes_if(!failed));
+    let mut exit = started.finish(false);
+    if exit == Exit::DONE {
+        exit = Exit::yes_if(!failed);
+    }
     Ok((Verdicts { verdicts, cost: RESUME_COST.into(), ..Verdicts::default() }, exit))
 }
 
-/// Each step leaves things so that the verb can be run again: first nothing new starts, then the
-/// checkpoints are on disk, and only then is anything stopped.
+/// Suspends every run until `when`. It can be run again after an interruption at any point: it
+/// first blocks new starts, then saves the checkpoints, and only then stops the runs.
 pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     let not_before = Time::ahead(when, now).map_err(Error::usage)?;
@@ -114,7 +116,7 @@ pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
         not_before,
         runs: fleet.revival_list()?.map(|old| old.runs).unwrap_or_default(),
     };
-    // The file of a wait that has run out would come back into force with the new time.
+    // Remove an expired pause file, or the new time would bring it back into force.
     if fleet.pause_state(now).pause.is_none() {
         fleet.end_pause(&lock)?;
     }

@@ -1,4 +1,5 @@
-//! Continues suspended runs, one at a time: a burst of launches loses some of them.
+//! Continues suspended runs. They start one at a time, because some are lost when many launch at
+//! once.
 
 use super::checkpoint;
 use super::members::{self, OwnRun};
@@ -26,7 +27,7 @@ use crate::wire::plan::Outcome;
 use crate::wire::runs::RunState;
 use std::time::Duration;
 
-/// How long one caller waits for a prompt to be accepted. The next tick takes it from there.
+/// How long to wait for a run to accept its prompt before leaving the rest to the next tick.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Revives what is due at the end of a tick. `seen` says that the tick came across a suspended run.
@@ -38,7 +39,8 @@ pub(crate) fn after_tick(seen: bool) -> Started {
     revived.unwrap_or_else(Started::from)
 }
 
-/// Does nothing during a pause. Unless `insist`, it leaves the work to whoever is at it already.
+/// Revives every suspended run, unless a pause is in force. If another process is already doing so,
+/// this waits for it when `insist` is set, and otherwise returns at once.
 pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerdict>, Started)> {
     let (mut verdicts, mut started) = (Vec::new(), Started::default());
     let path = fleet.0.join("revival.lock");
@@ -53,9 +55,10 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerd
     for own in &runs {
         let record = &own.run.record;
         let (verdict, message) = match own.run.state {
-            RunState::Lost if listed.iter().any(|checkpoint| checkpoint.run == record.id) => {
-                (Verdict::Absent, Some("it was lost, and is never relaunched".into()))
-            }
+            RunState::Lost if listed.iter().any(|checkpoint| checkpoint.run == record.id) => (
+                Verdict::Absent,
+                Some("the run was lost, and a lost run is never relaunched".into()),
+            ),
             RunState::Suspended
                 if previous.is_some_and(|dir| !child::until(PATIENCE, || !is_starting(dir))) =>
             {
@@ -63,7 +66,7 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerd
                     record,
                     Verdict::Suspended,
                     Some(
-                        "the run before it has not accepted its prompt; a later tick goes on"
+                        "the run before it has not accepted its prompt, so a later tick will revive this one"
                             .into(),
                     ),
                 ));
@@ -99,7 +102,8 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerd
     Ok((verdicts, started))
 }
 
-/// Whether no pause is in force. The file of one whose time is up goes, so the gate is cheap again.
+/// Whether no pause is in force. An expired pause file is removed, so that the gate need not read
+/// it.
 fn is_over(fleet: &Fleet) -> Result<bool> {
     let lock = fleet.lock()?;
     let pause_state = fleet.pause_state(Time::now()?);
@@ -110,7 +114,7 @@ fn is_over(fleet: &Fleet) -> Result<bool> {
     Ok(pause_state.pause.is_none())
 }
 
-/// A revived run that has not accepted its prompt yet.
+/// Whether this is a revived run that has not accepted its prompt yet.
 fn is_starting(dir: &RunDir) -> bool {
     let run = dir.observe().ok().flatten();
     run.is_some_and(|run| {
@@ -133,7 +137,8 @@ fn revive(own: &OwnRun) -> Result<Revived> {
         return Ok(Revived::Waits(cause.as_requested().to_string()));
     }
     let context = Context::of_run(record)?;
-    // A launch that fails would end the run, and the next caller's PATH may have the agent.
+    // Look for the agent first. A failed launch would end the run, whereas a later caller may have
+    // the agent on its PATH.
     agent::program(&record.config, context.env()?)
         .map_err(|why| Error::input(format!("run {} stays suspended: {why}", dir.id())))?;
     let checkpoint = checkpoint::describe(&checkpoint::of_run(record, context.env()?));

@@ -1,4 +1,4 @@
-//! `jsc-sessions`: the fleet as it stands now.
+//! `jsc-sessions` lists the runs and sessions on this machine, with their current states.
 
 use super::members::{self, OtherSession};
 use crate::base::child::{self, Status};
@@ -35,7 +35,7 @@ impl Query {
         Document::of(&sessions)?.print().map(|()| exit)
     }
 
-    /// Their document, whatever could be read.
+    /// Returns the document of the sessions, including any problems in reading them.
     pub fn document(&self) -> Result<Document> {
         Document::of(&self.list()?.0)
     }
@@ -76,7 +76,7 @@ impl Query {
         let (own, problems) = members::own_runs()?;
         document.problems = problems;
         let rows = rows.map_err(|problem| document.problems.push(problem));
-        // A part of the fleet would pass for the whole.
+        // After any problem no sessions are listed, because a partial list would look complete.
         let (Ok(rows), []) = (rows, &document.problems[..]) else {
             return Ok((document, Exit::BAD_INPUT));
         };

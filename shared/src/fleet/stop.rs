@@ -1,5 +1,5 @@
-//! Ending one run, by asking its supervisor. No signal is sent to anything but an orphaned agent,
-//! whose identity is on record.
+//! Ends one run by asking its supervisor. A signal is sent only to an agent whose supervisor has
+//! died, and only if it is the process in the run's record.
 
 use crate::base::child;
 use crate::base::clock::Time;
@@ -17,7 +17,7 @@ use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
 use crate::wire::runs::RunState;
 use std::time::Duration;
 
-/// Longer than a supervisor takes to end everything, and than a starter's fetch.
+/// How long to wait for a run to end. It outlasts a supervisor's shutdown and a start's fetch.
 const PATIENCE: Duration = Duration::from_secs(60);
 const COST: &str = "The answer in flight and the run's background jobs are lost. Commits stay, and so does a worktree with uncommitted changes.";
 
@@ -42,7 +42,7 @@ pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
     Ok((Verdicts { verdicts: vec![judged], cost: COST.into(), ..Verdicts::default() }, exit))
 }
 
-/// Ends a run, and takes it out of the manifest and off the list of the lost.
+/// Ends a run, and removes it from the revival list and from the list of lost runs.
 pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
     let judged = end(dir, cause)?;
     let fleet = Fleet::here()?;
@@ -67,7 +67,7 @@ pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict>
     Ok(judged)
 }
 
-/// Brings a run to an end for `cause`, unless it has ended for another.
+/// Ends a run for `cause`, unless it has already ended for another reason.
 pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
     let mut run = observe(dir)?;
     if run.state == RunState::Running && !run.orphaned {
@@ -83,17 +83,18 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
     }
     let (verdict, message) = match (run.state, run.record.latest.end.as_ref()) {
         (RunState::Running, _) => {
-            (Verdict::Unconfirmed, Some("it was asked, and has not ended yet".into()))
+            (Verdict::Unconfirmed, Some("the run was asked to end, but has not ended yet".into()))
         }
         (RunState::Suspended, _) => (Verdict::Suspended, None),
         (RunState::Stopped, Some(end)) if end.cause == Cause::Handoff => (Verdict::HandedOff, None),
         (RunState::Stopped, _) => (Verdict::Stopped, run.record.latest.message()),
-        (ended, _) => (Verdict::Absent, Some(format!("it had ended: {ended}"))),
+        (ended, _) => (Verdict::Absent, Some(format!("the run had already ended: {ended}"))),
     };
     Ok(SessionVerdict::run(&run.record, verdict, message))
 }
 
-/// Writes the end of a run that has no supervisor to do it. The project's lock keeps a revival out.
+/// Records the end of a run that has no supervisor. It holds the project's lock so that the run
+/// cannot be revived meanwhile.
 fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result<ObservedRun> {
     let _locked = project::lock(dir.state())?;
     let ObservedRun { mut record, state, .. } = observe(dir)?;

@@ -1,5 +1,5 @@
-//! Who was at work when a verb was given, and what a pause means for each. Asked is not paused: a
-//! verdict rests on the gate's record.
+//! Decides what a pause means for each run and session. One counts as paused only when the gate has
+//! recorded that it stopped it.
 
 use super::members::{self, OtherSession, OwnRun, Roster};
 use crate::base::clock::Time;
@@ -12,7 +12,7 @@ use crate::wire::runs::RunState;
 use crate::wire::schedule::Agent;
 use std::path::Path;
 
-/// Everybody, and whether that is known to be everybody.
+/// The runs and sessions on this machine. `complete` is false if some could not be read.
 pub(crate) struct Members {
     pub own: Vec<OwnRun>,
     pub foreign: Vec<OtherSession>,
@@ -36,7 +36,8 @@ impl Members {
 }
 
 pub(crate) const GOES_AHEAD: &str = "its held tool call goes ahead";
-const NO_CALL_YET: &str = "it has made no tool call since; the gate will hold its next";
+const NO_CALL_YET: &str =
+    "it has made no tool call since the pause began, and the gate will hold its next one";
 
 pub(crate) fn run_verdict(own: &OwnRun, fleet: &Fleet) -> SessionVerdict {
     let (record, holds) = (&own.run.record, own.holds(fleet));
@@ -51,7 +52,7 @@ pub(crate) fn run_verdict(own: &OwnRun, fleet: &Fleet) -> SessionVerdict {
         RunState::Running => (
             Verdict::Unreachable,
             Some(format!(
-                "it has no gate, and works on: `jsc-ctl stop {}` ends it, and `jsc-ctl resume-at` suspends it",
+                "it has no gate, so it keeps working: `jsc-ctl stop {}` ends it, and `jsc-ctl resume-at` suspends it",
                 record.id
             )),
         ),
@@ -73,13 +74,15 @@ pub(crate) fn session_verdict(other: &OtherSession, fleet: &Fleet, pause: &str) 
             format!("interrupt it, or `claude stop {}` if it is in the background", session.id);
         (
             Verdict::Unreachable,
-            Some(format!("it has no gate, and works on: {how}; `jsc-ctl hook` prints the gate")),
+            Some(format!(
+                "it has no gate, so it keeps working: {how}; `jsc-ctl hook` prints the gate"
+            )),
         )
     };
     SessionVerdict { id: session.id.clone(), name: session.name.clone(), verdict, message }
 }
 
-/// What `resume` means for a session that the gate has stopped.
+/// Returns the verdict of `resume` for a session that the gate has stopped.
 pub(crate) fn release_verdict(
     other: &OtherSession,
     fleet: &Fleet,

@@ -22,7 +22,7 @@ pub(crate) const AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Check {
-    /// And why not.
+    /// The check was not run, for this reason.
     NotRun(&'static str),
     Failed(String),
     NoWork(String),
@@ -32,7 +32,7 @@ pub(crate) enum Check {
 impl Check {
     pub(crate) const SKIPPED: Check = Check::NotRun("due, if its check finds work");
 
-    /// The existing run that is to be continued, if that is all the work there is.
+    /// Returns the existing run that is to be continued, if that is all the work there is.
     pub(crate) fn only_run(&self) -> Option<&ObservedRun> {
         let Check::Found(work) = self else { return None };
         let [work] = &work[..] else { return None };
@@ -49,14 +49,14 @@ impl Check {
     }
 }
 
-/// What one run would be for.
+/// The work that one run would do.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Work {
     pub target: Target,
     pub printed: Option<String>,
     /// A digest of what was printed.
     pub found: Option<String>,
-    /// What the store and git know of the target; see `Planner::look_into`.
+    /// What the store and git know about the target. The planner fills this in after the check.
     pub facts: Facts,
 }
 
@@ -76,14 +76,14 @@ pub(crate) enum Target {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Facts {
-    /// The run that a `for` has had, and how that stands, if its record is still kept.
+    /// The id of the earlier run for this `for` key, and its state if its record is still kept.
     pub earlier: Loaded<Option<(String, Option<RunState>)>>,
     /// The run that is to be resumed.
     pub run: Loaded<Option<Box<ObservedRun>>>,
     pub branch: Branch,
-    /// The other machine that has had, or has, that run.
+    /// The machine that started that run, if it was not this one.
     pub host: Option<String>,
-    /// Why the skill on the item's branch will not do.
+    /// Why the skill on the item's branch cannot be used.
     pub skill_problem: Option<String>,
 }
 
@@ -148,7 +148,7 @@ impl Checker<'_> {
                 Check::Found,
             ),
             Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
-            // As grep and jsc-due say no.
+            // A silent exit 1 is how grep and jsc-due report that they found nothing.
             Status::Exited(1) if last_stderr_line.is_empty() => {
                 Check::NoWork("the check found no work (exit 1)".into())
             }

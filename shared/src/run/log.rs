@@ -1,4 +1,4 @@
-//! A run's log: capped, and keeping both its beginning and its end.
+//! A run's log. When it outgrows its limit, the beginning and the end are kept.
 
 use crate::base::atomic::append_to;
 use crate::base::exit::cause;
@@ -12,13 +12,13 @@ use std::path::Path;
 
 const HEAD: u64 = 2 << 20;
 const TAIL: usize = 64 << 10;
-/// A longer line is handed over in pieces, so that no output can make a supervisor large.
+/// A longer line is split into pieces, which bounds the supervisor's memory.
 const LINE_MAX: usize = 512 << 10;
 
-/// A log that cannot be written never stops its run.
+/// An open log. A failure to write it is noted, and never stops the run.
 pub(crate) struct Log<'a> {
     file: Option<File>,
-    /// Why some of it could not be written.
+    /// Why part of the log could not be written.
     trouble: Option<String>,
     room: u64,
     tail: VecDeque<u8>,
@@ -54,7 +54,7 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// The note that the run needs if some lines could not be written.
+    /// Returns a note for the run if some lines could not be written.
     pub(crate) fn loss(&self) -> Option<Note> {
         self.trouble.clone().map(|cause| Note::LogIncomplete { cause })
     }

@@ -1,4 +1,4 @@
-//! The gate's own records: whom it holds now, and whose turn it has ended.
+//! The gate's records of the tool calls that it is holding, and of the turns that it has ended.
 
 use super::file::file_name;
 use super::pause::Fleet;
@@ -30,7 +30,8 @@ impl GateRecords {
         GateRecords(fleet.0.join("held-sessions").join(file_name(id)))
     }
 
-    /// A file for each gate, since tool calls come in parallel.
+    /// Records that a call is held. Each gate process locks its own file, because tool calls can
+    /// run in parallel.
     pub(crate) fn hold(&self) -> Result<HeldCall> {
         let path = self.0.join(format!("{}.lock", std::process::id()));
         Lock::wait_for(&path).map(|lock| HeldCall(path, lock))
@@ -45,7 +46,7 @@ impl GateRecords {
         atomic::write(&self.0.join("ended"), pause.as_bytes())
     }
 
-    /// The id of the pause in which the gate ended a turn.
+    /// Returns the id of the pause in which the gate ended a turn.
     pub(crate) fn turn_ended(&self) -> Option<String> {
         fs::read_to_string(self.0.join("ended")).ok()
     }
@@ -54,7 +55,8 @@ impl GateRecords {
         let _ = fs::remove_dir_all(&self.0);
     }
 
-    /// A run's are cleared by its supervisor, which needs them to the last.
+    /// Clears the records of all sessions. A run's records are left to its supervisor, which needs
+    /// them until the run ends.
     pub(crate) fn clear_sessions(fleet: &Fleet) {
         let _ = fs::remove_dir_all(fleet.0.join("held-sessions"));
     }

@@ -1,4 +1,4 @@
-//! The machine's pause, and the manifest of a wait that ends by itself.
+//! The machine's pause file, and the list of runs to revive when a timed pause ends.
 
 use super::file::{self, Loaded, Stored, Version};
 use crate::base::atomic;
@@ -14,19 +14,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::PathBuf;
 
-/// A stored status reads the same whether it is current or hours old.
+/// Keys that the revival list may not hold, because a reader cannot tell a stale status from a
+/// current one.
 const STATUS_KEYS: [&str; 3] = ["status", "state", "progress"];
 const REVIVAL_LIST_FIX: &str =
     "mend it, or remove it and run `jsc-ctl resume`; suspended runs keep their work";
 
-/// While this file is there, the gate looks closer.
+/// The file that marks a pause. When it does not exist, the gate reads nothing else.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PauseFile {
     pub version: Version<{ PauseFile::NEWEST }>,
-    /// Tells this pause from an earlier one.
+    /// This id distinguishes the pause from an earlier one.
     pub id: String,
     pub since: Time,
-    /// It ends at the manifest's `not_before`.
+    /// Whether the pause ends at the revival list's `not_before`.
     pub timed: bool,
 }
 
@@ -46,14 +47,14 @@ impl Stored for RevivalList {
     const NEWEST: u64 = 1;
 }
 
-/// Where a run's work stood.
+/// The state of a run's checkout when the run was suspended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
     pub run: String,
     pub command: String,
     pub branch: Option<String>,
     pub checkout: String,
-    /// As `git status --short` lists them; `None` outside git.
+    /// The changed files as `git status --short` lists them, or `None` outside git.
     pub uncommitted: Option<Vec<String>>,
 }
 
@@ -61,11 +62,11 @@ fn with_offset<S: serde::Serializer>(time: &Time, to: S) -> std::result::Result<
     to.collect_str(&time.in_zone(zone::local()).strftime("%Y-%m-%dT%H:%M:%S%:z"))
 }
 
-/// `$JSC_HOME/fleet`.
+/// The folder `$JSC_HOME/fleet`.
 #[derive(Clone, Debug)]
 pub(crate) struct Fleet(pub PathBuf);
 
-/// What holds the machine, and the damaged file behind that, if any.
+/// The pause that is in force, if any, and the problem with its files if one is damaged.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PauseState {
     pub pause: Option<Pause>,
@@ -78,7 +79,7 @@ impl Fleet {
         Ok(Fleet(jsc_home()?.join("fleet")))
     }
 
-    /// Whoever writes the pause or the manifest holds this.
+    /// Takes the lock that guards changes to the pause file and the revival list.
     pub(crate) fn lock(&self) -> Result<Lock> {
         Lock::wait_for(&self.0.join("lock"))
     }
@@ -91,7 +92,7 @@ impl Fleet {
         self.0.join("revival.json")
     }
 
-    /// One look-up. A pause that cannot be ruled out counts.
+    /// Whether the pause file exists, which takes one system call. An error counts as a pause.
     pub(crate) fn may_be_paused(&self) -> bool {
         self.pause_path().try_exists().unwrap_or(true)
     }
@@ -110,15 +111,16 @@ impl Fleet {
         RevivalList::from_value(&value).map(Some).map_err(|why| file::damage(&path, why))
     }
 
-    /// A damaged file never lifts a pause.
+    /// Reads the pause that is in force at `now`. A damaged file never lifts a pause.
     pub(crate) fn pause_state(&self, now: Time) -> PauseState {
         let (file, revival_list) = (self.pause(), self.revival_list());
         let damage = file.as_ref().err().or(revival_list.as_ref().err()).cloned();
         let not_before = revival_list.ok().flatten().map(|revival_list| revival_list.not_before);
         let pause = match &file {
-            Ok(Some(file)) => {
-                Some(Pause { since: Some(file.since), until: not_before.filter(|_| file.timed) })
-            }
+            Ok(Some(file)) => Some(Pause {
+                since: Some(file.since),
+                until: if file.timed { not_before } else { None },
+            }),
             Ok(None) => not_before.map(|until| Pause { since: None, until: Some(until) }),
             Err(_) => Some(Pause { since: None, until: None }),
         };
@@ -130,9 +132,10 @@ impl Fleet {
         }
     }
 
-    /// Begins a pause, or goes on with the one in force.
+    /// Begins a pause. If one is already in force, its id and start time are kept.
     pub(crate) fn begin_pause(&self, timed: bool, now: Time, _: &Lock) -> Result<()> {
-        let current = self.pause()?.filter(|_| self.pause_state(now).pause.is_some());
+        let stored = self.pause()?;
+        let current = if self.pause_state(now).pause.is_some() { stored } else { None };
         let new = || PauseFile { version: Version, id: random_uuid(), since: now, timed };
         file::save(&self.pause_path(), &PauseFile { timed, ..current.unwrap_or_else(new) })
     }

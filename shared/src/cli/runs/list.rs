@@ -1,4 +1,4 @@
-//! `jsc-runs`: the runs of a project, or of all, as they stand now.
+//! `jsc-runs` lists the runs of one project or of all, with their current states.
 
 use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 /// Which runs to list.
 #[derive(Debug)]
 pub struct Query {
-    /// The projects.
+    /// The projects whose runs are listed.
     pub scope: Scope,
-    /// How many; 0 for all.
+    /// The most runs to list, or 0 to list all.
     pub most: usize,
     /// Select the runs of this command.
     pub command: Option<String>,
@@ -33,7 +33,7 @@ pub struct Query {
 }
 
 impl Query {
-    /// The project's runs in flight.
+    /// Returns a query for the project's runs in flight.
     pub fn in_flight(project: Option<PathBuf>) -> Query {
         let states = vec![RunState::Running, RunState::Suspended];
         Query {
@@ -69,14 +69,13 @@ impl Query {
         Document::of(&runs)?.print().map(|()| Exit::DONE)
     }
 
-    /// The document of the selected runs, if there are any.
+    /// Returns the document of the selected runs, if there are any.
     pub fn document(&self) -> Result<Option<Document>> {
         let (runs, _) = self.list()?;
-        runs.runs
-            .as_ref()
-            .filter(|found| !found.is_empty())
-            .map(|_| Document::of(&runs))
-            .transpose()
+        if runs.runs.as_ref().is_none_or(Vec::is_empty) {
+            return Ok(None);
+        }
+        Document::of(&runs).map(Some)
     }
 
     fn is_selecting(&self) -> bool {
@@ -98,7 +97,9 @@ impl Query {
 
     fn list(&self) -> Result<(Runs, bool)> {
         let most = if self.most == 0 { usize::MAX } else { self.most };
-        let (mut found, mut problems, mut unknown) = (Vec::new(), Vec::new(), false);
+        let mut found = Vec::new();
+        let mut problems = Vec::new();
+        let mut unknown = false;
         let states = self.scope.states()?;
         for state in &states {
             let candidates = self.candidates(state).unwrap_or_else(|problem| {
@@ -121,7 +122,8 @@ impl Query {
         Ok((Runs { runs: (!(unknown && found.is_empty())).then_some(found), problems }, has_more))
     }
 
-    /// Newest first. The ledger knows which can be in flight, however long the history.
+    /// Returns the runs to examine, newest first. A query for runs in flight takes them from the
+    /// ledger, so its cost does not grow with the history.
     fn candidates(&self, state: &Path) -> Loaded<Vec<RunDir>> {
         let in_flight =
             !self.states.is_empty() && self.states.iter().all(|state| state.is_in_flight());
@@ -134,7 +136,7 @@ impl Query {
 
 fn shown(run: ObservedRun) -> Run {
     let ObservedRun { record, state, orphaned } = run;
-    let end = record.latest.end.clone().filter(|_| state != RunState::Running);
+    let end = if state == RunState::Running { None } else { record.latest.end.clone() };
     let checkout = record
         .worktree
         .as_ref()
@@ -142,10 +144,12 @@ fn shown(run: ObservedRun) -> Run {
         .filter(|path| Path::new(path).exists());
     let message = match (state, &checkout) {
         (RunState::Lost, Some(path)) => {
-            Some(format!("its supervisor is gone and left no end; its worktree is {path}"))
+            Some(format!("the supervisor died before it recorded a result; its worktree is {path}"))
         }
-        (RunState::Lost, None) => Some("its supervisor is gone and left no end".into()),
-        _ if orphaned => Some("its supervisor is gone; the next tick ends its agent".into()),
+        (RunState::Lost, None) => Some("the supervisor died before it recorded a result".into()),
+        _ if orphaned => {
+            Some("the supervisor has died, and the next tick will end the agent".into())
+        }
         _ => end.as_ref().and_then(|_| record.latest.message()),
     };
     Run {

@@ -1,4 +1,4 @@
-//! `jsc-runs --log`: a run's log, for a person.
+//! `jsc-runs --log` prints a run's log, with control characters escaped.
 
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::output::{self, say};
@@ -9,12 +9,13 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::time::Duration;
 
-/// Prints a run's log; with `follow`, until the run ends.
+/// Prints a run's log. With `follow`, it keeps printing until the run ends.
 pub fn log(scope: &Scope, id: &str, follow: bool) -> Result<Exit> {
     let dir = scope.find_run(id)?;
     let (path, mut log) = (dir.log(), None);
     loop {
-        // Asked before reading, so that nothing written in between is missed.
+        // The state is read before the log, so that the lines written just before the end are
+        // shown.
         let run = dir.observe().ok().flatten();
         let running = run.as_ref().is_some_and(|run| run.state == RunState::Running);
         match log.take().map_or_else(|| File::open(&path), Ok) {
