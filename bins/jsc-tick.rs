@@ -21,7 +21,7 @@ const LOOP: Flag = Flag::switch(
 );
 const INSTALL: Flag = Flag::switch(
     "install",
-    "Add a line for jsc-tick to your crontab, with the current PATH and JSC_HOME.",
+    "Add a line for jsc-tick to your crontab, with this shell's PATH, time zone and other settings.",
 );
 const UNINSTALL: Flag =
     Flag::switch("uninstall", "Remove the line for jsc-tick from your crontab.");

@@ -8,7 +8,7 @@ complete -c jsc-tick -l wait -d 'Wait until the runs end, and exit 1 if one fail
 complete -c jsc-tick -l for -x -d 'Keep running this long if a command with check-every is on, and repeat its check at that interval'
 complete -c jsc-tick -l loop -d 'Run forever and tick every minute'
 complete -c jsc-tick -l check-timeout -x -d 'How long a check may take'
-complete -c jsc-tick -l install -d 'Add a line for jsc-tick to your crontab, with the current PATH and JSC_HOME'
+complete -c jsc-tick -l install -d 'Add a line for jsc-tick to your crontab, with this shell’s PATH, time zone and other settings'
 complete -c jsc-tick -l uninstall -d 'Remove the line for jsc-tick from your crontab'
 complete -c jsc-tick -l print -xa 'cron systemd launchd' -d 'Print the configuration for cron, systemd or launchd'
 complete -c jsc-tick -l rehearse -d 'Say whether each command that is on would work when started by cron'

@@ -9,7 +9,7 @@ use crate::plan::decide::{Origin, decide};
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::automation::{self, Layout};
 use crate::sources::schedule::skill::{self, Dialect, Place};
-use crate::sources::{due, each, heartbeat, key_value, roster, task};
+use crate::sources::{due, each, heartbeat, roster, task};
 use crate::store::file;
 use crate::store::ledger::EndEffects;
 use crate::store::pause::RevivalList;
@@ -41,7 +41,12 @@ fn key_value(bytes: &[u8]) {
     let beat = heartbeat::judge(bytes, "-".into(), now(), 300);
     assert!(beat.ts.is_some() || beat.problem.is_some());
     let decoded = text::decode(bytes);
-    assert!(key_value::variables(&decoded.text).all(|(key, _)| !key.contains('=')));
+    let file = crate::sources::env_file::parse(&decoded.text, |_| None);
+    assert!(
+        file.variables
+            .iter()
+            .all(|(name, value)| !name.contains(['=', '\0']) && !value.contains('\0'))
+    );
     let task = task::parse("file", &decoded, now(), String::new);
     let mut written = Vec::new();
     task::write_json(&task, &mut written);

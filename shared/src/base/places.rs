@@ -75,6 +75,19 @@ pub(crate) fn sibling(tool: &str) -> Result<PathBuf> {
     Ok(own.with_file_name(tool))
 }
 
+/// Returns a path of a jsc tool that is fit to be stored. Package managers link the tools from a
+/// versioned folder that an upgrade removes, so a link on the `PATH`, or the one through which this
+/// program was called, is preferred to the file that it leads to.
+pub(crate) fn stable_path(tool: &str) -> Result<PathBuf> {
+    let file = sibling(tool)?;
+    let Ok(real) = file.canonicalize() else { return Ok(file) };
+    let path = env::var_os("PATH").unwrap_or_default();
+    let on_path = env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(tool));
+    let called = env::args_os().next().map(|own| absolute(Path::new(&own)).with_file_name(tool));
+    let is_link = |link: &PathBuf| *link != real && link.canonicalize().is_ok_and(|it| it == real);
+    Ok(on_path.chain(called).find(is_link).unwrap_or(file))
+}
+
 /// Returns the root of the project that `-C` names, or else of the one that holds the current
 /// folder.
 pub(crate) fn root(named: Option<&Path>) -> Result<PathBuf> {

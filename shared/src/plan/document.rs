@@ -2,9 +2,11 @@
 
 use super::settings::Settings;
 use super::snapshot::Snapshot;
+use crate::base::child::quote;
 use crate::base::places::show;
 use crate::store::context::Context;
 use crate::store::picks::PicksFile;
+use crate::store::project::Project;
 use crate::wire::plan::{Decision, Plan};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::schedule::{Agent, Command, Schedule};
@@ -27,12 +29,26 @@ pub(crate) fn document(
             || schedule.unreadable_for(name).is_some()
     };
     let root = show(&context.project.root);
-    let gone = snapshot.picks.on().filter(|name| !listed(name));
+    // A linked worktree may lack a command that the checkout which the clock reads still has.
+    let is_read = || {
+        Project::of_state(&context.project.state, &snapshot.picks)
+            .map_or(true, |read| context.project.is_at(&read.root))
+    };
+    let gone = snapshot.picks.on().filter(|name| !listed(name) && is_read());
     problems.extend(gone.map(|name| {
         let message =
-            format!("`{name}` is on, but nothing schedules it any more: `jsc-set {name} --off`");
+            format!("`{name}` is on, but nothing schedules it any more: use `jsc-set {name} --off`, or `jsc-set NEW --adopt {}` if it was renamed", quote(name));
         Problem::new(Code::NoCommand, message, &root)
     }));
+    if snapshot.picks.commands.is_empty()
+        && let Some(old) = context.project.moved_from()
+    {
+        let message = format!(
+            "this project was at {old}: `jsc-set --adopt {}` takes over its picks, history and kept worktrees",
+            quote(&old)
+        );
+        problems.push(Problem::new(Code::Moved, message, &root));
+    }
     Plan {
         root,
         pause: snapshot.pause_state.pause,

@@ -9,7 +9,6 @@ use crate::git::commit::CommitId;
 use crate::git::repo::{Branch, Repo};
 use crate::store::context::Context;
 use crate::store::file::Loaded;
-use crate::store::keys;
 use crate::store::picks::CheckoutKind;
 use crate::store::pin::Pin;
 use crate::store::runs::{ObservedRun, RunDir};
@@ -44,7 +43,7 @@ fn facts_of_new(
     command: &Command,
     snapshot: &Snapshot,
 ) -> Result<Facts> {
-    let hash = keys::hash(&command.name, key);
+    let hash = snapshot.key_hash(command, key);
     let with_state = |run: String| {
         let state = observe(context, &run).ok().flatten().map(|run| run.state);
         (run, state)
@@ -58,11 +57,7 @@ fn facts_of_new(
     let is_ours = |run: &String| {
         own == Some(run) || snapshot.share.as_ref().is_some_and(|share| share.is_ours(run))
     };
-    if let Some(whose) = snapshot
-        .shared(command)
-        .and_then(|shared| shared.keys.get(&hash))
-        .filter(|whose| !is_ours(&whose.run))
-    {
+    if let Some(whose) = snapshot.shared_key(command, &hash).filter(|whose| !is_ours(&whose.run)) {
         (facts.earlier, facts.host) =
             (Ok(Some((whose.run.clone(), None))), Some(whose.host.clone()));
     }

@@ -31,16 +31,17 @@ impl Pace {
     }
 
     /// Returns the moment from which a start is allowed, or `None` if one is allowed at any time.
+    /// Cron times up to `waits_since` do not count.
     pub(crate) fn next(
         &self,
         last_start: Option<Time>,
-        switched_on: Time,
+        waits_since: Time,
     ) -> Result<Option<Time>, String> {
         match self {
             Pace::Work => Ok(None),
             Pace::Every(span) => Ok(last_start.map(|start| start.plus(span.seconds()))),
             Pace::Cron { text, zone } => {
-                let after = last_start.unwrap_or(switched_on).max(switched_on);
+                let after = last_start.unwrap_or(waits_since).max(waits_since);
                 let next = text.parse::<Cron>()?.next(after, &zone_of(zone.as_deref())?);
                 next.map(Some).ok_or_else(|| format!("`{text}` matches no later time"))
             }

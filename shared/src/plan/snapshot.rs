@@ -7,12 +7,13 @@ use crate::store::context::Context;
 use crate::store::file::Loaded;
 use crate::store::history::History;
 use crate::store::journal::TickNotes;
+use crate::store::keys;
 use crate::store::limits::UsageLimit;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::pause::{Fleet, PauseState};
 use crate::store::picks::PicksFile;
 use crate::store::share::Share;
-use crate::store::shared_state::{Claim, Shared};
+use crate::store::shared_state::{Claim, RunOwner, Shared};
 use crate::wire::problem::Problem;
 use crate::wire::schedule::{Agent, Command};
 use std::collections::BTreeMap;
@@ -103,6 +104,34 @@ impl Snapshot {
             return None;
         }
         self.share.as_ref()?.view.shared_state.commands.get(&command.name)
+    }
+
+    /// Returns the command's name, followed by the names that it has adopted.
+    fn names<'a>(&'a self, command: &'a Command) -> impl Iterator<Item = &'a String> {
+        let former = self.picks.commands.get(&command.name).map(|picks| &picks.former_names);
+        std::iter::once(&command.name).chain(former.into_iter().flatten().rev())
+    }
+
+    /// Returns the hash under which a `for` key was used, which may be that of a former name.
+    pub(crate) fn key_hash(&self, command: &Command, key: &str) -> String {
+        let is_used = |hash: &String| {
+            self.live.run_for(hash) != Ok(None) || self.shared_key(command, hash).is_some()
+        };
+        let own = keys::hash(&command.name, key);
+        let used = self.names(command).skip(1).map(|name| keys::hash(name, key)).find(is_used);
+        match used {
+            Some(former) if !is_used(&own) => former,
+            _ => own,
+        }
+    }
+
+    /// Returns the run that the shared ref lists for a `for` key, under any of the command's names.
+    pub(crate) fn shared_key(&self, command: &Command, hash: &str) -> Option<&RunOwner> {
+        if !self.is_shared(command) {
+            return None;
+        }
+        let commands = &self.share.as_ref()?.view.shared_state.commands;
+        self.names(command).find_map(|name| commands.get(name)?.keys.get(hash))
     }
 
     /// A command's history, with the starts of other machines.

@@ -1,6 +1,7 @@
 //! The environment of checks, git and agents: ours, with the tokens in `$JSC_HOME/env`.
 
-use super::key_value;
+use super::env_file::{self, EnvFile};
+use super::variables;
 use crate::base::exit::Result;
 use crate::base::input::{Limit, read_regular};
 use crate::base::places::{jsc_home, show, sibling, var};
@@ -19,21 +20,34 @@ const NOT_INHERITED: [&str; 10] = [
     "GIT_NAMESPACE", "JSC_RUN", "JSC_RESUME", "CLAUDECODE",
 ];
 const FILE: &str = "env";
-/// A shorter value is a setting, and hiding it would garble logs.
-const SHORTEST_SECRET: usize = 8;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Environment {
     inherits: bool,
+    /// The variables that are set. An empty value unsets an inherited variable.
     set: BTreeMap<String, String>,
+    /// The names that `$JSC_HOME/env` sets.
+    from_file: Vec<String>,
+    /// The texts to hide, longest first, so that no part of a secret that holds another is left.
     secrets: Vec<String>,
+    /// The lines of `$JSC_HOME/env` that were refused. They hold new runs, but must not keep a
+    /// pause or a stop from working, so they are not an error here.
+    pub problem: Option<Problem>,
+    /// The numbers of the lines in `$JSC_HOME/env` that are not assignments.
+    pub ignored_lines: Vec<usize>,
+}
+
+fn refusal(file: &EnvFile, path: &Path) -> Option<Problem> {
+    let lines = file.refused.iter().take(5).map(ToString::to_string);
+    let message = lines.reduce(|message, line| message + "; " + &line)?;
+    Some(Problem::new(Code::DamagedState, message, show(path)))
 }
 
 fn read(path: &Path) -> std::result::Result<Option<Vec<u8>>, Problem> {
     match read_regular(path, Limit::mib(1)) {
         Err(error) if error.is_missing() => Ok(None),
         read => read.map(Some).map_err(|error| {
-            let message = format!("it cannot be read: {error}; mend it, or remove it");
+            let message = format!("it cannot be read: {error}; fix that, or remove the file");
             Problem::new(Code::DamagedState, message, show(path))
         }),
     }
@@ -42,22 +56,27 @@ fn read(path: &Path) -> std::result::Result<Option<Vec<u8>>, Problem> {
 impl Environment {
     /// Returns the problem with `$JSC_HOME/env`, if the file cannot be used.
     pub(crate) fn damage() -> Result<Option<Problem>> {
-        Ok(read(&jsc_home()?.join(FILE)).err())
+        let path = jsc_home()?.join(FILE);
+        Ok(match read(&path) {
+            Ok(Some(bytes)) => refusal(&env_file::parse(&text::decode(&bytes).text, var), &path),
+            Ok(None) => None,
+            Err(problem) => Some(problem),
+        })
     }
 
     pub(crate) fn inherited() -> Result<Environment> {
-        Environment { inherits: true, set: BTreeMap::new(), secrets: Vec::new() }.completed()
+        Environment { inherits: true, ..Environment::default() }.completed()
     }
 
     /// Returns an environment that inherits nothing and starts from these variables, as cron's
     /// does.
     pub(crate) fn only(set: BTreeMap<String, String>) -> Result<Environment> {
-        Environment { inherits: false, set, secrets: Vec::new() }.completed()
+        Environment { set, ..Environment::default() }.completed()
     }
 
     #[cfg(any(test, fuzzing))]
     pub(crate) fn empty() -> Environment {
-        Environment { inherits: false, set: BTreeMap::new(), secrets: Vec::new() }
+        Environment::default()
     }
 
     fn completed(mut self) -> Result<Environment> {
@@ -82,19 +101,30 @@ impl Environment {
                 path.display()
             ));
         }
-        let file = text::decode(&bytes);
-        let usable = |(key, value): &(&str, &str)| !key.contains('\0') && !value.contains('\0');
-        for (key, value) in key_value::variables(&file.text).filter(usable) {
-            if value.len() >= SHORTEST_SECRET && !value.starts_with('/') {
-                self.secrets.push(value.into());
-            }
-            self.set.insert(key.into(), value.into());
+        let file = env_file::parse(&text::decode(&bytes).text, |name| self.get(name));
+        self.problem = refusal(&file, path);
+        self.ignored_lines = file.ignored;
+        for (name, value) in file.variables {
+            self.secrets.extend(variables::secrets(&name, &value).into_iter().map(String::from));
+            self.from_file.push(name.clone());
+            self.set.insert(name, value);
         }
+        self.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        self.secrets.dedup();
         Ok(())
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<String> {
-        self.set.get(name).cloned().or_else(|| var(name).filter(|_| self.inherits))
+        match self.set.get(name) {
+            Some(value) if value.is_empty() => None,
+            Some(value) => Some(value.clone()),
+            None if self.inherits => var(name),
+            None => None,
+        }
+    }
+
+    pub(crate) fn is_from_file(&self, name: &str) -> bool {
+        self.from_file.iter().any(|set| set == name)
     }
 
     pub(crate) fn apply(&self, mut command: Command) -> Command {
@@ -104,7 +134,13 @@ impl Environment {
         for name in NOT_INHERITED {
             command.env_remove(name);
         }
-        command.envs(&self.set);
+        for (name, value) in &self.set {
+            if value.is_empty() {
+                command.env_remove(name);
+            } else {
+                command.env(name, value);
+            }
+        }
         command
     }
 

@@ -18,24 +18,6 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// Returns the variables in a shell-style file, which may use `export` and trailing comments.
-pub(crate) fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    pairs(text).filter_map(|(key, value)| {
-        let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
-        let value = unquote(without_comment(value));
-        (!key.is_empty() && !value.is_empty()).then_some((key, value))
-    })
-}
-
-/// Removes a trailing comment, which begins at an unquoted `#` after a space or tab.
-fn without_comment(value: &str) -> &str {
-    let quote = value.chars().next().filter(|first| ['"', '\''].contains(first));
-    let closed = quote.and_then(|quote| value[1..].find(quote)).map_or(0, |inner| inner + 2);
-    let is_comment = |at: &usize| *at >= closed && value[..*at].ends_with([' ', '\t']);
-    let comment = value.match_indices('#').map(|(at, _)| at).find(is_comment);
-    comment.map_or(value, |at| value[..at].trim_end())
-}
-
 /// Like `str::trim`, with a fast path for text that begins and ends in visible ASCII.
 fn trim(text: &str) -> &str {
     match text.as_bytes() {
@@ -66,7 +48,7 @@ pub(crate) fn values<'a, const N: usize>(
 }
 
 /// Removes the quotes around a whole value. `"a" && "b"` is two quoted words, so it is left alone.
-fn unquote(value: &str) -> &str {
+pub(super) fn unquote(value: &str) -> &str {
     let [quote @ (b'"' | b'\''), inner @ .., last] = value.as_bytes() else { return value };
     let closes_early = inner.windows(2).any(|pair| pair[0] == *quote && pair[1] == b' ')
         && inner.iter().position(|b| b == quote).is_some_and(|at| at > 0 && inner[at - 1] != b' ');
@@ -76,13 +58,6 @@ fn unquote(value: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_trailing_comment_is_no_part_of_a_variable() {
-        let text = "export A=x  # mine\nB='y # z' # \"too\"\nC=p#q\nD=\"#\"\nE=\n";
-        let read: Vec<_> = variables(text).collect();
-        assert_eq!(read, [("A", "x"), ("B", "y # z"), ("C", "p#q"), ("D", "#")]);
-    }
 
     #[test]
     fn files_read_as_people_save_them() {

@@ -4,6 +4,7 @@
 pub(crate) mod cron;
 pub(crate) mod due;
 pub(crate) mod each;
+pub(crate) mod env_file;
 pub(crate) mod environment;
 pub(crate) mod heartbeat;
 pub(crate) mod key_value;
@@ -11,6 +12,7 @@ pub(crate) mod roster;
 pub(crate) mod schedule;
 pub(crate) mod task;
 pub(crate) mod task_book;
+pub(crate) mod variables;
 
 use crate::base::input::{Limit, ReadError};
 use crate::wire::problem::{Code, Problem};

@@ -1,7 +1,9 @@
 //! Keeps the journal: what changed from one tick to the next.
 
+use super::reconcile;
 use crate::base::exit::Result;
 use crate::plan::snapshot::Snapshot;
+use crate::sources::cron::Cron;
 use crate::store::context::Context;
 use crate::store::journal::{self, Change, Event, Journal, TickNotes};
 use crate::store::picks::PicksFile;
@@ -28,6 +30,7 @@ pub(crate) fn note_decisions(
     snapshot: &Snapshot,
 ) -> Result<()> {
     crate::share::remember(context)?;
+    use_up_cron_times(context, decisions)?;
     let (seen, picks) = (&snapshot.seen, &snapshot.picks);
     let state = &context.project.state;
     let mut foreseen = seen.clone();
@@ -48,6 +51,38 @@ pub(crate) fn note_decisions(
         Journal::of(state, &decision.command).add(decision.checked_at, event, &locked)?;
     }
     seen.save(state, &locked)
+}
+
+/// Records the cron times at which a check found nothing to start, so that work which turns up
+/// later waits for the next one. Items that have all had their run count as nothing.
+fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
+    let is_idle = |decision: &Decision| {
+        matches!(decision.outcome, Outcome::NoWork | Outcome::Skipped)
+            && !decision.more
+            && !decision.forced
+    };
+    let has_cron = |decision: &&Decision| {
+        decision.pace.as_ref().is_some_and(|pace| pace.parse::<Cron>().is_ok())
+    };
+    let commands = decisions.chunk_by(|a, b| a.command == b.command);
+    let idle: Vec<_> = commands
+        .filter(|all| all.iter().all(is_idle))
+        .filter_map(<[_]>::first)
+        .filter(has_cron)
+        .collect();
+    if idle.is_empty() {
+        return Ok(());
+    }
+    let locked = context.project.lock()?;
+    let mut snapshot = reconcile::close_ended_runs(context, &locked)?;
+    if snapshot.ledger_damage.is_some() {
+        return Ok(());
+    }
+    for decision in idle {
+        let history = snapshot.live.ledger.history(&decision.command);
+        history.idle_at = history.idle_at.max(Some(decision.checked_at.min(snapshot.now)));
+    }
+    snapshot.live.save(&locked)
 }
 
 /// Brings `seen` up to date, and returns the decisions that are worth a line in the journal.

@@ -21,6 +21,9 @@ pub(crate) struct History {
     pub returned: u64,
     pub last_start: Option<Time>,
     pub future_start: Option<FutureStart>,
+    /// When a check last used up a cron time by finding no work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_at: Option<Time>,
     pub last_run: Option<Time>,
     pub last_success: Option<Time>,
     pub last_end: Option<LastEnd>,
@@ -129,6 +132,14 @@ impl History {
             .min(now)
     }
 
+    /// Takes over the history of a command's former name or place, unless the command has already
+    /// run under the new one.
+    pub(crate) fn adopt(&mut self, old: History) {
+        if self.starts == 0 {
+            *self = History { switched_on: old.switched_on.or(self.switched_on), ..old };
+        }
+    }
+
     pub(crate) fn count_start(&mut self, at: Time) {
         self.starts = self.starts.saturating_add(1);
         self.last_start = Some(at);
@@ -150,6 +161,7 @@ impl History {
             .into_iter()
             .flatten()
             .chain(&mut self.failed_at)
+            .chain(&mut self.idle_at)
             .chain(streaks)
             .for_each(|time| *time = now.min(*time));
         self.spent

@@ -84,6 +84,10 @@ impl Journal {
         Journal(state.join("journal").join(format!("{}.jsonl", file_name(command))))
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub(crate) fn of_gaps(state: &Path) -> Journal {
         Journal(state.join("gaps.jsonl"))
     }

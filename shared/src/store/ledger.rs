@@ -114,6 +114,16 @@ impl Ledger {
         self.commands.entry(command.into()).or_default()
     }
 
+    /// Takes over the ledger of the project's former place.
+    pub(crate) fn adopt(&mut self, mut old: Ledger) {
+        self.sequence = self.sequence.max(old.sequence);
+        old.open.retain(|open| self.open.iter().all(|own| own.run != open.run));
+        self.open.extend(old.open);
+        for (name, history) in old.commands {
+            self.history(&name).adopt(history);
+        }
+    }
+
     /// Enters a start. `$LAST_RUN` moves at once, so that no other tick finds the same work while
     /// the agent starts up. [`Ledger::close`] moves it back if the agent never takes the work on.
     pub(crate) fn enter(&mut self, open: OpenRun) {

@@ -73,6 +73,13 @@ impl LiveLedger {
         self.on_disk.open.iter().chain(&self.ledger.open).any(|open| open.run == run)
     }
 
+    /// Returns the ledger as it is on disk, in which the runs that have since ended are still open.
+    pub(crate) fn into_stored(mut self) -> Ledger {
+        // If the file is missing, the records still tell which ids are taken.
+        self.on_disk.sequence = self.ledger.sequence;
+        self.on_disk
+    }
+
     pub(crate) fn is_saved(&self) -> bool {
         self.ledger == self.on_disk
     }

@@ -4,6 +4,7 @@ pub(crate) mod context;
 pub(crate) mod file;
 pub(crate) mod gate_records;
 pub(crate) mod history;
+pub(crate) mod identity;
 pub(crate) mod journal;
 pub(crate) mod keys;
 pub(crate) mod ledger;

@@ -68,6 +68,39 @@ pub(crate) struct Picks {
     /// Whether the command waits after failures, and after runs that made no commit.
     pub brake: Option<bool>,
     pub pin: Option<Pin>,
+    /// The names that the command has adopted. The `for` keys used under them stay used.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub former_names: Vec<String>,
+}
+
+impl Picks {
+    /// Fills in whatever has not been picked here from the picks of a former name or place.
+    pub(crate) fn adopt(&mut self, mut old: Picks) {
+        let own = std::mem::take(self);
+        old.models.extend(own.models);
+        old.allow.retain(|rule| !own.allow.contains(rule));
+        *self = Picks {
+            on: own.on.or(old.on),
+            pace: own.pace.or(old.pace),
+            agents: own.agents.or(old.agents),
+            agent: own.agent.or(old.agent),
+            models: old.models,
+            publish: own.publish.or(old.publish),
+            permissions: own.permissions.or(old.permissions),
+            allow: [old.allow, own.allow].concat(),
+            checkout: own.checkout.or(old.checkout),
+            runner: own.runner.or(old.runner),
+            max_runtime: own.max_runtime.or(old.max_runtime),
+            budget: Budget {
+                runs_per_day: own.budget.runs_per_day.or(old.budget.runs_per_day),
+                usd_per_day: own.budget.usd_per_day.or(old.budget.usd_per_day),
+                max_running: own.budget.max_running.or(old.budget.max_running),
+            },
+            brake: own.brake.or(old.brake),
+            pin: own.pin.or(old.pin),
+            former_names: [old.former_names, own.former_names].concat(),
+        };
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,12 +141,20 @@ impl PicksFile {
     /// Makes this checkout the one that is read, with the main one to fall back on. A run's own
     /// worktree is about to go, and never counts.
     pub(crate) fn read_from(&mut self, project: &Project) {
-        let main =
-            project.git_dir.as_deref().filter(|dir| dir.ends_with(".git")).and_then(Path::parent);
-        let own = Some(&*project.root).filter(|root| !root.starts_with(&project.state));
+        let main = project.main_checkout();
+        let own = if project.is_a_runs_worktree() { None } else { Some(&*project.root) };
         if own.is_some() || self.roots.is_empty() {
-            self.roots = own.into_iter().chain(main).map(show).collect();
+            self.roots = own.into_iter().chain(main.as_deref()).map(show).collect();
             self.roots.dedup();
+        }
+    }
+
+    /// Takes over the picks of the project's former place. Those that were made here since win.
+    pub(crate) fn adopt(&mut self, old: PicksFile) {
+        self.shared_ref = self.shared_ref.take().or(old.shared_ref);
+        self.project.adopt(old.project);
+        for (name, picks) in old.commands {
+            self.commands.entry(name).or_default().adopt(picks);
         }
     }
 

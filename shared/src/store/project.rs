@@ -1,7 +1,9 @@
 //! A project, and the folder that holds its state.
 
 use super::file::{self, Loaded};
+use super::identity::{self, Identity};
 use super::picks::PicksFile;
+use crate::base::child::quote;
 use crate::base::digest;
 use crate::base::exit::{Error, Result, cause};
 use crate::base::input::{Limit, read_regular};
@@ -36,18 +38,26 @@ impl Project {
             Some(dir) => dir.clone(),
             None => root.canonicalize().map_err(|error| Error::reading(&root, &error))?,
         };
-        Ok(Project { root, git_dir, state: projects_dir()?.join(folder_name(&identity)) })
+        let mut state = projects_dir()?.join(folder_name(&identity));
+        if let Some(git_dir) = &git_dir {
+            state = state_of_repository(state, git_dir);
+        }
+        Ok(Project { root, git_dir, state })
     }
 
     /// Finds the project that a state folder belongs to, at one of the roots in its picks.
     pub(crate) fn of_state(state: &Path, picks: &PicksFile) -> Result<Project> {
         let mut roots = picks.roots.iter().filter_map(|root| Project::at(root.into()).ok());
         roots.find(|project| project.state == state).ok_or_else(|| {
-            let root = picks.roots.first().map_or("its project", String::as_str);
-            Error::input(format!(
-                "{root} is gone, or is another project now: to forget it, remove {}",
-                state.display()
-            ))
+let root = picks.roots.first().map_or("its project", String::as_str);
+let worktrees = state.join("worktrees");
+let otherwise = if subfolders(&worktrees).is_ok_and(|kept| kept.is_empty()) {
+format!("To forget it, remove {}", state.display())
+} else {
+format!("Its runs have left work in {}. To stop scheduling it and keep that work, remove only the file {}", worktrees.display(), state.join("picks.json").display())
+};
+Error::input(format!(
+"{root} is gone, or is another project now. If it has moved, run `jsc-set --adopt {}` in its new place. {otherwise}", quote(root)))
         })
     }
 
@@ -61,8 +71,86 @@ impl Project {
                 path.display()
             )));
         }
-        lock(&self.state)
+        let locked = lock(&self.state)?;
+        if let Some(git_dir) = &self.git_dir {
+            Identity::record(&self.state, git_dir);
+        }
+        Ok(locked)
     }
+
+    /// Whether `path` leads to this checkout.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        self.root == path
+            || path
+                .canonicalize()
+                .is_ok_and(|path| self.root.canonicalize().is_ok_and(|root| root == path))
+    }
+
+    pub(crate) fn is_a_runs_worktree(&self) -> bool {
+        let state = self.state.canonicalize();
+        self.root.starts_with(&self.state) || state.is_ok_and(|state| self.root.starts_with(state))
+    }
+
+    /// Returns the repository's main checkout. A bare repository has none, so the worktree that has
+    /// its default branch stands in for it.
+    pub(crate) fn main_checkout(&self) -> Option<PathBuf> {
+        let (own, common) = git_dirs(&self.root)?;
+        if identity::config_value(&common, "core]", "bare").as_deref() != Some("true") {
+            if own == common {
+                return Some(self.root.clone());
+            }
+            return if common.ends_with(".git") {
+                common.parent().map(PathBuf::from)
+            } else {
+                None
+            };
+        }
+        let read = |path: PathBuf| read_regular(&path, Limit::kib(16)).ok();
+        let head = read(common.join("HEAD"))?;
+        let worktrees = subfolders(&common.join("worktrees")).ok()?;
+        let entry =
+            worktrees.iter().find(|entry| read(entry.join("HEAD")).as_ref() == Some(&head))?;
+        let link = entry.join(OsStr::from_bytes(read(entry.join("gitdir"))?.trim_ascii_end()));
+        link.parent()?.canonicalize().ok()
+    }
+
+    /// Returns the path that this repository had before it was moved, if picks are still stored for
+    /// that path.
+    pub(crate) fn moved_from(&self) -> Option<String> {
+        let id = identity::id_of(self.git_dir.as_ref()?)?;
+        let states = all_states().ok()?;
+        let mut own =
+            states.iter().filter(|state| Identity::load(state).is_some_and(|it| it.id == id));
+        own.find_map(|state| {
+            let picks = PicksFile::load(state).ok()?;
+            Project::of_state(state, &picks).err()?;
+            picks.roots.into_iter().next()
+        })
+    }
+}
+
+/// Returns the state folder of the repository in `git_dir`. That is `first`, unless it belongs to
+/// another repository that had the same path. Each later one has a number after the name.
+fn state_of_repository(first: PathBuf, git_dir: &Path) -> PathBuf {
+    /// How far to look past a free name, since the user may have removed an earlier folder.
+    const LOOK_AHEAD: usize = 4;
+    let mut free = Vec::new();
+    for number in 1.. {
+        let mut state = first.clone();
+        if number > 1 {
+            state.as_mut_os_string().push(format!("-{number}"));
+        }
+        match Identity::load(&state) {
+            Some(identity) if identity.matches(git_dir) => return state,
+            Some(_) => {}
+            None if state.exists() => return state,
+            None => free.push(state),
+        }
+        if free.len() == LOOK_AHEAD {
+            break;
+        }
+    }
+    free.into_iter().next().unwrap_or(first)
 }
 
 pub(crate) fn lock(state: &Path) -> Result<Locked> {

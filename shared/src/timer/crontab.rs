@@ -1,6 +1,6 @@
 //! Adds and removes jsc's line in the user's crontab. Every other line stays, byte for byte.
 
-use super::units::{MARK, TickCommand};
+use super::units::{LONGEST_LINE, MARK, TickCommand};
 use crate::base::child::{self, Finished, Status};
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::input::Limit;
@@ -57,7 +57,7 @@ fn replace(ours: Option<&str>) -> Result<bool> {
     if written.succeeded() {
         return Ok(true);
     }
-    let fix = if ours.is_some_and(|line| line.len() > 990) {
+    let fix = if ours.is_some_and(|line| line.len() > LONGEST_LINE) {
         "; cron's lines end at 1,000 bytes, so try a shorter PATH"
     } else {
         ""
@@ -67,9 +67,12 @@ fn replace(ours: Option<&str>) -> Result<bool> {
 
 /// Adds the line, or brings it up to date.
 pub fn install() -> Result<Exit> {
-    let line = TickCommand::current()?.cron_line();
+    let call = TickCommand::current()?;
+    let line = call.cron_line();
     let verb = if replace(Some(&line))? { "added to" } else { "already in" };
-    output::say(format_args!("{verb} your crontab: {line}")).map(|()| Exit::DONE)
+    output::say(format_args!("{verb} your crontab: {line}"))?;
+    call.left_behind().iter().for_each(output::warn);
+    Ok(Exit::DONE)
 }
 
 /// Removes the line.
@@ -82,9 +85,11 @@ pub fn uninstall() -> Result<Exit> {
     output::say(said).map(|()| Exit::DONE)
 }
 
-/// Returns the words of the installed line, as the shell will see them.
-pub(crate) fn installed() -> Option<Vec<String>> {
-    shlex::split(&text::lossy(read().ok()?.lines().find(|line| is_ours(line))?).replace(r"\%", "%"))
+/// Returns the command of the installed line.
+pub(crate) fn installed() -> Option<TickCommand> {
+    let crontab = read().ok()?;
+    let line = text::lossy(crontab.lines().find(|line| is_ours(line))?).replace(r"\%", "%");
+    TickCommand::from_words(&shlex::split(&line)?)
 }
 
 /// Returns a warning if the line is not installed and there has been no recent tick.

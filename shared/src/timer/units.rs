@@ -1,13 +1,18 @@
 //! Writes the tick's command as a crontab line, systemd units or a launchd job.
 
-use crate::base::child::quote;
+use super::carried;
+use crate::base::child::{self, quote};
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::output;
-use crate::base::places::{jsc_home, show, sibling, var};
+use crate::base::places::{jsc_home, show, stable_path, user_home, var};
+use crate::sources::environment::Environment;
 use crate::wire::words;
+use std::collections::BTreeMap;
 
 /// The comment at the end of jsc's crontab line, by which the line is recognized.
 pub(crate) const MARK: &str = "# jsc-tick";
+/// Cron refuses a line of 1,000 bytes or more.
+pub(super) const LONGEST_LINE: usize = 990;
 const ARGUMENTS: [&str; 3] = ["--all", "--for", "58s"];
 
 words! {
@@ -22,7 +27,7 @@ words! {
 /// The tick, and the environment that it is to have.
 pub(crate) struct TickCommand {
     program: String,
-    pub variables: [(&'static str, String); 2],
+    variables: Vec<(String, String)>,
 }
 
 impl Clock {
@@ -34,7 +39,9 @@ impl Clock {
             Clock::Systemd => call.systemd_units(),
             Clock::Launchd => call.launchd_job(),
         };
-        output::relay(text.as_bytes()).map(|()| Exit::DONE)
+        output::relay(text.as_bytes())?;
+        call.left_behind().iter().for_each(output::warn);
+        Ok(Exit::DONE)
     }
 }
 
@@ -46,18 +53,61 @@ impl TickCommand {
         let dirs: indexmap::IndexSet<_> =
             path.split(':').filter(|dir| dir.starts_with('/')).collect();
         let path = Vec::from_iter(dirs).join(":");
-        let call = TickCommand {
-            program: show(&sibling("jsc-tick")?),
-            variables: [("PATH", path), ("JSC_HOME", show(&jsc_home()?))],
-        };
-        let values = [&call.variables[0].1, &call.variables[1].1, &call.program];
-        match values.iter().find(|value| {
-            value.contains(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER)
-        }) {
-            Some(value) => Err(Error::input(format!(
-                "no clock can be given a path with a control character, or not in UTF-8: {value}"
-            ))),
-            None => Ok(call),
+        let (program, home) = (show(&stable_path("jsc-tick")?), show(&jsc_home()?));
+        if let Some(value) = [&path, &home, &program].iter().find(|it| !carried::is_writable(it)) {
+            return Err(Error::input(format!(
+                "a clock cannot be given a path that has a control character or is not UTF-8: {value}"
+            )));
+        }
+        let variables = vec![("PATH".into(), path), ("JSC_HOME".into(), home)];
+        let mut call = TickCommand { program, variables };
+        for (name, value) in carried::settings() {
+            call.variables.push((name.into(), value));
+            // The time zone always stays, because `$JSC_HOME/env` cannot set it for the tick.
+            if name != "TZ" && call.cron_line().len() > LONGEST_LINE {
+                call.variables.pop();
+            }
+        }
+        Ok(call)
+    }
+
+    /// Parses the words of an installed crontab line.
+    pub(super) fn from_words(words: &[String]) -> Option<TickCommand> {
+        let is_variable = |word: &&String| !word.starts_with('/') && word.contains('=');
+        let command = words.get(5..)?;
+        let variables =
+            command.iter().take_while(is_variable).filter_map(|word| word.split_once('='));
+        let variables: Vec<_> =
+            variables.map(|(name, value)| (name.into(), value.into())).collect();
+        Some(TickCommand { program: command.get(variables.len())?.clone(), variables })
+    }
+
+    pub(crate) fn program(&self) -> &str {
+        &self.program
+    }
+
+    pub(crate) fn time_zone(&self) -> Option<&str> {
+        self.variables.iter().find(|(name, _)| name == "TZ").map(|(_, zone)| zone.as_str())
+    }
+
+    /// Returns the environment that checks and runs have when cron calls this command.
+    pub(crate) fn environment(&self) -> Result<Environment> {
+        let mut set = BTreeMap::from([("SHELL".into(), child::SHELL.into())]);
+        set.insert("HOME".into(), show(&user_home()?));
+        set.extend(
+            ["LOGNAME", "JSC_NOW"].into_iter().filter_map(|name| Some((name.into(), var(name)?))),
+        );
+        set.extend(self.variables.iter().cloned());
+        Environment::only(set)
+    }
+
+    /// Returns a note on the shell's variables that runs will lack, or on why that is not known.
+    pub(super) fn left_behind(&self) -> Option<String> {
+        match self.environment() {
+            Ok(env) => {
+                env.problem.as_ref().map(ToString::to_string).or_else(|| carried::left_behind(&env))
+            }
+            Err(error) => Some(error.message),
         }
     }
 
@@ -68,8 +118,9 @@ impl TickCommand {
         };
         let variables = self
             .variables
-            .each_ref()
+            .iter()
             .map(|(name, value)| format!("{name}={}", word(value)))
+            .collect::<Vec<_>>()
             .join(" ");
         format!("* * * * * {variables} {} {} {MARK}", word(&self.program), ARGUMENTS.join(" "))
     }
@@ -80,8 +131,9 @@ impl TickCommand {
         };
         let variables = self
             .variables
-            .each_ref()
+            .iter()
             .map(|(name, value)| word(&format!("{name}={value}")))
+            .collect::<Vec<_>>()
             .join(" ");
         format!(
             "# ~/.config/systemd/user/jsc-tick.service
@@ -96,6 +148,7 @@ ExecStart=/usr/bin/env {} {}
 KillMode=process
 
 # ~/.config/systemd/user/jsc-tick.timer
+# Run `loginctl enable-linger`, or the timer and its runs end when you log out.
 [Unit]
 Description=Run jsc-tick every minute
 
@@ -125,9 +178,9 @@ WantedBy=timers.target
             .collect();
         let variables = self
             .variables
-            .each_ref()
+            .iter()
             .map(|(name, value)| format!("\n    <key>{name}</key>{}", string(value)))
-            .concat();
+            .collect::<String>();
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!-- ~/Library/LaunchAgents/jsc-tick.plist -->

@@ -107,7 +107,8 @@ pub(crate) struct Decision {
     pub data: Option<String>,
     /// A digest of what the check printed for this run.
     pub found: Option<String>,
-    /// Other items of the same check are still to be done, so `$LAST_RUN` must not move yet.
+    /// Other items of the same check are still to be done, so `$LAST_RUN` must not move yet. On a
+    /// skipped item, it means that the item itself is waiting.
     #[serde(default)]
     pub more: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -36,6 +36,7 @@ words! {
         // State.
         DamagedState = "damaged-state",
         NoCommand = "no-command",
+        Moved = "moved",
         NoCost = "no-cost",
         RemoteUnreachable = "remote-unreachable",
         Cut = "cut",

@@ -1,7 +1,7 @@
 //! Installing the tick, against a stand-in for `crontab`, and rehearsing it.
 
 use super::watching;
-use crate::support::{Checks, Project};
+use crate::support::{Checks, Project, mentions};
 
 const CRONTAB: &str = r#"case $1 in
 -l) cat "$DESK/crontab" 2>/dev/null || { echo "no crontab for you" >&2; exit 1; } ;;
@@ -81,4 +81,62 @@ fn a_rehearsal_finds_a_missing_or_logged_out_agent_and_an_unpushed_skill() {
     rehearse().success();
     project.skill("tidy", "{every: 2d}");
     rehearse().code(1).prints(&["not pushed"]);
+}
+
+#[test]
+fn the_clock_gets_the_shells_settings_and_its_secrets_are_only_named() {
+    let project = Project::new();
+    project.script("crontab", CRONTAB);
+    project.on("tidy", "{every: 1d}");
+    let shell = "export TZ=Pacific/Chatham HTTPS_PROXY=http://proxy.invalid CODEX_HOME=/codex \
+                 http_proxy=http://me:made-up@proxy.invalid ANTHROPIC_API_KEY=made-up";
+    let sh = |line: &str| project.sh(&format!("{shell}; {line}"));
+    sh("jsc-tick --install").success().says(&["ANTHROPIC_API_KEY, http_proxy:"]);
+    sh("jsc-tick --rehearse").success().prints(&["ANTHROPIC_API_KEY, http_proxy:"]);
+    let line = project.read("../crontab");
+    mentions(
+        &line,
+        &["TZ=Pacific/Chatham", "HTTPS_PROXY=http://proxy.invalid", "CODEX_HOME=/codex"],
+    );
+    assert!(!line.contains("made-up"), "{line}");
+    sh("TZ=Asia/Taipei jsc-tick --rehearse").code(1).prints(&["FAIL clock", "TZ=Asia/Taipei"]);
+    sh(&format!("NO_PROXY={} jsc-tick --install", "x".repeat(1000))).success().says(&["NO_PROXY"]);
+    assert_eq!(project.read("../crontab"), line);
+    sh("jsc-tick --print systemd").prints(&["TZ=Pacific/Chatham", "enable-linger"]);
+}
+
+#[test]
+fn the_line_names_a_link_and_not_the_versioned_folder_behind_it() {
+    let project = Project::new();
+    project.mkdir("../1.0").link("../links/jsc-tick", "../1.0/jsc-tick");
+    project.sh(r#"cp "$(command -v jsc-tick)" ../1.0"#).success();
+    for line in [r#"PATH="$DESK/links:$PATH" jsc-tick"#, r#""$DESK/links/jsc-tick""#] {
+        project.sh(&format!("{line} --print cron")).success().prints(&["/links/jsc-tick --all"]);
+    }
+}
+
+#[test]
+fn the_env_file_is_read_as_a_shell_would_and_only_its_secrets_are_hidden() {
+    let project = Project::new();
+    let file = "export PATH=\"$DESK/more:$PATH\"\nBILLED=\nNODE_ENV=production\nPIN_TOKEN=s3cr\n\
+                SIGN=/k3MadeUp+ForATest\nPEM='first-line\nsecond-line'\n";
+    project.write("../jsc/env", file).chmod("../jsc/env", 0o600);
+    project.on("tidy", "{every: 1d}");
+    project.job(r#"echo "<${BILLED-unset} $NODE_ENV $PIN_TOKEN $SIGN" $PEM "${PATH#$DESK}""#);
+    project.sh("BILLED=key jsc-tick --wait").success();
+    let expected = "<unset production [hidden] [hidden] [hidden] [hidden] /more:";
+    project.sh("jsc-runs --log last").prints(&[expected]);
+}
+
+#[test]
+fn a_refused_line_of_the_env_file_holds_runs_but_not_a_pause() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}").write("../jsc/env", ". ~/more\nTOKEN=$(cat token)\n");
+    project.chmod("../jsc/env", 0o600);
+    assert_eq!(project.tick(), ["held damaged-state"]);
+    project
+        .sh("jsc-tick --rehearse")
+        .code(1)
+        .prints(&["line 2: the value of TOKEN", "note: line 1"]);
+    project.sh("jsc-ctl pause").success();
 }

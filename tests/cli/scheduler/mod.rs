@@ -6,6 +6,7 @@ mod checkout;
 mod checks;
 mod clock;
 mod damage;
+mod identity;
 mod items;
 mod once;
 mod pace;

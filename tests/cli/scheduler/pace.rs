@@ -99,3 +99,21 @@ fn coming_starts_are_listed_without_running_a_check() {
     has(&project.decision("--ahead 7d"), json!({"ahead": days}));
     assert!(!project.path("../ran").exists());
 }
+
+#[test]
+fn a_check_that_finds_no_work_uses_up_its_cron_time_and_one_that_fails_does_not() {
+    let mut project = super::watching("cron: '0 * * * *', each: true", "exit 2");
+    let item = |key: &str| format!(r#"echo '[{{"for":"{key}","text":"x"}}]'"#);
+    for (minute, check, outcome) in [
+        (60, "exit 2".into(), "check-failed"),
+        (61, "true".into(), "no-work"),
+        (62, item("a"), "not-yet"),
+        (120, item("a"), "started"),
+        (180, item("a"), "skipped"),
+        (181, item("b"), "not-yet"),
+        (240, item("b"), "started"),
+    ] {
+        project.write("../check", check);
+        assert_eq!(project.at(minute * 60).tick(), [outcome], "at minute {minute}");
+    }
+}

@@ -136,3 +136,13 @@ fn a_switch_in_the_wrong_folder_says_where_it_was() {
         .prints(&["elsewhere is not a git repository"]);
     project.sh("jsc-set --off").success().silent();
 }
+
+#[test]
+fn disallow_removes_one_rule_and_says_when_there_is_none() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}").set("--allow make").set("tidy --allow a --allow 'b c'");
+    let picks = project.set("tidy --disallow 'b c'").sh("jsc-set tidy").json();
+    assert_eq!(picks["picks"][0]["allow"], serde_json::json!(["a"]));
+    project.sh("jsc-set tidy --disallow 'b c'").code(3).says(&["no --allow 'b c'"]);
+    project.sh("jsc-set tidy --disallow make").code(3).says(&["jsc-set --disallow make"]);
+}

@@ -44,6 +44,13 @@ const ALLOW: Flag = Flag::value(
     "COMMAND",
     "Also allow this shell command, or this tool of the agent. Earlier rules stay.",
 );
+pub(crate) const DISALLOW: Flag =
+    Flag::value("disallow", "RULE", "Remove one rule that --allow added.");
+pub(crate) const ADOPT: Flag = Flag::value(
+    "adopt",
+    "OLD",
+    "Take over the picks and history of the project that was at the path OLD, or with COMMAND, of the command that was named OLD.",
+);
 const CHECKOUT: Flag = Flag::value(
     "checkout",
     "WHERE",
@@ -105,6 +112,7 @@ pub const FLAGS: &[Flag] = &[
     PUBLISH,
     PERMISSIONS,
     ALLOW,
+    DISALLOW,
     CHECKOUT,
     RUNNER,
     MAX_RUNTIME,
@@ -118,6 +126,7 @@ pub const FLAGS: &[Flag] = &[
     SHARE,
     SHARE_REF,
     NO_SHARE,
+    ADOPT,
 ];
 
 const WITHDRAW: &str = "default";

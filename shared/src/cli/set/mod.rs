@@ -1,8 +1,11 @@
 //! `jsc-set` stores and prints this machine's picks.
 
+mod adopt;
+mod checkout;
 pub(crate) mod flags;
 mod switch;
 
+use crate::base::child::quote;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::flags::Args;
 use crate::base::json::Document;
@@ -15,9 +18,10 @@ use crate::store::context::Context;
 use crate::store::picks::{PacePick, Picks, PicksFile};
 use crate::store::project::Project;
 use crate::store::share::DEFAULT_REF;
-use crate::wire::schedule::{Agent, Command};
+use crate::wire::schedule::{Agent, Command, Schedule};
 use flags::{
-    BRAKE, CRON, EVERY, FLAGS, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,
+    ADOPT, BRAKE, CRON, DISALLOW, EVERY, FLAGS, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE,
+    SHARE_REF, apply,
 };
 use serde_json::{Value, json};
 use std::path::Path;
@@ -42,15 +46,41 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
     let context = Context::find(project)?;
     let (project, schedule) = (&context.project, read_schedule(&context.project.root));
+    match (&name, args.path(&ADOPT)) {
+        (Some(name), Some(old)) => {
+            adopt::command(&context, &schedule, &show(&old), &named(&schedule, name)?.name)?
+        }
+        (None, Some(old)) => adopt::project(&context, &old)?,
+        (_, None) => {}
+    }
     let known = PicksFile::load(&project.state)?;
-    let command = match name.as_deref().map(|name| (name, named(&schedule, name))) {
+    if args.has(&ON)
+        && let Some(name) = &name
+    {
+        // The user must be shown, and must pin, the command as the clock will read it.
+        let read = checkout::choose(project, &known, &named(&schedule, name)?.name)?;
+        if !project.is_at(&read.root) {
+            output::say(format_args!(
+                "the clock reads this project's schedule in {}",
+                read.root.display()
+            ))?;
+            let schedule = read_schedule(&read.root);
+            return pick(&Context::new(read), &schedule, &known, args);
+        }
+    }
+    pick(&context, &schedule, &known, args)
+}
+
+fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) -> Result<Exit> {
+    let (project, name) = (&context.project, args.name());
+    let command = match name.as_deref().map(|name| (name, named(schedule, name))) {
         // The picks of a command that is no longer scheduled can still be printed and switched off.
         Some((name, Err(_))) if known.commands.contains_key(name) && !args.has(&ON) => None,
         found => found.map(|(_, command)| command).transpose()?,
     };
     let name = command.map(|command| command.name.clone()).or(name);
     if !FLAGS.iter().any(|flag| args.has(flag)) {
-        return document(project, &known, name.as_deref())?.print().map(|()| Exit::DONE);
+        return document(project, known, name.as_deref())?.print().map(|()| Exit::DONE);
     }
     // Without this warning, `--off` in the wrong folder would seem to have worked.
     if name.is_none() && args.has(&OFF) && !known.any_on() {
@@ -62,12 +92,12 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     if args.has(&SHARE) || args.has(&NO_SHARE) {
         file.shared_ref = args
             .has(&SHARE)
-            .then(|| shared_ref(&context, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
+            .then(|| shared_ref(context, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
             .transpose()?;
     }
-    let switched = command.filter(|_| args.has(&ON));
+    let switched = if args.has(&ON) { command } else { None };
     if let Some(command) = switched {
-        switch::on(&context, &locked, &mut file, command, args.has(&PIN))?;
+        switch::on(context, &locked, &mut file, command, args.has(&PIN))?;
     }
     if switched.is_some() || file.roots.is_empty() {
         file.read_from(project);
@@ -82,7 +112,7 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
         .filter_map(|command| uncounted_cost(command, &file))
         .for_each(|problem| output::warn(problem.message));
     switched
-        .map_or(Ok(()), |command| switch::explain(&context, &schedule, command))
+        .map_or(Ok(()), |command| switch::explain(context, schedule, command))
         .map(|()| Exit::DONE)
 }
 
@@ -111,6 +141,9 @@ fn change(
         Some(command) => Settings::of(command, &without_own).config.agent,
         None => all.iter().map(|each| each.home_agent).min().unwrap_or(Agent::ClaudeCode),
     };
+    for rule in args.texts(&DISALLOW)? {
+        disallow(file, name, rule.trim())?;
+    }
     let picks =
         name.map_or(&mut file.project, |name| file.commands.entry(name.into()).or_default());
     apply(args, picks, |picks| picks.agent.unwrap_or(inherited))?;
@@ -128,6 +161,31 @@ fn change(
         .filter(|(each, _)| args.has(&OFF) && name.is_none_or(|name| name == *each))
     {
         picks.on = picks.on.map(|_| false);
+    }
+    Ok(())
+}
+
+/// Removes one `--allow` rule. A rule that is not there is an error, since the user would otherwise
+/// believe that a permission is gone.
+fn disallow(file: &mut PicksFile, name: Option<&str>, rule: &str) -> Result<()> {
+    let has_rule = |picks: &Picks| picks.allow.iter().any(|allowed| allowed == rule);
+    let is_the_projects = name.is_some() && has_rule(&file.project);
+    let picks =
+        name.map_or(&mut file.project, |name| file.commands.entry(name.into()).or_default());
+    let shown = quote(rule);
+    let for_all = format!(
+        "{shown} is allowed for the whole project: `jsc-set --disallow {shown}` removes it there"
+    );
+    if !has_rule(picks) {
+        return Err(Error::input(if is_the_projects {
+            for_all
+        } else {
+            format!("there is no --allow {shown} to remove: `jsc-set` lists the rules")
+        }));
+    }
+    picks.allow.retain(|allowed| allowed != rule);
+    if is_the_projects {
+        output::warn(for_all);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use crate::agent;
 use crate::base::child;
 use crate::base::exit::{Exit, Result};
 use crate::base::input::Limit;
-use crate::base::places::{show, user_home, var};
+use crate::base::places::var;
 use crate::base::{output, parallel};
 use crate::cli::scope::Scope;
 use crate::plan::check::{self, Check};
@@ -17,11 +17,11 @@ use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
 use crate::store::record::RunConfig;
-use crate::timer::crontab;
 use crate::timer::units::TickCommand;
+use crate::timer::{carried, crontab};
 use crate::wire::plan::{Hold, Outcome};
 use crate::wire::schedule::{Agent, Command};
-use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 /// The result of one test: what is in order, or what is wrong.
@@ -29,7 +29,11 @@ type Finding = std::result::Result<String, String>;
 
 /// Prints a line for each thing that a run needs, and exits 1 if any is lacking.
 pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
-    let env = clock_environment()?;
+    let installed = crontab::installed();
+    let env = match &installed {
+        Some(call) => call.environment()?,
+        None => TickCommand::current()?.environment()?,
+    };
     let mut ready = true;
     let mut tell = |subject: &str, finding: &Finding| {
         ready &= finding.is_ok();
@@ -39,6 +43,9 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             if finding.is_ok() { "ok  " } else { "FAIL" }
         ))
     };
+    for fault in installed.iter().flat_map(line_faults) {
+        tell("clock", &Err(fault))?;
+    }
     for project in scope.projects()? {
         let context = match project {
             Ok(project) => Context::new(project).with_env(env.clone()),
@@ -51,6 +58,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             (read_schedule(&context.project.root), Snapshot::read(&context)?);
         // A pause would hide the holds that come after it, a changed skill among them.
         snapshot.pause_state.pause = None;
+        snapshot.env_damage.clone_from(&env.problem);
         let on: Vec<_> = schedule
             .commands()
             .iter()
@@ -78,29 +86,32 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
         }
     }
-    crontab::missing_clock()
-        .map(|warning| output::say(format_args!("note: {warning}")))
-        .transpose()?;
+    notes(&env).try_for_each(|note| output::say(format_args!("note: {note}")))?;
     Ok(Exit::yes_if(ready))
 }
 
-/// Returns the environment that cron gives the installed line, or the line that `--install` would
-/// add.
-fn clock_environment() -> Result<Environment> {
-    let mut set: BTreeMap<String, String> =
-        TickCommand::current()?.variables.map(|(name, value)| (name.into(), value)).into();
-    let installed = crontab::installed().unwrap_or_default();
-    set.extend(
-        installed
-            .iter()
-            .find_map(|word| word.strip_prefix("PATH="))
-            .map(|path| ("PATH".into(), path.into())),
-    );
-    set.extend([("HOME".into(), show(&user_home()?)), ("SHELL".into(), child::SHELL.into())]);
-    set.extend(
-        ["LOGNAME", "JSC_NOW"].into_iter().filter_map(|name| Some((name.into(), var(name)?))),
-    );
-    Environment::only(set)
+/// Returns what is wrong with the installed line.
+fn line_faults(installed: &TickCommand) -> Vec<String> {
+    let mut faults = Vec::new();
+    let (program, fix) = (installed.program(), "repeat `jsc-tick --install`");
+    if program.starts_with('/') && !Path::new(program).exists() {
+        faults.push(format!("your crontab calls {program}, which does not exist: {fix}"));
+    }
+    if let Some(zone) = var("TZ")
+        && installed.time_zone() != Some(&zone)
+    {
+        faults.push(format!("your crontab's line lacks this shell's TZ={zone}, so cron times would differ from those shown here: {fix}"));
+    }
+    faults
+}
+
+/// Returns the remarks that do not make the rehearsal fail.
+fn notes(env: &Environment) -> impl Iterator<Item = String> {
+    let ignored = env
+        .ignored_lines
+        .iter()
+        .map(|line| format!("line {line} of $JSC_HOME/env is not NAME=value, and is ignored"));
+    ignored.chain(carried::left_behind(env)).chain(crontab::missing_clock().map(String::from))
 }
 
 fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {

@@ -97,7 +97,9 @@ impl Decider<'_> {
     pub(crate) fn next_by_pace(&self) -> Result<Option<Time>, String> {
         let now = self.snapshot.now;
         let last_start = self.history.last_start.map(|start| self.history.pace_from(start, now));
-        self.settings.pace.next(last_start, self.history.switched_on.unwrap_or(now).min(now))
+        let waits_since = self.history.switched_on.unwrap_or(now);
+        let waits_since = self.history.idle_at.map_or(waits_since, |idle| idle.max(waits_since));
+        self.settings.pace.next(last_start, waits_since.min(now))
     }
 
     fn pace_allows(&self) -> Permission {

@@ -32,7 +32,8 @@ impl Decider<'_> {
                     }
                     Err(refusal) => {
                         waiting |= !refusal.settled;
-                        refusal.onto(decision)
+                        let more = refusal.outcome == Outcome::Skipped && !refusal.settled;
+                        refusal.onto(Decision { more, ..decision })
                     }
                 }
             })
