@@ -135,14 +135,13 @@ fn a_tool_commits_in_the_worktree(agent: Agent) {
 /// Claude Code goes by the command. Codex goes by what it writes to, so the remote is put in reach.
 fn publishing_a_branch_lets_it_push(agent: Agent) {
     let world = World::new(agent);
-    world
-        .sh("mv ../remote.git .git/ && git remote set-url origin \"$PWD/.git/remote.git\"")
-        .success();
+    let remote = format!("/tmp/remote-of-{}.git", agent.name());
+    world.sh(&format!("mv ../remote.git {remote} && git remote set-url origin {remote}")).success();
     world.mock.script([commit("new.txt"), Reply::shell("git push origin HEAD")]);
     world.command("tidy", "{every: 1d}").set("tidy --publish branch").tick().success();
     world.last_run_has(json!({"state": "ok", "denied": []}));
     world.mock.last().assert_holds(&["push the current branch"]);
-    world.sh("git -C .git/remote.git log --all --format=%s").prints(&["Add new.txt"]);
+    world.sh(&format!("git -C {remote} log --all --format=%s")).prints(&["Add new.txt"]);
 }
 
 fn parallel_calls_all_run_and_a_dirty_worktree_stays(agent: Agent) {

@@ -62,3 +62,14 @@ fn depth_in_a_key_that_is_not_ours_is_no_limit() {
         Sandbox::new().feed("jsc-each", format!(r#"[{{"for":"a","text":"t","more":{deep}}}]"#));
     run.success().json_has(json!({"starts": [{"for": "a", "text": "t", "branch": null}]}));
 }
+
+#[test]
+fn a_list_for_each_page_gets_a_hint_to_join_them() {
+    let project = crate::support::Project::new();
+    let pages = "echo []; echo []";
+    project.sh(&format!("({pages}) | jsc-each")).code(3).says(&["jq -s add"]);
+    project.sh(&format!("({pages}) | jsc-due -q --why")).success().says(&["jq -s add"]);
+    project.on("watch", &format!("{{when: '{pages}'}}"));
+    project.sh("jsc-tick --rehearse").prints(&["the check found work, but", "jq -s add"]);
+    project.sh("echo '[] and more' | jsc-each").code(3).says(&["print the list alone"]);
+}

@@ -91,3 +91,13 @@ fn in_a_removed_folder_it_shows_what_needs_no_project() {
     shown.says(&["has been removed"]).stdout(adrift(&piped).text());
     adrift("jsc-set --off").code(3).says(&["has been removed"]);
 }
+
+#[test]
+fn an_assistant_that_was_never_set_up_comes_after_the_commands() {
+    let project = Project::new();
+    project.skill("tidy", "{every: 1d}");
+    let status = || project.sh("jsc-status").success().text();
+    assert!(status().lines().last().unwrap().starts_with("助理未運行"), "{}", status());
+    project.sh("mkdir -p \"$JSC_HOME/assistant\"").success();
+    assert!(status().starts_with("助理未運行"), "{}", status());
+}

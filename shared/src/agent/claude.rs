@@ -1,24 +1,21 @@
 //! Claude Code, in print mode.
 
-use super::hook;
-use super::{Adapter, AgentReport, Invocation, Job, system_prompt};
+use super::{Adapter, AgentReport, Invocation, Job, system_prompt, tool_output};
+use super::{allow, hook};
 use crate::base::child::quote;
 use crate::base::clock::Time;
 use crate::base::digest::random_uuid;
 use crate::base::input::{Limit, read_regular};
-use crate::base::text::{self, clip};
-use crate::store::picks::{Permissions, Publish};
+use crate::base::text;
+use crate::sources::environment::Environment;
+use crate::store::picks::Permissions;
 use crate::store::record::RunConfig;
 use crate::wire::schedule::Agent;
 use serde_json::{Value, json};
 
-/// The shell commands that each publish level adds to those of the level before.
-const COMMANDS: [(Publish, &[&str]); 4] = [
-    (Publish::Commit, &["git add", "git commit", "git mv", "git rm"]),
-    (Publish::Branch, &["git push", "git fetch"]),
-    (Publish::Pr, &["gh pr create", "gh pr view", "gh pr list"]),
-    (Publish::Merge, &["gh pr merge", "gh pr checks"]),
-];
+/// `EnterWorktree` would move the work off the run's branch. The others wait for a later event, and
+/// so would keep a finished run alive until its deadline.
+const DISALLOWED_TOOLS: &str = "EnterWorktree,ScheduleWakeup,CronCreate,Monitor";
 /// Claude Code refuses to bypass permissions for root, so root's runs are allowed these tools.
 const EVERY_TOOL: &str = "Bash,Edit,Write,Read,WebFetch,WebSearch,NotebookEdit,Skill";
 
@@ -35,6 +32,7 @@ impl Adapter for Claude {
         });
         args.extend(config.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
         args.extend(permissions(config));
+        args.push(format!("--disallowedTools={DISALLOWED_TOOLS}"));
         args.extend(["--append-system-prompt".into(), system_prompt(config.publish)]);
         args.extend(["--settings".into(), settings(job).to_string()]);
         let stdin = match (&*job.prompt.instructions, &*job.prompt.data) {
@@ -53,7 +51,8 @@ impl Adapter for Claude {
         };
         Invocation {
             args: args.into_iter().map(Into::into).collect(),
-            variables: Vec::new(),
+            // A background command would keep a finished run alive too.
+            variables: vec![("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".into())],
             stdin,
         }
     }
@@ -65,15 +64,17 @@ impl Adapter for Claude {
             ("system", Some("api_retry")) => Some(format!("[retrying: {}]", event["error"])),
             ("assistant", _) => {
                 report.accepted |= event["is_api_error_message"] != true && !report.must_abort;
-                blocks(&event)
+                blocks(&event, job.env)
             }
             ("user", _) => {
                 report.gated.extend(gated(&event));
-                blocks(&event)
+                blocks(&event, job.env)
             }
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
-                if info["status"] == "rejected" {
+                if info["isUsingOverage"] == true {
+                    report.paid_overage = true;
+                } else if info["status"] == "rejected" {
                     report.reset = info["resetsAt"].as_i64().and_then(Time::from_epoch);
                 }
                 None
@@ -91,23 +92,18 @@ impl Adapter for Claude {
     }
 }
 
-fn allowed_commands(config: &RunConfig) -> impl Iterator<Item = &str> {
-    let levels = COMMANDS.iter().filter(|(level, _)| *level <= config.publish);
-    levels
-        .flat_map(|(_, commands)| commands.iter().copied())
-        .chain(config.allow.iter().map(String::as_str))
-}
-
 fn permissions(config: &RunConfig) -> Vec<String> {
     let full = config.permissions == Permissions::Full;
     if full && !rustix::process::geteuid().is_root() {
         return vec!["--permission-mode".into(), "bypassPermissions".into()];
     }
-    let is_rule = |allow: &str| allow.starts_with(char::is_uppercase) || allow.starts_with("mcp__");
-    let rules = allowed_commands(config)
-        .map(|allow| if is_rule(allow) { allow.into() } else { format!("Bash({allow} *)") });
-    let rules =
-        rules.chain(full.then(|| EVERY_TOOL.into())).map(|rule| format!("--allowedTools={rule}"));
+    let commands =
+        allow::publish_commands(config.publish).map(|command| format!("Bash({command} *)"));
+    let tools = config.allow.iter().filter(|value| allow::names_tools(value)).cloned();
+    let rules = commands
+        .chain(tools)
+        .chain(full.then(|| EVERY_TOOL.into()))
+        .map(|rule| format!("--allowedTools={rule}"));
     ["--permission-mode".into(), "acceptEdits".into()].into_iter().chain(rules).collect()
 }
 
@@ -115,6 +111,14 @@ fn settings(job: &Job<'_>) -> Value {
     let mut settings = hook::settings(hook::timeout()).unwrap_or_else(|_| json!({}));
     // Otherwise a user's own setting could silently switch the gate off.
     settings["disableAllHooks"] = false.into();
+    // These rules go here because `--allowedTools` would split a line that holds parentheses.
+    let lines = job
+        .record
+        .config
+        .allow
+        .iter()
+        .filter(|value| !(allow::names_tools(value) && value.contains('(')));
+    settings["permissions"]["allow"] = lines.flat_map(|line| allow::shell_rules(line)).collect();
     // A skill's own `model:` overrides `--model`, unless no other model is available.
     let file = job
         .record
@@ -149,14 +153,16 @@ fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
 }
 
 /// Formats a message's text, tool calls and tool results for the log.
-fn blocks(event: &Value) -> Option<String> {
+fn blocks(event: &Value, env: &Environment) -> Option<String> {
     let shown = event["message"]["content"].as_array()?.iter().filter_map(|block| {
         match block["type"].as_str()? {
             "text" if event["type"] == "assistant" => block["text"].as_str().map(String::from),
             "tool_use" => Some(format!("> {}", call(&block["name"], &block["input"]))),
             "tool_result" => {
-                let content = block["content"].as_str().or(block["content"][0]["text"].as_str())?;
-                Some(format!("  {}", clip(content.trim_end(), 2000).replace('\n', "\n  ")))
+                let content = &block["content"];
+                let parts = content.as_array().into_iter().flatten().map(|part| &part["text"]);
+                let texts: Vec<_> = parts.chain([content]).filter_map(Value::as_str).collect();
+                (!texts.is_empty()).then(|| tool_output(&texts.join("\n"), env))
             }
             _ => None,
         }
@@ -190,9 +196,11 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
             continue;
         }
         let (tool, input) = (&denial["tool_name"], &denial["tool_input"]);
-        let allow = input["command"].as_str().and_then(|line| first_refused(line, config));
-        let allow = allow.unwrap_or_else(|| tool.as_str().unwrap_or("Bash").into());
-        report.deny(&call(tool, input), format!("--allow {}", quote(&clip(&allow, 60))));
+        let values = allow::advice(tool.as_str().unwrap_or("Bash"), input, config);
+        report.deny(
+            &call(tool, input),
+            values.iter().map(|value| format!("--allow {}", quote(value))),
+        );
     }
     if event["is_error"] == true {
         let said =
@@ -206,24 +214,6 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
         report.conversation_gone = said.starts_with("No conversation found");
         report.error.get_or_insert(said.into());
     }
-}
-
-/// The program and subcommands of the first part of a shell line that is not allowed already.
-fn first_refused(line: &str, config: &RunConfig) -> Option<String> {
-    let harmless =
-        ["cd ", "echo ", "cat ", "ls", "touch ", "mkdir ", "git status", "git diff", "git log"];
-    let mut parts =
-        line.split(['&', '|', ';', '\n']).map(str::trim).filter(|part| !part.is_empty());
-    let refused = |part: &&str| {
-        !allowed_commands(config).chain(harmless).any(|allowed| part.starts_with(allowed))
-    };
-    let mut words = parts.clone().find(refused).or_else(|| parts.next())?.split_whitespace();
-    let program = words.next()?;
-    let depth = if program == "gh" { 2 } else { 1 };
-    let verbs = words.take_while(|word| {
-        !word.starts_with('-') && word.bytes().all(|b| b.is_ascii_lowercase() || b == b'-')
-    });
-    Some([program].into_iter().chain(verbs.take(depth)).collect::<Vec<_>>().join(" "))
 }
 
 #[cfg(test)]

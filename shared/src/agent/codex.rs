@@ -1,10 +1,11 @@
 //! Codex, through `codex exec`.
 
 use super::rollout::Rollout;
-use super::{Adapter, AgentReport, Invocation, Job, system_prompt};
-use crate::base::text::clip;
-use crate::store::picks::{Permissions, Publish};
-use crate::store::project::git_dirs;
+use super::sandbox::Sandbox;
+use super::{Adapter, AgentReport, Invocation, Job, system_prompt, tool_output};
+use crate::base::exit::Result;
+use crate::git::command::Git;
+use crate::store::picks::Permissions;
 use crate::wire::schedule::Agent;
 use serde_json::Value;
 use std::ffi::OsString;
@@ -13,9 +14,19 @@ use std::ffi::OsString;
 pub(super) struct Codex {
     /// How long the conversation's rollout was before this attempt.
     known_length: u64,
+    /// The sandbox, unless the run has full permissions.
+    sandbox: Option<Sandbox>,
 }
 
 impl Adapter for Codex {
+    fn prepare(&mut self, job: &Job<'_>) -> Result<()> {
+        let config = &job.record.config;
+        if config.permissions != Permissions::Full {
+            self.sandbox = Some(Sandbox::prepare(config, Git::new(job.record.folder(), job.env))?);
+        }
+        Ok(())
+    }
+
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
         let (config, folder) = (&job.record.config, job.record.folder());
         // The folder and the model are passed on a resume too. Otherwise Codex would use the first
@@ -30,24 +41,12 @@ impl Adapter for Codex {
             "unbounded_connection_retries",
             "--skip-git-repo-check",
         ]);
-        add(&[
-            "-s",
-            if config.permissions == Permissions::Full {
-                "danger-full-access"
-            } else {
-                "workspace-write"
-            },
-        ]);
-        if config.publish >= Publish::Branch || !config.allow.is_empty() {
-            add(&["-c", "sandbox_workspace_write.network_access=true"]);
+        if config.permissions == Permissions::Full {
+            add(&["-s", "danger-full-access"]);
         }
+        self.sandbox.iter().flat_map(Sandbox::settings).for_each(|setting| add(&["-c", &setting]));
         if let Some(model) = &config.model {
             add(&["-m", model]);
-        }
-        // The sandbox keeps git's folders read-only, and a commit in a worktree writes to both.
-        if let Some((own, common)) = git_dirs(folder).filter(|_| config.publish >= Publish::Commit)
-        {
-            args.extend(["--add-dir".into(), own.into(), "--add-dir".into(), common.into()]);
         }
         args.extend(job.resume.iter().flat_map(|id| ["resume".into(), id.into()]));
         args.push("-".into());
@@ -65,7 +64,7 @@ impl Adapter for Codex {
         Invocation { args, variables: Vec::new(), stdin: stdin.trim_end().into() }
     }
 
-    fn observe(&mut self, _: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
+    fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
         let item = &event["item"];
         let kind = event["type"].as_str()?;
@@ -92,7 +91,7 @@ impl Adapter for Codex {
             ("item.completed", Some("command_execution")) => {
                 let output =
                     item["aggregated_output"].as_str().filter(|output| !output.is_empty())?;
-                Some(format!("  {}", clip(output.trim_end(), 2000).replace('\n', "\n  ")))
+                Some(tool_output(output, job.env))
             }
             ("item.completed", Some(other)) => Some(format!("> {other}")),
             _ => None,
@@ -109,7 +108,13 @@ impl Adapter for Codex {
         };
         report.limited |= turn.limited;
         report.reset = turn.reset;
-        turn.denied.iter().for_each(|call| report.deny(call, "--permissions full".into()));
+        // With full permissions there is no sandbox, so a refusal came from the system itself.
+        if self.sandbox.is_some() {
+            turn.denials
+                .commands
+                .iter()
+                .for_each(|call| report.deny(call, ["--permissions full".into()]));
+        }
         if let Some(skill) = job.skill()
             && report.accepted
             && report.error.is_none()

@@ -1,13 +1,17 @@
 //! An adapter for each agent, which knows how to call it and what its output means. The output has
 //! to be read because both CLIs can exit 0 after a failure.
 
+pub(crate) mod allow;
 mod claude;
 mod codex;
+mod denials;
 pub(crate) mod hook;
 mod rollout;
+mod sandbox;
 
 use crate::base::child::SHELL;
 use crate::base::clock::Time;
+use crate::base::exit;
 use crate::base::text::clip;
 use crate::sources::environment::Environment;
 use crate::store::picks::Publish;
@@ -19,6 +23,10 @@ use std::path::PathBuf;
 
 /// The most denials that a run's record keeps.
 const DENIALS_MAX: usize = 10;
+/// How many characters the log keeps from the start of a long tool output.
+const OUTPUT_HEAD: usize = 800;
+/// How many it keeps from the end, which is where a test run prints its summary.
+const OUTPUT_TAIL: usize = 1200;
 
 /// One call of an agent.
 #[derive(Clone, Copy)]
@@ -60,6 +68,8 @@ pub(crate) struct AgentReport {
     /// The agent reached the usage limit of its subscription plan.
     pub limited: bool,
     pub reset: Option<Time>,
+    /// The plan's limit was reached, and the agent went on as paid extra usage.
+    pub paid_overage: bool,
     /// What the whole conversation has cost, earlier attempts included.
     pub total_usd: Option<f64>,
     pub denied: Vec<String>,
@@ -73,14 +83,14 @@ pub(crate) struct AgentReport {
 }
 
 impl AgentReport {
-    fn deny(&mut self, what: &str, remedy: String) {
-        for (list, item) in
-            [(&mut self.denied, clip(what, 120).into_owned()), (&mut self.remedies, remedy)]
-        {
+    fn deny(&mut self, call: &str, remedies: impl IntoIterator<Item = String>) {
+        let add = |list: &mut Vec<String>, item| {
             if list.len() < DENIALS_MAX && !list.contains(&item) {
                 list.push(item);
             }
-        }
+        };
+        add(&mut self.denied, clip(call, 120).into_owned());
+        remedies.into_iter().for_each(|remedy| add(&mut self.remedies, remedy));
     }
 
     fn lacks_skill(&mut self, agent: Agent, skill: &str) {
@@ -91,7 +101,29 @@ impl AgentReport {
     }
 }
 
+/// Formats a tool's output for the log, leaving out the middle of a long one. Secrets are hidden
+/// first, because one that was cut in two would no longer be recognised.
+fn tool_output(output: &str, env: &Environment) -> String {
+    let mut output = env.redact(output.trim_end());
+    let head_end = output.char_indices().nth(OUTPUT_HEAD);
+    let tail_start = output.char_indices().nth_back(OUTPUT_TAIL - 1);
+    if let (Some((start, _)), Some((end, _))) = (head_end, tail_start)
+        && start < end
+    {
+        let count = output[start..end].chars().count();
+        output
+            .replace_range(start..end, &format!("\n[cut: {count} characters are left out here]\n"));
+    }
+    format!("  {}", output.replace('\n', "\n  "))
+}
+
 pub(crate) trait Adapter {
+    /// Sets up whatever must exist for as long as the agent runs. It is undone when the adapter is
+    /// dropped.
+    fn prepare(&mut self, _job: &Job<'_>) -> exit::Result<()> {
+        Ok(())
+    }
+
     fn invocation(&mut self, job: &Job<'_>) -> Invocation;
 
     /// Updates the report from a line of stdout, and returns the text to log for that line.

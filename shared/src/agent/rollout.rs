@@ -1,17 +1,14 @@
 //! Codex's own transcript of a conversation.
 
+use super::denials::Denials;
 use crate::base::clock::Time;
-use crate::base::text::clip;
 use crate::sources::environment::Environment;
 use serde_json::Value;
-use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 const LINE_MAX: u64 = 512 << 10;
-/// How many recent calls are remembered, so that a result can be matched to its command.
-const PENDING_MAX: usize = 32;
 
 pub(super) struct Rollout(PathBuf);
 
@@ -21,10 +18,7 @@ pub(super) struct Turn {
     pub loaded_skill: bool,
     pub limited: bool,
     pub reset: Option<Time>,
-    /// The commands that the sandbox stopped.
-    pub denied: Vec<String>,
-    /// The ids and commands of recent calls.
-    pending: VecDeque<(Value, String)>,
+    pub denials: Denials,
 }
 
 impl Rollout {
@@ -66,26 +60,6 @@ impl Turn {
         let Ok(entry) = serde_json::from_slice::<Value>(line) else { return };
         let payload = &entry["payload"];
         match payload["type"].as_str() {
-            Some("function_call") => {
-                let arguments = payload["arguments"]
-                    .as_str()
-                    .and_then(|text| serde_json::from_str::<Value>(text).ok());
-                let command = arguments.as_ref().and_then(|arguments| arguments["cmd"].as_str());
-                let command = clip(command.unwrap_or("a tool call"), 200);
-                self.pending.push_front((payload["call_id"].clone(), command.into()));
-                self.pending.truncate(PENDING_MAX);
-            }
-            Some("function_call_output") => {
-                let output = payload["output"].as_str().unwrap_or_default();
-                if ["Read-only file system", "Operation not permitted"]
-                    .iter()
-                    .any(|sign| output.contains(sign))
-                    && self.denied.len() < PENDING_MAX
-                {
-                    let call = self.pending.iter().find(|(id, _)| *id == payload["call_id"]);
-                    self.denied.push(call.map_or("a tool call", |(_, command)| command).into());
-                }
-            }
             Some("token_count") => {
                 let windows =
                     ["primary", "secondary"].map(|window| &payload["rate_limits"][window]);
@@ -98,7 +72,7 @@ impl Turn {
             Some("task_complete") => {
                 self.limited = payload["error"]["codex_error_info"] == "usage_limit_exceeded"
             }
-            _ => {}
+            _ => self.denials.read(payload),
         }
     }
 }

@@ -19,6 +19,7 @@ use std::time::Duration;
 const STREAM: Limit = Limit::mib(4);
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) const AT_ONCE: usize = 8;
+const FOUND_WORK: &str = "the check found work";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Check {
@@ -44,7 +45,9 @@ impl Check {
             Check::NotRun(_) => None,
             Check::Failed(message) => Some((CheckOutcome::Failed, message.clone())),
             Check::NoWork(message) => Some((CheckOutcome::NoWork, message.clone())),
-            Check::Found(_) => Some((CheckOutcome::Work, "the check found work".into())),
+            Check::Found(work) => {
+                Some((CheckOutcome::Work, work.first().map_or(FOUND_WORK.into(), Work::message)))
+            }
         }
     }
 }
@@ -100,6 +103,16 @@ impl Default for Facts {
 }
 
 impl Work {
+    /// Says that the check found this work, with a hint if its output looks like unjoined pages.
+    pub(crate) fn message(&self) -> String {
+        if matches!(self.target, Target::Whole)
+            && self.printed.as_deref().is_some_and(due::is_paged)
+        {
+            return format!("{FOUND_WORK}, but {}", due::JOIN_PAGES);
+        }
+        FOUND_WORK.into()
+    }
+
     fn new(target: Target, printed: String) -> Work {
         Work {
             target,

@@ -4,6 +4,7 @@ use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::places::var;
 use crate::base::{output, text};
+use serde::de::IgnoredAny;
 
 pub(crate) const CHECK_OUTPUT: Limit = Limit::mib(64);
 /// The most characters of a check's output that a run is given.
@@ -61,6 +62,22 @@ pub(super) fn is_utf16(bytes: &[u8]) -> bool {
     )
 }
 
+pub(crate) const JOIN_PAGES: &str =
+    "it printed several JSON lists, such as one for each page: join them with `| jq -s add`";
+
+/// Whether the output is two or more JSON lists in a row, as a paginated request prints them. That
+/// counts as work even if every list is empty.
+pub(crate) fn is_paged(printed: &str) -> bool {
+    let mut lists = 0;
+    for page in serde_json::Deserializer::from_str(printed).into_iter::<Vec<IgnoredAny>>() {
+        if page.is_err() {
+            return false;
+        }
+        lists += 1;
+    }
+    lists > 1
+}
+
 pub(crate) fn is_due(printed: &str) -> bool {
     empty_kind(printed).is_none()
 }
@@ -86,13 +103,18 @@ fn empty_kind(printed: &str) -> Option<&'static str> {
 }
 
 fn is_json(printed: &str) -> bool {
-    serde_json::from_str::<serde::de::IgnoredAny>(printed).is_ok()
+    serde_json::from_str::<IgnoredAny>(printed).is_ok()
 }
 
 fn explain(printed: &str, empty_kind: Option<&str>) -> String {
     match empty_kind {
         Some(what) => format!("not due: the output is {what}"),
         None if is_json(text::trim(printed)) => "due: the output is JSON, and not empty".into(),
+        None if is_paged(printed) => {
+            format!(
+                "due: the output is not one JSON value, and as text it is not blank; {JOIN_PAGES}"
+            )
+        }
         None => "due: the output is not one JSON value, and as text it is not blank".into(),
     }
 }

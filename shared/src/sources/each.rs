@@ -1,6 +1,6 @@
 //! The output of an `each` row's check: one item for each run.
 
-use super::due::{AS_UTF8, CHECK_OUTPUT, is_due, is_utf16};
+use super::due::{AS_UTF8, CHECK_OUTPUT, JOIN_PAGES, is_due, is_paged, is_utf16};
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::input::Input;
 use crate::base::json::{self, Document};
@@ -81,8 +81,7 @@ pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
     }
     let list: &RawValue = serde_json::from_str(printed).map_err(|error| {
         if printed.starts_with('\u{feff}') {
-            format!("it starts with a byte-order mark, which JSON forbids: {AS_UTF8} without one")
-        } else {
+            format!("it starts with a byte-order mark, which JSON forbids: {AS_UTF8} without one") } else if is_paged(printed) { JOIN_PAGES.into() } else {
             let line = printed.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
             let near = line.as_bytes().get(error.column().saturating_sub(30)..).unwrap_or_default();
             let near = text::quote(text::lossy(near).trim_start_matches('\u{fffd}'));

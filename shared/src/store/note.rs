@@ -41,6 +41,8 @@ pub(crate) enum Note {
         command: String,
         flags: Vec<String>,
     },
+    /// The subscription plan's limit was reached, and the agent went on as paid extra usage.
+    PaidOverage,
     AgentHeld {
         agent: Agent,
         until: Time,
@@ -115,6 +117,9 @@ impl fmt::Display for Note {
                 "tools were denied: `jsc-set {} {}` would allow them",
                 quote(command),
                 flags.join(" ")
+            ),
+            Note::PaidOverage => f.write_str(
+                "the plan's usage limit was reached, so the agent went on as paid extra usage",
             ),
             Note::AgentHeld { agent, until } => {
                 write!(f, "{agent} is held until {}", until.local())

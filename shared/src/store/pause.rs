@@ -1,7 +1,7 @@
 //! The machine's pause file, and the list of runs to revive when a timed pause ends.
 
 use super::file::{self, Loaded, Stored, Version};
-use crate::base::atomic;
+use crate::base::atomic::{self, append_to};
 use crate::base::clock::Time;
 use crate::base::digest::random_uuid;
 use crate::base::exit::Result;
@@ -12,7 +12,11 @@ use crate::wire::plan::Pause;
 use crate::wire::problem::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// Keys that the revival list may not hold, because a reader cannot tell a stale status from a
 /// current one.
@@ -88,6 +92,10 @@ impl Fleet {
         self.0.join("pause.json")
     }
 
+    fn spare_path(&self) -> PathBuf {
+        self.0.join("pause.spare")
+    }
+
     fn revival_list_path(&self) -> PathBuf {
         self.0.join("revival.json")
     }
@@ -102,7 +110,32 @@ impl Fleet {
     }
 
     pub(crate) fn pause(&self) -> Loaded<Option<PauseFile>> {
-        file::load(&self.pause_path(), "`jsc-ctl resume` removes it")
+        let path = self.pause_path();
+        // An empty file is a pause that began on a full disk, at the time that the file was modified.
+        if let Ok(found) = path.metadata()
+            && found.is_file()
+            && found.len() == 0
+            && let Some(since) = Time::from_epoch(found.mtime())
+        {
+            let id = format!("{}.{}", found.mtime(), found.mtime_nsec());
+            return Ok(Some(PauseFile { version: Version, id, since, timed: false }));
+        }
+        file::load(&path, "`jsc-ctl resume` removes it")
+    }
+
+    /// Creates the empty files that a pause needs, so that one can begin when no file can be created.
+    pub(crate) fn reserve_pause(&self) -> Result<()> {
+        append_to(&self.0.join("lock"))?;
+        append_to(&self.spare_path()).map(drop)
+    }
+
+    /// Begins a pause without using any disk space.
+    fn save_empty_pause(&self, since: Time) -> io::Result<()> {
+        let spare = File::create(self.spare_path())?;
+        let seconds = since.in_zone(zone::local()).timestamp().as_second();
+        spare.set_modified(UNIX_EPOCH + Duration::from_secs(seconds.try_into().unwrap_or(0)))?;
+        fs::rename(self.spare_path(), self.pause_path())?;
+        File::open(&self.0)?.sync_all()
     }
 
     pub(crate) fn revival_list(&self) -> Loaded<Option<RevivalList>> {
@@ -137,7 +170,15 @@ impl Fleet {
         let stored = self.pause()?;
         let current = if self.pause_state(now).pause.is_some() { stored } else { None };
         let new = || PauseFile { version: Version, id: random_uuid(), since: now, timed };
-        file::save(&self.pause_path(), &PauseFile { timed, ..current.unwrap_or_else(new) })
+        if current.as_ref().is_some_and(|current| current.timed == timed) {
+            return Ok(());
+        }
+        let pause = PauseFile { timed, ..current.unwrap_or_else(new) };
+        let saved = file::save(&self.pause_path(), &pause);
+        if saved.is_err() && !timed && self.save_empty_pause(pause.since).is_ok() {
+            return Ok(());
+        }
+        saved
     }
 
     pub(crate) fn end_pause(&self, _: &Lock) -> Result<()> {

@@ -25,6 +25,8 @@ pub enum Reply {
     Unauthorized,
     /// The plan is used up until this time, in seconds since the epoch, if it says.
     UsageLimit(Option<i64>),
+    /// Words from Claude after the plan is used up, which are billed as extra usage.
+    PaidOverage,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,8 @@ pub enum Call {
     Shell(String),
     /// Any tool, by its name and input.
     Tool(String, Value),
+    /// One of Codex's tools that take free text, such as `exec`, by its name and input.
+    Custom(&'static str, String),
 }
 
 impl Reply {

@@ -58,18 +58,31 @@ pub fn respond(agent: Agent, reply: &Reply, model: &str, serial: usize) -> Optio
         Reply::Calls(calls) => (None, &calls[..]),
         Reply::Withheld(reply) => return respond(agent, reply, model, serial),
         Reply::Hang => return None,
+        Reply::PaidOverage => {
+            let headers = [
+                ("status", "rejected"),
+                ("representative-claim", "five_hour"),
+                ("overage-status", "allowed"),
+            ];
+            let answer = respond(agent, &Reply::text("Done."), model, serial)?;
+            return Some(answer.with("anthropic-ratelimit-unified-", &headers));
+        }
         Reply::Unauthorized => {
             return Some(Response::error(401, json!({"type": "authentication_error"})));
         }
         Reply::UsageLimit(reset) => return Some(usage_limit(agent, *reset)),
     };
     let calls = calls.iter().enumerate().map(|(at, call)| {
+        let id = format!("call_{serial}_{at}");
         let (name, input) = match (call, agent) {
+            (Call::Custom(name, input), _) => {
+                return Use { id, name, input: input.clone(), is_custom: true };
+            }
             (Call::Shell(line), Agent::Claude) => ("Bash", json!({"command": line})),
             (Call::Shell(line), Agent::Codex) => ("exec_command", json!({"cmd": line})),
             (Call::Tool(name, input), _) => (name.as_str(), input.clone()),
         };
-        Use { id: format!("call_{serial}_{at}"), name, input: input.to_string() }
+        Use { id, name, input: input.to_string(), is_custom: false }
     });
     let id = format!("msg_{serial}");
     Some(Response::events(&match agent {
@@ -82,6 +95,7 @@ struct Use<'a> {
     id: String,
     name: &'a str,
     input: String,
+    is_custom: bool,
 }
 
 fn message<'a>(
@@ -124,7 +138,8 @@ fn response<'a>(id: &str, text: Option<&str>, calls: impl Iterator<Item = Use<'a
         json!({"type": "message", "id": id, "role": "assistant", "content": content})
     });
     let uses = calls.map(|call| {
-        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input})
+        if call.is_custom { return json!({"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": call.input}); }
+json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input})
     });
     let items = words.into_iter().chain(uses);
     let usage = json!({"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100});

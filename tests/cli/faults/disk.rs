@@ -161,7 +161,7 @@ fn a_start_is_whole_or_put_off_however_few_inodes_there_are() {
 
 #[test]
 #[ignore = "mounts: make test-faults"]
-fn a_start_a_pick_or_a_pause_that_cannot_be_recorded_is_refused_and_changes_nothing() {
+fn a_start_a_pick_or_a_wait_that_cannot_be_recorded_is_refused_and_changes_nothing() {
     for fault in FAULTS {
         let mut stage = Stage::new(Work::Paced);
         let disk = Disk::under(&stage);
@@ -172,7 +172,6 @@ fn a_start_a_pick_or_a_pause_that_cannot_be_recorded_is_refused_and_changes_noth
             "jsc-start --now job",
             "jsc-set spare --on",
             "jsc-set job --off",
-            "jsc-ctl pause",
             "jsc-ctl resume-at 1d",
         ] {
             refused(&stage, line, fault);
@@ -192,13 +191,46 @@ fn a_full_disk_lets_a_run_be_stopped_but_not_without_its_checkpoint_or_brief() {
     let disk = Disk::under(&stage);
     stage.set_to_work();
     disk.suffer(Fault::Full(0));
-    for line in ["jsc-ctl pause", "jsc-ctl resume-at 1h", "jsc-ctl handoff 2"] {
+    for line in ["jsc-ctl resume-at 1h", "jsc-ctl handoff 2"] {
         refused(&stage, line, Fault::Full(0));
     }
     stage.sh("jsc-ctl stop 2").success();
     assert_eq!(stage.runs("state"), ["running", "stopped"]);
     disk.mend(Fault::Full(0));
     stage.assert_recovers();
+}
+
+#[test]
+#[ignore = "mounts: make test-faults"]
+fn a_full_disk_does_not_stop_a_pause() {
+    for (fault, has_run) in
+        [(Fault::Full(0), false), (Fault::Full(0), true), (Fault::NoInodes(0), true)]
+    {
+        let mut stage = Stage::new(Work::Paced);
+        let disk = Disk::under(&stage);
+        if has_run {
+            stage.sh("jsc-tick --wait").success();
+        }
+        let runs = stage.runs("id");
+        disk.suffer(fault);
+        stage.sh("jsc-ctl pause && jsc-ctl pause").success();
+        stage.sh("jsc-status --line").prints(&["paused since 2026-12-25 "]);
+        disk.mend(fault);
+        stage.later(24 * HOUR).sh("jsc-tick --wait").success();
+        assert_eq!(stage.runs("id"), runs, "{fault:?}");
+        stage.sh("jsc-ctl resume && jsc-tick --wait").success();
+        assert_eq!(stage.runs("id").len(), runs.len() + 1, "{fault:?}");
+    }
+}
+
+#[test]
+#[ignore = "mounts: make test-faults"]
+fn a_read_only_disk_refuses_a_pause() {
+    let stage = Stage::new(Work::Paced);
+    let disk = Disk::under(&stage);
+    disk.suffer(Fault::ReadOnly);
+    refused(&stage, "jsc-ctl pause", Fault::ReadOnly);
+    disk.mend(Fault::ReadOnly);
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn a_time_that_is_past_or_none_stops_nothing() {
     for when in ["0m", "25:00", "soon", "99999999999d"] {
         project.sh(&format!("jsc-ctl resume-at {when}")).code(64).stdout("").says(&[when]);
     }
-    assert!(!project.path("../jsc/fleet").exists());
+    project.sh("ls -A ../jsc/fleet").stdout("lock\npause.spare\n");
     assert_eq!(project.release().runs("state"), ["ok"]);
 }
 

@@ -1,6 +1,6 @@
 //! The table, as it goes into a pipe.
 
-use crate::support::{Checks, Sandbox};
+use crate::support::{Checks, Project, Sandbox};
 
 const TABLE: &str = "{ jsc-heartbeat; jsc-tasks; } | jsc-report";
 
@@ -95,4 +95,43 @@ fn a_schedule_is_a_table_too() {
         assert!(row(&table, name).contains(trigger), "{table}");
     }
     assert!(!table.contains("助理"), "{table}");
+}
+
+/// Renders one document as a table.
+fn table_of(document: &str) -> String {
+    Sandbox::new().sh(&format!("echo '{document}' | jsc-report")).success().text()
+}
+
+#[test]
+fn a_small_cost_is_not_shown_as_nothing() {
+    for (cost, shown) in [("0.004", " <$0.01"), ("0", " $0.00"), ("0.256", " $0.26")] {
+        let table = table_of(&format!(r#"{{"runs":[{{"id":"r1","cost_usd":{cost}}}]}}"#));
+        assert!(row(&table, "r1").ends_with(shown), "{table}");
+    }
+}
+
+#[test]
+fn each_item_of_a_plan_is_named() {
+    let table = table_of(r#"{"decisions":[{"command":"fix","for":"issue 41","message":"due"}]}"#);
+    assert!(row(&table, "fix").ends_with("for issue 41; due"), "{table}");
+}
+
+#[test]
+fn a_shortened_list_is_said_to_be_but_is_no_problem() {
+    let table = table_of(r#"{"problems":[{"code":"cut","message":"only 2","path":"-"}]}"#);
+    assert_eq!(table, "…  only 2\n");
+}
+
+#[test]
+fn picks_are_listed_and_anything_else_under_their_key_is_counted() {
+    let project = Project::new();
+    project.sh("jsc-add tidy --every 1d --prompt Tidy. && jsc-set --usd-per-day 5").success();
+    project.sh("jsc-set tidy --on --runner cat --model opus --allow make --allow lint").success();
+    let table = project.sh("jsc-set | jsc-report").success().stderr("").text();
+    assert!(row(&table, "(project)").ends_with("usd-per-day 5.0"), "{table}");
+    for pick in [" on ", "allow make, lint", "models opus for claude-code", "runner cat"] {
+        assert!(row(&table, "tidy").contains(pick), "{table}");
+    }
+    assert_eq!(table.lines().count(), 3, "{table}");
+    assert_eq!(table_of(r#"{"picks":["a","b"]}"#), "picks  2\n");
 }

@@ -157,7 +157,8 @@ fn shown(run: ObservedRun) -> Run {
         started_at: record.started_at(),
         ended_at: end.as_ref().map(|end| end.at),
         exit: end.as_ref().and_then(|end| end.exit),
-        cost_usd: record.cost_usd(),
+        // Rounding to a millionth removes the noise of floating-point sums.
+        cost_usd: record.cost_usd().map(|usd| (usd * 1e6).round() / 1e6),
         denied: end.map(|end| end.denied).unwrap_or_default(),
         message,
         checkout,

@@ -2,6 +2,7 @@
 
 mod assistant;
 mod grid;
+mod picks;
 mod scheduler;
 
 use super::documents::Documents;
@@ -27,23 +28,40 @@ pub(super) struct Style {
 }
 
 pub(super) fn render(documents: &Documents<'_>, style: Style) -> String {
-    let mut grids = assistant::sections(documents, style.lang);
-    let mut rest = vec![
-        counts(documents),
+    let mut assistant = assistant::sections(documents, style.lang);
+    let picks = picks::section(documents);
+    let rest = [
+        counts(documents, !picks.is_empty()),
         sessions(documents),
+        picks,
         scheduler::commands(documents),
         scheduler::decisions(documents, style.lang),
         scheduler::ahead(documents),
         scheduler::runs(documents),
+        cuts(documents),
         scheduler::unreadable(documents),
         problems(documents),
     ];
-    let alone = grids.iter().chain(&rest).all(Grid::is_empty);
+    let alone = assistant.iter().chain(&rest).all(Grid::is_empty);
+    let mut grids = Vec::new();
+    if !uses_only_schedules(documents) {
+        grids.append(&mut assistant);
+    }
     grids.push(scheduler::clock(documents, style.lang, alone));
-    grids.append(&mut rest);
+    grids.extend(rest.into_iter().chain(assistant));
     let sections: Vec<_> =
         grids.iter().filter(|grid| !grid.is_empty()).map(|grid| grid.render(style)).collect();
     sections.join("\n")
+}
+
+/// Whether there are commands and no assistant was ever set up. The assistant's absence is then the
+/// least important thing in the table, and comes last.
+fn uses_only_schedules(documents: &Documents<'_>) -> bool {
+    let mut beats = documents.get("heartbeat").fields().filter_map(|beat| beat.record()).peekable();
+    let has_any = |key| documents.get(key).count().is_some_and(|count| count != 0.into());
+    beats.peek().is_some()
+        && beats.all(|beat| beat.has_no_directory())
+        && ["commands", "decisions", "unreadable"].into_iter().any(has_any)
 }
 
 /// Returns the cell `已連續失敗 N 次` (failed N times in a row), or an empty cell if the record is not
@@ -58,7 +76,7 @@ fn failure_marker<'a>(record: &LooseRecord<'_>, lang: Lang) -> Cell<'a> {
 }
 
 /// Builds the section of counts that no other section shows, including those that are unknown.
-fn counts<'a>(documents: &'a Documents<'a>) -> Grid<'a> {
+fn counts<'a>(documents: &'a Documents<'a>, picks_are_listed: bool) -> Grid<'a> {
     let mut grid = Grid::plain();
     let mut add = |key: &'a str, value: String| {
         let tone = if value == "?" || value == Daemon::Down.to_string() {
@@ -94,7 +112,9 @@ fn counts<'a>(documents: &'a Documents<'a>) -> Grid<'a> {
         add("commands", "?".into());
     }
     for (key, values) in documents.others() {
-        add(key, or_unknown(values.count()));
+        if key != "picks" || !picks_are_listed || values.has_null() {
+            add(key, or_unknown(values.count()));
+        }
     }
     grid
 }
@@ -114,9 +134,25 @@ fn sessions<'a>(documents: &Documents<'a>) -> Grid<'a> {
     grid
 }
 
+/// Builds the lines that say that a list was shortened. The user asked for that, so it is not shown
+/// as a problem.
+fn cuts<'a>(documents: &Documents<'a>) -> Grid<'a> {
+    let mut grid = Grid::plain();
+    documents.get("problems").each(|problem| {
+        if problem.code.is("cut") {
+            grid.push(vec![Cell::new("…").toned(Tone::Quiet)]);
+            grid.note([Some(problem.message_text())]);
+        }
+    });
+    grid
+}
+
 fn problems<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::headed(&["problem"]);
     documents.get("problems").each(|problem| {
+        if problem.code.is("cut") {
+            return;
+        }
         grid.push(vec![Cell::from(problem.code).toned(Tone::Warn)]);
         let place = problem.path.text().map(|path| format!("{path}: ")).unwrap_or_default();
         grid.note([Some((place + &problem.message_text()).into())]);

@@ -90,6 +90,7 @@ pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
         let failed =
             if decision.outcome.is("check-failed") { None } else { decision.failed_check() };
         grid.note([
+            prefixed("for ", decision.key.text()),
             decision
                 .code
                 .text()
@@ -127,6 +128,11 @@ pub(super) fn ahead<'a>(documents: &Documents<'a>) -> Grid<'a> {
     grid
 }
 
+/// Formats a cost to the cent. A smaller cost is not shown as if it were nothing.
+fn dollars(cost: f64) -> String {
+    if cost > 0.0 && cost < 0.01 { "<$0.01".into() } else { format!("${cost:.2}") }
+}
+
 pub(super) fn runs<'a>(documents: &Documents<'a>) -> Grid<'a> {
     let mut grid = Grid::headed(&["run", "command", "state", "started", "took"]).clipping(&[1]);
     documents.get("runs").each(|run| {
@@ -145,7 +151,7 @@ pub(super) fn runs<'a>(documents: &Documents<'a>) -> Grid<'a> {
         let denied: Vec<_> = run.denied.items().into_iter().filter_map(Field::text).collect();
         grid.note([
             prefixed("for ", run.key.text()),
-            run.cost_usd.number().map(|cost| format!("${cost:.2}").into()),
+            run.cost_usd.number().map(|cost| dollars(cost).into()),
             run.message.text(),
             prefixed("denied: ", (!denied.is_empty()).then(|| denied.join(", ").into())),
         ]);

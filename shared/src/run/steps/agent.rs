@@ -33,6 +33,9 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
         return Ok(());
     }
     add_cost(supervisor, &report, resume.is_some());
+    if report.paid_overage {
+        supervisor.record.latest.notes.push(Note::PaidOverage);
+    }
     add_denials(supervisor, &report);
     conclude(supervisor, finished, &report)
 }
@@ -40,6 +43,9 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
 fn call(supervisor: &mut Supervisor<'_>, job: &Job<'_>) -> Result<(Finished, AgentReport), Stop> {
     let program = agent::program(&job.record.config, job.env).map_err(Error::input)?;
     let (mut adapter, mut report) = (agent::adapter(&job.record.config), AgentReport::default());
+    adapter.prepare(job)?;
+    // The run does not depend on this, and a pause reports its own errors.
+    let _ = Fleet::here().and_then(|fleet| fleet.reserve_pause());
     let agent::Invocation { args, variables, stdin } = adapter.invocation(job);
     let process = Process { program: &program, args, variables, stdin };
     let finished = process::run(supervisor, process, |supervisor, stream, line| {
@@ -94,9 +100,11 @@ fn add_cost(supervisor: &mut Supervisor<'_>, report: &AgentReport, resumed: bool
 fn add_denials(supervisor: &mut Supervisor<'_>, report: &AgentReport) {
     let env = supervisor.env;
     supervisor.end.denied = report.denied.iter().map(|call| env.redact(call)).collect();
-    if !report.remedies.is_empty() {
+    // A flag that holds a secret cannot be shown, and would not work with the secret hidden.
+    let flags: Vec<_> =
+        report.remedies.iter().filter(|flag| env.redact(flag) == **flag).cloned().collect();
+    if !flags.is_empty() {
         let command = supervisor.record.acting_for().clone();
-        let flags = report.remedies.iter().map(|flag| env.redact(flag)).collect();
         supervisor.record.latest.notes.push(Note::Denied { command, flags });
     }
 }

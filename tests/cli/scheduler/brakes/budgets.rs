@@ -93,3 +93,11 @@ fn budgets_are_numbers_above_zero_and_are_printed_as_picks() {
     let want = json!({"runs_per_day": 7, "usd_per_day": 0.5, "max_running": 2, "brake": false});
     project.sh("jsc-set watch").json_has(json!({"picks": [want]}));
 }
+
+#[test]
+fn a_cost_is_rounded_in_json() {
+    let mut project = watching("", "echo work");
+    answer(on_claude(&project), &costing(0.1 + 0.2));
+    project.at(HOUR).tick();
+    project.sh("jsc-runs").prints(&[r#""cost_usd":0.3,"#]);
+}

@@ -1,0 +1,187 @@
+//! The permission profile that lets Codex commit, but not change the files from which git takes
+//! programs to run. The user's next git command would run those programs outside the sandbox.
+
+use crate::base::exit::{Error, Result};
+use crate::base::places::show;
+use crate::git::command::Git;
+use crate::store::picks::Publish;
+use crate::store::project::git_dirs;
+use crate::store::record::RunConfig;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+/// The folders of a repository that hold only objects and refs.
+const DATA_FOLDERS: [&str; 6] = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"];
+/// What else git rewrites as it works, besides names in capitals such as `HEAD`.
+const WORKING_FILES: [&str; 6] =
+    ["index", "packed-refs", "shallow", "rebase-merge", "rebase-apply", "sequencer"];
+/// Names that must not be created in a git folder that lacks them.
+const GUARDED: [&str; 4] = ["hooks", "config.worktree", "commondir", "modules"];
+/// How many levels of nested submodules are followed.
+const SUBMODULE_DEPTH: usize = 8;
+
+/// A profile for one call of Codex. It must be kept until Codex has exited.
+#[derive(Default)]
+pub(super) struct Sandbox {
+    /// The access to each path, `read` or `write`. The longest matching path decides.
+    paths: BTreeMap<PathBuf, &'static str>,
+    network: bool,
+    _common_dir: Option<CommonDirFile>,
+}
+
+impl Sandbox {
+    /// Builds the profile for the checkout that `git` works in.
+    pub(super) fn prepare(config: &RunConfig, git: Git<'_>) -> Result<Sandbox> {
+        let network = config.publish >= Publish::Branch || !config.allow.is_empty();
+        let mut sandbox = Sandbox { network, ..Sandbox::default() };
+        sandbox.guard_submodules(git, SUBMODULE_DEPTH);
+        let Some((own, common)) = git_dirs(git.dir) else { return Ok(sandbox) };
+        // Stated even where it is the default, since Codex lets its tools write anywhere in /tmp.
+        sandbox.paths.insert(common.clone(), "read");
+        if config.publish >= Publish::Commit {
+            let prepared = sandbox.allow_commits(git, own, &common);
+            prepared.map_err(|error| Error::writing(&common, &error))?;
+        }
+        Ok(sandbox)
+    }
+
+    /// Returns the values of Codex's `-c` flag that define the profile and select it.
+    pub(super) fn settings(&self) -> [String; 2] {
+        // The sandbox fails to start if it is given a symbolic link, so it is given the target.
+        let resolved: BTreeMap<_, _> = self
+            .paths
+            .iter()
+            .filter_map(|(path, access)| match path.canonicalize() {
+                Ok(target) => Some((target, access)),
+                Err(_) if path.is_symlink() => None,
+                Err(_) => Some((path.clone(), access)),
+            })
+            .collect();
+        // A JSON string is also a TOML string.
+        let entry =
+            |(path, access): (&PathBuf, _)| format!("{}=\"{access}\"", Value::from(show(path)));
+        let paths = resolved.iter().map(entry).collect::<Vec<_>>().join(",");
+        let access = format!("network={{enabled={}}},filesystem={{{paths}}}", self.network);
+        [
+            format!(r#"permissions.jsc={{extends=":workspace",{access}}}"#),
+            r#"default_permissions="jsc""#.into(),
+        ]
+    }
+
+    /// A commit creates lock files in the checkout's own git folder, so that folder is writable, and
+    /// each entry that git does not rewrite is read-only. Of the folder that a linked worktree
+    /// shares with the user, only the objects and refs are writable.
+    fn allow_commits(&mut self, git: Git<'_>, own: PathBuf, common: &Path) -> io::Result<()> {
+        if own == common {
+            self._common_dir = Some(CommonDirFile::hold(own.join("commondir"))?);
+            // Other runs may add worktrees meanwhile.
+            fs::create_dir_all(own.join("worktrees"))?;
+        } else {
+            // Git would create these on its first commit, but cannot from inside the sandbox.
+            fs::create_dir_all(common.join("logs"))?;
+            let rerere = git.read(&["config", "--type=bool", "rerere.enabled"]);
+            if rerere.is_ok_and(|value| value.trim() == "true") {
+                fs::create_dir_all(common.join("rr-cache"))?;
+            }
+            let folders = DATA_FOLDERS.iter().map(|name| common.join(name));
+            self.paths.extend(folders.filter(|path| path.is_dir()).map(|path| (path, "write")));
+        }
+        for entry in own.read_dir()?.flatten() {
+            if !is_rewritten_by_git(&entry.file_name().to_string_lossy()) {
+                self.paths.insert(entry.path(), "read");
+            }
+        }
+        self.paths.extend(GUARDED.map(|name| (own.join(name), "read")));
+        self.paths.insert(own, "write");
+        Ok(())
+    }
+
+    /// Makes each submodule's `.git` read-only, because it says where the submodule's hooks are.
+    fn guard_submodules(&mut self, git: Git<'_>, depth: usize) {
+        if depth == 0 || !git.dir.join(".gitmodules").is_file() {
+            return;
+        }
+        let listed = git.read(&["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]);
+        // Each entry is a key, a newline and a value.
+        for entry in listed.unwrap_or_default().split('\0') {
+            let Some((_, path)) = entry.split_once('\n') else { continue };
+            let is_inside = Path::new(path).components().all(|c| matches!(c, Component::Normal(_)));
+            let dir = git.dir.join(path);
+            let is_checked_out = is_inside && !path.is_empty() && dir.join(".git").exists();
+            if is_checked_out && self.paths.insert(dir.join(".git"), "read").is_none() {
+                self.guard_submodules(Git::new(&dir, git.env), depth - 1);
+            }
+        }
+    }
+}
+
+fn is_rewritten_by_git(name: &str) -> bool {
+    DATA_FOLDERS.contains(&name)
+        || WORKING_FILES.contains(&name)
+        || name.ends_with(".lock")
+        || name.starts_with("sharedindex.")
+        || name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_')
+}
+
+/// A temporary `commondir` file that points a main git folder at itself.
+///
+/// Git takes its hooks and configuration from the folder that this file names, so Codex must not be
+/// able to create it. But Codex guards a missing path by putting an empty file there, and an empty
+/// `commondir` makes every git command fail. Each run holds a shared lock on the file, and the last
+/// one to end removes it.
+struct CommonDirFile {
+    path: PathBuf,
+    file: File,
+}
+
+impl CommonDirFile {
+    const CONTENT: &[u8] = b"./\n";
+
+    fn hold(path: PathBuf) -> io::Result<CommonDirFile> {
+        loop {
+            let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+            new.write_all(Self::CONTENT)?;
+            // Everyone who can read the repository must be able to read this file.
+            new.as_file().set_permissions(path.with_file_name("HEAD").metadata()?.permissions())?;
+            new.as_file().sync_all()?;
+            new.as_file().lock_shared()?;
+            let file = match new.persist_noclobber(&path) {
+                Ok(file) => file,
+                Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => {
+                    File::open(&path)?
+                }
+                Err(failed) => return Err(failed.error),
+            };
+            file.lock_shared()?;
+            // Another run may have removed the file just before it was locked.
+            if file.metadata()?.nlink() > 0 {
+                return Ok(CommonDirFile { path, file });
+            }
+        }
+    }
+}
+
+impl Drop for CommonDirFile {
+    fn drop(&mut self) {
+        let is_last = self.file.unlock().is_ok() && self.file.try_lock().is_ok();
+        if is_last && fs::read(&self.path).is_ok_and(|content| content == Self::CONTENT) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+#[test]
+fn the_last_run_to_end_removes_the_commondir_file() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("HEAD"), "").unwrap();
+    let path = dir.path().join("commondir");
+    let [first, second] = [(); 2].map(|()| CommonDirFile::hold(path.clone()).unwrap());
+    drop(first);
+    assert_eq!(fs::read(&path).unwrap(), b"./\n");
+    drop(second);
+    assert!(!path.exists());
+}
