@@ -18,6 +18,7 @@ mod heartbeat;
 mod manual;
 mod properties;
 mod report;
+mod repositories;
 mod schedule;
 mod scheduler;
 mod sharing;

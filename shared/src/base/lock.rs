@@ -2,16 +2,28 @@
 //! holder dies, however that happens.
 
 use super::atomic::append_to;
+use super::child::until;
 use super::exit::{Error, Result};
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::time::Duration;
 
 /// An exclusive lock, held until it is dropped. Its descriptor is closed on exec.
 #[derive(Debug)]
 pub(crate) struct Lock(pub File);
 
 impl Lock {
+    /// Waits for the lock for at most `patience`, and returns `None` if it is still held then.
+    pub(crate) fn within(path: &Path, patience: Duration) -> Result<Option<Lock>> {
+        let mut lock = Ok(None);
+        until(patience, || {
+            lock = Lock::try_for(path);
+            !matches!(lock, Ok(None))
+        });
+        lock
+    }
+
     pub(crate) fn wait_for(path: &Path) -> Result<Lock> {
         let file = append_to(path)?;
         file.lock().map_err(|error| Error::writing(path, &error))?;

@@ -5,6 +5,7 @@ use crate::base::exit::Error;
 use crate::base::text;
 use crate::sources::environment::Environment;
 use std::fmt;
+use std::time::Duration;
 
 /// What a git command printed, without its last newline, or why it failed.
 pub(crate) type GitResult<T = String> = Result<T, GitError>;
@@ -41,19 +42,33 @@ impl GitError {
         matches!(self.status, Status::TimedOut(_))
     }
 
-    /// The first line in which git reports an error. The lines after it are advice.
-    fn cause(&self) -> Option<&str> {
+    /// The error of a command that was never run, because another process kept its lock too long.
+    pub(super) fn waited_too_long(verb: &str, patience: Duration) -> GitError {
+        let stderr = "another jsc process is still waiting for the remote".into();
+        GitError { verb: verb.into(), status: Status::TimedOut(patience), stderr }
+    }
+
+    /// The first line in which git reports an error, with the two lines before it. Those come from
+    /// ssh, a filter or a hook and often hold the real cause. The lines after it are advice.
+    fn cause(&self) -> Option<String> {
         let starts = ["fatal:", "error:", "!", "ssh:"];
-        let mut lines = self.stderr.lines().map(str::trim).filter(|line| !line.is_empty());
-        let error = lines.clone().find(|line| starts.iter().any(|start| line.starts_with(start)));
-        error.or_else(|| lines.next_back())
+        let is_telling = |line: &&str| !line.is_empty() && !line.starts_with("hint:");
+        let lines: Vec<_> = self.stderr.lines().map(str::trim).filter(is_telling).collect();
+        let error =
+            lines.iter().position(|line| starts.iter().any(|start| line.starts_with(start)));
+        let at = error.or(lines.len().checked_sub(1))?;
+        let mut cause = text::clip(lines[at], 300).into_owned();
+        if at > 0 {
+            cause += &format!(" ({})", text::clip(&lines[at.saturating_sub(2)..at].join(" "), 300));
+        }
+        Some(cause)
     }
 }
 
 impl fmt::Display for GitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let GitError { verb, status, .. } = self;
-        match (status, self.cause().map(|cause| text::clip(cause, 300))) {
+        match (status, self.cause()) {
             (Status::Exited(_), Some(cause)) => write!(f, "git {verb}: {cause}"),
             (_, Some(cause)) => write!(f, "git {verb} {status}: {cause}"),
             (_, None) => write!(f, "git {verb} {status}"),

@@ -1,6 +1,11 @@
 //! Runs git, and answers questions about a repository.
 
+pub(crate) mod branches;
 pub(crate) mod command;
 pub(crate) mod commit;
+pub(crate) mod config;
 pub(crate) mod error;
+pub(crate) mod fetch;
+pub(crate) mod litter;
 pub(crate) mod repo;
+pub(crate) mod status;

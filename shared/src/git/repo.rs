@@ -1,161 +1,113 @@
-//! Questions about a project's repository, and its one fetch.
+//! Questions about a project's repository. None of them uses the network.
 
 use super::command::Git;
 use super::commit::CommitId;
-use super::error::GitResult;
+use super::config::Config;
+use super::fetch::FetchCache;
 use crate::base::lock::Lock;
+use crate::base::places::show;
 use std::path::Path;
 use std::sync::OnceLock;
 
+/// The usual name of the remote.
 pub(crate) const REMOTE: &str = "origin";
-/// Where the shared ref is fetched to.
-const MIRROR: &str = "refs/jsc/fetched-runs";
-/// The same as a pattern, under which refs with longer names land out of its way.
-const MIRRORS: &str = "refs/jsc/fetched*-runs";
 
-/// Where an item's branch stands.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Branch {
-    Free,
-    Missing,
-    /// It is not here, and origin could not be asked, for this reason.
-    Unknown(String),
-    /// In the worktree at this path.
-    CheckedOut(String),
-    /// The run is to use the project's own checkout, which is on another branch.
-    NotHere,
+/// What one command or one tick has learnt of a repository, so that it asks only once.
+#[derive(Debug, Default)]
+pub(crate) struct RepoCache {
+    config: OnceLock<Config>,
+    pub(super) fetches: FetchCache,
 }
 
-/// Lives for one pass, so that however many runs start, there is one fetch.
 #[derive(Clone, Copy)]
 pub(crate) struct Repo<'a> {
     pub git: Git<'a>,
+    /// Git's common directory.
+    pub git_dir: &'a Path,
+    /// The project's state folder.
     pub state: &'a Path,
     /// The ref through which the schedule is shared, if it is.
     pub shared_ref: Option<&'a str>,
-    pub fetched: &'a OnceLock<GitResult>,
+    pub cache: &'a RepoCache,
 }
 
-impl Repo<'_> {
-    pub(crate) fn has_remote(&self) -> bool {
-        self.git.read(&["config", "--get", &format!("remote.{REMOTE}.url")]).is_ok()
+impl<'a> Repo<'a> {
+    pub(crate) fn config(&self) -> &'a Config {
+        self.cache.config.get_or_init(|| Config::read(&self.git))
     }
 
-    /// Git's own locks fail instead of waiting, so our changes to refs and worktrees take turns.
+    pub(crate) fn has_remote(&self) -> bool {
+        self.config().remote().is_some()
+    }
+
+    pub(crate) fn remote_name(&self) -> &'a str {
+        self.config().remote().unwrap_or(REMOTE)
+    }
+
+    /// Takes the lock for changing refs and worktrees. Git's own locks fail instead of waiting, so
+    /// jsc's processes take turns. It is `None` on a disk where no lock can be made.
     pub(crate) fn lock_git(&self) -> Option<Lock> {
         Lock::wait_for(&self.state.join("git.lock")).ok()
     }
 
-    /// Brings origin's branches up to date, once. Without that, they are as last seen. The shared
-    /// ref comes in the same fetch, and the answer is its commit, or empty if there is none.
-    pub(crate) fn fetch(&self) -> &GitResult {
-        self.fetched.get_or_init(|| {
-            let has_remote = self.shared_ref.is_some() || self.has_remote();
-            if has_remote { self.fetch_now() } else { Ok(String::new()) }
-        })
-    }
-
-    /// The same, even if there has been a fetch.
-    pub(crate) fn fetch_again(&self) -> GitResult {
-        let answer = self.fetch_now();
-        let _ = self.fetched.set(answer.clone());
-        answer
-    }
-
-    fn fetch_now(&self) -> GitResult {
-        let configured = self
-            .git
-            .read(&["config", "--get-all", &format!("remote.{REMOTE}.fetch")])
-            .unwrap_or_default();
-        // A mirror's refspecs would move the user's own branches.
-        let mut specs: Vec<_> =
-            configured.lines().filter(|spec| spec.contains(":refs/remotes/")).collect();
-        let usual = format!("+refs/heads/*:refs/remotes/{REMOTE}/*");
-        if specs.is_empty() {
-            specs.push(&usual);
-        }
-        let fetch = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--refmap=",
-            REMOTE,
-        ];
-        let _turn = Lock::wait_for(&self.state.join("fetch.lock"));
-        let Some(name) = self.shared_ref else {
-            return self.git.remote(&[&fetch[..], &specs].concat());
+    /// The remote's default branch and its commit, as last fetched. If the remote has never said
+    /// which branch that is, the clone's own record of it and the usual names are tried.
+    pub(crate) fn default_branch(&self) -> Option<(String, CommitId)> {
+        let prefix = format!("refs/remotes/{}/", self.config().remote()?);
+        let fetched = |name: String| Some((self.git.resolve(&format!("{prefix}{name}"))?, name));
+        let recorded = || {
+            let target =
+                self.git.read(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")]).ok()?;
+            fetched(target.strip_prefix(&prefix)?.into())
         };
-        // A pattern, so that a ref that is not there yet is no error; and fetched into a ref that is
-        // not there either, so that one which was removed is not taken for unchanged.
-        self.git.read(&["update-ref", "-d", MIRROR])?;
-        let shared = format!("+{name}*:{MIRRORS}");
-        match self.git.remote(&[&fetch[..], &specs, &[&shared]].concat()) {
-            // A branch that cannot be stored (`fix/a`, where `fix` was) must not hold the schedule.
-            // Git exits 1 for that, and 128 when it cannot reach the remote.
-            Err(error) if error.code() == Some(1) => {
-                self.git.remote(&[&fetch[..], &[&shared]].concat())?
-            }
-            answer => answer?,
-        };
-        self.git.read(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])
+        let (commit, name) = (self.known_default_branch().and_then(fetched))
+            .or_else(recorded)
+            .or_else(|| ["main", "master"].into_iter().find_map(|name| fetched(name.into())))
+            .or_else(|| fetched(self.git.current_branch()?))?;
+        Some((name, commit))
     }
 
-    /// The name and commit that fresh runs start from: origin's default branch, else `HEAD`.
+    /// The name and commit that fresh runs start from: the remote's default branch, else `HEAD`.
     pub(crate) fn base(&self) -> Option<(String, CommitId)> {
-        let remote = |branch: &str| {
-            let name = format!("{REMOTE}/{branch}");
-            self.git.resolve(&format!("refs/remotes/{name}")).map(|commit| (name, commit))
+        match self.default_branch() {
+            Some((name, commit)) => Some((format!("{}/{name}", self.remote_name()), commit)),
+            None => Some(("HEAD".into(), self.git.resolve("HEAD")?)),
+        }
+    }
+
+    /// Whether a checkout of the commit will have the file, through links and submodules too.
+    pub(crate) fn has_file(&self, commit: &CommitId, file: &str) -> bool {
+        self.have_file(&[commit], file) == [true]
+    }
+
+    /// The same for many commits, with one git process.
+    pub(crate) fn have_file(&self, commits: &[&CommitId], file: &str) -> Vec<bool> {
+        // A commit cannot be asked for a file inside a submodule, so it is asked whether it has
+        // submodules at all. They are checked out as they are in the project.
+        let file = if self.submodule_of(file).is_some() { ".gitmodules" } else { file };
+        let asked: String = commits.iter().map(|commit| format!("{commit}:{file}\n")).collect();
+        let args = ["cat-file", "--batch-check=%(objecttype)", "--follow-symlinks"];
+        let answers = self.git.read_with_stdin(&args, asked.as_bytes()).unwrap_or_default();
+        // An answer is `blob`, `NAME missing`, or one of these words with a path on the next line.
+        let mut lines = answers.lines();
+        let mut next_is_file = || {
+            let kind = lines.next().unwrap_or_default().split(' ').next().unwrap_or_default();
+            if ["symlink", "dangling", "loop", "notdir"].contains(&kind) {
+                lines.next();
+            }
+            kind == "blob" || kind == "symlink"
         };
-        let current = || remote(&self.git.current_branch()?);
-        let default = ["HEAD", "main", "master"].into_iter().find_map(remote).or_else(current);
-        default.or_else(|| Some(("HEAD".into(), self.git.resolve("HEAD")?)))
+        commits.iter().map(|_| next_is_file()).collect()
     }
 
-    /// Whether a commit holds a file, through links too.
-    pub(crate) fn has_file(&self, commit: &str, file: &str) -> bool {
-        let asked = format!("{commit}:{file}\n");
-        let found = self.git.read_with_stdin(
-            &["cat-file", "--batch-check=%(objecttype)", "--follow-symlinks"],
-            asked.as_bytes(),
-        );
-        found.is_ok_and(|kind| kind == "blob" || kind.starts_with("symlink"))
-    }
-
-    /// The name comes from a check: unless git agrees that it is a plain branch name, it is missing.
-    pub(crate) fn branch(&self, name: &str) -> Branch {
-        let local = format!("refs/heads/{name}");
-        if name.starts_with('-')
-            || ["HEAD", "@"].contains(&name)
-            || self.git.read(&["check-ref-format", &local]).is_err()
-        {
-            return Branch::Missing;
+    /// The submodule of the project's checkout that holds this file, if one does.
+    fn submodule_of(&self, file: &str) -> Option<String> {
+        let root = self.git.dir.canonicalize().ok()?;
+        if !root.join(".gitmodules").exists() {
+            return None;
         }
-        if self.git.resolve(&local).is_none() {
-            let absent = self
-                .fetch()
-                .as_ref()
-                .map_or_else(|error| Branch::Unknown(error.to_string()), |_| Branch::Missing);
-            let tracked = self.git.resolve(&format!("refs/remotes/{REMOTE}/{name}"));
-            return if tracked.is_some() { Branch::Free } else { absent };
-        }
-        self.checked_out(name).map_or(Branch::Free, Branch::CheckedOut)
-    }
-
-    /// The commits at which a branch stands: here, then on origin as last fetched.
-    pub(crate) fn tips(&self, branch: &str) -> Vec<CommitId> {
-        let names = [format!("refs/heads/{branch}"), format!("refs/remotes/{REMOTE}/{branch}")];
-        names.iter().filter_map(|name| self.git.resolve(name)).collect()
-    }
-
-    /// The worktree that has this branch.
-    pub(crate) fn checked_out(&self, branch: &str) -> Option<String> {
-        let path = self.git.read(&[
-            "for-each-ref",
-            "--format=%(worktreepath)",
-            &format!("refs/heads/{branch}"),
-        ]);
-        path.ok().filter(|path| !path.is_empty())
+        let file = root.join(file).canonicalize().ok()?;
+        let mut folders = file.strip_prefix(&root).ok()?.ancestors();
+        folders.find(|dir| *dir != Path::new("") && root.join(dir).join(".git").exists()).map(show)
     }
 }

@@ -4,7 +4,7 @@ use crate::base::child::{self, Status};
 use crate::base::clock::Time;
 use crate::base::input::Limit;
 use crate::base::{digest, text};
-use crate::git::repo::Branch;
+use crate::git::branches::Branch;
 use crate::sources::environment::Environment;
 use crate::sources::{due, each};
 use crate::store::file::Loaded;

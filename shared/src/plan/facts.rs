@@ -1,12 +1,13 @@
-//! What the store, git and the shared ref know of an item that a check printed.
+//! What the store, git and the shared ref know of the items that a check printed.
 
 use super::check::{Facts, Target, Work};
 use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::exit::Result;
 use crate::base::places::show;
+use crate::git::branches::{Branch, Branches};
 use crate::git::commit::CommitId;
-use crate::git::repo::{Branch, Repo};
+use crate::git::repo::Repo;
 use crate::store::context::Context;
 use crate::store::file::Loaded;
 use crate::store::picks::CheckoutKind;
@@ -15,20 +16,72 @@ use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::schedule::Command;
 use std::path::Path;
 
-/// Fills in the facts of one piece of work.
+/// Whether [`gather_facts`] may use the network, which it must not do under the project's lock.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fetch {
+    IfNeeded,
+    Never,
+}
+
+/// Fills in the facts of each piece of work. The number of git processes does not grow with the
+/// number of items that have to wait.
 pub(crate) fn gather_facts(
     context: &Context,
-    work: &mut Work,
+    work: &mut [Work],
     command: &Command,
     snapshot: &Snapshot,
+    fetch: Fetch,
 ) -> Result<()> {
-    work.facts = match &work.target {
-        Target::Whole => Facts::default(),
-        Target::New { key, branch } => {
-            facts_of_new(context, key, branch.as_deref(), command, snapshot)?
-        }
-        Target::Resume { run } => facts_of_resume(context, run, command, snapshot)?,
+    for item in work.iter_mut() {
+        item.facts = match &item.target {
+            Target::Whole => Facts::default(),
+            Target::New { key, .. } => facts_of_new(context, key, command, snapshot),
+            Target::Resume { run } => facts_of_resume(context, run, snapshot),
+        };
+    }
+    let mut on_branches: Vec<_> =
+        work.iter_mut().filter_map(|item| Some((branch_of(item)?, item))).collect();
+    if on_branches.is_empty() {
+        return Ok(());
+    }
+    let Some(repo) = context.repo()? else {
+        on_branches.iter_mut().for_each(|(_, item)| item.facts.branch = Branch::Missing);
+        return Ok(());
     };
+    let pin = snapshot.picks.pin(&command.name);
+    let is_new = |item: &Work| matches!(item.target, Target::New { .. });
+    if fetch == Fetch::IfNeeded
+        && (pin.is_some() || on_branches.iter().any(|(_, item)| is_new(item)))
+    {
+        repo.fetch_branches(on_branches.iter().map(|(name, _)| &**name));
+    }
+    let (branches, settings) = (Branches::read(&repo)?, Settings::of(command, &snapshot.picks));
+    for (name, item) in &mut on_branches {
+        item.facts.branch = match &item.facts.run {
+            Ok(Some(run)) => availability_to_resume(run, branches.worktree_of(name)),
+            _ => branches.availability(name, &repo),
+        };
+    }
+    on_branches
+        .retain(|(_, item)| matches!(item.facts.branch, Branch::Free | Branch::CheckedOut(_)));
+    if settings.checkout == CheckoutKind::Here {
+        // In the user's own checkout jsc never switches branches, so an item waits until they do.
+        let current = repo.git.current_branch();
+        for (name, item) in on_branches.extract_if(.., |(_, item)| is_new(item)) {
+            item.facts.branch = if current == Some(name) { Branch::Free } else { Branch::NotHere };
+        }
+    } else if command.is_skill() {
+        let mut new: Vec<_> = on_branches.iter_mut().filter(|(_, item)| is_new(item)).collect();
+        find_missing_skills(
+            &repo,
+            &branches,
+            &settings.config.agent.skill_file(&command.skill),
+            &mut new,
+        );
+    }
+    if let Some(pin) = pin {
+        compare_pin_with_branches(&repo, &branches, pin, settings.cap, on_branches);
+    }
     Ok(())
 }
 
@@ -36,13 +89,7 @@ fn observe(context: &Context, id: &str) -> Loaded<Option<ObservedRun>> {
     RunDir::of(&context.project.state, id).map_or(Ok(None), |dir| dir.observe())
 }
 
-fn facts_of_new(
-    context: &Context,
-    key: &str,
-    branch: Option<&str>,
-    command: &Command,
-    snapshot: &Snapshot,
-) -> Result<Facts> {
+fn facts_of_new(context: &Context, key: &str, command: &Command, snapshot: &Snapshot) -> Facts {
     let hash = snapshot.key_hash(command, key);
     let with_state = |run: String| {
         let state = observe(context, &run).ok().flatten().map(|run| run.state);
@@ -52,93 +99,114 @@ fn facts_of_new(
         earlier: snapshot.live.run_for(&hash).map(|run| run.map(with_state)),
         ..Facts::default()
     };
-    // Of our own runs, the records here know better than the ref.
+    // For this machine's runs, the records here are more current than the shared ref.
     let own = facts.earlier.as_ref().ok().and_then(Option::as_ref).map(|(run, _)| run);
     let is_ours = |run: &String| {
         own == Some(run) || snapshot.share.as_ref().is_some_and(|share| share.is_ours(run))
     };
-    if let Some(whose) = snapshot.shared_key(command, &hash).filter(|whose| !is_ours(&whose.run)) {
-        (facts.earlier, facts.host) =
-            (Ok(Some((whose.run.clone(), None))), Some(whose.host.clone()));
+    if let Some(owner) = snapshot.shared_key(command, &hash).filter(|owner| !is_ours(&owner.run)) {
+        facts.earlier = Ok(Some((owner.run.clone(), None)));
+        facts.host = Some(owner.host.clone());
     }
-    let is_done = matches!(&facts.earlier, Ok(Some((_, state))) if !state.is_some_and(|state| state.is_failure()));
-    if let Some(branch) = branch.filter(|_| !is_done) {
-        add_branch(context, &mut facts, branch, command, snapshot)?;
-    }
-    Ok(facts)
+    facts
 }
 
-fn add_branch(
-    context: &Context,
-    facts: &mut Facts,
-    name: &str,
-    command: &Command,
-    snapshot: &Snapshot,
-) -> Result<()> {
-    let repo = context.repo()?;
-    facts.branch = repo.as_ref().map_or(Branch::Missing, |repo| repo.branch(name));
-    let Some(repo) = repo.filter(|_| matches!(facts.branch, Branch::Free | Branch::CheckedOut(_)))
-    else {
-        return Ok(());
-    };
-    let settings = Settings::of(command, &snapshot.picks);
-    if settings.checkout == CheckoutKind::Here {
-        // In the user's own checkout we never switch branches: the item waits until they do.
-        let current = repo.git.current_branch();
-        facts.branch =
-            if current.as_deref() == Some(name) { Branch::Free } else { Branch::NotHere };
-        return Ok(());
-    }
-    repo.fetch();
-    let tips = repo.tips(name);
-    // As a failed start, one such item would be found at every tick and back the others off.
-    let file = settings.config.agent.skill_file(&command.skill);
-    if command.is_skill() && tips.first().is_some_and(|tip| !repo.has_file(tip, &file)) {
-        facts.skill_problem =
-            Some(format!("{file} is not in its branch: merge the default branch into it"));
-    } else if let Some(pin) = snapshot.picks.pin(&command.name) {
-        facts.skill_problem = against_pin(pin, &repo, &tips);
-    }
-    Ok(())
-}
-
-fn facts_of_resume(
-    context: &Context,
-    id: &str,
-    command: &Command,
-    snapshot: &Snapshot,
-) -> Result<Facts> {
+fn facts_of_resume(context: &Context, id: &str, snapshot: &Snapshot) -> Facts {
     let mut facts =
         Facts { run: observe(context, id).map(|run| run.map(Box::new)), ..Facts::default() };
-    let Ok(Some(run)) = &facts.run else {
-        facts.host = snapshot
-            .share
-            .as_ref()
-            .and_then(|share| share.view.shared_state.host_of(id))
-            .map(String::from);
-        return Ok(facts);
-    };
-    let record = &run.record;
-    if snapshot.live.run_using_checkout(record).is_some() {
-        facts.branch = Branch::CheckedOut(show(record.folder()));
-    } else if let Some(worktree) = record.worktree.as_ref().filter(|_| !record.folder().exists())
-        && let Some(path) = context.repo()?.and_then(|repo| repo.checked_out(&worktree.branch))
-        && Path::new(&path).exists()
-    {
-        facts.branch = Branch::CheckedOut(path);
-    }
-    // A resume takes in what others have pushed. What the run began with had been agreed to.
-    if let (Some(pin), Some(worktree)) = (snapshot.picks.pin(&command.name), &record.worktree)
-        && let Some(repo) = context.repo()?
-    {
-        repo.fetch();
-        let mut tips = repo.tips(&worktree.branch);
-        if let Some(began) = &worktree.made_at {
-            tips.retain(|tip| !pin.is_alike_in(&repo, began, tip));
+    match &facts.run {
+        Ok(Some(run)) if snapshot.live.run_using_checkout(&run.record).is_some() => {
+            facts.branch = Branch::CheckedOut(show(run.record.folder()));
         }
-        facts.skill_problem = against_pin(pin, &repo, &tips);
+        Ok(Some(_)) => {}
+        _ => {
+            let shared = snapshot.share.as_ref().map(|share| &share.view.shared_state);
+            facts.host = shared.and_then(|shared| shared.host_of(id)).map(String::from);
+        }
     }
-    Ok(facts)
+    facts
+}
+
+/// The branch that an item would work on, unless it is known not to start whatever that holds.
+fn branch_of(item: &Work) -> Option<String> {
+    match (&item.target, &item.facts) {
+        (Target::New { branch, .. }, Facts { earlier: Ok(earlier), .. }) => {
+            let may_retry =
+                earlier.as_ref().is_none_or(|(_, state)| state.is_some_and(|it| it.is_failure()));
+            if may_retry { branch.clone() } else { None }
+        }
+        (Target::Resume { .. }, Facts { run: Ok(Some(run)), branch: Branch::Free, .. }) => {
+            run.record.worktree.as_ref().map(|worktree| worktree.branch.clone())
+        }
+        _ => None,
+    }
+}
+
+/// A resume waits while its branch is checked out anywhere but in the run's own worktree.
+fn availability_to_resume(run: &ObservedRun, checked_out_in: Option<&str>) -> Branch {
+    let own = run.record.folder().canonicalize().ok();
+    match checked_out_in {
+        Some(path) if Path::new(path).canonicalize().is_ok_and(|path| Some(path) != own) => {
+            Branch::CheckedOut(path.into())
+        }
+        _ => Branch::Free,
+    }
+}
+
+/// An item whose branch lacks the skill is skipped. As a failed start it would be found again at
+/// every tick, and the backoff would hold the other items.
+fn find_missing_skills(
+    repo: &Repo<'_>,
+    branches: &Branches,
+    file: &str,
+    items: &mut [&mut (String, &mut Work)],
+) {
+    let tip = |name: &str| branches.local(name).or(branches.remote(name));
+    let tips: Vec<_> = items.iter().filter_map(|(name, _)| tip(name)).collect();
+    if tips.is_empty() {
+        return;
+    }
+    for ((_, item), has_skill) in
+        items.iter_mut().map(|it| &mut **it).zip(repo.have_file(&tips, file))
+    {
+        if !has_skill {
+            item.facts.skill_problem = Some(format!(
+                "{file} is not in the item's branch: merge the default branch into it"
+            ));
+        }
+    }
+}
+
+/// Only as many items as the cap allows can start, so the rest are compared once they are next.
+fn compare_pin_with_branches(
+    repo: &Repo<'_>,
+    branches: &Branches,
+    pin: &Pin,
+    cap: u32,
+    items: Vec<(String, &mut Work)>,
+) {
+    let mut ready = 0;
+    for (name, item) in items {
+        if item.facts.skill_problem.is_some() || item.facts.branch != Branch::Free {
+            continue;
+        }
+        let mut tips = branches.tips(&name);
+        // A resume takes in what others have pushed. What the run began with has been agreed to.
+        if let Some(began) = began_at(item) {
+            tips.retain(|tip| !pin.is_alike_in(repo, began, tip));
+        }
+        let changes = tips.iter().find_map(|tip| pin.changes_in(repo, "its branch", tip));
+        ready += u32::from(changes.is_none());
+        item.facts.skill_problem =
+            changes.map(|changes| format!("the command is pinned, and {changes}"));
+        if ready >= cap {
+            return;
+        }
+    }
+}
+
+fn began_at(item: &Work) -> Option<&CommitId> {
+    item.facts.run.as_ref().ok()?.as_ref()?.record.worktree.as_ref()?.made_at.as_ref()
 }
 
 /// Adds to a pinned command's changes those in the commit that its runs start from.
@@ -156,9 +224,4 @@ pub(crate) fn compare_pin_with_base(
         snapshot.changed.insert(command.name.clone(), changes);
     }
     Ok(())
-}
-
-fn against_pin(pin: &Pin, repo: &Repo<'_>, tips: &[CommitId]) -> Option<String> {
-    let changes = tips.iter().find_map(|tip| pin.changes_in(repo, "its branch", tip))?;
-    Some(format!("the command is pinned, and {changes}"))
 }

@@ -2,7 +2,7 @@
 
 use super::check::{self, Check, Checker};
 use super::decide::{Origin, could_start, decide, wants_check};
-use super::facts::{compare_pin_with_base, gather_facts};
+use super::facts::{Fetch, compare_pin_with_base, gather_facts};
 use super::snapshot::Snapshot;
 use crate::base::exit::Result;
 use crate::store::context::Context;
@@ -40,7 +40,7 @@ impl Planner<'_> {
         }
         let mut check = self.check(command, &snapshot)?;
         if let Check::Found(work) = &mut check {
-            work.iter_mut().try_for_each(|work| gather_facts(context, work, command, &snapshot))?;
+            gather_facts(context, work, command, &snapshot, Fetch::IfNeeded)?;
         }
         Ok(decide(command, &snapshot, &check, origin))
     }

@@ -3,6 +3,7 @@
 use super::control::Stop;
 use super::log::Lines;
 use super::supervisor::Supervisor;
+use super::worktree::hooks::git_settings;
 use crate::base::child::{self, Pipes};
 use crate::base::exit::{Error, cause};
 use crate::base::process::{self, Identity};
@@ -161,6 +162,8 @@ fn spawn(supervisor: &mut Supervisor<'_>, process: Process<'_>) -> Result<Child,
     let mut command = supervisor.env.apply(child::shell(r#"read -r _ && exec "$@""#));
     command.arg("sh").arg(process.program).args(process.args);
     command.current_dir(record.folder()).env("PWD", record.folder());
+    let repo = if record.worktree.is_some() { supervisor.context.repo()? } else { None };
+    command.env("GIT_CONFIG_PARAMETERS", git_settings(repo.as_ref()));
     command.envs(run_variables(&record)).envs(process.variables);
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|error| {

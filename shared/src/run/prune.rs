@@ -8,14 +8,16 @@ use crate::store::runs::RunDir;
 use std::path::Path;
 
 const RECORDS_KEPT: usize = 1000;
-/// A check finds the run for an item by its record, to resume it.
+/// An item's record is kept longer, because a check looks it up to resume the run.
 const ITEMS_KEPT_FOR: i64 = 90 * DAY;
+const BRIEFS_KEPT_FOR: i64 = 90 * DAY;
 const LOGS_KEPT: usize = 100;
-/// How many are pruned after one run: more than a run adds, and never a long wait.
+/// How many runs are pruned after each one. It is more than a run adds, and few enough to be quick.
 const PRUNED_AT_ONCE: usize = 50;
 
 /// Removes old logs, and older records. A run that is open, or still has a worktree, stays.
 pub(crate) fn prune(state: &Path, now: Time) {
+    remove_litter(state);
     let Ok(runs) = RunDir::all(state) else { return };
     if runs.len() <= LOGS_KEPT {
         return;
@@ -35,5 +37,35 @@ pub(crate) fn prune(state: &Path, now: Time) {
         runs.iter().skip(RECORDS_KEPT).rev().filter(idle).filter(unwanted).take(PRUNED_AT_ONCE)
     {
         let _ = dir.remove();
+    }
+}
+
+/// Removes the temporary files that crashes have left, and old briefs. A brief stays for as long as
+/// its run's worktree does.
+fn remove_litter(state: &Path) {
+    let home = state.ancestors().nth(2).unwrap_or(state);
+    let own = ["", "for", "journal", "briefs", "worktrees"].map(|name| state.join(name));
+    let runs =
+        RunDir::all(state).unwrap_or_default().into_iter().take(PRUNED_AT_ONCE).map(|dir| dir.0);
+    for dir in own
+        .into_iter()
+        .chain(["scheduler", "fleet", "limits"].map(|name| home.join(name)))
+        .chain(runs)
+    {
+        remove_old_files(&dir, DAY, |name| name.starts_with(".tmp"));
+    }
+    remove_old_files(&state.join("briefs"), BRIEFS_KEPT_FOR, |name| {
+        !worktree_path(state, name.split('.').next().unwrap_or(name)).exists()
+    });
+}
+
+fn remove_old_files(dir: &Path, seconds: i64, is_unwanted: impl Fn(&str) -> bool) {
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if is_unwanted(&entry.file_name().to_string_lossy())
+            && age().is_some_and(|age| age.as_secs() > seconds.unsigned_abs())
+        {
+            let _ = std::fs::remove_file(entry.path());
+        }
     }
 }

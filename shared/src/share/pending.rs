@@ -1,4 +1,4 @@
-//! What this machine owes the shared ref: renewals, ends, and starts that made no claim.
+//! What this machine has yet to tell the shared ref: renewals, ends, and starts that made no claim.
 
 use crate::base::clock::Time;
 use crate::base::process::host_name;
@@ -17,7 +17,7 @@ const RENEWAL: i64 = 600;
 /// How long a push that was given up on might still land.
 const IN_TRANSIT: i64 = 300;
 
-/// How a claim's run stands here.
+/// The state on this machine of the run that a claim was made for.
 enum ClaimStatus {
     LiveProcess,
     Over(EndEffects),
@@ -44,11 +44,11 @@ fn claim_status(state: &Path, open: &OpenRun) -> ClaimStatus {
 pub(crate) struct PendingUpdates {
     /// The ref as it should be.
     pub shared_state: SharedState,
-    /// The intents that are still needed once `board` is in place.
+    /// The intents that are still needed once `shared_state` has been pushed.
     pub intents: Vec<Intent>,
     /// The runs whose claims lapsed, and whose slots went to others.
     pub ousted: Vec<String>,
-    /// Something depends on whether the view is current.
+    /// These updates are right only if the view is current, so the ref should be fetched first.
     pub needs_fresh_view: bool,
 }
 
@@ -99,7 +99,7 @@ impl PendingUpdates {
         }
     }
 
-    /// Says whether the ref, as last seen, had anything of this run's to give up.
+    /// Removes a run's claim, and says whether the ref as last seen had anything of the run's.
     fn give_up(&mut self, open: &OpenRun, effects: EndEffects) -> bool {
         // A claim that lapsed is swept away, but an item that it never worked on stays taken.
         let found = self.shared_state.has_claim(open)

@@ -16,7 +16,8 @@ use crate::store::project::Locked;
 use crate::wire::plan::{Decision, Hold, Outcome};
 use crate::wire::schedule::{Command, Schedule};
 
-/// A request for an attempt. Both methods are called with the project's lock held.
+/// A request for an attempt. Both methods are called with the project's lock held, perhaps more than
+/// once, and must not use the network.
 pub(crate) trait Request {
     /// Reads what is asked for, and refuses it if it no longer makes sense.
     fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined>;
@@ -82,41 +83,72 @@ pub(crate) enum Admission {
 
 /// Decides a request and, if it may start, records its attempt. The caller then launches it.
 pub(crate) fn admit(context: &Context, request: &mut impl Request) -> Result<Admission> {
-    let locked = context.project.lock()?;
-    // Whoever loses the race for the shared ref decides again, by what the winner wrote.
-    for tries in 0..share::TRIES {
-        share::sleep_before_retry(tries);
-        if let Some(admission) = try_admit(context, &locked, request)? {
-            return Ok(admission);
+    let (mut claims, mut lost_races) = (None, 0);
+    while lost_races < share::TRIES {
+        let locked = context.project.lock()?;
+        let mut snapshot = reconcile::close_ended_runs(context, &locked)?;
+        let candidate = match decide_on(context, request, &mut snapshot)? {
+            Ok(candidate) => candidate,
+            Err(refusal) => return Ok(Admission::Refused(refusal)),
+        };
+        if !(candidate.origin.obeys(Rule::Sharing) && snapshot.is_shared(&candidate.command)) {
+            let draft = request.draft(context, &mut snapshot, candidate)?;
+            return record(context, &locked, &mut snapshot, draft);
         }
+        let Some(claims) = &claims else {
+            // Its holder may be waiting for the remote, which nobody does under the project's lock.
+            drop(locked);
+            claims = share::Claims::lock(context)?;
+            lost_races += u32::from(claims.is_none());
+            continue;
+        };
+        let cap = Settings::of(&candidate.command, &snapshot.picks).cap;
+        let draft = request.draft(context, &mut snapshot, candidate)?;
+        if claims.claim(locked, &snapshot, &draft.record, draft.open.as_ref(), cap)? {
+            return record_claimed(context, request, snapshot, draft);
+        }
+        // Whoever loses the race for the shared ref decides again, by what the winner wrote.
+        lost_races += 1;
+        share::sleep_before_retry(lost_races);
     }
     Ok(Admission::Refused(Refusal::stale("other machines kept moving the shared ref")))
 }
 
-/// Returns `None` if the attempt needed a claim, and the claim did not land.
-fn try_admit(
+/// The project's lock was released for the push, so a pause or a pick may have come in between. The
+/// request is decided once more, against the shared ref as it was before the claim. If it is refused
+/// now, the next tick gives the claim back.
+fn record_claimed(
+    context: &Context,
+    request: &mut impl Request,
+    before: Snapshot,
+    draft: Draft,
+) -> Result<Admission> {
+    let locked = context.project.lock()?;
+    let mut snapshot =
+        Snapshot { share: before.share, ..reconcile::close_ended_runs(context, &locked)? };
+    if let Err(refusal) = decide_on(context, request, &mut snapshot)? {
+        return Ok(Admission::Refused(refusal));
+    }
+    let sequence = &mut snapshot.live.ledger.sequence;
+    *sequence = before.live.ledger.sequence.max(*sequence);
+    record(context, &locked, &mut snapshot, draft)
+}
+
+fn record(
     context: &Context,
     locked: &Locked,
+    snapshot: &mut Snapshot,
+    draft: Draft,
+) -> Result<Admission> {
+    enter(context, locked, snapshot, draft).map(|recorded| Admission::Recorded(Box::new(recorded)))
+}
+
+fn decide_on(
+    context: &Context,
     request: &mut impl Request,
-) -> Result<Option<Admission>> {
-    let mut snapshot = reconcile::close_ended_runs(context, locked)?;
-    let examined = request.examine(context, &mut snapshot)?;
-    let candidate = match examined.and_then(|candidate| allow(candidate, &snapshot)) {
-        Ok(candidate) => candidate,
-        Err(refusal) => return Ok(Some(Admission::Refused(refusal))),
-    };
-    let needs_claim =
-        candidate.origin.obeys(Rule::Sharing) && snapshot.is_shared(&candidate.command);
-    let cap = Settings::of(&candidate.command, &snapshot.picks).cap;
-    let draft = request.draft(context, &mut snapshot, candidate)?;
-    if let (true, Some(open)) = (needs_claim, &draft.open) {
-        let seconds = draft.record.config.max_runtime_seconds;
-        if !share::claim(context, locked, &snapshot, open, cap, seconds)? {
-            return Ok(None);
-        }
-    }
-    let recorded = enter(context, locked, &mut snapshot, draft)?;
-    Ok(Some(Admission::Recorded(Box::new(recorded))))
+    snapshot: &mut Snapshot,
+) -> Result<Examined> {
+    Ok(request.examine(context, snapshot)?.and_then(|candidate| allow(candidate, snapshot)))
 }
 
 /// Puts the candidate to the same decision that `jsc-plan` shows.

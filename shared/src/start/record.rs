@@ -31,7 +31,10 @@ pub(crate) fn new_record(
     let ledger = &mut snapshot.live.ledger;
     // A starter that died between the record and the ledger has used a number too.
     let used = runs::last_sequence(&RunDir::all(&context.project.state).unwrap_or_default());
-    ledger.sequence = ledger.sequence.max(used).saturating_add(1);
+    // So has a shared start whose claim is on its way to the remote.
+    let intents = snapshot.share.iter().flat_map(|share| &share.intents);
+    let claimed = intents.filter_map(|intent| runs::sequence_of(&intent.open.run)).max();
+    ledger.sequence = ledger.sequence.max(used).max(claimed.unwrap_or(0)).saturating_add(1);
     Record {
         version: Version,
         id: runs::new_id(ledger.sequence),
@@ -62,6 +65,9 @@ pub(crate) fn enter(
     let dir = RunDir::of(&context.project.state, &record.id)
         .ok_or_else(|| Error::input(format!("{} is not a run id", record.id)))?;
     let is_new = record.number() == 0;
+    if dir.load()?.is_some_and(|stored| stored.number() >= record.number()) {
+        return Err(Error::input(format!("run {} has been resumed in the meantime", record.id)));
+    }
     // `jsc-tick --all` must find the project to look after this run, even with nothing on.
     if snapshot.picks.roots.is_empty() && snapshot.picks_damage.is_none() {
         snapshot.picks.read_from(&context.project);

@@ -7,7 +7,7 @@ use super::started::Started;
 use crate::base::exit::Result;
 use crate::plan::check::{Target, Work};
 use crate::plan::decide::{Origin, basis};
-use crate::plan::facts::{compare_pin_with_base, gather_facts};
+use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
 use crate::plan::prompt;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
@@ -20,6 +20,7 @@ use crate::store::picks::PicksFile;
 use crate::store::prompt::Prompts;
 use crate::store::record::{Attempt, Record};
 use crate::wire::plan::{Decision, Outcome};
+use crate::wire::schedule::Command;
 
 /// How far the items of one check have been started.
 #[derive(Default)]
@@ -59,11 +60,24 @@ pub(crate) fn start_command(context: &Context, decisions: &mut [Decision]) -> St
     started
 }
 
-/// Runs start from what is fetched, so that is what a pin must be compared with.
+/// Fetches what the decision depends on, before the project's lock is taken. Runs start from what
+/// is fetched, so that is what a pin must be compared with.
 fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
+    let Some(repo) = context.repo()? else { return Ok(()) };
     let picks = PicksFile::load(&context.project.state).unwrap_or_default();
-    if let (Some(_), Some(repo)) = (picks.pin(&decision.command), context.repo()?) {
-        repo.fetch();
+    let is_pinned = picks.pin(&decision.command).is_some();
+    if is_pinned {
+        repo.fetch_base();
+    }
+    if decision.branch.is_some() && (is_pinned || decision.outcome == Outcome::Start) {
+        repo.fetch_branches(decision.branch.as_deref());
+    }
+    let is_shared = |command: &Command| command.name == decision.command && command.is_skill();
+    if picks.shared_ref.is_some()
+        && context.view().is_none()
+        && read_schedule(&context.project.root).commands().iter().any(is_shared)
+    {
+        context.fetch_view()?;
     }
     Ok(())
 }
@@ -77,10 +91,6 @@ impl Request for Scheduled<'_> {
             return Ok(Err(Refusal::stale("the schedule no longer lists the command")));
         };
         let shared = snapshot.is_shared(command);
-        if shared && context.view().is_none() {
-            context.fetch_view()?;
-            *snapshot = Snapshot::read(context)?;
-        }
         compare_pin_with_base(context, command, snapshot)?;
         // A shared start counts twice: once in the ledger, and once on the ref.
         let added = if shared { own_starts * 2 } else { own_starts };
@@ -97,7 +107,7 @@ impl Request for Scheduled<'_> {
         if is_item != command.each || (!is_item && own_starts > 0) || decision.text.is_none() {
             return Ok(Err(Refusal::stale("the decision does not fit its row")));
         }
-        gather_facts(context, &mut work, command, snapshot)?;
+        gather_facts(context, std::slice::from_mut(&mut work), command, snapshot, Fetch::Never)?;
         let origin = match (decision.forced, own_starts) {
             (true, _) => Origin::Person,
             (false, 0) => Origin::Schedule,

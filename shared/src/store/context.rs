@@ -6,8 +6,7 @@ use super::record::Record;
 use super::share::{Share, View};
 use crate::base::exit::{Error, Result};
 use crate::git::command::Git;
-use crate::git::error::GitResult;
-use crate::git::repo::Repo;
+use crate::git::repo::{Repo, RepoCache};
 use crate::sources::environment::Environment;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -17,7 +16,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub(crate) struct Context {
     pub project: Project,
     env: OnceLock<Result<Environment>>,
-    fetched: OnceLock<GitResult>,
+    cache: RepoCache,
     shared_ref: OnceLock<Option<String>>,
     view: Mutex<Option<View>>,
 }
@@ -27,7 +26,7 @@ impl Context {
         Context {
             project,
             env: OnceLock::new(),
-            fetched: OnceLock::new(),
+            cache: RepoCache::default(),
             shared_ref: OnceLock::new(),
             view: Mutex::new(None),
         }
@@ -54,15 +53,14 @@ impl Context {
 
     /// The project's repository, or `None` outside git.
     pub(crate) fn repo(&self) -> Result<Option<Repo<'_>>> {
-        if self.project.git_dir.is_none() {
-            return Ok(None);
-        }
+        let Some(git_dir) = &self.project.git_dir else { return Ok(None) };
         let load = || PicksFile::load(&self.project.state).ok()?.shared_ref;
         Ok(Some(Repo {
             git: Git::new(&self.project.root, self.env()?),
             shared_ref: self.shared_ref.get_or_init(load).as_deref(),
             state: &self.project.state,
-            fetched: &self.fetched,
+            cache: &self.cache,
+            git_dir,
         }))
     }
 
@@ -96,14 +94,15 @@ impl Context {
         }
     }
 
-    fn stored_view(&self) -> View {
-        Share::load(&self.project.state).unwrap_or_default().view
+    /// The newest view there is without asking the remote.
+    pub(crate) fn known_view(&self) -> View {
+        self.view().unwrap_or_else(|| Share::load(&self.project.state).unwrap_or_default().view)
     }
 
     /// Fetches the shared ref, unless this context has done so already.
     pub(crate) fn fetch_view(&self) -> Result<()> {
         if let (Some((repo, name)), None) = (self.sharing()?, self.view()) {
-            let view = self.stored_view().after_fetch(&repo, name, repo.fetch());
+            let view = self.known_view().after_fetch(&repo, name, repo.fetch());
             self.view_slot().get_or_insert(view);
         }
         Ok(())
@@ -112,7 +111,7 @@ impl Context {
     /// Fetches the shared ref again.
     pub(crate) fn refresh_view(&self) -> Result<View> {
         let Some((repo, name)) = self.sharing()? else { return Ok(View::default()) };
-        let known = self.view().unwrap_or_else(|| self.stored_view());
+        let known = self.known_view();
         Ok(self.set_view(known.after_fetch(&repo, name, &repo.fetch_again())))
     }
 }

@@ -55,6 +55,22 @@ pub(crate) enum Note {
     Rescued {
         branch: String,
     },
+    /// The run started from the remote's branches as they were last fetched.
+    FetchFailed {
+        cause: String,
+    },
+    /// The agent committed on a branch other than the run's.
+    OtherBranch {
+        branch: String,
+    },
+    /// The agent left work in the repository's stash, as this commit.
+    Stashed {
+        commit: String,
+    },
+    /// A worktree that holds work appeared during the run.
+    OtherWorktree {
+        path: String,
+    },
     WorktreeKept {
         path: String,
         reason: KeptReason,
@@ -68,6 +84,10 @@ pub(crate) enum KeptReason {
     /// The run was suspended or handed off.
     WorkGoesOn,
     Dirty,
+    /// Somebody has run `git worktree lock` on it.
+    Locked,
+    /// A submodule or another repository inside it holds work that exists nowhere else.
+    NestedWork,
     /// It could not be examined or removed, for this cause.
     Error(String),
 }
@@ -131,6 +151,16 @@ impl fmt::Display for Note {
             Note::Rescued { branch } => {
                 write!(f, "commits that were on no branch are now on {branch}")
             }
+            Note::FetchFailed { cause } => {
+                write!(f, "the fetch failed, so the run may have started from old code: {cause}")
+            }
+            Note::OtherBranch { branch } => write!(f, "the agent committed on the branch {branch}"),
+            Note::Stashed { commit } => {
+                write!(f, "the agent left work in the stash: `git stash show -p {commit}` shows it")
+            }
+            Note::OtherWorktree { path } => {
+                write!(f, "the worktree {path} was made during the run, and holds work")
+            }
             Note::WorktreeKept { path, reason } => write!(f, "the worktree {path} stays: {reason}"),
         }
     }
@@ -141,6 +171,8 @@ impl fmt::Display for KeptReason {
         f.write_str(match self {
             KeptReason::WorkGoesOn => "the work continues there",
             KeptReason::Dirty => "it is dirty, with uncommitted changes",
+            KeptReason::Locked => "it is locked",
+            KeptReason::NestedWork => "a submodule or another checkout inside it holds work",
             KeptReason::Error(cause) => cause,
         })
     }

@@ -29,7 +29,7 @@ pub(crate) fn last_sequence(runs: &[RunDir]) -> u64 {
     runs.first().and_then(|run| sequence_of(run.id())).unwrap_or(0)
 }
 
-fn sequence_of(id: &str) -> Option<u64> {
+pub(crate) fn sequence_of(id: &str) -> Option<u64> {
     text::digits(id.split_once('-')?.0)
 }
 

@@ -2,6 +2,7 @@
 
 mod content;
 mod cost;
+mod hanging;
 mod history;
 mod outage;
 mod privacy;

@@ -44,7 +44,7 @@ pub struct Tick {
     pub check_timeout: Option<u64>,
 }
 
-/// A look at one command that is due between two ticks.
+/// A check of one `check-every` command that is due between two ticks.
 struct ExtraCheck {
     project: Project,
     command: String,
@@ -76,68 +76,86 @@ impl Tick {
         })
     }
 
-    /// One tick, and the looks that fall within `stay`.
+    /// One tick, and the extra checks that fall within `stay`.
     fn minute(&self, stay: Duration) -> Result<Started> {
         let began = Instant::now();
         let mut started = Started::default();
         let projects = self.scope.projects()?;
-        started.errors.extend(write_pulse().err());
-        let (wishes, wished) = mpsc::channel();
-        let passes = |wishes: Sender<ExtraCheck>| {
-            parallel::map(&projects, projects.len(), |project| match project {
-                Ok(project) => self.pass(project, None, |command, rate| {
-                    let _ = wishes.send(ExtraCheck {
-                        project: project.clone(),
-                        command: command.into(),
-                        rate,
-                        at: began + rate,
-                    });
-                }),
-                Err(error) => error.clone().into(),
-            })
+        started.errors.extend(write_heartbeat().err());
+        let (requests, requested) = mpsc::channel();
+        let pass = |project: &Result<Project>, requests: &Sender<ExtraCheck>| match project {
+            Ok(project) => self.pass(project, None, |command, rate| {
+                let (project, command) = (project.clone(), command.into());
+                let _ = requests.send(ExtraCheck { project, command, rate, at: began + rate });
+            }),
+            Err(error) => error.clone().into(),
         };
         let done = thread::scope(|threads| {
-            let look_after = move || self.keep_looking(&wished, began + stay);
-            let looks = (!stay.is_zero())
-                .then(|| thread::Builder::new().spawn_scoped(threads, look_after).ok())
-                .flatten();
-            let mut done = passes(wishes);
-            let mut revived = revival::after_tick(done.iter().any(|pass| pass.to_revive));
-            for run in revived.runs.iter().filter(|_| self.is_telling()) {
-                revived.errors.extend(output::say(format_args!("run {} goes on", run.id())).err());
+            let mut extra_checks = None;
+            if !stay.is_zero() {
+                let check = move || self.run_extra_checks(&requested, began + stay);
+                extra_checks = thread::Builder::new().spawn_scoped(threads, check).ok();
             }
-            done.push(revived);
-            done.extend(looks.and_then(|looks| looks.join().ok()).unwrap_or_default());
+            // Each project revives as soon as its own pass is done, so that a check which hangs in
+            // one delays no other.
+            let mut done = parallel::map(&projects, projects.len(), |project| {
+                let mut started = pass(project, &requests);
+                if started.to_revive {
+                    started.absorb(self.revive(true));
+                }
+                started
+            });
+            drop(requests);
+            if done.iter().all(|started| !started.to_revive) {
+                done.push(self.revive(false));
+            }
+            done.extend(extra_checks.and_then(|thread| thread.join().ok()).unwrap_or_default());
             done
         });
         done.into_iter().for_each(|more| started.absorb(more));
         Ok(started)
     }
 
-    /// Takes the looks that the passes wish for, each at its rate, until `end`.
-    fn keep_looking(&self, wished: &mpsc::Receiver<ExtraCheck>, end: Instant) -> Vec<Started> {
+    fn revive(&self, saw_suspended_run: bool) -> Started {
+        let mut revived = revival::after_tick(saw_suspended_run);
+        if self.prints_tables() {
+            let said = revived
+                .runs
+                .iter()
+                .map(|run| output::say(format_args!("run {} continues", run.id())));
+            revived.errors.extend(said.filter_map(Result::err));
+        }
+        revived
+    }
+
+    /// Runs the extra checks that the passes ask for, each at its rate, until `end`.
+    fn run_extra_checks(
+        &self,
+        requested: &mpsc::Receiver<ExtraCheck>,
+        end: Instant,
+    ) -> Vec<Started> {
         thread::scope(|threads| {
-            let (mut looks, mut taken): (Vec<ExtraCheck>, _) = (Vec::new(), Vec::new());
+            let (mut checks, mut running): (Vec<ExtraCheck>, _) = (Vec::new(), Vec::new());
             loop {
-                looks.retain(|look| look.at < end);
-                let next = looks.iter_mut().min_by_key(|look| look.at);
+                checks.retain(|check| check.at < end);
+                let next = checks.iter_mut().min_by_key(|check| check.at);
                 let left = next
                     .as_ref()
-                    .map_or(MINUTE, |look| look.at.saturating_duration_since(Instant::now()));
-                match (wished.recv_timeout(left), next) {
-                    (Ok(look), _) => looks.push(look),
+                    .map_or(MINUTE, |it| it.at.saturating_duration_since(Instant::now()));
+                match (requested.recv_timeout(left), next) {
+                    (Ok(check), _) => checks.push(check),
                     (Err(RecvTimeoutError::Disconnected), None) => break,
                     (Err(RecvTimeoutError::Timeout), None) => {}
-                    (Err(_), Some(look)) => {
-                        thread::sleep(look.at.saturating_duration_since(Instant::now()));
-                        look.at += look.rate;
-                        let (project, command) = (look.project.clone(), look.command.clone());
-                        let look = move || self.pass(&project, Some(&command), |_, _| {});
-                        taken.extend(thread::Builder::new().spawn_scoped(threads, look));
+                    (Err(_), Some(check)) => {
+                        thread::sleep(check.at.saturating_duration_since(Instant::now()));
+                        check.at += check.rate;
+                        let (project, command) = (check.project.clone(), check.command.clone());
+                        let pass = move || self.pass(&project, Some(&command), |_, _| {});
+                        running.extend(thread::Builder::new().spawn_scoped(threads, pass));
                     }
                 }
             }
-            taken.into_iter().filter_map(|look| look.join().ok()).collect()
+            running.into_iter().filter_map(|thread| thread.join().ok()).collect()
         })
     }
 
@@ -145,10 +163,10 @@ impl Tick {
         &self,
         project: &Project,
         only: Option<&str>,
-        wish: impl Fn(&str, Duration),
+        request_checks: impl Fn(&str, Duration),
     ) -> Started {
         let context = Context::new(project.clone());
-        match pass::run(&Planner::new(&context, self.check_timeout), only, wish) {
+        match pass::run(&Planner::new(&context, self.check_timeout), only, request_checks) {
             Ok(mut pass) => {
                 pass.started.errors.extend(self.show(&pass.plan).err());
                 pass.started
@@ -157,8 +175,8 @@ impl Tick {
         }
     }
 
-    /// Whether a person is reading.
-    fn is_telling(&self) -> bool {
+    /// Whether the decisions are printed for a person.
+    fn prints_tables(&self) -> bool {
         !self.json && (self.verbose || output::is_terminal())
     }
 
@@ -166,7 +184,7 @@ impl Tick {
         if self.json {
             return Document::of(plan)?.print();
         }
-        if self.is_telling() {
+        if self.prints_tables() {
             let _together = std::io::stdout().lock();
             if matches!(self.scope, Scope::All) {
                 output::say(&plan.root)?;
@@ -177,7 +195,7 @@ impl Tick {
     }
 }
 
-fn write_pulse() -> Result<()> {
+fn write_heartbeat() -> Result<()> {
     let pulse = format!("ts={}\npid={}\ncli=jsc-tick\n", Time::now()?.epoch(), std::process::id());
     atomic::write_unsynced(&jsc_home()?.join("scheduler/heartbeat"), pulse.as_bytes())
 }

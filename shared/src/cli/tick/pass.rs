@@ -11,6 +11,7 @@ use crate::plan::decide::{Origin, could_start, decide, preview};
 use crate::plan::document::document;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
+use crate::share;
 use crate::sources::schedule::read_schedule;
 use crate::start::journal;
 use crate::start::reconcile;
@@ -32,12 +33,12 @@ pub(crate) struct Pass {
     pub started: Started,
 }
 
-/// With `only`, it is a look at that one command between two ticks. `wish` is told, before any
-/// check runs, which commands want such looks, and how often.
+/// Runs a pass. With `only`, it is an extra check of that one command between two ticks. Before any
+/// check runs, `request_checks` is told which commands want such extra checks, and how often.
 pub(crate) fn run(
     planner: &Planner<'_>,
     only: Option<&str>,
-    wish: impl Fn(&str, Duration),
+    request_checks: impl Fn(&str, Duration),
 ) -> Result<Pass> {
     let context = planner.context;
     let schedule = read_schedule(&context.project.root);
@@ -54,10 +55,14 @@ pub(crate) fn run(
         .collect();
     for command in commands.iter().filter(|command| snapshot.picks.is_on(&command.name)) {
         if let Some(seconds) = command.check_every_seconds {
-            wish(&command.name, Duration::from_secs(seconds.unsigned_abs()));
+            request_checks(&command.name, Duration::from_secs(seconds.unsigned_abs()));
         }
     }
-    let decisions = plan_and_start_all(planner, &commands, &snapshot, &mut started);
+    let decisions = if share::has_pending_updates(context, &snapshot, schedule.commands()) {
+        sync_and_start(planner, &schedule, &commands, &snapshot, &mut started)
+    } else {
+        plan_and_start_all(planner, &commands, &snapshot, &mut started)
+    };
     snapshot.share.iter_mut().for_each(|share| context.update_view(share));
     let plan = document(context, &schedule, &snapshot, decisions);
     if keeps_state {
@@ -78,10 +83,41 @@ fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) ->
     if reconcile::has_unsaved_changes(snapshot) {
         *snapshot = reconcile::close_ended_runs(context, &context.project.lock()?)?;
     }
-    if crate::share::sync_claims(context, snapshot, schedule.commands())? {
-        *snapshot = Snapshot::read(context)?;
-    }
+
     journal::note_tick(context, snapshot)
+}
+
+/// Shared commands are decided once the claims are up to date. That may mean waiting for the remote,
+/// so the machine's own automations are decided meanwhile, on another thread.
+fn sync_and_start(
+    planner: &Planner<'_>,
+    schedule: &Schedule,
+    commands: &[&Command],
+    snapshot: &Snapshot,
+    started: &mut Started,
+) -> Vec<Decision> {
+    let context = planner.context;
+    let halves = parallel::map(&[true, false], 2, |is_shared| {
+        let mut half = commands.to_vec();
+        half.retain(|command| snapshot.is_shared(command) == *is_shared);
+        let (mut started, mut current) = (Started::default(), None);
+        if *is_shared {
+            started.errors.extend(share::sync_claims(context, snapshot, schedule.commands()).err());
+            current = Snapshot::read(context).ok();
+        }
+        (
+            plan_and_start_all(planner, &half, current.as_ref().unwrap_or(snapshot), &mut started),
+            started,
+        )
+    });
+    let mut decisions = Vec::new();
+    for (decided, more) in halves {
+        decisions.extend(decided);
+        started.absorb(more);
+    }
+    decisions
+        .sort_by_cached_key(|it| commands.iter().position(|command| command.name == it.command));
+    decisions
 }
 
 /// Every command's decisions, in order. Only those that could start cost more than a preview.

@@ -4,7 +4,7 @@ use super::refusal::{Permission, Refusal};
 use super::{Decider, Origin, Rule};
 use crate::base::clock::Time;
 use crate::base::text::quote;
-use crate::git::repo::Branch;
+use crate::git::branches::Branch;
 use crate::plan::check::{Target, Work};
 use crate::plan::prompt;
 use crate::store::history::DeliveredResume;

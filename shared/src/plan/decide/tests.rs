@@ -2,7 +2,7 @@
 
 use super::{Origin, basis, decide};
 use crate::base::clock::{DAY, Time};
-use crate::git::repo::Branch;
+use crate::git::branches::Branch;
 use crate::plan::check::{Check, Target, Work};
 use crate::plan::snapshot::Snapshot;
 use crate::store::file::damage;

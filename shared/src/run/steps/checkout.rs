@@ -13,6 +13,9 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
         return Ok(());
     };
     if worktree::is_ready(&repo, worktree) {
+        if !supervisor.record.latest.revives {
+            worktree::take_branch_back(&repo, worktree)?;
+        }
         return Ok(());
     }
     supervisor.save();

@@ -1,94 +1,124 @@
-//! A mark beside a worktree that git is making or removing. Git does neither in one step, and what
-//! it leaves when it is cut off would pass for a checkout in which somebody has deleted files.
+//! A file beside a worktree that git is making or removing.
+//!
+//! Git does neither in one step, and what it leaves when it is cut off would look like a checkout in
+//! which somebody has deleted files. While the marker exists, nothing in the worktree is anybody's
+//! work. Its maker holds a lock on it, so a marker that is not locked was left by a crash.
 
-use crate::base::atomic;
 use crate::base::exit::{Error, Result};
-use crate::base::lock::Lock;
+use crate::base::lock::{self, Lock};
 use crate::git::repo::Repo;
-use crate::store::project::git_dirs;
-use crate::store::record::Worktree;
-use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-const MARK: &str = "unfinished";
+const EXTENSION: &str = "unfinished";
+/// The start of the name of a worktree that belongs to no run.
+pub(super) const SCRATCH: &str = "scratch-";
 
-/// While it stands, nothing in the worktree's folder is anybody's work.
-pub(crate) struct WorktreeMarker {
+pub(super) struct WorktreeMarker {
     folder: PathBuf,
-    git_dir: Option<PathBuf>,
+    /// Git's own folder for the worktree, which has the same name.
+    entry: PathBuf,
 }
 
 impl WorktreeMarker {
-    pub(crate) fn of(repo: &Repo<'_>, worktree: &Worktree) -> WorktreeMarker {
-        let git_dir = git_dirs(repo.git.dir).map(|(_, common)| common);
-        WorktreeMarker { folder: worktree.path.clone().into(), git_dir }
+    pub(super) fn of(repo: &Repo<'_>, folder: impl AsRef<Path>) -> WorktreeMarker {
+        let folder = folder.as_ref();
+        let entry = repo.git_dir.join("worktrees").join(folder.file_name().unwrap_or_default());
+        WorktreeMarker { folder: folder.into(), entry }
     }
 
-    /// Takes the turn at git. One is put up only during a turn, so any that stands now was left by
-    /// a crash, and is cleared: one entry that is half written makes git refuse most commands.
-    pub(crate) fn lock_git(&self, repo: &Repo<'_>, branch: &str) -> Result<Option<Lock>> {
-        let turn = repo.lock_git();
-        let beside = self.home().read_dir().into_iter().flatten().flatten().map(|it| it.path());
-        for mark in beside.filter(|path| turn.is_some() && path.extension() == Some(MARK.as_ref()))
-        {
-            let (folder, git_dir) = (mark.with_extension(""), self.git_dir.clone());
-            let _ = WorktreeMarker { folder, git_dir }.clear();
+    /// Takes the lock for changing worktrees, and clears what crashes have left of this one and of
+    /// others: one entry that is half written makes git refuse most commands.
+    pub(super) fn lock_git(&self, repo: &Repo<'_>, branch: Option<&str>) -> Result<Option<Lock>> {
+        lock::wait_for_end(&self.path());
+        let lock = repo.lock_git();
+        let beside = self.parent().read_dir().into_iter().flatten().flatten().map(|it| it.path());
+        for path in beside.filter(|path| path.extension() == Some(EXTENSION.as_ref())) {
+            if lock.is_some() && matches!(lock::is_held(&path), Ok(false)) {
+                let other = WorktreeMarker::of(repo, path.with_extension(""));
+                let is_scratch =
+                    path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(SCRATCH));
+                if other.clear().is_ok() && is_scratch {
+                    let _ = other.remove();
+                }
+            }
         }
-        if let Some(git_dir) = self.git_dir.as_ref().filter(|_| self.exists()) {
-            let _ = fs::remove_file(git_dir.join(format!("refs/heads/{branch}.lock")));
+        if let (true, Some(branch)) = (self.exists(), branch) {
+            let _ = fs::remove_file(repo.git_dir.join(format!("refs/heads/{branch}.lock")));
         }
-        self.clear().map(|()| turn)
+        self.clear().map(|()| lock)
     }
 
-    fn home(&self) -> &Path {
+    fn parent(&self) -> &Path {
         self.folder.parent().unwrap_or(&self.folder)
     }
 
-    fn mark(&self) -> PathBuf {
-        self.folder.with_extension(MARK)
+    fn path(&self) -> PathBuf {
+        self.folder.with_extension(EXTENSION)
     }
 
-    /// Git's own folder for the worktree, which has the same name: the id of a run.
-    fn entry(&self) -> Option<PathBuf> {
-        Some(self.git_dir.as_ref()?.join("worktrees").join(self.folder.file_name()?))
+    pub(super) fn entry(&self) -> &Path {
+        &self.entry
     }
 
-    pub(crate) fn exists(&self) -> bool {
-        self.mark().exists()
+    pub(super) fn exists(&self) -> bool {
+        self.path().exists()
     }
 
     /// Whether anything at all is left of the worktree.
-    pub(crate) fn has_remains(&self) -> bool {
-        self.exists() || self.folder.exists() || self.entry().is_some_and(|entry| entry.exists())
+    pub(super) fn has_remains(&self) -> bool {
+        self.exists() || self.folder.exists() || self.entry.exists()
     }
 
-    /// The mark is an empty file, so that a full disk can be cleared. A worktree that is locked, or
-    /// has submodules, gets none: git refuses to remove it, and a crash must not do more.
-    pub(crate) fn create(&self) -> Result<()> {
-        let has = |name| self.entry().is_some_and(|entry| entry.join(name).exists());
-        if has("locked") || has("modules") {
-            return Ok(());
-        }
-        atomic::append_to(&self.mark()).map(drop)
+    /// The caller holds the lock from [`WorktreeMarker::lock_git`]. The marker is an empty file, so
+    /// that a worktree can be removed from a full disk.
+    pub(super) fn create(&self) -> Result<Lock> {
+        Lock::wait_for(&self.path())
     }
 
-    /// Returns once a power cut could not bring the mark back over an agent's work.
-    pub(crate) fn remove(&self) -> Result<()> {
+    /// Returns once a power cut could no longer bring the marker back over an agent's work.
+    pub(super) fn remove(&self) -> Result<()> {
         if !self.exists() {
             return Ok(());
         }
         let synced =
-            fs::remove_file(self.mark()).and_then(|()| File::open(self.home())?.sync_all());
-        synced.map_err(|error| Error::writing(&self.mark(), &error))
+            fs::remove_file(self.path()).and_then(|()| File::open(self.parent())?.sync_all());
+        synced.map_err(|error| Error::writing(&self.path(), &error))
     }
 
-    /// If it stands, removes whatever git has left under it.
-    pub(crate) fn clear(&self) -> Result<()> {
-        let dirs = self.entry().into_iter().chain([self.folder.clone()]);
-        dirs.filter(|_| self.exists()).try_for_each(|dir| match fs::remove_dir_all(&dir) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::writing(&dir, &error)),
-            _ => Ok(()),
-        })
+    /// If the marker exists, deletes whatever there is of the worktree.
+    pub(super) fn clear(&self) -> Result<()> {
+        if !self.exists() {
+            return Ok(());
+        }
+        for dir in [&self.entry, &self.folder] {
+            remove_tree(dir).map_err(|error| Error::writing(dir, &error))?;
+        }
+        Ok(())
+    }
+}
+
+/// Removes a folder, even if it holds read-only folders, as Go's module cache does.
+fn remove_tree(dir: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(dir) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            make_writable(dir);
+            fs::remove_dir_all(dir)
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+fn make_writable(top: &Path) {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        folders.extend(
+            entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()),
+        );
     }
 }

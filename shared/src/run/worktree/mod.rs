@@ -1,14 +1,22 @@
 //! A run's own worktree: choosing its place, making it, and removing it without losing any work.
 
 pub(crate) mod base;
+pub(crate) mod baseline;
+mod copy;
 mod create;
+pub(super) mod hooks;
 mod marker;
+pub(crate) mod rehearsal;
 mod remove;
+mod strays;
+mod submodules;
 
 pub(super) use create::create;
 pub(crate) use remove::{is_unreleased, release};
 
 use crate::base::places::show;
+use crate::git::command::Git;
+use crate::git::error::GitResult;
 use crate::git::repo::Repo;
 use crate::store::record::Worktree;
 use marker::WorktreeMarker;
@@ -42,5 +50,15 @@ fn own_branch(repo: &Repo<'_>, name: &str) -> String {
 
 /// Whether an earlier attempt has left the worktree, complete.
 pub(super) fn is_ready(repo: &Repo<'_>, worktree: &Worktree) -> bool {
-    !WorktreeMarker::of(repo, worktree).exists() && Path::new(&worktree.path).join(".git").exists()
+    !WorktreeMarker::of(repo, &worktree.path).exists()
+        && Path::new(&worktree.path).join(".git").exists()
+}
+
+/// Checks an item's branch out again in a kept worktree, which gave it up when its run ended.
+pub(super) fn take_branch_back(repo: &Repo<'_>, worktree: &Worktree) -> GitResult<()> {
+    let inside = Git { dir: Path::new(&worktree.path), ..repo.git };
+    if worktree.named && inside.current_branch().is_none() {
+        inside.write_locked(repo.lock_git().as_ref(), &["switch", "--quiet", &worktree.branch])?;
+    }
+    Ok(())
 }

@@ -1,8 +1,10 @@
 //! Removes a run's worktree and its empty branch, unless that would lose work.
 
 use super::marker::WorktreeMarker;
-use super::own_branch;
+use super::{baseline, strays, submodules};
 use crate::base::exit::Result;
+use crate::base::lock::Lock;
+use crate::base::places::show;
 use crate::git::command::Git;
 use crate::git::repo::Repo;
 use crate::store::context::Context;
@@ -14,7 +16,7 @@ use std::path::Path;
 /// Whether an attempt's end was written, and whoever wrote it died before [`release`] was done.
 pub(crate) fn is_unreleased(context: &Context, record: &Record) -> bool {
     let (Some(worktree), Some(_)) = (&record.worktree, &record.latest.end) else { return false };
-    let has_remains = |repo: Repo<'_>| WorktreeMarker::of(&repo, worktree).has_remains();
+    let has_remains = |repo: Repo<'_>| WorktreeMarker::of(&repo, &worktree.path).has_remains();
     !record.latest.kept_worktree() && context.repo().ok().flatten().is_some_and(has_remains)
 }
 
@@ -32,8 +34,14 @@ pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
         _ => Some(KeptReason::Error("its repository cannot be reached".into())),
     };
     notes.extend(kept.map(|reason| Note::WorktreeKept { path: worktree.path.clone(), reason }));
-    if !notes.is_empty() && cause.is_some() {
-        record.latest.notes.extend(notes);
+    if !notes.is_empty() {
+        for note in notes {
+            if record.attempts().all(|it| !it.notes.contains(&note))
+                || matches!(note, Note::WorktreeKept { .. })
+            {
+                record.latest.notes.push(note);
+            }
+        }
         let _ = dir.save(record);
     }
 }
@@ -44,50 +52,79 @@ fn remove(
     worktree: &Worktree,
     notes: &mut Vec<Note>,
 ) -> Result<Option<KeptReason>> {
-    let marker = WorktreeMarker::of(repo, worktree);
-    let lock = marker.lock_git(repo, &worktree.branch)?;
-    let change = |args: &[&str]| repo.git.write_locked(lock.as_ref(), args);
-    let folder = Path::new(&worktree.path);
-    if folder.join(".git").exists() {
-        let inside = Git { dir: folder, ..repo.git };
-        if !inside.read(&["status", "--porcelain", "--untracked-files=normal"])?.is_empty() {
-            return Ok(Some(KeptReason::Dirty));
+    let (folder, marker) = (Path::new(&worktree.path), WorktreeMarker::of(repo, &worktree.path));
+    let lock = marker.lock_git(repo, Some(&worktree.branch))?;
+    let is_checkout = folder.join(".git").exists();
+    if is_checkout {
+        strays::gather(repo, lock.as_ref(), worktree, notes)?;
+        if let Some(reason) = reason_to_keep(repo, lock.as_ref(), folder, notes)? {
+            free_users_branch(repo, lock.as_ref(), worktree);
+            return Ok(Some(reason));
         }
-        let holders = [
-            "for-each-ref",
-            "--count=1",
-            "--contains",
-            "HEAD",
-            "refs/heads",
-            "refs/remotes",
-            "refs/tags",
-        ];
-        if inside.read(&holders)?.is_empty()
-            && let Some(head) = inside.resolve("HEAD")
+    }
+    // On a disk too full for a marker, removing the worktree is what makes room. If only the folder
+    // is gone, git would go on listing the worktree and keep its branch checked out.
+    let _marked = if is_checkout || !folder.exists() {
+        let marked = marker.create();
+        match repo
+            .git
+            .write_locked(lock.as_ref(), &["worktree", "remove", "--force", &worktree.path])
         {
-            let branch = own_branch(repo, &format!("rescued-{}", head.short()));
-            change(&["branch", &branch, &head])?;
-            notes.push(Note::Rescued { branch });
-        }
-        // On a disk too full for a marker, removing the worktree is what makes room.
-        let _ = marker.create();
-        match change(&["worktree", "remove", &worktree.path]) {
             // Git exits 128 when it refuses before touching anything. Other failures come halfway.
-            Err(error) if error.code() == Some(128) || !marker.exists() => {
+            Err(error) if is_checkout && (error.code() == Some(128) || !marker.exists()) => {
                 marker.remove()?;
                 return Err(error.into());
             }
             _ => marker.clear()?,
         }
-    } else if !folder.exists() {
-        let _ = marker.create();
-        // Git may still list the worktree, and would then keep its branch checked out for good.
-        let _ = change(&["worktree", "remove", &worktree.path]);
-    }
-    let tip = repo.git.resolve(&format!("refs/heads/{}", worktree.branch));
-    if tip.is_some() && tip == worktree.made_at {
+        marked.ok()
+    } else {
+        None
+    };
+    baseline::forget(folder)?;
+    if worktree.made_at.is_some()
+        && repo.git.resolve(&format!("refs/heads/{}", worktree.branch)) == worktree.made_at
+    {
         // Git refuses this if somebody has the branch checked out, and then it is theirs to keep.
-        let _ = change(&["branch", "--quiet", "-D", &worktree.branch]);
+        let _ =
+            repo.git.write_locked(lock.as_ref(), &["branch", "--quiet", "-D", &worktree.branch]);
     }
     marker.remove().map(|()| None)
+}
+
+fn reason_to_keep(
+    repo: &Repo<'_>,
+    lock: Option<&Lock>,
+    folder: &Path,
+    notes: &mut Vec<Note>,
+) -> Result<Option<KeptReason>> {
+    let real_folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
+    let mut has_nested_work = false;
+    for other in strays::other_worktrees(repo, folder) {
+        let (is_nested, note) = (other.path.starts_with(&real_folder), other.note());
+        if is_nested && note.is_none() {
+            let _ = repo.git.write_locked(lock, &["worktree", "remove", &show(&other.path)]);
+        }
+        has_nested_work |= is_nested && note.is_some();
+        notes.extend(note);
+    }
+    let inside = Git { dir: folder, ..repo.git };
+    Ok(if WorktreeMarker::of(repo, folder).entry().join("locked").exists() {
+        Some(KeptReason::Locked)
+    } else if has_nested_work || submodules::hold_commits(&inside)? {
+        Some(KeptReason::NestedWork)
+    } else if !baseline::uncommitted_work(&inside)?.is_empty() {
+        Some(KeptReason::Dirty)
+    } else {
+        None
+    })
+}
+
+/// Git lets only one worktree have a branch, so one that is kept gives up any branch but the run's
+/// own. Its files and its commit stay as they are.
+fn free_users_branch(repo: &Repo<'_>, lock: Option<&Lock>, worktree: &Worktree) {
+    let inside = Git { dir: Path::new(&worktree.path), ..repo.git };
+    if inside.current_branch().is_some_and(|branch| worktree.named || branch != worktree.branch) {
+        let _ = inside.write_locked(lock, &["checkout", "--quiet", "--detach"]);
+    }
 }

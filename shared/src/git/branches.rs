@@ -1,0 +1,93 @@
+//! All of a repository's branches, read with one git process however many are looked up.
+
+use super::commit::CommitId;
+use super::error::GitResult;
+use super::repo::Repo;
+use std::collections::HashMap;
+
+/// Whether a run can work on an item's branch.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Branch {
+    Free,
+    Missing,
+    /// The branch is not in this clone, and the remote could not be asked, for this reason.
+    Unknown(String),
+    /// The branch is checked out in the worktree at this path.
+    CheckedOut(String),
+    /// The run is to use the project's own checkout, which is on another branch.
+    NotHere,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Branches {
+    /// Each local branch's commit, and the worktree that has it checked out.
+    local: HashMap<String, (CommitId, Option<String>)>,
+    /// The remote's branches, as last fetched.
+    remote: HashMap<String, CommitId>,
+}
+
+impl Branches {
+    pub(crate) fn read(repo: &Repo<'_>) -> GitResult<Branches> {
+        let tracking = format!("refs/remotes/{}/", repo.remote_name());
+        let format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
+        let listed = repo.git.read(&["for-each-ref", format, "refs/heads/", &tracking])?;
+        let mut branches = Branches::default();
+        for line in listed.lines() {
+            let fields: Vec<_> = line.split('\0').collect();
+            let [name, commit, worktree] = fields[..] else { continue };
+            let Ok(commit) = commit.parse() else { continue };
+            if let Some(name) = name.strip_prefix("refs/heads/") {
+                let worktree = (!worktree.is_empty()).then(|| worktree.into());
+                branches.local.insert(name.into(), (commit, worktree));
+            } else if let Some(name) = name.strip_prefix(&tracking) {
+                branches.remote.insert(name.into(), commit);
+            }
+        }
+        Ok(branches)
+    }
+
+    pub(crate) fn local(&self, name: &str) -> Option<&CommitId> {
+        self.local.get(name).map(|(commit, _)| commit)
+    }
+
+    pub(crate) fn remote(&self, name: &str) -> Option<&CommitId> {
+        self.remote.get(name)
+    }
+
+    /// The commits that a branch points to: here first, then on the remote.
+    pub(crate) fn tips(&self, name: &str) -> Vec<CommitId> {
+        self.local(name).into_iter().chain(self.remote(name)).cloned().collect()
+    }
+
+    /// The path of the worktree that has this branch checked out.
+    pub(crate) fn worktree_of(&self, name: &str) -> Option<&str> {
+        self.local.get(name)?.1.as_deref()
+    }
+
+    /// The name comes from a check, so it counts only if it is exactly a branch's name.
+    pub(crate) fn availability(&self, name: &str, repo: &Repo<'_>) -> Branch {
+        if !is_plain_name(name) {
+            return Branch::Missing;
+        }
+        match (self.worktree_of(name), repo.fetch_error()) {
+            (Some(path), _) => Branch::CheckedOut(path.into()),
+            _ if !self.tips(name).is_empty() => Branch::Free,
+            (None, Some(error)) => Branch::Unknown(error.to_string()),
+            (None, None) => Branch::Missing,
+        }
+    }
+}
+
+/// Whether a name can stand in git's arguments and refspecs as a branch, and as nothing else.
+/// These are the rules of git-check-ref-format(1).
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    let is_bad_part =
+        |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
+    !(name.starts_with('-')
+        || name.ends_with('.')
+        || ["HEAD", "@"].contains(&name)
+        || name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c))
+        || name.contains("..")
+        || name.contains("@{")
+        || name.split('/').any(is_bad_part))
+}

@@ -1,0 +1,47 @@
+//! A repository's configuration, read with one git process.
+
+use super::command::Git;
+
+/// Every key and value, in the order in which git applies them.
+#[derive(Debug, Default)]
+pub(crate) struct Config(Vec<(String, String)>);
+
+impl Config {
+    /// Parses `git config --list --show-scope -z`, which prints `SCOPE\0KEY\nVALUE\0` for each entry.
+    /// The `command` scope is left out, because it holds the settings that jsc itself passes.
+    pub(super) fn read(git: &Git<'_>) -> Config {
+        let listed = git.read(&["config", "--list", "--show-scope", "-z"]).unwrap_or_default();
+        let fields: Vec<_> = listed.split('\0').collect();
+        let entries = fields.chunks_exact(2).filter(|entry| entry[0] != "command");
+        let pairs = entries.map(|entry| entry[1].split_once('\n').unwrap_or((entry[1], "true")));
+        Config(pairs.map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
+    /// Every value of a key, whose section and name are given in lower case.
+    pub(crate) fn all(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(name, _)| name == key).map(|(_, value)| &**value)
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        self.all(key).last()
+    }
+
+    pub(crate) fn is_true(&self, key: &str) -> bool {
+        self.get(key)
+            .is_some_and(|value| ["true", "yes", "on", "1"].contains(&&*value.to_lowercase()))
+    }
+
+    /// The remote that runs start from. It is `origin` if there is one, and otherwise the remote
+    /// that the configuration prefers, or else the first.
+    pub(crate) fn remote(&self) -> Option<&str> {
+        let remotes: Vec<_> = (self.0.iter())
+            .filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"))
+            .filter(|name| !name.starts_with('-'))
+            .collect();
+        let keys = ["checkout.defaultremote", "branch.main.remote", "branch.master.remote"];
+        let preferred = keys.into_iter().filter_map(|key| self.get(key));
+        let mut candidates =
+            ["origin"].into_iter().chain(preferred).chain(remotes.first().copied());
+        candidates.find(|name| remotes.contains(name))
+    }
+}

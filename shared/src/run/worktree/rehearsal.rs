@@ -1,0 +1,54 @@
+//! The part of a rehearsal that concerns git: whether a run could fetch, check out and commit.
+
+use super::base::NO_COMMIT;
+use super::create::Scratch;
+use crate::git::command::Git;
+use crate::git::repo::Repo;
+
+/// What was found to be in order, or what is wrong.
+type Finding = Result<String, String>;
+
+/// Whether the remote can be fetched, and a worktree made of the commit that runs start from. The
+/// throwaway checkout is returned for further trials.
+pub(crate) fn try_checkout(repo: &Repo<'_>, findings: &mut Vec<Finding>) -> Option<Scratch> {
+    repo.fetch_base();
+    if let Some(error) = repo.fetch_error() {
+        let remote = repo.remote_name();
+        findings.push(Err(format!(
+            "{remote} cannot be fetched, so runs would start from old code: {error}"
+        )));
+    }
+    let Some((source, commit)) = repo.base() else {
+        findings.push(Err(NO_COMMIT.into()));
+        return None;
+    };
+    let scratch = Scratch::create(repo, &commit).map_err(|error| error.message);
+    findings.push(match &scratch {
+        Ok(_) => Ok(format!("runs start from {source}, which can be checked out")),
+        Err(why) => Err(why.clone()),
+    });
+    scratch.ok()
+}
+
+/// Makes a commit that no ref points to, signed if the user's commits are. It says nothing if that
+/// works without a signature.
+pub(crate) fn try_commit(repo: &Repo<'_>) -> Option<Finding> {
+    repo.git.resolve("HEAD")?;
+    let commit =
+        |git: Git<'_>, sign| git.remote(&["commit-tree", sign, "-m", "rehearsal", "HEAD^{tree}"]);
+    if let Err(error) = commit(repo.git, "--no-gpg-sign") {
+        return Some(Err(format!(
+            "a run could not commit: {error}. Set git's user.name and user.email"
+        )));
+    }
+    if !repo.config().is_true("commit.gpgsign") {
+        return None;
+    }
+    Some(match commit(repo.git, "--gpg-sign") {
+        Ok(_) => Ok("commits can be signed".into()),
+        Err(error) => Err(format!(
+            "commits cannot be signed unattended: {error}. Use a key without a passphrase, or run \
+             `git config commit.gpgsign false` in this clone"
+        )),
+    })
+}
