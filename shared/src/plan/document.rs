@@ -4,6 +4,7 @@ use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::child::quote;
 use crate::base::places::show;
+use crate::git::fetch::last_fetch_error;
 use crate::store::context::Context;
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
@@ -21,6 +22,13 @@ pub(crate) fn document(
     let mut problems = schedule.problems.clone();
     problems.extend(snapshot.problems());
     problems.extend(snapshot.share.iter().filter_map(|share| share.view.trouble.clone()));
+    if snapshot.picks.any_on() && problems.iter().all(|it| it.code != Code::RemoteUnreachable) {
+        problems.extend(last_fetch_error(&context.project.state).map(|error| {
+            let message =
+                format!("the last fetch failed, so runs may start from old code: {error}");
+            Problem::new(Code::RemoteUnreachable, message, show(&context.project.root))
+        }));
+    }
     let on = schedule.commands().iter().filter(|command| snapshot.picks.is_on(&command.name));
     problems.extend(on.filter_map(|command| uncounted_cost(command, &snapshot.picks)));
     let listed = |name: &str| {

@@ -53,7 +53,7 @@ fn a_worktree_that_is_half_removed_is_not_taken_for_somebodys_work() {
 
 #[test]
 fn a_tick_clears_up_for_a_supervisor_that_died_after_writing_the_end() {
-    for words in ["status --porcelain", "branch --quiet -D"] {
+    for words in ["log --walk-reflogs", "branch --quiet -D"] {
         let stage = Stage::new(Work::Paced);
         crash_at(&stage, words, "");
         assert_eq!(crash_and_recover(stage).runs("state"), ["ok"; 2]);
@@ -65,7 +65,7 @@ fn nothing_is_cleared_away_under_a_git_that_has_outlived_its_tick() {
     let mut stage = Stage::new(Work::Paced);
     let lingers = r#"echo $$ >"$DESK/git"; trap '' TERM; kill -s KILL $PPID; sleep 600"#;
     crash_at(&stage, "worktree add", lingers);
-    stage.sh("jsc-tick; jsc-tick").success();
+    stage.sh("jsc-tick --wait; jsc-tick").success();
     assert!(!is_alive(&stage.read("../git")));
     stage.assert_recovers();
 }

@@ -1,7 +1,7 @@
 //! Work is kept and named, wherever the agent put it.
 
 use super::{after, offer_topic, worktrees};
-use crate::support::{Checks, HOUR, Project, mentions};
+use crate::support::{HOUR, Project, mentions};
 
 const COMMIT: &str = "git commit -q --allow-empty -m precious";
 

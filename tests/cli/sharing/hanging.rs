@@ -1,7 +1,7 @@
 //! While the remote hangs, only what needs the remote waits for it.
 
 use super::{before, claims, machines};
-use crate::support::{Checks, DAY, HOUR, MINUTE, Project, wait_until};
+use crate::support::{DAY, HOUR, MINUTE, Project, wait_until};
 
 const HANG: &str = r#"touch "$DESK/hanging"; until [ -e "$DESK/go" ]; do sleep 0.05; done"#;
 

@@ -119,7 +119,7 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
 fn shared_ref(context: &Context, name: Option<String>) -> Result<String> {
     let repo = context.repo()?.filter(|repo| repo.has_remote());
     let repo = repo.ok_or_else(|| {
-        Error::input("sharing goes through a git remote named origin, and this project has none")
+        Error::input("sharing goes through a git remote, and this project has none")
     })?;
     let name = name.unwrap_or_else(|| DEFAULT_REF.into());
     if !name.starts_with("refs/") || repo.git.read(&["check-ref-format", &name]).is_err() {

@@ -13,9 +13,11 @@ use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
 use crate::run::worktree::base;
+use crate::run::worktree::rehearsal;
 use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
+use crate::store::picks::{CheckoutKind, Publish};
 use crate::store::record::RunConfig;
 use crate::timer::units::TickCommand;
 use crate::timer::{carried, crontab};
@@ -80,6 +82,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
                 .map(|error| tell(name, &Err(error.message)))
                 .transpose()?;
         }
+        try_repository(&context, &on, &snapshot)?.iter().try_for_each(|it| tell("git", it))?;
         for (command, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |command| {
             examine(&Planner::new(&context, check_timeout), command, &snapshot)
         })) {
@@ -88,6 +91,21 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
     }
     notes(&env).try_for_each(|note| output::say(format_args!("note: {note}")))?;
     Ok(Exit::yes_if(ready))
+}
+
+/// Tests whether the runs of these commands could fetch, check out and commit.
+fn try_repository(context: &Context, on: &[&Command], snapshot: &Snapshot) -> Result<Vec<Finding>> {
+    let Some(repo) = context.repo()? else { return Ok(Vec::new()) };
+    let settings: Vec<_> =
+        on.iter().map(|command| Settings::of(command, &snapshot.picks)).collect();
+    let mut findings = Vec::new();
+    if settings.iter().any(|it| it.checkout == CheckoutKind::Fresh) {
+        rehearsal::try_checkout(&repo, &mut findings);
+    }
+    if settings.iter().any(|it| it.config.publish >= Publish::Commit) {
+        findings.extend(rehearsal::try_commit(&repo));
+    }
+    Ok(findings)
 }
 
 /// Returns what is wrong with the installed line.

@@ -5,7 +5,6 @@ use super::{Decider, Rule};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::base::text::quote;
-use crate::git::repo::REMOTE;
 use crate::store::live_ledger::RESTART;
 use crate::store::shared_state::Claim;
 use crate::wire::plan::{Hold, Outcome};
@@ -49,7 +48,7 @@ impl Decider<'_> {
         match self.snapshot.share_damage.as_ref().or(trouble) {
             Some(problem) if problem.code == Code::RemoteUnreachable => {
                 let message = format!(
-                    "Held until {REMOTE} accepts a claim, which every tick tries: {}",
+                    "Held until the remote accepts a claim, which every tick tries: {}",
                     problem.message
                 );
                 Err(Refusal::held(Hold::RemoteUnreachable, message, None))

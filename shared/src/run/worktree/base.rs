@@ -47,7 +47,7 @@ pub(crate) fn resolve(repo: &Repo<'_>, record: &mut Record) -> Result<()> {
     };
     let file = record.skill.as_ref().map(|skill| record.config.agent.skill_file(skill));
     if let Some(file) = file.filter(|file| !repo.has_file(&commit, file)) {
-        return Err(Error::input(skill_missing_message(&repo, &file, &source)));
+        return Err(Error::input(skill_missing_message(repo, &file, &source)));
     }
     if local.is_none() {
         worktree.made_at = Some(commit);
