@@ -58,7 +58,7 @@ pub(crate) fn note_decisions(
 fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
     let is_idle = |decision: &Decision| {
         matches!(decision.outcome, Outcome::NoWork | Outcome::Skipped)
-            && !decision.more
+            && !decision.waits
             && !decision.forced
     };
     let has_cron = |decision: &&Decision| {

@@ -107,10 +107,12 @@ pub(crate) struct Decision {
     pub data: Option<String>,
     /// A digest of what the check printed for this run.
     pub found: Option<String>,
-    /// Other items of the same check are still to be done, so `$LAST_RUN` must not move yet. On a
-    /// skipped item, it means that the item itself is waiting.
+    /// Other items of the same check are still to be done, so `$LAST_RUN` must not move yet.
     #[serde(default)]
     pub more: bool,
+    /// The item is skipped for now, and may start later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waits: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ahead: Option<Vec<Time>>,
 }

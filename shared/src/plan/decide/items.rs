@@ -32,8 +32,8 @@ impl Decider<'_> {
                     }
                     Err(refusal) => {
                         waiting |= !refusal.settled;
-                        let more = refusal.outcome == Outcome::Skipped && !refusal.settled;
-                        refusal.onto(Decision { more, ..decision })
+                        let waits = refusal.outcome == Outcome::Skipped && !refusal.settled;
+                        refusal.onto(Decision { waits, ..decision })
                     }
                 }
             })
@@ -117,15 +117,15 @@ impl Decider<'_> {
     fn go(&self, work: &Work, decision: Decision) -> Decision {
         let resumes = matches!(work.target, Target::Resume { .. });
         let message = match (&work.printed, self.origin == Origin::Person) {
-            (Some(_), _) => "the check found work",
-            (None, true) => "it was asked for",
-            (None, false) => "its time has come",
+            (Some(_), _) => work.message(),
+            (None, true) => "it was asked for".into(),
+            (None, false) => "its time has come".into(),
         };
         let prompt =
             prompt::compose(self.command, work.printed.as_deref(), resumes, self.last_run());
         Decision {
             outcome: if resumes { Outcome::Resume } else { Outcome::Start },
-            message: message.into(),
+            message,
             text: Some(prompt.text()),
             data: Some(prompt.data).filter(|data| !data.is_empty()),
             ..decision

@@ -152,6 +152,7 @@ impl<'a> Decider<'a> {
             data: None,
             found: None,
             more: false,
+            waits: false,
             ahead: None,
         }
     }
