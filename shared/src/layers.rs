@@ -4,13 +4,14 @@ use std::fs;
 use std::path::Path;
 
 /// The layers, from the top down. Layers on one line do not import each other.
-const ORDER: [&[&str]; 12] = [
+const ORDER: [&[&str]; 13] = [
     &["cli"],
     &["fleet"],
     &["start"],
     &["run"],
     &["agent", "share"],
     &["plan"],
+    &["results"],
     &["store", "timer"],
     &["git"],
     &["sources"],

@@ -33,6 +33,7 @@ mod plan;
 #[cfg(test)]
 mod properties;
 mod report;
+mod results;
 mod run;
 mod share;
 mod sources;
@@ -105,6 +106,7 @@ pub mod set {
 pub mod start {
     pub(crate) mod admit;
     pub(crate) mod brief;
+    pub(crate) mod follow_up;
     pub(crate) mod journal;
     pub(crate) mod launch;
     pub(crate) mod reconcile;

@@ -24,3 +24,4 @@ mod scheduler;
 mod sharing;
 mod status;
 mod tasks;
+mod verified;

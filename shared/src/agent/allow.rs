@@ -3,7 +3,7 @@
 
 use crate::base::child::quote;
 use crate::store::picks::{Permissions, Publish};
-use crate::store::record::RunConfig;
+use crate::store::run_config::RunConfig;
 use serde_json::Value;
 use std::path::Path;
 
@@ -118,7 +118,8 @@ pub(super) fn advice(tool: &str, input: &Value, config: &RunConfig) -> Vec<Strin
 }
 
 fn advice_for_line(line: &str, config: &RunConfig) -> Vec<String> {
-    let mut allowed: Vec<&str> = publish_commands(config.publish).chain(NEED_NO_RULE).collect();
+    let mut allowed: Vec<&str> =
+        publish_commands(config.agent_publish()).chain(NEED_NO_RULE).collect();
     allowed.extend(config.allow.iter().flat_map(|value| simple_commands(value).pop()));
     let refused = simple_commands(line).into_iter().filter(|command| {
         !allowed.iter().any(|prefix| match prefix.strip_suffix('*') {

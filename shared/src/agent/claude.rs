@@ -1,6 +1,6 @@
 //! Claude Code, in print mode.
 
-use super::{Adapter, AgentReport, Invocation, Job, system_prompt, tool_output};
+use super::{Adapter, AgentReport, Invocation, Job, tool_output};
 use super::{allow, hook};
 use crate::base::child::quote;
 use crate::base::clock::Time;
@@ -9,7 +9,7 @@ use crate::base::input::{Limit, read_regular};
 use crate::base::text;
 use crate::sources::environment::Environment;
 use crate::store::picks::Permissions;
-use crate::store::record::RunConfig;
+use crate::store::run_config::RunConfig;
 use crate::wire::schedule::Agent;
 use serde_json::{Value, json};
 
@@ -33,9 +33,12 @@ impl Adapter for Claude {
         args.extend(config.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
         args.extend(permissions(config));
         args.push(format!("--disallowedTools={DISALLOWED_TOOLS}"));
-        args.extend(["--append-system-prompt".into(), system_prompt(config.publish)]);
+        args.extend(["--append-system-prompt".into(), job.briefing.text().replace('\0', "")]);
         args.extend(["--settings".into(), settings(job).to_string()]);
-        let stdin = match (&*job.prompt.instructions, &*job.prompt.data) {
+        // A resumed conversation keeps its first system prompt, so what may be new goes in the message.
+        let news = if job.resume.is_some() { &*job.briefing.data } else { "" };
+        let data = [&*job.prompt.data, news].join("\n\n");
+        let stdin = match (&*job.prompt.instructions, data.trim_matches('\n')) {
             (own, "") => own.into(),
             // Only a message's last block is searched for `/skill` and `@file`; those before it
             // reach the model as they are.
@@ -98,7 +101,7 @@ fn permissions(config: &RunConfig) -> Vec<String> {
         return vec!["--permission-mode".into(), "bypassPermissions".into()];
     }
     let commands =
-        allow::publish_commands(config.publish).map(|command| format!("Bash({command} *)"));
+        allow::publish_commands(config.agent_publish()).map(|command| format!("Bash({command} *)"));
     let tools = config.allow.iter().filter(|value| allow::names_tools(value)).cloned();
     let rules = commands
         .chain(tools)
@@ -118,7 +121,8 @@ fn settings(job: &Job<'_>) -> Value {
         .allow
         .iter()
         .filter(|value| !(allow::names_tools(value) && value.contains('(')));
-    settings["permissions"]["allow"] = lines.flat_map(|line| allow::shell_rules(line)).collect();
+    settings["permissions"]["allow"] =
+        lines.chain(&job.record.config.verify).flat_map(|line| allow::shell_rules(line)).collect();
     // A skill's own `model:` overrides `--model`, unless no other model is available.
     let file = job
         .record
@@ -213,6 +217,8 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
             || (report.reset.is_some() && event["api_error_status"] == 429);
         report.conversation_gone = said.starts_with("No conversation found");
         report.error.get_or_insert(said.into());
+    } else {
+        report.answer = event["result"].as_str().map(String::from);
     }
 }
 

@@ -2,13 +2,17 @@
 
 use super::rollout::Rollout;
 use super::sandbox::Sandbox;
-use super::{Adapter, AgentReport, Invocation, Job, system_prompt, tool_output};
+use super::{Adapter, AgentReport, Invocation, Job, tool_output};
 use crate::base::exit::Result;
+use crate::base::text::clip;
 use crate::git::command::Git;
 use crate::store::picks::Permissions;
+use crate::store::result::TEXT_MAX;
 use crate::wire::schedule::Agent;
 use serde_json::Value;
 use std::ffi::OsString;
+
+const FINAL_ANSWERS_MAX: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Codex {
@@ -16,6 +20,8 @@ pub(super) struct Codex {
     known_length: u64,
     /// The sandbox, unless the run has full permissions.
     sandbox: Option<Sandbox>,
+    /// The messages that were addressed to the user. A question through the question tool is one.
+    final_answers: Vec<String>,
 }
 
 impl Adapter for Codex {
@@ -56,10 +62,11 @@ impl Adapter for Codex {
             .map_or(0, |rollout| rollout.length());
         let (own, foreign) = (&job.prompt.instructions, &job.prompt.data);
         let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
+        let data = [&*job.briefing.data, foreign].join("\n\n");
         let stdin = format!(
             "{own}\n\n{}\n\n{}",
-            system_prompt(config.publish),
-            escape_skill_names(foreign)
+            job.briefing.instructions,
+            escape_skill_names(data.trim_start())
         );
         Invocation { args, variables: Vec::new(), stdin: stdin.trim_end().into() }
     }
@@ -84,7 +91,15 @@ impl Adapter for Codex {
             // Error events also occur in runs that succeed, so they are only logged.
             ("error", _) => Some(format!("[{}]", event["message"].as_str()?)),
             ("item.completed", Some("error")) => Some(format!("[{}]", item["message"].as_str()?)),
-            ("item.completed", Some("agent_message")) => item["text"].as_str().map(String::from),
+            ("item.completed", Some("agent_message")) => {
+                let text = item["text"].as_str()?;
+                if item["phase"] == "final_answer" {
+                    self.final_answers.push(clip(text, TEXT_MAX).into());
+                    self.final_answers.truncate(FINAL_ANSWERS_MAX);
+                }
+                report.answer = Some(text.into());
+                Some(text.into())
+            }
             ("item.started", Some("command_execution")) => {
                 Some(format!("> {}", item["command"].as_str()?))
             }
@@ -108,6 +123,12 @@ impl Adapter for Codex {
         };
         report.limited |= turn.limited;
         report.reset = turn.reset;
+        if turn.used_question_tool {
+            let earlier =
+                self.final_answers.iter().filter(|text| Some(*text) != report.answer.as_ref());
+            report.question =
+                earlier.cloned().reduce(|all, next| all + "\n" + &next).or(report.answer.clone());
+        }
         // With full permissions there is no sandbox, so a refusal came from the system itself.
         if self.sandbox.is_some() {
             turn.denials

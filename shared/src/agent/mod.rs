@@ -2,6 +2,8 @@
 //! to be read because both CLIs can exit 0 after a failure.
 
 pub(crate) mod allow;
+pub(crate) mod answer;
+pub(crate) mod briefing;
 mod claude;
 mod codex;
 mod denials;
@@ -9,14 +11,15 @@ pub(crate) mod hook;
 mod rollout;
 mod sandbox;
 
+use crate::agent::answer::Tail;
 use crate::base::child::SHELL;
 use crate::base::clock::Time;
 use crate::base::exit;
 use crate::base::text::clip;
 use crate::sources::environment::Environment;
-use crate::store::picks::Publish;
 use crate::store::prompt::Prompt;
-use crate::store::record::{Record, RunConfig};
+use crate::store::record::Record;
+use crate::store::run_config::RunConfig;
 use crate::wire::schedule::Agent;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -35,6 +38,8 @@ pub(crate) struct Job<'a> {
     pub prompt: &'a Prompt,
     /// The conversation to continue.
     pub resume: Option<&'a str>,
+    /// What the run is told beside its text.
+    pub briefing: &'a Prompt,
     pub env: &'a Environment,
 }
 
@@ -59,6 +64,10 @@ pub(crate) struct AgentReport {
     /// The model has answered.
     pub accepted: bool,
     pub conversation: Option<String>,
+    /// The agent's last message.
+    pub answer: Option<String>,
+    /// What the agent asked through a tool, and not in its answer.
+    pub question: Option<String>,
     /// The agent could not find the conversation that it was asked to continue.
     pub conversation_gone: bool,
     /// Why the run failed. An error counts even if the agent exits 0.
@@ -137,7 +146,7 @@ pub(crate) trait Adapter {
 
 pub(crate) fn adapter(config: &RunConfig) -> Box<dyn Adapter> {
     match (&config.runner, config.agent) {
-        (Some(line), _) => Box::new(Runner(line.clone())),
+        (Some(line), _) => Box::new(Runner { line: line.clone(), stdout: Tail::default() }),
         (None, Agent::ClaudeCode) => Box::new(claude::Claude),
         (None, Agent::Codex) => Box::new(codex::Codex::default()),
     }
@@ -156,34 +165,28 @@ pub(crate) fn program(config: &RunConfig, env: &Environment) -> Result<PathBuf, 
     if config.runner.is_some() { Ok(SHELL.into()) } else { env.find(name(config)) }
 }
 
-struct Runner(String);
+struct Runner {
+    line: String,
+    stdout: Tail,
+}
 
 impl Adapter for Runner {
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
         Invocation {
-            args: ["-c", "--", &self.0].map(Into::into).into(),
+            args: ["-c", "--", &self.line].map(Into::into).into(),
             variables: Vec::new(),
             stdin: format!("{}\n", job.prompt.text()),
         }
     }
-}
 
-/// Returns the text that tells an agent that it is unattended, and how far to publish its work.
-pub(crate) fn system_prompt(publish: Publish) -> String {
-    let how_far = match publish {
-        Publish::Nothing => "Leave your changes uncommitted; do not commit or push.",
-        Publish::Commit => "Commit your work on the current branch; do not push it.",
-        Publish::Branch => {
-            "Commit your work and push the current branch; do not open a pull request."
-        }
-        Publish::Pr => {
-            "Commit your work, push the current branch and open a pull request; do not merge it."
-        }
-        Publish::Merge => {
-            "Commit your work, push the current branch, open a pull request, and merge it once its checks pass."
-        }
-    };
-    format!("This is a scheduled run, and nobody is there to answer questions. {how_far}")
+    fn observe(&mut self, job: &Job<'_>, line: &str, _: &mut AgentReport) -> Option<String> {
+        self.stdout.push(&job.env.redact(line));
+        Some(line.into())
+    }
+
+    fn conclude(&mut self, _: &Job<'_>, _: &str, report: &mut AgentReport) {
+        report.answer = Some(self.stdout.text());
+    }
 }
 
 #[cfg(any(test, fuzzing))]
@@ -195,7 +198,13 @@ pub(crate) mod fixture {
         let record = Record::example(agent);
         let env = Environment::empty();
         let prompt = Prompt { instructions: "/tidy".into(), data: String::new() };
-        let job = Job { record: &record, prompt: &prompt, resume: None, env: &env };
+        let job = Job {
+            record: &record,
+            prompt: &prompt,
+            resume: None,
+            briefing: &Prompt::default(),
+            env: &env,
+        };
         let (mut adapter, mut report) = (adapter(&record.config), AgentReport::default());
         for line in lines {
             adapter.observe(&job, line, &mut report);

@@ -16,6 +16,7 @@ pub(super) struct Rollout(PathBuf);
 #[derive(Debug, Default)]
 pub(super) struct Turn {
     pub loaded_skill: bool,
+    pub used_question_tool: bool,
     pub limited: bool,
     pub reset: Option<Time>,
     pub denials: Denials,
@@ -59,6 +60,11 @@ impl Turn {
         self.loaded_skill |= bstr::ByteSlice::contains_str(line, r#""text":"<skill>\n<name>"#);
         let Ok(entry) = serde_json::from_slice::<Value>(line) else { return };
         let payload = &entry["payload"];
+        if matches!(payload["type"].as_str(), Some("function_call" | "custom_tool_call")) {
+            let mut sources = ["name", "input"].into_iter().filter_map(|key| payload[key].as_str());
+            self.used_question_tool |=
+                sources.any(|source| source.contains("request_user_input_async"));
+        }
         match payload["type"].as_str() {
             Some("token_count") => {
                 let windows =

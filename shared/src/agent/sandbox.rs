@@ -6,7 +6,7 @@ use crate::base::places::show;
 use crate::git::command::Git;
 use crate::store::picks::Publish;
 use crate::store::project::git_dirs;
-use crate::store::record::RunConfig;
+use crate::store::run_config::RunConfig;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -36,7 +36,7 @@ pub(super) struct Sandbox {
 impl Sandbox {
     /// Builds the profile for the checkout that `git` works in.
     pub(super) fn prepare(config: &RunConfig, git: Git<'_>) -> Result<Sandbox> {
-        let network = config.publish >= Publish::Branch || !config.allow.is_empty();
+        let network = config.agent_publish() >= Publish::Branch || !config.allow.is_empty();
         let mut sandbox = Sandbox { network, ..Sandbox::default() };
         sandbox.guard_submodules(git, SUBMODULE_DEPTH);
         let Some((own, common)) = git_dirs(git.dir) else { return Ok(sandbox) };

@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 pub(crate) const SHELL: &str = "/bin/sh";
+/// This many reads empty the largest pipe. Any further output comes from a process left behind.
+pub(crate) const READS_AFTER_EXIT: usize = 32;
 
 pub(crate) fn shell(line: &str) -> Command {
     let mut command = Command::new(SHELL);
@@ -72,9 +74,7 @@ impl Finished {
 
     /// The last line on stderr that is not blank.
     pub(crate) fn last_stderr_line(&self) -> Option<String> {
-        let stderr = text::lossy(&self.stderr);
-        let line = stderr.lines().map(str::trim).rfind(|line| !line.is_empty())?;
-        Some(text::clip(line, 300).into())
+        text::last_line(&text::lossy(&self.stderr))
     }
 
     /// How the process ended, for a message: `exited 127: sh: gh: not found`.
@@ -90,6 +90,8 @@ pub(crate) struct Bounds<'a> {
     pub timeout: Duration,
     /// The most that it may print on each stream.
     pub limit: Limit,
+    /// Past the limit, the oldest output is dropped and the child goes on.
+    pub keeps_end: bool,
     /// This is polled while the child runs, and the child is ended once it returns true.
     pub interrupt: Option<&'a dyn Fn() -> bool>,
 }
@@ -102,7 +104,12 @@ pub(crate) fn run(
     timeout: Duration,
     limit: Limit,
 ) -> Finished {
-    run_in(Group::new("", None), command, stdin, Bounds { timeout, limit, interrupt: None })
+    run_in(
+        Group::new("", None),
+        command,
+        stdin,
+        Bounds { timeout, limit, keeps_end: false, interrupt: None },
+    )
 }
 
 /// Like [`run`], for a command that a signal may harm. If this process is killed, the command gets
@@ -155,19 +162,24 @@ pub(crate) fn feed(child: &mut Child, bytes: Vec<u8>) {
 }
 
 fn watch(child: &mut Child, bounds: Bounds<'_>, output: &mut [Vec<u8>; 2]) -> io::Result<Status> {
-    let Bounds { timeout, limit, interrupt } = bounds;
+    let Bounds { timeout, limit, keeps_end, interrupt } = bounds;
     let started = Instant::now();
     let mut pipes = Pipes::of(child);
+    let mut reads_after_exit = 0;
     loop {
         let exit = child.try_wait()?;
         let patience = if exit.is_some() { Duration::ZERO } else { poll_interval(started) };
         let more = pipes.read(patience, |stream, bytes| output[stream].extend(bytes));
-        if output.iter().any(|stream| stream.len() > limit.0) {
-            return Ok(Status::Flooded(limit));
+        for stream in output.iter_mut().filter(|stream| stream.len() > limit.0) {
+            if !keeps_end {
+                return Ok(Status::Flooded(limit));
+            }
+            stream.drain(..stream.len() - limit.0);
         }
         let late = started.elapsed() >= timeout;
+        reads_after_exit += usize::from(exit.is_some() && keeps_end);
         match exit {
-            Some(exit) if !more || late => {
+            Some(exit) if !more || late || reads_after_exit > READS_AFTER_EXIT => {
                 return Ok(exit
                     .code()
                     .map_or(Status::Signalled(exit.signal().unwrap_or(0)), Status::Exited));

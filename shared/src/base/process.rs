@@ -35,10 +35,24 @@ impl Identity {
 /// The living descendants of `ancestor`, and every process with `mark` (`NAME=value`) in its
 /// environment, with theirs. Never the caller or what it descends from.
 pub(crate) fn family(ancestor: Option<&Identity>, mark: &str) -> Vec<LiveProcess> {
+    let ancestor = ancestor.filter(|ancestor| ancestor.is_alive()).map(|ancestor| ancestor.pid);
+    with_descendants(|p| Some(p.pid) == ancestor || system::has_variable(p.pid, mark))
+}
+
+/// Like [`family`], for processes that were listed earlier and may have new parents by now.
+pub(crate) fn families(known: &[LiveProcess], mark: &str) -> Vec<LiveProcess> {
+    with_descendants(|p| known.iter().any(|it| it.is(p)) || system::has_variable(p.pid, mark))
+}
+
+impl LiveProcess {
+    pub(crate) fn is(&self, other: &LiveProcess) -> bool {
+        self.pid == other.pid && self.started == other.started
+    }
+}
+
+fn with_descendants(is_root: impl Fn(&LiveProcess) -> bool) -> Vec<LiveProcess> {
     let all = system::all();
-    let mut found: HashSet<u32> =
-        all.iter().map(|p| p.pid).filter(|pid| system::has_variable(*pid, mark)).collect();
-    found.extend(ancestor.filter(|ancestor| ancestor.is_alive()).map(|ancestor| ancestor.pid));
+    let mut found: HashSet<u32> = all.iter().filter(|p| is_root(p)).map(|p| p.pid).collect();
     loop {
         let children = all.iter().filter(|p| found.contains(&p.parent) && !found.contains(&p.pid));
         let children: Vec<_> = children.map(|child| child.pid).collect();

@@ -87,6 +87,35 @@ pub(crate) fn nearest<'a>(
     })
 }
 
+/// Shortens `text` to its last `most` code points. If anything was cut, the first one is `…`.
+pub(crate) fn clip_start(text: &str, most: usize) -> Cow<'_, str> {
+    let mut before = text.char_indices().rev().skip(most.saturating_sub(1));
+    match (before.next(), before.next()) {
+        (Some((at, cut)), Some(_)) => Cow::Owned(format!("…{}", &text[at + cut.len_utf8()..])),
+        _ => Cow::Borrowed(text),
+    }
+}
+
+/// The last line that is not blank, shortened for a message.
+pub(crate) fn last_line(text: &str) -> Option<String> {
+    text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(|line| clip(line, 300).into())
+}
+
+/// A count with its noun: `1 file`, `2 files`.
+pub(crate) fn counted(count: impl std::fmt::Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// The first `most` items, followed by one that says how many more there are.
+pub(crate) fn first_few(mut items: Vec<String>, most: usize) -> Vec<String> {
+    if items.len() > most {
+        let more = items.drain(most..).count();
+        items.push(format!("and {more} more"));
+    }
+    items
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,13 +25,16 @@ impl Scope {
     }
 
     /// Returns the projects. [`Scope::All`] includes only those that have a command on, or a run
-    /// whose end is still to be entered.
+    /// that still needs a tick.
     pub(crate) fn projects(&self) -> Result<Vec<Result<Project>>> {
         let active = |state: PathBuf| match PicksFile::load(&state) {
             Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
             Ok(picks)
-                if LiveLedger::read(&state)
-                    .is_ok_and(|live| !live.is_saved() || !live.in_flight.is_empty()) =>
+                if LiveLedger::read(&state).is_ok_and(|live| {
+                    !live.is_saved()
+                        || !live.in_flight.is_empty()
+                        || !live.ledger.follow_ups.is_empty()
+                }) =>
             {
                 Project::of_state(&state, &picks).ok().map(Ok)
             }

@@ -3,7 +3,7 @@
 use super::checkpoint;
 use super::parts::{Parts, add_note, render};
 use super::stop;
-use crate::agent::system_prompt;
+use crate::agent::briefing::standing_rules;
 use crate::base::exit::{Exit, Result};
 use crate::base::input::{Input, Limit};
 use crate::base::places::{show, var};
@@ -30,7 +30,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
     let (state, header, name) = match run {
         Some(dir) => {
             Fleet::here()?.revival_list()?;
-            let observed = stop::observe(dir)?;
+            let observed = dir.require()?;
             from_record(&mut parts, dir, &observed, &env);
             // The id names the attempt, so handing it off twice gives one brief and one new run.
             let id = format!("{}.{}", dir.id(), observed.record.number());
@@ -133,7 +133,7 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
             format!("The work is in {}; the run had full permissions.", record.folder().display())
         }
     });
-    parts.rules.push(system_prompt(record.config.publish));
+    parts.rules.push(standing_rules(&record.config));
 }
 
 fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<String> {

@@ -158,7 +158,7 @@ struct Revival<'a> {
 
 impl Request for Revival<'_> {
     fn examine(&mut self, context: &Context, _: &mut Snapshot) -> Result<Examined> {
-        let run = stop::observe(self.dir)?;
+        let run = self.dir.require()?;
         if run.state != RunState::Suspended {
             let message = format!("the run is {} by now", run.state);
             return Ok(Err(Refusal::new(Outcome::Skipped, message)));
@@ -170,9 +170,8 @@ impl Request for Revival<'_> {
     }
 
     fn draft(&mut self, _: &Context, snapshot: &mut Snapshot, _: Candidate) -> Result<Draft> {
-        let mut record = stop::observe(self.dir)?.record;
-        let requests = record.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
-        let asked = requests.last().map_or(0, |(number, _)| number);
+        let mut record = self.dir.require()?.record;
+        let asked = record.last_request();
         let afresh = prompt::revive_afresh(self.dir.prompts(asked)?.prompt, &self.checkpoint);
         let knows_task = record.conversation.is_some()
             && record.attempts().skip(asked).any(Attempt::is_accepted);

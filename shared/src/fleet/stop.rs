@@ -3,7 +3,7 @@
 
 use crate::base::child;
 use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
+use crate::base::exit::{Exit, Result};
 use crate::run::process;
 use crate::run::worktree;
 use crate::start::reconcile;
@@ -31,10 +31,6 @@ impl SessionVerdict {
     }
 }
 
-pub(crate) fn observe(dir: &RunDir) -> Result<ObservedRun> {
-    dir.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", dir.id())))
-}
-
 pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
     Fleet::here()?.revival_list()?;
     let judged = end_for_good(dir, Cause::Stop)?;
@@ -53,7 +49,7 @@ pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict>
             fleet.save_revival_list(&revival_list, &lock)?;
         }
     }
-    let run = observe(dir)?;
+    let run = dir.require()?;
     if run.state == RunState::Lost && cause == Cause::Stop {
         let context = Context::of_run(&run.record)?;
         let locked = context.project.lock()?;
@@ -69,11 +65,11 @@ pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict>
 
 /// Ends a run for `cause`, unless it has already ended for another reason.
 pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
-    let mut run = observe(dir)?;
+    let mut run = dir.require()?;
     if run.state == RunState::Running && !run.orphaned {
         dir.ask_to_end(run.record.number(), cause)?;
         child::until(PATIENCE, || !dir.is_locked(run.record.number()).unwrap_or(false));
-        run = observe(dir)?;
+        run = dir.require()?;
     }
     if run.orphaned {
         process::end_processes(&run.record.id, run.record.latest.process());
@@ -97,7 +93,7 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
 /// cannot be revived meanwhile.
 fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result<ObservedRun> {
     let _locked = project::lock(dir.state())?;
-    let ObservedRun { mut record, state, .. } = observe(dir)?;
+    let ObservedRun { mut record, state, .. } = dir.require()?;
     if still(state) {
         let now = Time::now()?;
         record.latest.assume_accepted();
@@ -110,5 +106,5 @@ fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result
             worktree::release(&context, dir, &mut record);
         }
     }
-    observe(dir)
+    dir.require()
 }

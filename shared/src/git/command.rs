@@ -14,14 +14,16 @@ use std::time::Duration;
 /// The time-out of a local command, which is long enough to check out a large tree.
 const LOCAL: Duration = Duration::from_secs(600);
 const REMOTE_SECONDS: u64 = 20;
-const SETTINGS: [&str; 5] = [
+const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "credential.interactive=false",
+    "core.quotePath=false",
 ];
-const VARIABLES: [(&str, &str); 7] = [
+/// These keep git from prompting, and its output in one language.
+pub(crate) const VARIABLES: [(&str, &str); 7] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS", "false"),
@@ -38,11 +40,13 @@ pub(crate) struct Git<'a> {
     pub env: &'a Environment,
     /// A supervisor sets this, so that its deadline and a request to stop also end git.
     pub interrupt: Option<&'a dyn Fn() -> bool>,
+    /// A variable that redirects git's index or objects to a temporary place.
+    pub redirect: Option<(&'static str, &'a Path)>,
 }
 
 impl<'a> Git<'a> {
     pub(crate) fn new(dir: &'a Path, env: &'a Environment) -> Git<'a> {
-        Git { dir, env, interrupt: None }
+        Git { dir, env, interrupt: None, redirect: None }
     }
 
     /// Runs a local command, and returns what it printed.
@@ -98,8 +102,14 @@ impl<'a> Git<'a> {
     ) -> GitResult {
         let mut git = self.env.apply(Command::new("git"));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        let bounds = Bounds { timeout, limit: Limit::mib(64), interrupt: self.interrupt };
-        let finished = child::run_with_grace(git.args(args).envs(VARIABLES), stdin, bounds, lock);
+        let bounds =
+            Bounds { timeout, limit: Limit::mib(64), keeps_end: false, interrupt: self.interrupt };
+        let finished = child::run_with_grace(
+            git.args(args).envs(VARIABLES).envs(self.redirect),
+            stdin,
+            bounds,
+            lock,
+        );
         if !finished.succeeded() {
             return Err(GitError::new(args, &finished, self.env));
         }

@@ -47,28 +47,12 @@ impl GitError {
         let stderr = "another jsc process is still waiting for the remote".into();
         GitError { verb: verb.into(), status: Status::TimedOut(patience), stderr }
     }
-
-    /// The first line in which git reports an error, with the two lines before it. Those come from
-    /// ssh, a filter or a hook and often hold the real cause. The lines after it are advice.
-    fn cause(&self) -> Option<String> {
-        let starts = ["fatal:", "error:", "!", "ssh:"];
-        let is_telling = |line: &&str| !line.is_empty() && !line.starts_with("hint:");
-        let lines: Vec<_> = self.stderr.lines().map(str::trim).filter(is_telling).collect();
-        let error =
-            lines.iter().position(|line| starts.iter().any(|start| line.starts_with(start)));
-        let at = error.or(lines.len().checked_sub(1))?;
-        let mut cause = text::clip(lines[at], 300).into_owned();
-        if at > 0 {
-            cause += &format!(" ({})", text::clip(&lines[at.saturating_sub(2)..at].join(" "), 300));
-        }
-        Some(cause)
-    }
 }
 
 impl fmt::Display for GitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let GitError { verb, status, .. } = self;
-        match (status, self.cause()) {
+        match (status, cause_in(&self.stderr)) {
             (Status::Exited(_), Some(cause)) => write!(f, "git {verb}: {cause}"),
             (_, Some(cause)) => write!(f, "git {verb} {status}: {cause}"),
             (_, None) => write!(f, "git {verb} {status}"),
@@ -83,3 +67,18 @@ impl From<GitError> for Error {
 }
 
 impl std::error::Error for GitError {}
+
+/// The first line in which git reports an error, with the two lines before it. Those come from
+/// ssh, a filter or a hook and often hold the real cause. The lines after it are advice.
+pub(crate) fn cause_in(stderr: &str) -> Option<String> {
+    let starts = ["fatal:", "error:", "!", "ssh:"];
+    let is_telling = |line: &&str| !line.is_empty() && !line.starts_with("hint:");
+    let lines: Vec<_> = stderr.lines().map(str::trim).filter(is_telling).collect();
+    let error = lines.iter().position(|line| starts.iter().any(|start| line.starts_with(start)));
+    let at = error.or(lines.len().checked_sub(1))?;
+    let mut cause = text::clip(lines[at], 300).into_owned();
+    if at > 0 {
+        cause += &format!(" ({})", text::clip(&lines[at.saturating_sub(2)..at].join(" "), 300));
+    }
+    Some(cause)
+}

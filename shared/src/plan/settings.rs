@@ -1,11 +1,13 @@
 //! Resolves a command's settings from its own picks, then the project's, then its row.
 
 use super::pace::Pace;
+use crate::base::span::Span;
 use crate::store::picks::{CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
-use crate::store::record::RunConfig;
+use crate::store::run_config::RunConfig;
 use crate::wire::schedule::Command;
 
 const MAX_RUNTIME: i64 = 2 * 3600;
+const FIX_ROUNDS: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -29,11 +31,19 @@ impl Settings {
         }
         let agent = first(layers(), |picks| picks.agent).unwrap_or(command.home_agent);
         let model = first(layers(), |picks| picks.models.get(&agent));
-        // A row's deadline overrides the project's, since the row's author knows how long its work
-        // takes.
-        let max_runtime = |picks: &Picks| picks.max_runtime.map(|span| span.seconds());
-        let max_runtime =
-            first(own, max_runtime).or(command.max_runtime_seconds).or(max_runtime(&picks.project));
+        // For these keys the row overrides the project's picks, since its author knows the work best.
+        fn ranked<T>(
+            own: Option<&Picks>,
+            row: Option<T>,
+            picks: &PicksFile,
+            pick: impl Fn(&Picks) -> Option<T>,
+        ) -> Option<T> {
+            own.and_then(&pick).or(row).or_else(|| pick(&picks.project))
+        }
+        let max_runtime = ranked(own, command.max_runtime_seconds, picks, |picks| {
+            picks.max_runtime.map(Span::seconds)
+        });
+        let protected = layers().flat_map(|picks| &picks.protect).chain(&command.protect);
         let usable = |pace: &&PacePick| **pace != PacePick::Work || command.when.is_some();
         Settings {
             pace: pace(first(layers(), |picks| picks.pace.as_ref().filter(usable)), command),
@@ -51,6 +61,16 @@ impl Settings {
                 allow: layers().flat_map(|picks| picks.allow.clone()).collect(),
                 runner: first(layers(), |picks| picks.runner.clone()),
                 max_runtime_seconds: max_runtime.unwrap_or(MAX_RUNTIME),
+                setup: ranked(own, command.setup.clone(), picks, |picks| picks.setup.clone()),
+                verify: ranked(own, command.verify.clone(), picks, |picks| picks.verify.clone()),
+                fix_rounds: first(layers(), |picks| picks.fix_rounds).unwrap_or(FIX_ROUNDS),
+                protect: protected.cloned().collect(),
+                tests: layers()
+                    .map(|picks| &picks.tests)
+                    .find(|tests| !tests.is_empty())
+                    .cloned()
+                    .unwrap_or_default(),
+                pr_with: first(layers(), |picks| picks.pr_with.clone()),
             },
         }
     }

@@ -4,9 +4,11 @@ use super::control::Stop;
 use super::log::Lines;
 use super::supervisor::Supervisor;
 use super::worktree::hooks::git_settings;
+use crate::agent::answer::Tail;
 use crate::base::child::{self, Pipes};
 use crate::base::exit::{Error, cause};
-use crate::base::process::{self, Identity};
+use crate::base::process::{self, Identity, LiveProcess};
+use crate::base::text;
 use crate::base::text::clip;
 use crate::store::note::Note;
 use crate::store::record::Record;
@@ -22,13 +24,37 @@ use std::time::{Duration, Instant};
 /// The time between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// A program to run in the run's checkout, with the run's environment.
+/// A program to run with the run's environment.
 pub(super) struct Process<'a> {
     pub program: &'a Path,
     pub args: Vec<OsString>,
     /// Variables beside those that every step gets.
     pub variables: Vec<(&'static str, String)>,
     pub stdin: String,
+    /// Where it runs, if not in the run's checkout.
+    pub folder: Option<&'a Path>,
+}
+
+impl Process<'_> {
+    /// A shell script with its arguments, and nothing on stdin.
+    pub(super) fn shell(script: &str, args: &[&str]) -> Process<'static> {
+        let words = ["-c", "--", script, child::SHELL].into_iter().chain(args.iter().copied());
+        Process {
+            program: Path::new(child::SHELL),
+            args: words.map(Into::into).collect(),
+            variables: Vec::new(),
+            stdin: String::new(),
+            folder: None,
+        }
+    }
+}
+
+/// The processes that the setup line left running, such as a database. Later steps may need them,
+/// so they are ended only with the attempt.
+pub(super) struct Services {
+    processes: Vec<LiveProcess>,
+    /// Their output goes on being read, or they would block or die when they print.
+    output: Output,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,7 +107,9 @@ pub(super) fn run<'a>(
     let (control, run) = (supervisor.control, supervisor.record.id.clone());
     let mut last_stderr = None;
     let mut output = Output::of(&mut child);
-    let mut take = |stream, line: &str| {
+    let is_setup = supervisor.step() == Some(&mut StepKind::Setup);
+    let mut services = supervisor.services.take();
+    let mut take = |supervisor: &mut Supervisor<'a>, stream, line: &str| {
         if stream == Stream::Stderr && !line.trim().is_empty() {
             last_stderr = Some(clip(&supervisor.env.redact(line.trim()), 300).into_owned());
         }
@@ -91,7 +119,10 @@ pub(super) fn run<'a>(
     let ending = loop {
         let mut aborted = false;
         let patience = child::poll_interval(started) * 2;
-        output.read(patience, |stream, line| aborted |= take(stream, line).is_break());
+        output.read(patience, |stream, line| aborted |= take(supervisor, stream, line).is_break());
+        if let Some(services) = &mut services {
+            services.output.read(Duration::ZERO, |_, line| supervisor.log.line(line));
+        }
         if let Some(ending) = reap(Pid::from_child(&child)) {
             break ending;
         }
@@ -102,10 +133,57 @@ pub(super) fn run<'a>(
             break Ending::Stopped(stop);
         }
     };
-    end_processes(&run, Identity::of(std::process::id()).as_ref());
+    let own = Identity::of(std::process::id());
+    let left = || process::family(own.as_ref(), &format!("JSC_RUN={run}"));
+    if is_setup && ending == Ending::Exited(0) {
+        output.drain(|stream, line| _ = take(supervisor, stream, line));
+        supervisor.services = Some(Services { processes: left(), output });
+        return Ok(Finished { ending, last_stderr });
+    }
+    process::end_all(GRACE, || {
+        let mut left = left();
+        if let Some(services) = services.as_ref().filter(|_| !left.is_empty()) {
+            let spared = process::families(&services.processes, &format!("JSC_SETUP={run}"));
+            left.retain(|process| !spared.iter().any(|it| it.is(process)));
+        }
+        left
+    });
     reap(Pid::from_child(&child));
-    output.drain(|stream, line| _ = take(stream, line));
+    output.drain(|stream, line| _ = take(supervisor, stream, line));
+    supervisor.services = services;
     Ok(Finished { ending, last_stderr })
+}
+
+/// Runs one of the user's lines or hooks, and logs its output. Returns how it ended and the end of
+/// that output, unless the attempt was stopped.
+pub(super) fn run_logged(
+    supervisor: &mut Supervisor<'_>,
+    process: Process<'_>,
+) -> Result<(Finished, String), Stop> {
+    let mut tail = Tail::default();
+    let finished = run(supervisor, process, |supervisor, _, line| {
+        supervisor.log.line(line);
+        tail.push(&supervisor.env.redact(line));
+        ControlFlow::Continue(())
+    })?;
+    if let Ending::Stopped(stop) = finished.ending {
+        return Err(stop);
+    }
+    let output = tail.text();
+    Ok((
+        Finished {
+            last_stderr: finished.last_stderr.or_else(|| text::last_line(&output)),
+            ..finished
+        },
+        output,
+    ))
+}
+
+/// Ends whatever the setup line has left running.
+pub(super) fn end_services(supervisor: &mut Supervisor<'_>) {
+    if supervisor.services.take().is_some_and(|services| !services.processes.is_empty()) {
+        end_processes(&supervisor.record.id, Identity::of(std::process::id()).as_ref());
+    }
 }
 
 /// A process's stdout and stderr, as lines.
@@ -130,8 +208,11 @@ impl Output {
 
     /// Reads what is still in the pipes, including a last line without a newline.
     fn drain(&mut self, mut take: impl FnMut(Stream, &str)) {
-        let began = Instant::now();
-        while self.read(Duration::ZERO, &mut take) && began.elapsed() < GRACE {}
+        for _ in 0..child::READS_AFTER_EXIT {
+            if !self.read(Duration::ZERO, &mut take) {
+                break;
+            }
+        }
         for (lines, stream) in self.lines.iter_mut().zip(Output::STREAMS) {
             lines.flush(|line| take(stream, line));
         }
@@ -147,8 +228,9 @@ fn run_variables(record: &Record) -> Vec<(&'static str, String)> {
         ("JSC_PROJECT", record.root.clone()),
         ("JSC_AGENT", config.agent.to_string()),
         ("JSC_MODEL", config.model.clone().unwrap_or_default()),
-        ("JSC_PUBLISH", config.publish.to_string()),
+        ("JSC_PUBLISH", config.agent_publish().to_string()),
     ];
+    variables.extend(record.key.as_ref().map(|key| ("JSC_FOR", key.replace('\0', ""))));
     if record.latest.resumes {
         variables.push(("JSC_RESUME", "1".into()));
     }
@@ -161,13 +243,18 @@ fn spawn(supervisor: &mut Supervisor<'_>, process: Process<'_>) -> Result<Child,
     let mut record = supervisor.record.clone();
     let mut command = supervisor.env.apply(child::shell(r#"read -r _ && exec "$@""#));
     command.arg("sh").arg(process.program).args(process.args);
-    command.current_dir(record.folder()).env("PWD", record.folder());
-    let repo = if record.worktree.is_some() { supervisor.context.repo()? } else { None };
-    command.env("GIT_CONFIG_PARAMETERS", git_settings(repo.as_ref()));
+    let folder = process.folder.unwrap_or(supervisor.record.folder());
+    command.current_dir(folder).env("PWD", folder);
+    let repo = supervisor.context.repo()?;
+    let is_agent = record.latest.steps.last().is_some_and(|step| step.agent().is_some());
+    command.env(
+        "GIT_CONFIG_PARAMETERS",
+        git_settings(repo.as_ref(), is_agent && record.config.is_gated()),
+    );
     command.envs(run_variables(&record)).envs(process.variables);
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|error| {
-        let (program, folder) = (process.program.display(), record.folder().display());
+        let (program, folder) = (process.program.display(), folder.display());
         Error::input(format!("cannot start {program} in {folder}: {}", cause(&error)))
     })?;
     if let Some(step) = record.latest.steps.last_mut() {

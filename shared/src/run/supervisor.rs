@@ -4,7 +4,10 @@
 
 use super::control::{Control, Stop};
 use super::log::Log;
-use super::{prune, steps, worktree};
+use super::process::Services;
+use super::worktree::baseline;
+use super::worktree::baseline::Baseline;
+use super::{changes, prune, steps, worktree};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::{child, output, process, text};
@@ -39,6 +42,9 @@ pub(super) struct Supervisor<'a> {
     pub end: End,
     /// The commit that was checked out before the agent began.
     pub head_before: Option<CommitId>,
+    /// For a run in the project's own folder, the user's uncommitted files.
+    pub users_files: Option<Baseline>,
+    pub services: Option<Services>,
 }
 
 /// Runs the latest attempt in a run's folder to its end.
@@ -91,7 +97,18 @@ impl<'a> Supervisor<'a> {
         record: Record,
     ) -> Supervisor<'a> {
         let (log, end) = (Log::open(&dir.log(), env), End::new(record.now(), Cause::Exit, None));
-        Supervisor { context, env, dir, control, log, record, end, head_before: None }
+        Supervisor {
+            context,
+            env,
+            dir,
+            control,
+            log,
+            record,
+            end,
+            head_before: None,
+            users_files: None,
+            services: None,
+        }
     }
 
     /// Takes the attempt through its steps, and returns the record with its end.
@@ -104,12 +121,19 @@ impl<'a> Supervisor<'a> {
             Time::local(attempt.started_at),
             self.record.folder().display()
         ));
-        if let Err(Stop { cause, reason }) = self.run_steps() {
-            self.end.cause = cause;
-            self.end.reason = Some(self.fit_to_keep(reason));
+        match self.run_steps() {
+            Ok(()) => self.end.exit = Some(0),
+            Err(Stop { cause, reason }) => {
+                self.end.cause = cause;
+                self.end.reason = Some(self.fit_to_keep(reason));
+            }
         }
+        super::process::end_services(&mut self);
         self.end.at = self.record.now();
-        self.end.committed = self.record.latest.reached_agent() && self.head() != self.head_before;
+        let head = self.head();
+        self.end.committed = self.record.latest.reached_agent() && head != self.head_before;
+        self.measure(head);
+        steps::publish::find_agents_pr(&mut self);
         let attempt = &mut self.record.latest;
         attempt.notes.extend(self.log.loss());
         let state = self.end.state();
@@ -128,6 +152,7 @@ impl<'a> Supervisor<'a> {
             let now = self.record.now();
             if let Some(step) = self.record.latest.steps.last_mut() {
                 step.ended_at = Some(now);
+                step.done = outcome.is_ok();
             }
             outcome?;
         }
@@ -139,6 +164,13 @@ impl<'a> Supervisor<'a> {
         self.record.latest.steps.last_mut().map(|step| &mut step.kind)
     }
 
+    /// Adds a note to the attempt, unless an earlier round has added the same.
+    pub(super) fn note(&mut self, note: Note) {
+        if !self.record.latest.notes.contains(&note) {
+            self.record.latest.notes.push(note);
+        }
+    }
+
     /// Puts the record on disk as it is now. If that fails, the end carries the same facts.
     pub(super) fn save(&self) {
         let _ = self.dir.save(&self.record);
@@ -148,6 +180,30 @@ impl<'a> Supervisor<'a> {
     pub(super) fn head(&self) -> Option<CommitId> {
         let folder = self.record.folder();
         if folder.join(".git").exists() { Git::new(folder, self.env).resolve("HEAD") } else { None }
+    }
+
+    /// The paths of the files that the agent has left uncommitted.
+    pub(super) fn uncommitted(&self) -> Result<Vec<String>> {
+        let git = Git::new(self.record.folder(), self.env);
+        let work = match &self.users_files {
+            Some(baseline) => baseline.work_in(&git)?,
+            None if self.record.worktree.is_some() => baseline::uncommitted_work(&git)?,
+            None => Vec::new(),
+        };
+        Ok(work.into_iter().map(|entry| entry.path).collect())
+    }
+
+    /// Records what the run has changed, given the commit that is checked out. If git cannot say,
+    /// the changes are unknown.
+    pub(super) fn measure(&mut self, head: Option<CommitId>) {
+        if self.record.work_steps().next().is_none() {
+            return;
+        }
+        let measured = || {
+            let repo = self.context.repo().ok()??;
+            changes::of_checkout(&repo, &self.record, head?, self.uncommitted().ok()?).ok()
+        };
+        self.record.result.changes = measured();
     }
 
     /// Hides the tokens in another program's words, and bounds their length.

@@ -15,9 +15,9 @@ use std::process::Command;
 /// Variables that would point a child at the repository of a git hook that called jsc, or make it
 /// part of a run that did.
 #[rustfmt::skip]
-const NOT_INHERITED: [&str; 10] = [
+const NOT_INHERITED: [&str; 13] = [
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
-    "GIT_NAMESPACE", "JSC_RUN", "JSC_RESUME", "CLAUDECODE",
+    "GIT_NAMESPACE", "JSC_RUN", "JSC_RESUME", "JSC_FOR", "JSC_CONTEXT", "JSC_SETUP", "CLAUDECODE",
 ];
 const FILE: &str = "env";
 

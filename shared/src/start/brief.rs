@@ -132,6 +132,7 @@ impl Request for Takeover {
         if let Some(before) = self.before.clone() {
             record.worktree = before.worktree;
             record.key = before.key;
+            record.result.base = before.result.base;
             record.config = before.config;
         }
         let open = OpenRun { key: Some(self.key.clone()), ..OpenRun::of(&record) };

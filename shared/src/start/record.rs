@@ -10,7 +10,9 @@ use crate::store::file::Version;
 use crate::store::ledger::OpenRun;
 use crate::store::project::Locked;
 use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, Record, RunConfig};
+use crate::store::record::{Attempt, Record};
+use crate::store::result::RunResult;
+use crate::store::run_config::RunConfig;
 use crate::store::runs::{self, RunDir};
 
 /// An attempt that has been admitted, and is not yet on disk.
@@ -48,6 +50,7 @@ pub(crate) fn new_record(
         worktree: None,
         conversation: None,
         conversation_usd: 0.0,
+        result: RunResult::default(),
         earlier: Vec::new(),
         latest: Attempt::new(snapshot.now, false),
     }

@@ -169,6 +169,18 @@ impl History {
             .for_each(|spent| spent.started_at = spent.started_at.min(now.epoch()));
     }
 
+    /// Enters the end of a repeated publish step. If the run is still the command's last, its success
+    /// clears the failures.
+    pub(super) fn count_republish(&mut self, run: &str, record: Option<&Record>, result: RunState) {
+        let Some(end) = self.last_end.as_mut().filter(|end| end.run == run) else { return };
+        end.result = result;
+        end.notes = record.iter().flat_map(|record| record.latest.all_notes()).cloned().collect();
+        if result == RunState::Ok {
+            self.failures = 0;
+            self.failed_at = None;
+        }
+    }
+
     pub(super) fn count_progress(
         &mut self,
         open: &OpenRun,
@@ -197,4 +209,10 @@ impl History {
         }
         self.no_commit_streaks.retain(|_, streak| at.since(streak.at) < 2 * DAY);
     }
+}
+
+/// Returns the wait after so many failures in a row: one minute after the first, and twice as long
+/// after each further one, up to six hours.
+pub(crate) fn backoff_seconds(failures: u32) -> i64 {
+    (60 << failures.saturating_sub(1).min(20)).min(6 * 3600)
 }

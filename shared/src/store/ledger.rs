@@ -4,6 +4,7 @@
 //! run's own record and closes it. Supervisors therefore never write here.
 
 use super::file::{Stored, Version};
+use super::follow_up::FollowUp;
 use super::history::{AttemptCost, DeliveredResume, History, LastEnd};
 use super::record::{Attempt, Record};
 use crate::base::clock::{DAY, Time};
@@ -18,6 +19,9 @@ pub(crate) struct Ledger {
     pub sequence: u64,
     pub commands: BTreeMap<String, History>,
     pub open: Vec<OpenRun>,
+    /// What ticks still have to do for runs that have ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follow_ups: Vec<FollowUp>,
 }
 
 impl Stored for Ledger {
@@ -88,6 +92,19 @@ pub(crate) struct OpenRun {
     pub since: Time,
     /// Whether it moved `$LAST_RUN` to its start.
     pub moved: bool,
+    #[serde(default)]
+    pub purpose: Purpose,
+}
+
+/// What an open attempt is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Purpose {
+    /// The command's own work, which counts toward its pace.
+    #[default]
+    Work,
+    /// Repeating a publish step. No agent starts, so it counts toward no pace, budget or backoff.
+    Republish,
 }
 
 impl OpenRun {
@@ -105,6 +122,7 @@ impl OpenRun {
             previous_start: None,
             since: started_at,
             moved: false,
+            purpose: Purpose::Work,
         }
     }
 }
@@ -119,6 +137,7 @@ impl Ledger {
         self.sequence = self.sequence.max(old.sequence);
         old.open.retain(|open| self.open.iter().all(|own| own.run != open.run));
         self.open.extend(old.open);
+        self.follow_ups.extend(old.follow_ups);
         for (name, history) in old.commands {
             self.history(&name).adopt(history);
         }
@@ -127,6 +146,10 @@ impl Ledger {
     /// Enters a start. `$LAST_RUN` moves at once, so that no other tick finds the same work while
     /// the agent starts up. [`Ledger::close`] moves it back if the agent never takes the work on.
     pub(crate) fn enter(&mut self, open: OpenRun) {
+        self.follow_ups.retain(|follow_up| follow_up.run != open.run);
+        if open.purpose == Purpose::Republish {
+            return self.open.push(open);
+        }
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
         let open = OpenRun { previous_start: history.last_start, ..open };
@@ -155,6 +178,11 @@ impl Ledger {
         result: RunState,
     ) -> bool {
         self.open.retain(|other| other.run != open.run);
+        self.follow_ups.extend(record.and_then(|record| FollowUp::after(record, result)));
+        if open.purpose == Purpose::Republish {
+            self.history(&open.command).count_republish(&open.run, record, result);
+            return true;
+        }
         let effects = EndEffects::of(open, record, result);
         if !effects.paced {
             // If a later start is undone too, it must restore the start before this one.

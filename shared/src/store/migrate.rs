@@ -43,6 +43,7 @@ pub(super) fn record(bytes: &[u8]) -> serde_json::Result<Record> {
             attempt.steps.push(Step {
                 kind: StepKind::Agent(AgentStep { accepted: old.accepted, ..AgentStep::default() }),
                 began_at: attempt.started_at,
+                done: false,
                 ended_at: old.end.as_ref().map(|end| end.at),
                 process: old.process,
             });

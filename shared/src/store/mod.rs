@@ -2,6 +2,7 @@
 
 pub(crate) mod context;
 pub(crate) mod file;
+pub(crate) mod follow_up;
 pub(crate) mod gate_records;
 pub(crate) mod history;
 pub(crate) mod identity;
@@ -18,6 +19,8 @@ pub(crate) mod pin;
 pub(crate) mod project;
 pub(crate) mod prompt;
 pub(crate) mod record;
+pub(crate) mod result;
+pub(crate) mod run_config;
 pub(crate) mod runs;
 pub(crate) mod share;
 pub(crate) mod shared_state;

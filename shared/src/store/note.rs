@@ -1,5 +1,6 @@
 //! The facts that make up a run's message. They are stored as data, and worded when they are shown.
 
+use super::result::VerifyFailure;
 use crate::base::child::quote;
 use crate::base::clock::Time;
 use crate::base::span::roughly;
@@ -49,6 +50,28 @@ pub(crate) enum Note {
     },
     ConversationGone,
     LogIncomplete {
+        cause: String,
+    },
+    /// The work failed verification in its last round.
+    VerifyFailed {
+        failure: VerifyFailure,
+        rounds: u32,
+        last_line: Option<String>,
+    },
+    /// The verify line fails on the commit that the run started from, too.
+    BaseFails,
+    BaseUnknown {
+        cause: String,
+    },
+    /// The verify line changed these tracked files, which were then restored.
+    VerifyChangedFiles {
+        paths: Vec<String>,
+    },
+    FailsOldTests,
+    /// The branch's pull request had ended, so the new commits are in none.
+    PullRequestEnded,
+    /// The pull request has not been merged, for this reason.
+    NotMerged {
         cause: String,
     },
     /// A branch was made for commits that no branch held.
@@ -148,6 +171,29 @@ impl fmt::Display for Note {
                 f.write_str("the conversation was gone, so the agent began a new one")
             }
             Note::LogIncomplete { cause } => write!(f, "part of the log is missing: {cause}"),
+            Note::VerifyFailed { failure, rounds, last_line } => {
+                write!(f, "{failure}{}", after_colon(last_line))?;
+                if *rounds > 1 {
+                    write!(f, " (round {rounds})")?;
+                }
+                Ok(())
+            }
+            Note::BaseFails => {
+                f.write_str("the verify line also fails on the run's base, without its changes")
+            }
+            Note::BaseUnknown { cause } => {
+                write!(f, "the verify line could not be tried on the starting commit: {cause}")
+            }
+            Note::VerifyChangedFiles { paths } => write!(
+                f,
+                "the verify line changed tracked files, which were restored: {}",
+                paths.join(", ")
+            ),
+            Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
+            Note::PullRequestEnded => f.write_str(
+                "the branch's pull request is no longer open, and no second one was opened",
+            ),
+            Note::NotMerged { cause } => write!(f, "the pull request was not merged: {cause}"),
             Note::Rescued { branch } => {
                 write!(f, "commits that were on no branch are now on {branch}")
             }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 words! {
-    /// How far an agent is told to take its work.
+    /// How far a run's work is taken.
     pub(crate) enum Publish {
         Nothing = "nothing",
         Commit = "commit",
@@ -63,6 +63,12 @@ pub(crate) struct Picks {
     pub checkout: Option<CheckoutKind>,
     pub runner: Option<String>,
     pub max_runtime: Option<Span>,
+    pub setup: Option<String>,
+    pub verify: Option<String>,
+    pub fix_rounds: Option<u32>,
+    pub protect: Vec<String>,
+    pub tests: Vec<String>,
+    pub pr_with: Option<String>,
     /// A command's budget limits that command. The project's limits all commands together.
     pub budget: Budget,
     /// Whether the command waits after failures, and after runs that made no commit.
@@ -78,7 +84,10 @@ impl Picks {
     pub(crate) fn adopt(&mut self, mut old: Picks) {
         let own = std::mem::take(self);
         old.models.extend(own.models);
-        old.allow.retain(|rule| !own.allow.contains(rule));
+        let joined = |mut old: Vec<String>, own: Vec<String>| {
+            old.retain(|item| !own.contains(item));
+            [old, own].concat()
+        };
         *self = Picks {
             on: own.on.or(old.on),
             pace: own.pace.or(old.pace),
@@ -87,10 +96,16 @@ impl Picks {
             models: old.models,
             publish: own.publish.or(old.publish),
             permissions: own.permissions.or(old.permissions),
-            allow: [old.allow, own.allow].concat(),
+            allow: joined(old.allow, own.allow),
             checkout: own.checkout.or(old.checkout),
             runner: own.runner.or(old.runner),
             max_runtime: own.max_runtime.or(old.max_runtime),
+            setup: own.setup.or(old.setup),
+            verify: own.verify.or(old.verify),
+            fix_rounds: own.fix_rounds.or(old.fix_rounds),
+            protect: joined(old.protect, own.protect),
+            tests: joined(old.tests, own.tests),
+            pr_with: own.pr_with.or(old.pr_with),
             budget: Budget {
                 runs_per_day: own.budget.runs_per_day.or(old.budget.runs_per_day),
                 usd_per_day: own.budget.usd_per_day.or(old.budget.usd_per_day),

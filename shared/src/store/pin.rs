@@ -1,9 +1,9 @@
 //! A skill's files as they were when a person agreed to them.
 
-use crate::base::digest;
 use crate::base::input::{Limit, read_regular};
 use crate::base::listing::Folder;
 use crate::base::places::show;
+use crate::base::{digest, text};
 use crate::git::repo::Repo;
 use crate::wire::schedule::{Agent, Command};
 use serde::{Deserialize, Serialize};
@@ -151,10 +151,6 @@ fn difference(then: &Files, now: &Files) -> Option<String> {
         (_, None) => Some(format!("{path} was removed")),
         (then, now) => (then != now).then(|| format!("{path} changed")),
     });
-    let mut changes: Vec<_> = changes.collect();
-    if changes.len() > NAMED_MAX {
-        let more = changes.drain(NAMED_MAX..).count();
-        changes.push(format!("and {more} more"));
-    }
+    let changes = text::first_few(changes.collect(), NAMED_MAX);
     (!changes.is_empty()).then(|| changes.join(", "))
 }

@@ -3,13 +3,13 @@
 use super::file::{self, Stored, Version};
 use super::migrate;
 use super::note::{self, Note};
-use super::picks::{Permissions, Publish};
+use super::result::RunResult;
+use super::run_config::RunConfig;
 use super::step::{Step, StepKind};
 use crate::base::clock::Time;
 use crate::base::process::Identity;
 use crate::git::commit::CommitId;
-use crate::wire::runs::RunState;
-use crate::wire::schedule::Agent;
+use crate::wire::runs::{RunState, StepName};
 use crate::wire::words;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -36,6 +36,8 @@ pub(crate) struct Record {
     pub conversation: Option<String>,
     /// What the whole conversation has cost, as the agent last reported it.
     pub conversation_usd: f64,
+    #[serde(default)]
+    pub result: RunResult,
     /// The attempts before the latest.
     pub earlier: Vec<Attempt>,
     pub latest: Attempt,
@@ -50,30 +52,6 @@ impl Stored for Record {
             return migrate::record(bytes);
         }
         serde_json::from_slice(bytes)
-    }
-}
-
-/// The settings that a run started with. Later edits of its skill do not change them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RunConfig {
-    pub agent: Agent,
-    pub model: Option<String>,
-    pub publish: Publish,
-    pub permissions: Permissions,
-    pub allow: Vec<String>,
-    pub runner: Option<String>,
-    pub max_runtime_seconds: i64,
-}
-
-impl RunConfig {
-    /// Takes over the current picks that a resume follows.
-    pub(crate) fn refresh(&mut self, current: RunConfig) {
-        self.permissions = current.permissions;
-        self.allow = current.allow;
-        self.max_runtime_seconds = current.max_runtime_seconds;
-        if self.runner.is_some() && current.runner.is_some() {
-            self.runner = current.runner;
-        }
     }
 }
 
@@ -96,6 +74,9 @@ pub(crate) struct Attempt {
     pub resumes: bool,
     /// It continues after a suspension, and is not asked for anything new.
     pub revives: bool,
+    /// It only repeats a publish step that failed. Such an attempt also counts as a revival.
+    #[serde(default)]
+    pub republishes: bool,
     #[serde(default)]
     pub steps: Vec<Step>,
     /// What a person should know of it, beside the reason for its end.
@@ -167,6 +148,7 @@ impl Attempt {
             started_at,
             resumes,
             revives: false,
+            republishes: false,
             steps: Vec::new(),
             notes: Vec::new(),
             end: None,
@@ -235,7 +217,37 @@ impl Record {
         self.earlier.len()
     }
 
+    /// The number of the latest attempt that asked for something, as a revival does not.
+    pub(crate) fn last_request(&self) -> usize {
+        let requests = self.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
+        requests.last().map_or(0, |(number, _)| number)
+    }
+
+    /// The steps since the last request, apart from those that only prepare the worktree.
+    pub(crate) fn work_steps(&self) -> impl Iterator<Item = &Step> {
+        let steps = self.attempts().skip(self.last_request()).flat_map(|attempt| &attempt.steps);
+        steps.filter(|step| step.kind.name() >= StepName::Agent)
+    }
+
+    /// Whether the work has passed, and publishing it was begun and not finished.
+    pub(crate) fn is_unpublished(&self) -> bool {
+        self.work_steps().last().is_some_and(|step| step.kind == StepKind::Publish && !step.done)
+    }
+
+    /// The branch that holds the run's commits.
+    pub(crate) fn branch(&self) -> Option<&str> {
+        match &self.worktree {
+            Some(worktree) => Some(&worktree.branch),
+            None => self.result.changes.as_ref()?.branch.as_deref(),
+        }
+    }
+
     pub(crate) fn begin(&mut self, attempt: Attempt) {
+        if !attempt.revives {
+            self.result.answer = None;
+            self.result.question = None;
+        }
+
         self.earlier.push(std::mem::replace(&mut self.latest, attempt));
     }
 
@@ -267,7 +279,7 @@ impl Record {
 impl Record {
     /// Run `1-a` of the skill `tidy`, just recorded.
     #[allow(clippy::unwrap_used)]
-    pub(crate) fn example(agent: Agent) -> Record {
+    pub(crate) fn example(agent: crate::wire::schedule::Agent) -> Record {
         let record = serde_json::json!({
             "version": 1, "id": "1-a", "command": "tidy", "skill": "tidy", "root": "/repo", "host": "here",
             "terms": { "agent": agent, "publish": "commit", "permissions": "edit", "allow": [], "max_runtime_seconds": 60 },

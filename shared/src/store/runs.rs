@@ -2,7 +2,7 @@
 
 use super::file::{self, Loaded};
 use super::migrate;
-use super::project::subfolders;
+use super::project::{Locked, subfolders};
 use super::prompt::Prompts;
 use super::record::{Cause, Record};
 use crate::base::exit::{Error, Result, cause};
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 const PROMPTS: &str = "prompt.json";
 /// The disk space that is set aside for what an attempt adds to its record.
-const SPARE: usize = 16 << 10;
+const SPARE: usize = 64 << 10;
 
 /// A new run id, such as `42-9f3c1a2b7d0e`. The number orders the project's runs whatever the clock
 /// does, and the random part makes the id unique across machines.
@@ -136,11 +136,30 @@ impl RunDir {
                 None if unlocked.replace(record.number()) != Some(record.number()) => continue,
                 None if orphaned => RunState::Running,
                 // A revival that never reached its agent has changed nothing.
-                None if attempt.revives && !attempt.reached_agent() => RunState::Suspended,
+                None if attempt.revives && !attempt.republishes && !attempt.reached_agent() => {
+                    RunState::Suspended
+                }
                 None => RunState::Lost,
             };
             return Ok(Some(ObservedRun { record, state, orphaned }));
         }
+    }
+
+    /// Like [`RunDir::observe`], for a run that must have a record.
+    pub(crate) fn require(&self) -> Result<ObservedRun> {
+        self.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", self.id())))
+    }
+
+    /// Changes the record of a run that has ended. One in flight is left to its supervisor. The
+    /// project's lock keeps a new attempt from beginning meanwhile.
+    pub(crate) fn amend(&self, _: &Locked, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let ObservedRun { mut record, state, .. } = self.require()?;
+        let before = file::bytes(&record)?;
+        change(&mut record);
+        if state.is_in_flight() || file::bytes(&record)? == before {
+            return Ok(());
+        }
+        self.save(&record)
     }
 
     pub(crate) fn is_locked(&self, attempt: usize) -> Loaded<bool> {

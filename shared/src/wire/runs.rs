@@ -59,4 +59,62 @@ pub(crate) struct Run {
     /// The path of the run's worktree, for as long as that exists.
     pub checkout: Option<String>,
     pub attempts: usize,
+    /// The step that the run is in or stopped at. It is `None` once the run is `ok`.
+    pub step: Option<StepName>,
+    pub result: Option<ResultKind>,
+    pub answer: Option<String>,
+    pub question: Option<String>,
+    pub title: Option<String>,
+    pub changes: Option<ChangeCounts>,
+    pub verify: Option<VerifyReport>,
+    pub pr: Option<String>,
+    pub conversation: Option<String>,
+}
+
+words! {
+    /// The steps of a run, in their order.
+    pub(crate) enum StepName {
+        Checkout = "checkout",
+        Setup = "setup",
+        Agent = "agent",
+        Verify = "verify",
+        Publish = "publish",
+    }
+}
+
+words! {
+    pub(crate) enum ResultKind {
+        Question = "question",
+        Changes = "changes",
+        NoChange = "no-change",
+    }
+}
+
+words! {
+    pub(crate) enum VerifyOutcome {
+        Passed = "passed",
+        Failed = "failed",
+        /// The work passed, and its branch has moved since.
+        Outdated = "outdated",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ChangeCounts {
+    pub base: String,
+    pub head: String,
+    pub commits: u64,
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
+    pub uncommitted: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct VerifyReport {
+    pub outcome: VerifyOutcome,
+    pub line: String,
+    pub rounds: u32,
+    pub exit: Option<i32>,
+    pub old_tests: Option<VerifyOutcome>,
 }

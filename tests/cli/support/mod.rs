@@ -8,6 +8,7 @@
 
 mod checks;
 pub mod fixtures;
+mod forge;
 mod process;
 mod project;
 mod sandbox;
@@ -15,6 +16,7 @@ mod terminal;
 mod toolbox;
 
 pub use checks::{Checks, has, mentions, mismatch};
+pub use forge::PR_URL;
 pub use process::{is_alive, wait_until};
 pub use project::{DAY, HOUR, MINUTE, Project};
 pub use sandbox::{NOW, Sandbox};

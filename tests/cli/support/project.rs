@@ -68,6 +68,12 @@ impl Project {
         self.push().set(&format!("{name} --on"))
     }
 
+    /// As [`Sandbox::write`], for a chain of calls on the project.
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> &Self {
+        self.sandbox.write(path, contents);
+        self
+    }
+
     /// Commits everything, and pushes it.
     pub fn push(&self) -> &Self {
         self.sh("git add -A && git commit -q --allow-empty -m more && git push -q").success();
@@ -145,6 +151,24 @@ impl Project {
         let listed = self.sh("jsc-runs -n 0").json();
         let runs = listed["runs"].as_array().unwrap().iter().rev();
         runs.map(|run| run[key].as_str().unwrap_or_default().into()).collect()
+    }
+
+    /// The newest run, as `jsc-runs` lists it.
+    #[track_caller]
+    pub fn last_run(&self) -> Value {
+        self.sh("jsc-runs -n 1").json()["runs"][0].take()
+    }
+
+    /// Runs a command now with this job, waits for it, and returns the run.
+    #[track_caller]
+    pub fn run_now(&self, command: &str, job: &str) -> Value {
+        self.job(job).sh(&format!("jsc-start --now {command} --wait"));
+        self.last_run()
+    }
+
+    /// The lines of a file in `$DESK`.
+    pub fn lines(&self, file: &str) -> Vec<String> {
+        self.read(&format!("../{file}")).lines().map(String::from).collect()
     }
 
     /// The run of each start and resume that has reached the stand-in, in order.

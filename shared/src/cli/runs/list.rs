@@ -5,11 +5,12 @@ use crate::base::exit::{Exit, Result};
 use crate::base::json::Document;
 use crate::base::output;
 use crate::cli::scope::Scope;
+use crate::results::describe::describe;
 use crate::store::file::Loaded;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::problem::{Code, Problem};
-use crate::wire::runs::{Run, RunState, Runs};
+use crate::wire::runs::{RunState, Runs};
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
@@ -111,7 +112,10 @@ impl Query {
                 .iter()
                 .filter_map(|dir| dir.observe().map_err(|problem| problems.push(problem)).ok()?);
             found.extend(
-                observed.filter(|run| self.selects(run)).take(most.saturating_add(1)).map(shown),
+                observed
+                    .filter(|run| self.selects(run))
+                    .take(most.saturating_add(1))
+                    .map(|run| describe(run, None)),
             );
         }
         if states.len() > 1 {
@@ -131,45 +135,5 @@ impl Query {
             Some(open) => Ok(open.iter().rev().filter_map(|id| RunDir::of(state, id)).collect()),
             None => RunDir::all(state),
         }
-    }
-}
-
-fn shown(run: ObservedRun) -> Run {
-    let ObservedRun { record, state, orphaned } = run;
-    let end = if state == RunState::Running { None } else { record.latest.end.clone() };
-    let checkout = record
-        .worktree
-        .as_ref()
-        .map(|worktree| worktree.path.clone())
-        .filter(|path| Path::new(path).exists());
-    let message = match (state, &checkout) {
-        (RunState::Lost, Some(path)) => {
-            Some(format!("the supervisor died before it recorded a result; its worktree is {path}"))
-        }
-        (RunState::Lost, None) => Some("the supervisor died before it recorded a result".into()),
-        _ if orphaned => {
-            Some("the supervisor has died, and the next tick will end the agent".into())
-        }
-        _ => end.as_ref().and_then(|_| record.latest.message()),
-    };
-    Run {
-        state,
-        started_at: record.started_at(),
-        ended_at: end.as_ref().map(|end| end.at),
-        exit: end.as_ref().and_then(|end| end.exit),
-        // Rounding to a millionth removes the noise of floating-point sums.
-        cost_usd: record.cost_usd().map(|usd| (usd * 1e6).round() / 1e6),
-        denied: end.map(|end| end.denied).unwrap_or_default(),
-        message,
-        checkout,
-        attempts: record.number() + 1,
-        id: record.id,
-        command: record.command,
-        host: record.host,
-        agent: record.config.agent,
-        model: record.config.model,
-        key: record.key,
-        branch: record.worktree.map(|worktree| worktree.branch),
-        project: record.root,
     }
 }

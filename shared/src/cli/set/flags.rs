@@ -34,8 +34,12 @@ const MODEL: Flag = Flag::value(
     "MODEL",
     "The model to use. It applies only to the agent that is selected when you pick it.",
 );
-const PUBLISH: Flag = Flag::value("publish", "LEVEL", "How far the agent is told to take its work: nothing, commit, branch, pr or merge. The default is commit.")
-    .offering(&["nothing", "commit", "branch", "pr", "merge", "default"]);
+const PUBLISH: Flag = Flag::value(
+    "publish",
+    "LEVEL",
+    "How far a run's work is taken: nothing, commit, branch, pr or merge. The default is commit.",
+)
+.offering(&["nothing", "commit", "branch", "pr", "merge", "default"]);
 const PERMISSIONS: Flag =
     Flag::value("permissions", "LEVEL", "What the agent may do: edit, the default, or full.")
         .offering(&["edit", "full", "default"]);
@@ -68,6 +72,30 @@ const MAX_RUNTIME: Flag = Flag::value(
     "How long a run may take. The default is the row's max-runtime, or 2h.",
 );
 
+const SETUP: Flag =
+    Flag::value("setup", "LINE", "Prepare each new worktree with this shell line, such as npm ci.");
+const VERIFY: Flag = Flag::value(
+    "verify",
+    "LINE",
+    "Check each run's work with this shell line, and publish only work that passes.",
+);
+const FIX_ROUNDS: Flag = Flag::value(
+    "fix-rounds",
+    "N",
+    "How often a failed verify goes back to the agent, from 0 to 20. The default is 2.",
+);
+const PROTECT: Flag = Flag::value(
+    "protect",
+    "PATTERN",
+    "Fail the verification of work that changes these paths, given as a git pathspec. Earlier patterns stay.",
+);
+const TESTS: Flag = Flag::value(
+    "tests",
+    "PATTERN",
+    "Which paths are tests, as a git pathspec. Earlier patterns stay. The default is every path with test or spec in it.",
+);
+const PR_WITH: Flag =
+    Flag::value("pr-with", "LINE", "Open pull requests with this shell line instead of gh.");
 pub(crate) const PIN: Flag = Flag::switch(
     "pin",
     "With --on, hold the command once its skill's folder changes, until the next --on.",
@@ -116,6 +144,12 @@ pub const FLAGS: &[Flag] = &[
     CHECKOUT,
     RUNNER,
     MAX_RUNTIME,
+    SETUP,
+    VERIFY,
+    FIX_ROUNDS,
+    PROTECT,
+    TESTS,
+    PR_WITH,
     PIN,
     NO_PIN,
     RUNS_PER_DAY,
@@ -144,6 +178,39 @@ fn pick<T>(
         *slot = value;
     }
     Ok(())
+}
+
+/// Adds the flag's values to a list. The value `default` empties it.
+fn add(
+    args: &Args,
+    flag: &Flag,
+    list: &mut Vec<String>,
+    parse: impl Fn(&str) -> std::result::Result<String, String>,
+) -> Result<()> {
+    for text in args.texts(flag)? {
+        let value = parse(&text).map_err(|why| Error::usage(format!("{flag}: {why}")))?;
+        list.retain(|earlier| value != WITHDRAW && *earlier != value);
+        list.extend((value != WITHDRAW).then_some(value));
+    }
+    Ok(())
+}
+
+fn up_to(most: u32) -> impl Fn(&str) -> std::result::Result<u32, String> {
+    move |text| {
+        text.parse()
+            .ok()
+            .filter(|count| *count <= most)
+            .ok_or_else(|| format!("it must be a whole number from 0 to {most}"))
+    }
+}
+
+fn pathspec(text: &str) -> std::result::Result<String, String> {
+    if text.starts_with('/') || text.split('/').any(|part| part == "..") {
+        return Err(
+            "write the path from the top of the repository, such as src/api or '*.lock'".into()
+        );
+    }
+    filled(text)
 }
 
 fn filled(text: &str) -> std::result::Result<String, String> {
@@ -206,10 +273,11 @@ pub(crate) fn apply(
         }
     })?;
     picks.models.extend(model.map(|model| (agent, model)));
-    for allow in args.texts(&ALLOW)? {
-        let allow = filled(&allow).map_err(|why| Error::usage(format!("--allow: {why}")))?;
-        picks.allow.retain(|earlier| allow != WITHDRAW && *earlier != allow);
-        picks.allow.extend(Some(allow).filter(|allow| allow != WITHDRAW));
-    }
-    Ok(())
+    pick(args, &SETUP, &mut picks.setup, filled)?;
+    pick(args, &VERIFY, &mut picks.verify, filled)?;
+    pick(args, &FIX_ROUNDS, &mut picks.fix_rounds, up_to(20))?;
+    pick(args, &PR_WITH, &mut picks.pr_with, filled)?;
+    add(args, &ALLOW, &mut picks.allow, filled)?;
+    add(args, &PROTECT, &mut picks.protect, pathspec)?;
+    add(args, &TESTS, &mut picks.tests, pathspec)
 }

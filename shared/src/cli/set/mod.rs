@@ -203,6 +203,8 @@ fn document(project: &Project, file: &PicksFile, only: Option<&str>) -> Result<D
             "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
             "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
             "runner": picks.runner, "max_runtime": picks.max_runtime,
+            "setup": picks.setup, "verify": picks.verify, "fix_rounds": picks.fix_rounds,
+            "protect": picks.protect, "tests": picks.tests, "pr_with": picks.pr_with,
             "runs_per_day": picks.budget.runs_per_day, "usd_per_day": picks.budget.usd_per_day,
             "max_running": picks.budget.max_running, "brake": picks.brake, "pin": name.map(|_| picks.pin.is_some()),
             "share": file.shared_ref.as_ref().filter(|_| name.is_none()),

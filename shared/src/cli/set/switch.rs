@@ -60,9 +60,15 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     if snapshot.picks.pin(&command.name).is_some() {
         say("it is pinned: a change to its files holds it until the next --on")?;
     }
-    if let Some(when) = &command.when {
-        say("this check will run unattended:")?;
-        when.lines().try_for_each(|line| say(format_args!("    {line}")))?;
+    for (kind, line) in
+        [("check", &command.when), ("setup line", &config.setup), ("verify line", &config.verify)]
+    {
+        let Some(line) = line else { continue };
+        say(format_args!("this {kind} will run unattended:"))?;
+        line.lines().try_for_each(|line| say(format_args!("    {line}")))?;
+    }
+    if !config.protect.is_empty() {
+        say(format_args!("protected paths: {}", config.protect.join(", ")))?;
     }
     let decision = preview(command, &snapshot);
     let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
@@ -89,7 +95,8 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
             format!("{} is not a git repository, so runs work in that folder itself", context.project.root.display())
         }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
-        crontab::missing_clock().map(String::from),
+        (!config.protect.is_empty() && !config.is_gated()).then(|| "protected paths are checked only with a verify line: `--verify true` checks nothing else".into()),
+crontab::missing_clock().map(String::from),
         base::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
         agent::program(config, context.env()?).err(),
     ];

@@ -13,6 +13,7 @@ use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
 use crate::share;
 use crate::sources::schedule::read_schedule;
+use crate::start::follow_up;
 use crate::start::journal;
 use crate::start::reconcile;
 use crate::start::scheduled::start_command;
@@ -69,6 +70,9 @@ pub(crate) fn run(
         started.errors.extend(journal::note_decisions(context, &plan.decisions, &snapshot).err());
         started.errors.extend(snapshot.problems().into_iter().map(Into::into));
         reconcile::end_orphans(&snapshot);
+        if only.is_none() {
+            started.absorb(follow_up::run(context, &snapshot).unwrap_or_else(Started::from));
+        }
         started.to_revive = snapshot.pause_state.pause.is_none()
             && snapshot.live.in_flight.iter().any(|run| run.state == RunState::Suspended);
     }

@@ -18,11 +18,12 @@ use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
 use crate::store::picks::{CheckoutKind, Publish};
-use crate::store::record::RunConfig;
+use crate::store::run_config::RunConfig;
 use crate::timer::units::TickCommand;
 use crate::timer::{carried, crontab};
-use crate::wire::plan::{Hold, Outcome};
+use crate::wire::plan::{Decision, Hold, Outcome};
 use crate::wire::schedule::{Agent, Command};
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -88,6 +89,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         })) {
             findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
         }
+        try_lines(&context, &on, &snapshot, &mut tell)?;
     }
     notes(&env).try_for_each(|note| output::say(format_args!("note: {note}")))?;
     Ok(Exit::yes_if(ready))
@@ -106,6 +108,46 @@ fn try_repository(context: &Context, on: &[&Command], snapshot: &Snapshot) -> Re
         findings.extend(rehearsal::try_commit(&repo));
     }
     Ok(findings)
+}
+
+/// Runs each command's setup and verify lines on the commit that runs start from. Commands that have
+/// the same lines share one trial.
+fn try_lines(
+    context: &Context,
+    on: &[&Command],
+    snapshot: &Snapshot,
+    mut tell: impl FnMut(&str, &Finding) -> Result<()>,
+) -> Result<()> {
+    let Some(repo) = context.repo()? else { return Ok(()) };
+    let mut tried = HashMap::new();
+    for command in on {
+        let Settings { mut config, checkout, .. } = Settings::of(command, &snapshot.picks);
+        if checkout == CheckoutKind::Here && !config.is_gated() {
+            config.setup = None;
+        }
+        // The lines of a skill that has changed since it was pinned must not run.
+        if (config.setup.is_none() && !config.is_gated())
+            || is_untrusted(&preview(command, snapshot))
+        {
+            continue;
+        }
+        let lines = (config.setup.clone(), config.verify.clone());
+        tell(
+            &command.name,
+            tried
+                .entry(lines)
+                .or_insert_with(|| rehearsal::try_lines(&repo, &command.name, &config)),
+        )?;
+        rehearsal::try_publishing(&repo, &config)
+            .iter()
+            .try_for_each(|it| tell(&command.name, it))?;
+    }
+    Ok(())
+}
+
+fn is_untrusted(decision: &Decision) -> bool {
+    decision.outcome == Outcome::WrongAgent
+        || matches!(decision.code, Some(Hold::DamagedState | Hold::Changed))
 }
 
 /// Returns what is wrong with the installed line.
@@ -137,9 +179,7 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
     let settings = Settings::of(command, &snapshot.picks);
     let decision = preview(command, snapshot);
     // A changed skill's check must not run, in a rehearsal either.
-    if decision.outcome == Outcome::WrongAgent
-        || matches!(decision.code, Some(Hold::DamagedState | Hold::Changed))
-    {
+    if is_untrusted(&decision) {
         return Ok(vec![Err(decision.message)]);
     }
     let check = match planner.check(command, snapshot)? {

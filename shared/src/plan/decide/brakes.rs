@@ -6,22 +6,15 @@ use crate::base::clock::{DAY, Time};
 use crate::base::text::quote;
 use crate::plan::check::{Target, Work};
 use crate::plan::pace::Pace;
-use crate::store::history::{AttemptCost, NoCommitStreak};
+use crate::store::history::{AttemptCost, NoCommitStreak, backoff_seconds};
 use crate::store::picks::Budget;
-use crate::store::record::RunConfig;
+use crate::store::run_config::RunConfig;
 use crate::wire::plan::{CheckOutcome, Hold};
 
-const LONGEST_WAIT: i64 = 6 * 3600;
 /// How many runs in a row on the same check output may make no commit before the command waits.
 const RUNS_WITHOUT_COMMIT: u32 = 3;
 /// The default daily budget of a row with no pace, which nothing else limits.
 const RUNS_PER_DAY: u32 = 100;
-
-/// Returns the wait at a step of the backoff: one minute at the first, and twice as long at each
-/// further one.
-fn backoff_seconds(rung: u32) -> i64 {
-    (60 << rung.saturating_sub(1).min(20)).min(LONGEST_WAIT)
-}
 
 impl Decider<'_> {
     /// Applies the brakes that do not depend on the check.

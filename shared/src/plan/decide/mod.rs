@@ -15,6 +15,7 @@ use crate::wire::plan::{Decision, Hold, LastCheck, Outcome};
 use crate::wire::runs::RunState;
 use crate::wire::schedule::Command;
 use refusal::{Permission, Refusal};
+use serde_json::json;
 
 pub(crate) use origin::{Origin, Rule};
 
@@ -164,13 +165,18 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     #[rustfmt::skip]
     let Command {
         name, every, cron, timezone, when, each, cap, agent, model, max_runtime_seconds, text,
+        setup, verify, protect,
         // These follow from the fields above, or do not change what a run is or when it starts.
         skill: _, description: _, file: _, dir: _, dirs: _, every_seconds: _, waits_for: _,
         check_every_seconds: _, able_agents: _, home_agent: _, prompt: _, editable: _,
     } = command;
     let config = (cap, agent, model, max_runtime_seconds);
-    let row = serde_json::to_vec(&(name, every, cron, timezone, when, each, config, text));
-    format!("{}-{starts}", &digest::hex(row.unwrap_or_default())[..12])
+    let mut row = json!([name, every, cron, timezone, when, each, config, text]).to_string();
+    // These count only if they are set, so that a plan which an earlier release saved stays good.
+    if setup.is_some() || verify.is_some() || !protect.is_empty() {
+        row += &json!([setup, verify, protect]).to_string();
+    }
+    format!("{}-{starts}", &digest::hex(row)[..12])
 }
 
 #[cfg(test)]

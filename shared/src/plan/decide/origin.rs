@@ -13,6 +13,8 @@ pub(crate) enum Origin {
     Brief,
     /// A suspended run continues. It has kept its slot and its claim.
     Revival,
+    /// A tick repeats a publish step that failed. No agent starts.
+    Republish,
 }
 
 /// The rules that can keep an attempt from starting.
@@ -57,6 +59,7 @@ impl Origin {
                 Pace,
                 Sharing,
             ],
+            Origin::Republish => return rule == Pause,
             Origin::Revival => {
                 &[Switch, Skill, IntactState, Pin, Backoff, Budget, Pace, Cap, Sharing]
             }

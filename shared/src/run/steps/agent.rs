@@ -1,29 +1,35 @@
 //! The agent step: one call of the agent or the runner, and what its output says of the run.
 
-use crate::agent::{self, AgentReport, Job};
+use crate::agent::{self, AgentReport, Job, answer, briefing};
+use crate::base::atomic;
 use crate::base::exit::Error;
+use crate::base::places::show;
+use crate::git::command::Git;
+use crate::plan::prompt;
 use crate::run::control::Stop;
 use crate::run::process::{self, Ending, Finished, Process, Stream};
 use crate::run::supervisor::Supervisor;
+use crate::run::worktree::baseline::Baseline;
 use crate::store::limits::UsageLimit;
 use crate::store::note::Note;
 use crate::store::pause::Fleet;
-use crate::store::record::Cause;
+use crate::store::prompt::Prompt;
+use crate::store::record::{Cause, Record};
+use crate::store::runs::RunDir;
 use crate::store::step::{Step, StepKind};
 use std::ops::ControlFlow;
 
 pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
+    if !supervisor.record.latest.reached_agent() {
+        note_starting_point(supervisor)?;
+    }
     let record = supervisor.record.clone();
-    let prompts = supervisor.dir.prompts(record.number())?;
-    let mut calls = record.latest.steps.iter().filter_map(Step::agent);
-    let (prompt, resume) = if calls.any(|call| call.conversation_gone) {
-        (prompts.fallback.unwrap_or(prompts.prompt), None)
-    } else {
-        supervisor.head_before = supervisor.head();
-        (prompts.prompt, record.conversation.as_deref().filter(|_| record.latest.resumes))
-    };
-    let job = Job { record: &record, prompt: &prompt, resume, env: supervisor.env };
-    let (finished, report) = call(supervisor, &job)?;
+    let (prompt, continues) = choose_prompt(supervisor.dir, &record)?;
+    let resume = record.conversation.as_deref().filter(|_| continues);
+    let briefing = briefing::of(&record);
+    let job =
+        Job { record: &record, prompt: &prompt, resume, briefing: &briefing, env: supervisor.env };
+    let (finished, report) = call(supervisor, &job, continues)?;
     if report.conversation_gone && resume.is_some() {
         supervisor.log.line("[the conversation is gone, so a new one begins]");
         supervisor.record.latest.notes.push(Note::ConversationGone);
@@ -34,20 +40,96 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     }
     add_cost(supervisor, &report, resume.is_some());
     if report.paid_overage {
-        supervisor.record.latest.notes.push(Note::PaidOverage);
+        supervisor.note(Note::PaidOverage);
     }
     add_denials(supervisor, &report);
+    add_answer(supervisor, &report);
     conclude(supervisor, finished, &report)
 }
 
-fn call(supervisor: &mut Supervisor<'_>, job: &Job<'_>) -> Result<(Finished, AgentReport), Stop> {
+/// Notes what the checkout holds before the agent's first call, so that its work can be told apart.
+fn note_starting_point(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
+    let head = supervisor.head();
+    let record = &mut supervisor.record;
+    match &record.worktree {
+        // A branch that had to be made again begins at a new base.
+        Some(worktree) if worktree.made_at == head => record.result.base.clone_from(&head),
+        Some(worktree) => {
+            record.result.base =
+                record.result.base.take().or(worktree.made_at.clone()).or(head.clone())
+        }
+        None if head.is_some() => {
+            if !record.latest.revives || record.result.base.is_none() {
+                record.result.base.clone_from(&head);
+            }
+            let earlier = record.result.changes.as_ref().map_or(&[][..], |changes| &changes.paths);
+            supervisor.users_files =
+                Some(Baseline::take(&Git::new(record.folder(), supervisor.env), earlier)?);
+        }
+        None => {}
+    }
+    supervisor.head_before = head;
+    Ok(())
+}
+
+/// Returns what this call of the agent is told, and whether it continues the earlier calls.
+fn choose_prompt(dir: &RunDir, record: &Record) -> Result<(Prompt, bool), Stop> {
+    let prompts = dir.prompts(record.number())?;
+    let before = record.latest.steps.iter().rev().nth(1).and_then(Step::agent);
+    let is_gone = before.is_some_and(|call| call.conversation_gone);
+    let last_verdict =
+        record.work_steps().filter(|step| step.done && step.agent().is_none()).last();
+    let (Some(_), Some(verify), Some(line)) =
+        (last_verdict, &record.result.verify, &record.config.verify)
+    else {
+        let has_memory =
+            !is_gone && (record.conversation.is_some() || record.config.runner.is_some());
+        let prompt =
+            if has_memory { prompts.prompt } else { prompts.fallback.unwrap_or(prompts.prompt) };
+        return Ok((prompt, record.latest.resumes && !is_gone));
+    };
+    let fix = prompt::fix(verify, line);
+    if is_gone || record.conversation.is_none() {
+        return Ok((
+            prompt::after_task(prompts.fallback.unwrap_or(prompts.prompt), &fix),
+            !is_gone,
+        ));
+    }
+    Ok((fix, true))
+}
+
+fn add_answer(supervisor: &mut Supervisor<'_>, report: &AgentReport) {
+    let hidden = |text: &Option<String>| {
+        text.as_ref()
+            .map(|text| supervisor.env.redact(text.trim_end()))
+            .filter(|text| !text.is_empty())
+    };
+    let (said, asked) = (hidden(&report.answer), hidden(&report.question));
+    let result = &mut supervisor.record.result;
+    result.question =
+        said.as_deref().and_then(answer::question_in).or(asked.as_deref().map(answer::shorten));
+    // A fix round that says nothing leaves the earlier answer.
+    result.answer = said.as_deref().map(answer::shorten).or(result.answer.take());
+}
+
+fn call(
+    supervisor: &mut Supervisor<'_>,
+    job: &Job<'_>,
+    continues: bool,
+) -> Result<(Finished, AgentReport), Stop> {
     let program = agent::program(&job.record.config, job.env).map_err(Error::input)?;
     let (mut adapter, mut report) = (agent::adapter(&job.record.config), AgentReport::default());
     adapter.prepare(job)?;
     // The run does not depend on this, and a pause reports its own errors.
     let _ = Fleet::here().and_then(|fleet| fleet.reserve_pause());
-    let agent::Invocation { args, variables, stdin } = adapter.invocation(job);
-    let process = Process { program: &program, args, variables, stdin };
+    let agent::Invocation { args, mut variables, stdin } = adapter.invocation(job);
+    if job.record.config.runner.is_some() {
+        let context = supervisor.dir.0.join("context");
+        atomic::write_unsynced(&context, format!("{}\n", job.briefing.text()).as_bytes())?;
+        variables.push(("JSC_CONTEXT", show(&context)));
+    }
+    variables.extend(continues.then(|| ("JSC_RESUME", "1".into())));
+    let process = Process { program: &program, args, variables, stdin, folder: None };
     let finished = process::run(supervisor, process, |supervisor, stream, line| {
         if stream == Stream::Stderr {
             supervisor.log.line(line);
@@ -95,17 +177,24 @@ fn add_cost(supervisor: &mut Supervisor<'_>, report: &AgentReport, resumed: bool
     let before = std::mem::replace(&mut supervisor.record.conversation_usd, total);
     let cost = if resumed && total >= before { total - before } else { total };
     *supervisor.end.cost_usd.get_or_insert(0.0) += cost;
+    if let Some(StepKind::Agent(step)) = supervisor.step() {
+        step.cost_usd = Some(cost);
+    }
 }
 
 fn add_denials(supervisor: &mut Supervisor<'_>, report: &AgentReport) {
     let env = supervisor.env;
-    supervisor.end.denied = report.denied.iter().map(|call| env.redact(call)).collect();
+    for call in report.denied.iter().map(|call| env.redact(call)) {
+        if !supervisor.end.denied.contains(&call) {
+            supervisor.end.denied.push(call);
+        }
+    }
     // A flag that holds a secret cannot be shown, and would not work with the secret hidden.
     let flags: Vec<_> =
         report.remedies.iter().filter(|flag| env.redact(flag) == **flag).cloned().collect();
     if !flags.is_empty() {
         let command = supervisor.record.acting_for().clone();
-        supervisor.record.latest.notes.push(Note::Denied { command, flags });
+        supervisor.note(Note::Denied { command, flags });
     }
 }
 

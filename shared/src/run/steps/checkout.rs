@@ -1,8 +1,10 @@
 //! The checkout step, which makes the run's worktree unless an earlier attempt left it.
 
+use crate::base::text;
 use crate::run::control::Stop;
 use crate::run::supervisor::Supervisor;
 use crate::run::worktree;
+use crate::store::step::StepKind;
 use std::time::Instant;
 
 pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
@@ -25,7 +27,16 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     let made = worktree::create(&repo, worktree);
     // A git command that was interrupted fails, and the interruption is then the real reason.
     control.poll()?;
-    made?;
+    let left_out = made?;
+    if let Some(StepKind::Checkout { created }) = supervisor.step() {
+        *created = true;
+    }
+    if !left_out.is_empty() {
+        let files = text::first_few(left_out, 10).join(", ");
+        supervisor.log.line(&format!(
+            "[.worktreeinclude: not copied, being links or already there: {files}]"
+        ));
+    }
     supervisor.log.line(&format!("[checkout took {:.1}s]", began.elapsed().as_secs_f64()));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Makes a run's branch and worktree, with everything in it that the project's own checkout has.
 
 use super::marker::{SCRATCH, WorktreeMarker};
-use super::{baseline, hooks, submodules, worktree_path};
+use super::{baseline, hooks, include, submodules, worktree_path};
 use crate::base::digest::random_uuid;
 use crate::base::exit::{Error, Result};
 use crate::base::lock::Lock;
@@ -19,8 +19,9 @@ use std::path::{Path, PathBuf};
 /// own git directory.
 const FILTER_KEYS: [&str; 2] = ["git-crypt", "crypt"];
 
-/// Makes the worktree, or leaves nothing of it behind.
-pub(crate) fn create(repo: &Repo<'_>, worktree: &Worktree) -> Result<()> {
+/// Makes the worktree, or leaves nothing of it behind. Returns the files that `.worktreeinclude` names
+/// and that could not be copied.
+pub(crate) fn create(repo: &Repo<'_>, worktree: &Worktree) -> Result<Vec<String>> {
     let (folder, marker) = (Path::new(&worktree.path), WorktreeMarker::of(repo, &worktree.path));
     let lock = marker.lock_git(repo, Some(&worktree.branch))?;
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -36,15 +37,17 @@ pub(crate) fn create(repo: &Repo<'_>, worktree: &Worktree) -> Result<()> {
     // The files may take long, and a filter may use the network, so other runs do not wait for them.
     drop(lock);
     let made = added.map_err(Error::from).and_then(|_| fill(repo, folder, &marked));
-    let made = made.and_then(|()| baseline::record(&Git { dir: folder, ..repo.git }));
+    let made = made.and_then(|left_out| {
+        baseline::record(&Git { dir: folder, ..repo.git }, &[]).map(|()| left_out)
+    });
     if made.is_err() {
         marker.clear()?;
     }
-    made.and(marker.remove())
+    marker.remove().and(made)
 }
 
 /// Checks out the files of a worktree that has just been added.
-fn fill(repo: &Repo<'_>, folder: &Path, marked: &Lock) -> Result<()> {
+fn fill(repo: &Repo<'_>, folder: &Path, marked: &Lock) -> Result<Vec<String>> {
     let entry = WorktreeMarker::of(repo, folder).entry().to_owned();
     for keys in FILTER_KEYS.into_iter().filter(|keys| repo.git_dir.join(keys).is_dir()) {
         symlink(repo.git_dir.join(keys), entry.join(keys))
@@ -59,7 +62,8 @@ fn fill(repo: &Repo<'_>, folder: &Path, marked: &Lock) -> Result<()> {
              from a shell that finds it; or pick --checkout here, which needs no worktree"
         ))
     })?;
-    hooks::copy_untracked(repo, folder)
+    hooks::copy_untracked(repo, folder)?;
+    include::copy(&repo.git, folder)
 }
 
 /// Makes the branch if it is new, and otherwise brings it up to date with the remote's.
@@ -129,6 +133,15 @@ impl Scratch {
         drop(lock);
         fill(repo, &scratch.folder, &scratch.marked)?;
         Ok(scratch)
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// The path of a file that is outside the checkout, and is deleted with it.
+    pub(crate) fn own_file(&self, name: &str) -> PathBuf {
+        self.marker.entry().join(name)
     }
 }
 

@@ -5,13 +5,14 @@ pub(crate) mod baseline;
 mod copy;
 mod create;
 pub(super) mod hooks;
+mod include;
 mod marker;
 pub(crate) mod rehearsal;
 mod remove;
 mod strays;
 mod submodules;
 
-pub(super) use create::create;
+pub(crate) use create::{Scratch, create};
 pub(crate) use remove::{is_unreleased, release};
 
 use crate::base::places::show;
@@ -43,7 +44,7 @@ pub(crate) fn worktree_path(state: &Path, id: &str) -> PathBuf {
 
 /// The name of a branch that jsc makes: `jsc/NAME`, or `jsc-NAME` where a branch called `jsc` keeps
 /// git from making that.
-fn own_branch(repo: &Repo<'_>, name: &str) -> String {
+pub(super) fn own_branch(repo: &Repo<'_>, name: &str) -> String {
     let joint = if repo.git.resolve("refs/heads/jsc").is_some() { '-' } else { '/' };
     format!("jsc{joint}{}", name.replace(' ', "-"))
 }

@@ -3,7 +3,11 @@
 use super::base::NO_COMMIT;
 use super::create::Scratch;
 use crate::git::command::Git;
+use crate::git::forge::Forge;
 use crate::git::repo::Repo;
+use crate::run::trial::Trial;
+use crate::store::picks::Publish;
+use crate::store::run_config::RunConfig;
 
 /// What was found to be in order, or what is wrong.
 type Finding = Result<String, String>;
@@ -50,5 +54,37 @@ pub(crate) fn try_commit(repo: &Repo<'_>) -> Option<Finding> {
             "commits cannot be signed unattended: {error}. Use a key without a passphrase, or run \
              `git config commit.gpgsign false` in this clone"
         )),
+    })
+}
+
+/// Runs the setup and verify lines in a throwaway checkout of the commit that runs start from.
+pub(crate) fn try_lines(repo: &Repo<'_>, command: &str, config: &RunConfig) -> Finding {
+    let (source, commit) = repo.base().ok_or(NO_COMMIT)?;
+    let patterns = [&config.protect[..], &config.tests].concat();
+    repo.git
+        .changed_paths([&commit; 2], "M", &patterns)
+        .map_err(|error| format!("a --protect or --tests pattern is wrong: {error}"))?;
+    let scratch = Scratch::create(repo, &commit).map_err(|error| error.message)?;
+    match (Trial::run(repo, &scratch, command, config).failure(), &config.setup, &config.verify) {
+        (Some(failure), ..) => Err(format!("on {source}, {failure}")),
+        (None, Some(_), Some(_)) => Ok(format!("the setup and verify lines pass on {source}")),
+        (None, None, _) => Ok(format!("the verify line passes on {source}")),
+        (None, _, None) => Ok(format!("the setup line passes on {source}")),
+    }
+}
+
+/// Whether jsc could publish a gated run's work. It says nothing unless that takes `gh`, or cannot work.
+pub(crate) fn try_publishing(repo: &Repo<'_>, config: &RunConfig) -> Option<Finding> {
+    if !config.is_gated() || config.publish < Publish::Branch {
+        return None;
+    }
+    if !repo.has_remote() {
+        return Some(Err("there is no git remote to publish to".into()));
+    }
+    (config.publish >= Publish::Pr && config.pr_with.is_none()).then(|| {
+        match Forge(repo.git).list("jsc/rehearsal") {
+            Ok(_) => Ok("gh can reach the forge".into()),
+            Err(error) => Err(format!("pull requests could not be opened: {error}")),
+        }
     })
 }

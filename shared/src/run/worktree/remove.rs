@@ -7,10 +7,13 @@ use crate::base::lock::Lock;
 use crate::base::places::show;
 use crate::git::command::Git;
 use crate::git::repo::Repo;
+use crate::run::changes;
 use crate::store::context::Context;
 use crate::store::note::{KeptReason, Note};
 use crate::store::record::{Cause, Record, Worktree};
+use crate::store::result::Changes;
 use crate::store::runs::RunDir;
+use crate::store::step::StepKind;
 use std::path::Path;
 
 /// Whether an attempt's end was written, and whoever wrote it died before [`release`] was done.
@@ -24,17 +27,23 @@ pub(crate) fn is_unreleased(context: &Context, record: &Record) -> bool {
 pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
     let Some(worktree) = &record.worktree else { return };
     let cause = record.latest.end.as_ref().map(|end| end.cause);
-    let mut notes = Vec::new();
+    let (mut notes, mut changes) = (Vec::new(), None);
     let kept = match context.repo() {
         _ if matches!(cause, Some(Cause::Suspension | Cause::Handoff)) => {
             Some(KeptReason::WorkGoesOn)
         }
-        Ok(Some(repo)) => remove(&repo, worktree, &mut notes)
-            .unwrap_or_else(|error| Some(KeptReason::Error(error.message))),
+        Ok(Some(repo)) => {
+            if record.latest.end.is_none() {
+                changes = salvage(&repo, record);
+            }
+            remove(&repo, worktree, &mut notes)
+                .unwrap_or_else(|error| Some(KeptReason::Error(error.message)))
+        }
         _ => Some(KeptReason::Error("its repository cannot be reached".into())),
     };
     notes.extend(kept.map(|reason| Note::WorktreeKept { path: worktree.path.clone(), reason }));
-    if !notes.is_empty() {
+    if !notes.is_empty() || changes.is_some() {
+        record.result.changes = changes.or(record.result.changes.take());
         for note in notes {
             if record.attempts().all(|it| !it.notes.contains(&note))
                 || matches!(note, Note::WorktreeKept { .. })
@@ -44,6 +53,18 @@ pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
         }
         let _ = dir.save(record);
     }
+}
+
+/// Measures the work of an attempt whose supervisor died before it could.
+fn salvage(repo: &Repo<'_>, record: &Record) -> Option<Changes> {
+    record.worktree.as_ref().filter(|worktree| super::is_ready(repo, worktree))?;
+    let inside = Git { dir: record.folder(), ..repo.git };
+    if record.latest.steps.last()?.kind == StepKind::Setup {
+        baseline::record(&inside, &[]).ok()?;
+    }
+    record.work_steps().next()?;
+    let uncommitted = baseline::uncommitted_work(&inside).ok()?.into_iter().map(|entry| entry.path);
+    changes::of_checkout(repo, record, inside.resolve("HEAD")?, uncommitted.collect()).ok()
 }
 
 /// Returns why the worktree was kept, if it was.

@@ -12,9 +12,9 @@ use crate::wire::problem::Code;
 use crate::wire::schedule::{Agent, Command};
 
 #[rustfmt::skip]
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 15] = [
     "word", "every", "when", "waits-for", "check-every", "agents", "agent", "model", "each",
-    "cron", "timezone", "max-runtime",
+    "cron", "timezone", "max-runtime", "setup", "verify", "protect",
 ];
 /// The keys that the node scheduler lacks.
 const OUR_KEYS: &[&str] = KEYS.split_at(9).1;
@@ -118,6 +118,11 @@ fn non_blank(node: &Node) -> Option<&str> {
     node.text().map(trim).filter(|text| !text.is_empty())
 }
 
+fn patterns(node: &Node) -> Option<Vec<String>> {
+    let items = if let Node::List(items) = node { items } else { std::slice::from_ref(node) };
+    items.iter().map(|item| non_blank(item).map(String::from)).collect()
+}
+
 fn interval(node: &Node) -> Result<Span, String> {
     Span::interval(&node.to_string())
 }
@@ -184,6 +189,9 @@ pub(super) fn parse(
     })?;
     row.needs_when("each")?;
     let max_runtime = row.get("max-runtime", interval)?;
+    let setup = row.expect("setup", "a shell line (quote it)", non_blank)?;
+    let verify = row.expect("verify", "a shell line (quote it)", non_blank)?;
+    let protect = row.expect("protect", "a path pattern, or a list of them", patterns)?;
     if dialect == Dialect::Portable {
         row.check_portable()?;
     }
@@ -208,6 +216,9 @@ pub(super) fn parse(
         each: each.is_some(),
         cap: cap.unwrap_or(1),
         max_runtime_seconds: max_runtime.map(Span::seconds),
+        setup: setup.map(String::from),
+        verify: verify.map(String::from),
+        protect: protect.unwrap_or_default(),
         agent,
         model: model.map(String::from),
         home_agent: agent.or(able_agents.first().copied()).unwrap_or(Agent::ClaudeCode),

@@ -1,0 +1,68 @@
+//! An agent's answer, and the question in it.
+
+use crate::base::text;
+use crate::store::result::TEXT_MAX;
+
+/// The word that begins a question, at the start of a line.
+pub(super) const QUESTION: &str = "QUESTION:";
+
+/// The end of a stream of lines, in bounded memory.
+#[derive(Default)]
+pub(crate) struct Tail(String);
+
+impl Tail {
+    pub(crate) fn push(&mut self, line: &str) {
+        self.0.extend([line.trim_end_matches('\r'), "\n"]);
+        if self.0.len() > 16 * TEXT_MAX {
+            self.0 = text::clip_start(&self.0, 2 * TEXT_MAX).into();
+        }
+    }
+
+    pub(crate) fn text(&self) -> String {
+        text::clip_start(self.0.trim_end().trim_start_matches('\n'), TEXT_MAX).into()
+    }
+}
+
+/// Returns the rest of the answer after a line's opening `QUESTION:`, which may be in Markdown's
+/// bold or in a heading.
+pub(crate) fn question_in(answer: &str) -> Option<String> {
+    let mut offset = 0;
+    for line in answer.split_inclusive('\n') {
+        offset += line.len();
+        if let Some(rest) = line.trim_start_matches([' ', '*', '#']).strip_prefix(QUESTION) {
+            let question = answer[offset - rest.len()..].trim_start_matches('*').trim();
+            return (!question.is_empty()).then(|| text::clip(question, TEXT_MAX).into());
+        }
+    }
+    None
+}
+
+/// Shortens an answer by leaving out its middle. Its first line may serve as a title, and its
+/// conclusion is at its end.
+pub(crate) fn shorten(answer: &str) -> String {
+    if answer.chars().nth(TEXT_MAX).is_none() {
+        return answer.into();
+    }
+    format!("{}\n{}", text::clip(answer, TEXT_MAX / 2 - 1), text::clip_start(answer, TEXT_MAX / 2))
+}
+
+#[test]
+fn a_question_begins_a_line() {
+    for (answer, question) in [
+        ("Done.\nQUESTION: Which name?\nA or B\n", Some("Which name?\nA or B")),
+        ("**QUESTION:** Which?", Some("Which?")),
+        ("QUESTION:\r\nWhich?", Some("Which?")),
+        ("I have no QUESTION: all is clear.", None),
+        ("Question: why did it fail? A typo.", None),
+        ("QUESTION: ", None),
+    ] {
+        assert_eq!(question_in(answer).as_deref(), question, "{answer}");
+    }
+}
+
+#[test]
+fn a_long_answer_keeps_both_ends() {
+    let short = shorten(&format!("first{}last", "é".repeat(9000)));
+    assert!(short.starts_with("first") && short.ends_with("last") && short.contains('…'));
+    assert_eq!(short.chars().count(), TEXT_MAX);
+}

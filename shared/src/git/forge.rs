@@ -1,0 +1,181 @@
+//! Pull requests, through `gh`.
+
+use super::command::Git;
+use super::commit::CommitId;
+use crate::base::child::Bounds;
+use crate::base::exit::{Error, Result};
+use crate::base::input::Limit;
+use crate::base::{child, text};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::process::Command;
+use std::time::Duration;
+
+/// How long one call of `gh` may take.
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Forge<'a>(pub Git<'a>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum PrState {
+    Open,
+    Merged,
+    Closed,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct ListedPr {
+    pub url: String,
+    pub state: PrState,
+}
+
+/// What `gh pr view` says of a pull request.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct PrStatus {
+    pub state: PrState,
+    pub head_ref_oid: Option<String>,
+    status_check_rollup: Option<Vec<Value>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Checks {
+    Passed,
+    Pending,
+    Failed,
+}
+
+impl PrStatus {
+    /// The worst state of the checks, required or not, or `None` if there are none. A check run has a
+    /// `conclusion` once it is complete, and a commit status has a `state`.
+    pub(crate) fn checks(&self) -> Option<Checks> {
+        let judge = |check: &Value| {
+            let words = ["conclusion", "state"].map(|key| check[key].as_str().unwrap_or_default());
+            match words.into_iter().find(|word| !word.is_empty()) {
+                Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => Checks::Passed,
+                None | Some("PENDING" | "EXPECTED") => Checks::Pending,
+                Some(_) => Checks::Failed,
+            }
+        };
+        self.status_check_rollup.iter().flatten().map(judge).max()
+    }
+}
+
+/// The last URL in what a program printed. It never begins with a dash, so it is safe as an argument.
+pub(crate) fn url_in(printed: &str) -> Option<String> {
+    let is_url = |word: &&str| {
+        word.starts_with(|c: char| c.is_ascii_alphabetic())
+            && word.contains("://")
+            && word.len() <= 500
+    };
+    printed.split_whitespace().rfind(is_url).map(String::from)
+}
+
+impl Forge<'_> {
+    fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
+        let Git { dir, env, interrupt, .. } = self.0;
+        let mut gh = env.apply(Command::new(env.find("gh").map_err(Error::input)?));
+        gh.args(args).current_dir(dir).envs([
+            ("GH_PROMPT_DISABLED", "1"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("NO_COLOR", "1"),
+        ]);
+        gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
+        let bounds = Bounds { timeout: TIMEOUT, limit: Limit::mib(4), keeps_end: false, interrupt };
+        let finished = child::run_with_grace(&mut gh, stdin.as_bytes(), bounds, None);
+        if !finished.succeeded() {
+            let said = env
+                .redact(&text::lossy(&finished.stderr))
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ");
+            return Err(Error::input(format!(
+                "gh {} {}: {}",
+                args[..2].join(" "),
+                finished.status,
+                text::clip(&said, 400)
+            )));
+        }
+        Ok(text::lossy(&finished.stdout).into())
+    }
+
+    fn json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
+        serde_json::from_str(&self.gh(args, "")?).map_err(|error| {
+            Error::input(format!(
+                "gh {} did not print what was expected: {error}",
+                args[..2].join(" ")
+            ))
+        })
+    }
+
+    /// The branch's pull requests in any state, newest first.
+    pub(crate) fn list(&self, branch: &str) -> Result<Vec<ListedPr>> {
+        let mut listed: Vec<ListedPr> =
+            self.json(&["pr", "list", "--head", branch, "--state", "all", "--json", "url,state"])?;
+        listed.retain(|pr| url_in(&pr.url).as_ref() == Some(&pr.url));
+        Ok(listed)
+    }
+
+    /// Opens a pull request, and returns its URL.
+    pub(crate) fn create(
+        &self,
+        branch: &str,
+        base: &str,
+        title: &str,
+        body: &str,
+    ) -> Result<Option<String>> {
+        let args = [
+            "pr",
+            "create",
+            "--head",
+            branch,
+            "--base",
+            base,
+            "--title",
+            title,
+            "--body-file",
+            "-",
+        ];
+        self.gh(&args, body).map(|printed| url_in(&printed))
+    }
+
+    pub(crate) fn edit(&self, url: &str, title: &str, body: &str) -> Result<()> {
+        self.gh(&["pr", "edit", url, "--title", title, "--body-file", "-"], body).map(drop)
+    }
+
+    pub(crate) fn status(&self, url: &str) -> Result<PrStatus> {
+        self.json(&["pr", "view", url, "--json", "state,headRefOid,statusCheckRollup"])
+    }
+
+    /// Merges the pull request if its head is still this commit, by squash where that is allowed.
+    pub(crate) fn merge(&self, url: &str, commit: &CommitId) -> Result<()> {
+        let allowed: Value =
+            self.json(&["repo", "view", "--json", "squashMergeAllowed,mergeCommitAllowed"])?;
+        let method = if allowed["squashMergeAllowed"] != false {
+            "--squash"
+        } else if allowed["mergeCommitAllowed"] != false {
+            "--merge"
+        } else {
+            "--rebase"
+        };
+        self.gh(&["pr", "merge", url, method, "--match-head-commit", commit], "").map(drop)
+    }
+}
+
+#[test]
+fn the_worst_check_decides() {
+    let checks = |rollup: &str| {
+        let status = format!(r#"{{"state":"OPEN","statusCheckRollup":{rollup}}}"#);
+        serde_json::from_str::<PrStatus>(&status).unwrap().checks()
+    };
+    assert_eq!(checks("null"), None);
+    assert_eq!(checks(r#"[{"conclusion":"SKIPPED"},{"state":"SUCCESS"}]"#), Some(Checks::Passed));
+    assert_eq!(
+        checks(r#"[{"status":"QUEUED","conclusion":""},{"state":"SUCCESS"}]"#),
+        Some(Checks::Pending)
+    );
+    assert_eq!(checks(r#"[{"state":"PENDING"},{"conclusion":"CANCELLED"}]"#), Some(Checks::Failed));
+}

@@ -1,0 +1,3 @@
+//! Works out what became of each run's result.
+
+pub(crate) mod describe;

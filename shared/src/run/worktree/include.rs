@@ -1,0 +1,69 @@
+//! Copies the ignored files that `.worktreeinclude` names, such as `.env`, into a new worktree.
+
+use super::copy::copy_into;
+use crate::base::exit::{Error, Result};
+use crate::base::input::{Limit, read_regular};
+use crate::base::text;
+use crate::git::command::Git;
+use crate::git::error::GitResult;
+use std::collections::HashSet;
+use std::path::Path;
+
+const FILE: &str = ".worktreeinclude";
+
+/// Copies the files that match and that git ignores. Returns those that were left out, because they
+/// are links or the worktree has its own.
+pub(super) fn copy(project: &Git<'_>, worktree: &Path) -> Result<Vec<String>> {
+    let path = project.dir.join(FILE);
+    let bytes = match read_regular(&path, Limit::kib(64)) {
+        Err(error) if error.is_missing() => return Ok(Vec::new()),
+        read => read.map_err(|error| error.at(&path))?,
+    };
+    let text = text::unix_lines(&text::decode(&bytes).text).into_owned();
+    let patterns: Vec<_> = text
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect();
+    let mut left_out = Vec::new();
+    for file in matching(project, &patterns)? {
+        if project.interrupt.is_some_and(|asked| asked()) {
+            return Err(Error::input(format!("copying the files in {FILE} was interrupted")));
+        }
+        if !copy_into(project.dir, worktree, &file)? {
+            left_out.push(file);
+        }
+    }
+    Ok(left_out)
+}
+
+/// A folder that is ignored as a whole is searched only if a pattern names it, so that `.env` does
+/// not bring along `node_modules/x/.env`.
+fn matching(project: &Git<'_>, patterns: &[&str]) -> GitResult<Vec<String>> {
+    if patterns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let excludes: Vec<_> = patterns.iter().map(|pattern| format!("--exclude={pattern}")).collect();
+    let excludes: Vec<_> = excludes.iter().map(String::as_str).collect();
+    let list = |options: &[&[&str]]| -> GitResult<HashSet<String>> {
+        let listed = project.read(
+            &[&["ls-files", "-z", "--others", "--ignored"][..], &options.concat()].concat(),
+        )?;
+        Ok(listed.split_terminator('\0').map(String::from).collect())
+    };
+    let ignored = list(&[&["--exclude-standard", "--directory"]])?;
+    let matched_folders = list(&[&excludes, &["--directory"]])?;
+    let is_wanted = |file: &String| {
+        let mut is_named = false;
+        for (at, _) in file.match_indices('/') {
+            let (folder, name) = (&file[..=at], file[..at].rsplit('/').next());
+            is_named |= matched_folders.contains(folder)
+                || patterns.iter().any(|pattern| pattern.split('/').any(|part| Some(part) == name));
+            if is_named && ignored.contains(folder) {
+                return true;
+            }
+        }
+        ignored.contains(file)
+    };
+    Ok(list(&[&excludes])?.into_iter().filter(is_wanted).collect())
+}

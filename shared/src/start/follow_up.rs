@@ -1,0 +1,177 @@
+//! What a tick does for runs that have ended: it repeats a publish step that failed, and merges a
+//! pull request whose checks have passed.
+
+use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit, command_named};
+use super::reconcile;
+use super::record::Draft;
+use super::started::Started;
+use crate::base::clock::{DAY, Time};
+use crate::base::exit::Result;
+use crate::base::lock::Lock;
+use crate::git::commit::CommitId;
+use crate::git::forge::{Checks, Forge};
+use crate::plan::check::Work;
+use crate::plan::decide::Origin;
+use crate::plan::settings::Settings;
+use crate::plan::snapshot::Snapshot;
+use crate::sources::schedule::read_schedule;
+use crate::store::context::Context;
+use crate::store::follow_up::{Action, FollowUp};
+use crate::store::ledger::{OpenRun, Purpose};
+use crate::store::live_ledger::LiveLedger;
+use crate::store::note::Note;
+use crate::store::prompt::Prompts;
+use crate::store::record::{Attempt, Record};
+use crate::store::result::PullRequestEnd;
+use crate::store::runs::RunDir;
+use crate::wire::plan::Outcome;
+
+/// How long to wait for a first check to appear before merging without one.
+const CHECKS_APPEAR_WITHIN: i64 = 600;
+/// How long a pull request is watched.
+const WATCHED_FOR: i64 = 7 * DAY;
+
+/// Carries out the follow-ups that are due. If another tick is doing so, it returns at once.
+pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
+    let mut started = Started::default();
+    let is_due =
+        |it: &FollowUp| it.not_before <= snapshot.now || it.not_before.since(snapshot.now) > DAY;
+    if snapshot.pause_state.pause.is_some() || !snapshot.live.ledger.follow_ups.iter().any(is_due) {
+        return Ok(started);
+    }
+    let state = &context.project.state;
+    let Some(_turn) = Lock::try_for(&state.join("follow-ups.lock"))? else { return Ok(started) };
+    for follow_up in LiveLedger::read(state)?.ledger.follow_ups.into_iter().filter(is_due) {
+        let dir = RunDir::of(state, &follow_up.run);
+        let record = dir.as_ref().map(RunDir::load).transpose()?.flatten();
+        let again_at = match (dir.zip(record), follow_up.action) {
+            (None, _) => None,
+            (Some((dir, _)), Action::Publish) => {
+                if let Admission::Recorded(recorded) =
+                    admit(context, &mut Republish { dir: &dir, follow_up: &follow_up })?
+                {
+                    // A launch that fails is recorded as the attempt's end.
+                    let _ = started.add(recorded.launch(context));
+                }
+                continue;
+            }
+            (Some((dir, record)), Action::Merge) => watch(context, &dir, &record, snapshot.now)?,
+        };
+        reschedule(context, &follow_up, again_at)?;
+    }
+    Ok(started)
+}
+
+/// Moves a follow-up to a later time, or removes it.
+fn reschedule(context: &Context, follow_up: &FollowUp, not_before: Option<Time>) -> Result<()> {
+    let locked = context.project.lock()?;
+    let mut live = reconcile::close_ended_runs(context, &locked)?.live;
+    let list = &mut live.ledger.follow_ups;
+    if let Some(at) = list.iter().position(|it| it == follow_up) {
+        match not_before {
+            Some(time) => list[at].not_before = time,
+            None => drop(list.remove(at)),
+        }
+    }
+    live.save(&locked)
+}
+
+/// A request to repeat a run's publish step.
+struct Republish<'a> {
+    dir: &'a RunDir,
+    follow_up: &'a FollowUp,
+}
+
+impl Request for Republish<'_> {
+    fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
+        let record =
+            self.dir.load()?.filter(|_| snapshot.live.ledger.follow_ups.contains(self.follow_up));
+        let Some(record) =
+            record.filter(|record| snapshot.live.run_using_checkout(record).is_none())
+        else {
+            return Ok(Err(Refusal::new(Outcome::Skipped, "the run has been taken up again")));
+        };
+        let command = command_named(&read_schedule(&context.project.root), record.acting_for());
+        Ok(Ok(Candidate { command, origin: Origin::Republish, work: Work::default() }))
+    }
+
+    fn draft(
+        &mut self,
+        _: &Context,
+        snapshot: &mut Snapshot,
+        candidate: Candidate,
+    ) -> Result<Draft> {
+        let mut record = self.dir.require()?.record;
+        record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
+        record.begin(Attempt {
+            revives: true,
+            republishes: true,
+            ..Attempt::new(snapshot.now, true)
+        });
+        let open = OpenRun { purpose: Purpose::Republish, ..OpenRun::of(&record) };
+        Ok(Draft { record, prompts: Prompts::default(), open: Some(open) })
+    }
+}
+
+/// What one look at a pull request came to.
+enum Watched {
+    Ended(PullRequestEnd),
+    Waiting,
+    /// It cannot be merged now, for this reason, and may be later.
+    Blocked(String),
+    /// It will not be merged by jsc, for this reason.
+    GivenUp(String),
+}
+
+/// Looks at a run's pull request, merges it if it is ready, and returns when to look again.
+fn watch(context: &Context, dir: &RunDir, record: &Record, now: Time) -> Result<Option<Time>> {
+    let (Some(repo), Some(url), Some(pushed), Some(end)) =
+        (context.repo()?, record.result.pr_url(), &record.result.pushed, &record.latest.end)
+    else {
+        return Ok(None);
+    };
+    let age = now.since(end.at);
+    let watched = match try_merge(Forge(repo.git), url, &pushed.commit, age) {
+        Ok(Watched::Waiting) if age > WATCHED_FOR => {
+            Watched::GivenUp("its checks did not finish within a week".into())
+        }
+        Ok(watched) => watched,
+        Err(error) => Watched::Blocked(error.message),
+    };
+    let locked = context.project.lock()?;
+    dir.amend(&locked, |record| {
+        record.latest.notes.retain(|note| !matches!(note, Note::NotMerged { .. }));
+        match (&watched, &mut record.result.pr) {
+            (Watched::Ended(end), Some(pr)) => pr.end = Some(*end),
+            (Watched::Blocked(cause) | Watched::GivenUp(cause), _) => {
+                record.latest.notes.push(Note::NotMerged { cause: cause.clone() })
+            }
+            _ => {}
+        }
+    })?;
+    let goes_on = matches!(watched, Watched::Waiting | Watched::Blocked(_)) && age <= WATCHED_FOR;
+    // Every tick looks during the first hour, and then one in fifteen minutes.
+    Ok(goes_on.then(|| if age < 3600 { now } else { now.plus(900) }))
+}
+
+fn try_merge(forge: Forge<'_>, url: &str, commit: &CommitId, age: i64) -> Result<Watched> {
+    let status = forge.status(url)?;
+    if let Some(end) = PullRequestEnd::of(status.state) {
+        return Ok(Watched::Ended(end));
+    }
+    if status.head_ref_oid.as_deref().is_some_and(|head| head != &**commit) {
+        // The forge may take a moment to notice the run's own push.
+        let outcome = if age < CHECKS_APPEAR_WITHIN { Watched::Blocked } else { Watched::GivenUp };
+        return Ok(outcome("its branch has moved from the verified commit".into()));
+    }
+    Ok(match status.checks() {
+        Some(Checks::Failed) => Watched::Blocked("one of its checks has failed".into()),
+        Some(Checks::Pending) => Watched::Waiting,
+        None if age < CHECKS_APPEAR_WITHIN => Watched::Waiting,
+        Some(Checks::Passed) | None => {
+            forge.merge(url, commit)?;
+            // A merge queue accepts the request, and merges later.
+            PullRequestEnd::of(forge.status(url)?.state).map_or(Watched::Waiting, Watched::Ended)
+        }
+    })
+}

@@ -1,0 +1,170 @@
+//! The facts about what a run produced: its answer, its changes, and what became of them.
+
+use crate::base::text;
+use crate::git::commit::CommitId;
+use crate::git::forge::PrState;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The most characters that are kept of an answer, a question or a verify line's output.
+pub(crate) const TEXT_MAX: usize = 4000;
+
+/// What a run has produced so far. All of it is unknown in a record of format 1.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct RunResult {
+    /// The commit that was checked out when the agent began.
+    pub base: Option<CommitId>,
+    /// The agent's last message, or the end of a runner's output.
+    pub answer: Option<String>,
+    pub question: Option<String>,
+    /// The work as it was measured when the latest attempt ended.
+    pub changes: Option<Changes>,
+    pub verify: Option<Verification>,
+    /// The commit that jsc has pushed.
+    pub pushed: Option<Push>,
+    pub pr: Option<PullRequest>,
+}
+
+/// The difference between a run's base and its work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Changes {
+    pub base: CommitId,
+    pub head: CommitId,
+    pub commits: u64,
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
+    /// The number of files that the agent left uncommitted.
+    pub uncommitted: u64,
+    /// The subject of the first commit.
+    pub subject: Option<String>,
+    /// The first few of the changed paths, committed or not.
+    pub paths: Vec<String>,
+    /// The branch that a run in the project's own folder ended on.
+    pub branch: Option<String>,
+}
+
+/// The latest round in which the verify line was due.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Verification {
+    /// The commit that was checked out.
+    pub commit: Option<CommitId>,
+    /// A commit of everything that was verified. It differs from `commit` if files were uncommitted.
+    pub work: Option<CommitId>,
+    /// How often the line has been due since the run was last asked for something.
+    pub rounds: u32,
+    /// Why the round failed, or `None` if it passed.
+    pub failure: Option<VerifyFailure>,
+    /// The end of what the line, or the hook that refused the commit, printed.
+    pub output: String,
+    /// Whether the work passes with the tests as they were at the base, if it changed any of them.
+    pub passes_old_tests: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum VerifyFailure {
+    Exited(i32),
+    Killed(i32),
+    /// The work changes these protected paths.
+    Protected(Vec<String>),
+    /// A hook, or git itself, refused to commit what the agent had left.
+    CommitRefused,
+    /// These paths were still uncommitted after the commit.
+    Uncommittable(Vec<String>),
+    /// The agent ended on a commit that does not follow from the run's branch, which is named here.
+    LeftBranch(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Push {
+    pub branch: String,
+    pub commit: CommitId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PullRequest {
+    /// This is `None` if a `--pr-with` line succeeded without printing one.
+    pub url: Option<String>,
+    /// jsc opened it, and so may edit, merge and close it.
+    pub is_ours: bool,
+    /// How it ended, as the forge last reported.
+    pub end: Option<PullRequestEnd>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum PullRequestEnd {
+    Merged,
+    Closed,
+}
+
+impl Changes {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.commits == 0 && self.uncommitted == 0
+    }
+}
+
+impl Verification {
+    /// The exit status of the verify line, if it ran and exited.
+    pub(crate) fn exit(&self) -> Option<i32> {
+        match self.failure {
+            None => Some(0),
+            Some(VerifyFailure::Exited(code)) => Some(code),
+            Some(_) => None,
+        }
+    }
+}
+
+impl RunResult {
+    /// The first commit's subject, or else the answer's first line.
+    pub(crate) fn title(&self) -> Option<String> {
+        let first_line =
+            || self.answer.as_deref()?.lines().map(str::trim).find(|it| !it.is_empty());
+        let subject = self.changes.as_ref().and_then(|changes| changes.subject.as_deref());
+        subject.or_else(first_line).map(|title| text::clip(title, 200).into())
+    }
+
+    pub(crate) fn pr_url(&self) -> Option<&str> {
+        self.pr.as_ref()?.url.as_deref()
+    }
+
+    /// Whether the work passes only with the tests that it edited.
+    pub(crate) fn fails_old_tests(&self) -> bool {
+        self.verify.as_ref().is_some_and(|verify| verify.passes_old_tests == Some(false))
+    }
+}
+
+impl fmt::Display for VerifyFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            VerifyFailure::Exited(code) => write!(f, "the verify line exited {code}"),
+            VerifyFailure::Killed(signal) => {
+                write!(f, "the verify line was killed by signal {signal}")
+            }
+            VerifyFailure::Protected(paths) => {
+                write!(f, "the work changes protected paths: {}", paths.join(", "))
+            }
+            VerifyFailure::CommitRefused => {
+                f.write_str("git or one of its hooks refused to commit the work")
+            }
+            VerifyFailure::Uncommittable(paths) => {
+                write!(f, "these paths could not be committed: {}", paths.join(", "))
+            }
+            VerifyFailure::LeftBranch(branch) => {
+                write!(f, "the work is not on the run's branch, {branch}")
+            }
+        }
+    }
+}
+
+impl PullRequestEnd {
+    pub(crate) fn of(state: PrState) -> Option<PullRequestEnd> {
+        match state {
+            PrState::Open => None,
+            PrState::Merged => Some(PullRequestEnd::Merged),
+            PrState::Closed => Some(PullRequestEnd::Closed),
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! The steps around the agent, and what a run reports.
+
+mod publish;
+mod report;
+mod rounds;
+mod setup;
+
+use crate::support::*;
+
+/// A job that adds a line to `code` and commits it.
+pub const COMMIT: &str = "echo $JSC_RUN >>code; git add code; git commit -qm 'Change the code'";
+
+/// A project with the daily command `tidy`, a file `code`, and these picks.
+pub fn project(picks: &str) -> Project {
+    let project = Project::new();
+    project.write("code", "first\n").write(".gitignore", ".env\nnode_modules/\n");
+    project.on("tidy", "{every: 1d}").set(picks);
+    project
+}
+
+#[track_caller]
+pub fn message(run: &Value) -> &str {
+    run["message"].as_str().unwrap_or_default()
+}
