@@ -199,11 +199,10 @@ impl<'a> Supervisor<'a> {
         if self.record.work_steps().next().is_none() {
             return;
         }
-        let measured = || {
+        self.record.result.changes = head.and_then(|head| {
             let repo = self.context.repo().ok()??;
-            changes::of_checkout(&repo, &self.record, head?, self.uncommitted().ok()?).ok()
-        };
-        self.record.result.changes = measured();
+            changes::of_checkout(&repo, &self.record, head, self.uncommitted().ok()?).ok()
+        });
     }
 
     /// Hides the tokens in another program's words, and bounds their length.
