@@ -47,11 +47,15 @@ pub(crate) fn git_settings(repo: Option<&Repo<'_>>, refuses_push: bool) -> Strin
     {
         settings.push(format!("core.hooksPath={}", show(&repo.git.dir.join(path))));
     }
-    if refuses_push
-        && let Some(url) =
-            repo.and_then(|repo| repo.config().get(&format!("remote.{}.url", repo.remote_name())))
-    {
-        settings.push(format!("url.only-verified-work-is-pushed://.pushInsteadOf={url}"));
+    if refuses_push && let Some(repo) = repo {
+        let [urls, push_urls] = ["url", "pushurl"].map(|key| {
+            repo.config().all(&format!("remote.{}.{key}", repo.remote_name())).collect::<Vec<_>>()
+        });
+        let nowhere = "url.only-verified-work-is-pushed://";
+        settings.extend(urls.iter().map(|url| format!("{nowhere}.pushInsteadOf={url}")));
+        // Only `insteadOf` applies to a `pushurl`, and it must not catch the address for fetching.
+        let own = push_urls.iter().filter(|push| !urls.iter().any(|url| url.starts_with(**push)));
+        settings.extend(own.map(|url| format!("{nowhere}.insteadOf={url}")));
     }
     let quoted = settings.iter().map(|setting| format!("'{}'", setting.replace('\'', r"'\''")));
     quoted.collect::<Vec<_>>().join(" ")
