@@ -2,6 +2,7 @@
 
 use crate::harness::{Agent, Reply, World};
 use crate::support::{Checks, DAY, HOUR, NOW, has, json};
+use std::time::UNIX_EPOCH;
 
 with_each_agent!(
     a_usage_limit_holds_that_agent_in_every_project_until_its_reset,
@@ -12,16 +13,21 @@ fn a_usage_limit_holds_that_agent_in_every_project_until_its_reset(agent: Agent)
     let (world, rival) = (World::new(agent), agent.either(Agent::Codex, Agent::Claude));
     world.subscribe().command("answer", "{every: 1d, when: cat ../items.json, each: true}");
     world.sandbox.write("items.json", r#"[{"for": "issue-7", "text": "It crashes."}]"#);
-    world.mock.script([Reply::UsageLimit(Some(NOW + 3 * HOUR))]);
+    // Claude Code ignores a reset that is past by the real clock, so this happens tomorrow.
+    let real = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
+    let ahead = ((real - NOW).div_euclid(DAY) + 1) * DAY;
+    let date = world.advance(ahead).sh("date -ud @$JSC_NOW +%F").success().text();
+    let date = date.trim();
+    world.mock.script([Reply::UsageLimit(Some(NOW + ahead + 3 * HOUR))]);
     world.tick();
     let run = world.last_run_has(json!({"state": "limited", "for": "issue-7"}));
     assert!(run["message"].as_str().unwrap().contains("limit"), "{run}");
 
     let held = json!({"outcome": "held", "code": "usage-limit", "fail_count": 0,
-                      "next": "2026-12-25T12:00:00Z"});
+                      "next": format!("{date}T12:00:00Z")});
     world.tick().success().json_has(json!({"decisions": [held]}));
     for line in ["jsc-status", "jsc-runs --why answer"] {
-        world.sh(line).prints(&["usage-limit", agent.name(), "until 2026-12-25 12:00:00"]);
+        world.sh(line).prints(&["usage-limit", agent.name(), &format!("until {date} 12:00:00")]);
     }
 
     world.sandbox.mkdir("other");
