@@ -150,7 +150,8 @@ fn parallel_calls_all_run_and_a_dirty_worktree_stays(agent: Agent) {
     world.command("tidy", "{every: 1d}").tick().success();
     world.wait_until_quiet();
     let run = world.last_run_has(json!({"state": "ok", "denied": []}));
-    world.sh(&format!("ls {}", run["checkout"])).success().stdout("one\ntwo\n");
+    let files = world.sh(&format!("ls {}", run["checkout"]));
+    files.append_context("log", world.log()).success().stdout("one\ntwo\n");
 }
 
 fn a_resume_continues_the_conversation(agent: Agent) {

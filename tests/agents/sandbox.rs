@@ -101,6 +101,23 @@ fn on_a_resume_of_a_run_that_had_full_permissions() {
 }
 
 #[test]
+fn no_parallel_call_fails_and_git_can_still_remove_the_worktree() {
+    let world = World::new(Agent::Codex);
+    world.command("tidy", "{every: 1d}");
+    for checkout in ["fresh", "here"] {
+        world.mock.script(vec![Reply::parallel(&["echo ran >>calls"; 3]); 8]);
+        world.set(&format!("tidy --checkout {checkout}")).advance(DAY).tick().success();
+        let folder = &world.last_run_has(json!({"state": "ok"}))["checkout"];
+        let folder = folder.as_str().unwrap_or(".");
+        let calls = world.sh(&format!("cat {folder}/calls && rm {folder}/calls")).text();
+        assert_eq!(calls, "ran\n".repeat(24), "{}", world.log());
+        if checkout == "fresh" {
+            world.sh(&format!("git worktree remove {folder}")).success();
+        }
+    }
+}
+
+#[test]
 fn denials_are_reported_however_the_tool_was_called() {
     let world = World::new(Agent::Codex);
     let exec = |script: &str| Reply::Calls(vec![Call::Custom("exec", script.into())]);

@@ -31,6 +31,7 @@ pub(super) struct Sandbox {
     paths: BTreeMap<PathBuf, &'static str>,
     network: bool,
     _common_dir: Option<CommonDirFile>,
+    _modules: Option<ModulesFolder>,
 }
 
 impl Sandbox {
@@ -90,6 +91,11 @@ impl Sandbox {
             let folders = DATA_FOLDERS.iter().map(|name| common.join(name));
             self.paths.extend(folders.filter(|path| path.is_dir()).map(|path| (path, "write")));
         }
+        // Codex guards a missing path with a file that lasts for one tool call, and a parallel call
+        // fails when that file goes. So each guarded name exists beforehand.
+        unless_present(File::create_new(own.join("config.worktree")).map(drop))?;
+        unless_present(fs::create_dir(own.join("hooks")))?;
+        self._modules = ModulesFolder::hold(own.join("modules"))?;
         for entry in own.read_dir()?.flatten() {
             if !is_rewritten_by_git(&entry.file_name().to_string_lossy()) {
                 self.paths.insert(entry.path(), "read");
@@ -125,6 +131,37 @@ fn is_rewritten_by_git(name: &str) -> bool {
         || name.ends_with(".lock")
         || name.starts_with("sharedindex.")
         || name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_')
+}
+
+fn unless_present(created: io::Result<()>) -> io::Result<()> {
+    created
+        .or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+}
+
+/// A git folder's `modules` folder. Git refuses to remove a worktree that has one, so the last run
+/// to end removes it if it is empty.
+struct ModulesFolder {
+    path: PathBuf,
+    folder: File,
+}
+
+impl ModulesFolder {
+    /// Returns `None` if something other than a folder has the name, or another run has just
+    /// removed the folder. The name is guarded all the same.
+    fn hold(path: PathBuf) -> io::Result<Option<ModulesFolder>> {
+        unless_present(fs::create_dir(&path))?;
+        let opened = path.is_dir().then(|| File::open(&path).ok()).flatten();
+        let locked = opened.filter(|folder| folder.lock_shared().is_ok());
+        Ok(locked.map(|folder| ModulesFolder { path, folder }))
+    }
+}
+
+impl Drop for ModulesFolder {
+    fn drop(&mut self) {
+        if self.folder.unlock().is_ok() && self.folder.try_lock().is_ok() {
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
 }
 
 /// A temporary `commondir` file that points a main git folder at itself.
