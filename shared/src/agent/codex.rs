@@ -4,15 +4,11 @@ use super::rollout::Rollout;
 use super::sandbox::Sandbox;
 use super::{Adapter, AgentReport, Invocation, Job, tool_output};
 use crate::base::exit::Result;
-use crate::base::text::clip;
 use crate::git::command::Git;
 use crate::store::picks::Permissions;
-use crate::store::result::TEXT_MAX;
 use crate::wire::schedule::Agent;
 use serde_json::Value;
 use std::ffi::OsString;
-
-const FINAL_ANSWERS_MAX: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Codex {
@@ -20,8 +16,6 @@ pub(super) struct Codex {
     known_length: u64,
     /// The sandbox, unless the run has full permissions.
     sandbox: Option<Sandbox>,
-    /// The messages that were addressed to the user. A question through the question tool is one.
-    final_answers: Vec<String>,
 }
 
 impl Adapter for Codex {
@@ -93,10 +87,6 @@ impl Adapter for Codex {
             ("item.completed", Some("error")) => Some(format!("[{}]", item["message"].as_str()?)),
             ("item.completed", Some("agent_message")) => {
                 let text = item["text"].as_str()?;
-                if item["phase"] == "final_answer" {
-                    self.final_answers.push(clip(text, TEXT_MAX).into());
-                    self.final_answers.truncate(FINAL_ANSWERS_MAX);
-                }
                 report.answer = Some(text.into());
                 Some(text.into())
             }
@@ -114,7 +104,7 @@ impl Adapter for Codex {
     }
 
     /// Reads the rollout, because the events do not report an unknown skill, a denial by the
-    /// sandbox, or when a usage limit resets.
+    /// sandbox, which messages are questions, or when a usage limit resets.
     fn conclude(&mut self, job: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
         report.conversation_gone = last_stderr.contains("no rollout found");
         let rollout = report.conversation.as_ref().and_then(|id| Rollout::find(job.env, id));
@@ -123,12 +113,7 @@ impl Adapter for Codex {
         };
         report.limited |= turn.limited;
         report.reset = turn.reset;
-        if turn.used_question_tool {
-            let earlier =
-                self.final_answers.iter().filter(|text| Some(*text) != report.answer.as_ref());
-            report.question =
-                earlier.cloned().reduce(|all, next| all + "\n" + &next).or(report.answer.clone());
-        }
+        report.question = turn.question;
         // With full permissions there is no sandbox, so a refusal came from the system itself.
         if self.sandbox.is_some() {
             turn.denials

@@ -2,13 +2,17 @@
 
 use super::denials::Denials;
 use crate::base::clock::Time;
+use crate::base::text::clip;
 use crate::sources::environment::Environment;
+use crate::store::result::TEXT_MAX;
 use serde_json::Value;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 const LINE_MAX: u64 = 512 << 10;
+/// This is more than a run reports, since secrets are hidden before the text is cut to that length.
+const QUESTION_MAX: usize = 4 * TEXT_MAX;
 
 pub(super) struct Rollout(PathBuf);
 
@@ -16,7 +20,8 @@ pub(super) struct Rollout(PathBuf);
 #[derive(Debug, Default)]
 pub(super) struct Turn {
     pub loaded_skill: bool,
-    pub used_question_tool: bool,
+    /// What was asked through the question tool, with the suggested answers.
+    pub question: Option<String>,
     pub limited: bool,
     pub reset: Option<Time>,
     pub denials: Denials,
@@ -60,11 +65,6 @@ impl Turn {
         self.loaded_skill |= bstr::ByteSlice::contains_str(line, r#""text":"<skill>\n<name>"#);
         let Ok(entry) = serde_json::from_slice::<Value>(line) else { return };
         let payload = &entry["payload"];
-        if matches!(payload["type"].as_str(), Some("function_call" | "custom_tool_call")) {
-            let mut sources = ["name", "input"].into_iter().filter_map(|key| payload[key].as_str());
-            self.used_question_tool |=
-                sources.any(|source| source.contains("request_user_input_async"));
-        }
         match payload["type"].as_str() {
             Some("token_count") => {
                 let windows =
@@ -78,7 +78,18 @@ impl Turn {
             Some("task_complete") => {
                 self.limited = payload["error"]["codex_error_info"] == "usage_limit_exceeded"
             }
+            // A call of the question tool that Codex has accepted becomes such a message.
+            Some("item_completed") if payload["item"]["questions"][0].is_object() => {
+                self.add_question(&payload["item"])
+            }
             _ => self.denials.read(payload),
         }
+    }
+
+    fn add_question(&mut self, message: &Value) {
+        let parts = message["content"].as_array().into_iter().flatten();
+        let texts = parts.filter_map(|part| part["text"].as_str());
+        let all = self.question.as_deref().into_iter().chain(texts).collect::<Vec<_>>().join("\n");
+        self.question = Some(clip(&all, QUESTION_MAX).into());
     }
 }
