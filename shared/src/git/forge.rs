@@ -8,7 +8,7 @@ use crate::base::input::Limit;
 use crate::base::{child, text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::process::Command;
 use std::time::Duration;
 
@@ -142,8 +142,20 @@ impl Forge<'_> {
         self.gh(&args, body).map(|printed| url_in(&printed))
     }
 
+    /// Before 2.82.1, `gh pr edit` asks GitHub for a field that it no longer serves. Debian and
+    /// Ubuntu ship such versions, so the REST API is used when GraphQL refuses.
     pub(crate) fn edit(&self, url: &str, title: &str, body: &str) -> Result<()> {
-        self.gh(&["pr", "edit", url, "--title", title, "--body-file", "-"], body).map(drop)
+        let edited = self.gh(&["pr", "edit", url, "--title", title, "--body-file", "-"], body);
+        match (&edited, &url.split('/').collect::<Vec<_>>()[..]) {
+            (Err(error), [_, "", host, owner, name, "pull", number])
+                if error.message.contains("GraphQL") =>
+            {
+                let path = format!("repos/{owner}/{name}/pulls/{number}");
+                let args = ["api", &path, "--hostname", host, "--method", "PATCH", "--input", "-"];
+                self.gh(&args, &json!({"title": title, "body": body}).to_string()).map(drop)
+            }
+            _ => edited.map(drop),
+        }
     }
 
     pub(crate) fn status(&self, url: &str) -> Result<PrStatus> {
