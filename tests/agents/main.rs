@@ -1,5 +1,5 @@
-//! The tools with the real Claude Code, Codex, cron and systemd. `make test-agents` runs these, in
-//! namespaces of their own; anywhere else they refuse.
+//! The tools with the real Claude Code, Codex, gh, npm, cron and systemd. `make test-agents` runs
+//! these, in namespaces of their own; anywhere else they refuse.
 
 // The other test binary uses the rest of it.
 #[allow(dead_code, unused_imports)]
@@ -26,7 +26,9 @@ macro_rules! with_each_agent {
 mod brakes;
 mod clocks;
 mod failures;
+mod forge;
 mod harness;
+mod npm;
 mod pause;
 mod permissions;
 mod rehearsal;
@@ -35,3 +37,4 @@ mod runs;
 mod sandbox;
 mod sessions;
 mod skill;
+mod verified;

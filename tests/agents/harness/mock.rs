@@ -1,11 +1,12 @@
 //! A model on loopback that answers from a script and keeps what it was asked.
 
 use super::Agent;
-use super::protocol::{self, Response};
+use super::http::Message;
+use super::protocol;
 use crate::support::wait_until;
 use serde_json::Value;
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
@@ -157,19 +158,14 @@ impl Mock {
 
 fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
-    let lines = reader.by_ref().lines().map_while(Result::ok);
-    let head: Vec<_> =
-        lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
-    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)).map(str::trim);
-    let mut body = vec![0; header("content-length:").map_or(0, |length| length.parse().unwrap())];
-    reader.read_exact(&mut body)?;
-    let agent = match header("post ").and_then(|rest| rest.split([' ', '?']).next()) {
+    let message = Message::read(&mut reader)?;
+    let agent = match message.path("post") {
         Some("/v1/messages") => Agent::Claude,
         Some("/v1/responses") => Agent::Codex,
-        _ => return stream.write_all(Response::not_found().to_string().as_bytes()),
+        _ => return stream.write_all(protocol::not_found().to_string().as_bytes()),
     };
-    let request = Request(serde_json::from_slice(&body).expect("a request is JSON"));
-    let has_key = header("x-api-key:").or(header("authorization:")).is_some();
+    let request = Request(serde_json::from_slice(&message.body).expect("a request is JSON"));
+    let has_key = message.header("x-api-key:").or(message.header("authorization:")).is_some();
     // Claude Code asks for titles and the like on the side, with no tools.
     let is_aside = agent == Agent::Claude && request.0["tools"][0].is_null();
     let (reply, serial) = {

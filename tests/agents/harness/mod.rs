@@ -9,11 +9,14 @@
 //! assert!(world.mock.last().holds(&body("tidy")));
 //! ```
 
+mod forge;
+mod http;
 mod isolation;
 mod mock;
 mod protocol;
 mod world;
 
+pub use forge::{Check, Fault, Forge, Method, PrState};
 pub use isolation::{isolated_sandbox, provide};
 pub use mock::{Call, Mock, Reply};
 pub use world::{Agent, World, body};

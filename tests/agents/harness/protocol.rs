@@ -1,54 +1,23 @@
 //! A reply as Anthropic's Messages API and OpenAI's Responses API put it on the wire.
 
 use super::Agent;
+use super::http::Response;
 use super::mock::{Call, Reply};
 use serde_json::{Value, json};
-use std::fmt;
 
-pub struct Response {
-    status: u16,
-    headers: Vec<(String, String)>,
-    body: String,
+pub fn not_found() -> Response {
+    refusal(404, json!({"type": "not_found_error"}))
 }
 
-impl Response {
-    pub fn not_found() -> Response {
-        Response::error(404, json!({"type": "not_found_error"}))
-    }
-
-    fn new(status: u16, kind: &str, body: String) -> Response {
-        Response { status, headers: vec![("content-type".into(), kind.into())], body }
-    }
-
-    fn error(status: u16, mut error: Value) -> Response {
-        error["message"] = "refused by the mock".into();
-        let body = json!({"type": "error", "error": error});
-        Response::new(status, "application/json", body.to_string())
-    }
-
-    fn events(events: &[Value]) -> Response {
-        let frame = |event: &Value| {
-            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
-        };
-        Response::new(200, "text/event-stream", events.iter().map(frame).collect())
-    }
-
-    fn with(mut self, prefix: &str, headers: &[(&str, &str)]) -> Response {
-        let named =
-            headers.iter().map(|(name, value)| (format!("{prefix}{name}"), (*value).into()));
-        self.headers.extend(named);
-        self
-    }
+fn refusal(status: u16, mut error: Value) -> Response {
+    error["message"] = "refused by the mock".into();
+    Response::json(status, &json!({"type": "error", "error": error}))
 }
 
-impl fmt::Display for Response {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "HTTP/1.1 {} Mock\r\nconnection: close\r\n", self.status)?;
-        for (name, value) in &self.headers {
-            write!(out, "{name}: {value}\r\n")?;
-        }
-        write!(out, "content-length: {}\r\n\r\n{}", self.body.len(), self.body)
-    }
+fn stream(events: &[Value]) -> Response {
+    let frame =
+        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    Response::new(200, "text/event-stream", events.iter().map(frame).collect())
 }
 
 /// `None` for no answer at all. `serial` keeps the ids of one mock apart.
@@ -68,7 +37,7 @@ pub fn respond(agent: Agent, reply: &Reply, model: &str, serial: usize) -> Optio
             return Some(answer.with("anthropic-ratelimit-unified-", &headers));
         }
         Reply::Unauthorized => {
-            return Some(Response::error(401, json!({"type": "authentication_error"})));
+            return Some(refusal(401, json!({"type": "authentication_error"})));
         }
         Reply::UsageLimit(reset) => return Some(usage_limit(agent, *reset)),
     };
@@ -85,7 +54,7 @@ pub fn respond(agent: Agent, reply: &Reply, model: &str, serial: usize) -> Optio
         Use { id, name, input: input.to_string(), is_custom: false }
     });
     let id = format!("msg_{serial}");
-    Some(Response::events(&match agent {
+    Some(stream(&match agent {
         Agent::Claude => message(&id, model, text, calls),
         Agent::Codex => response(&id, text, calls),
     }))
@@ -138,8 +107,12 @@ fn response<'a>(id: &str, text: Option<&str>, calls: impl Iterator<Item = Use<'a
         json!({"type": "message", "id": id, "role": "assistant", "content": content})
     });
     let uses = calls.map(|call| {
-        if call.is_custom { return json!({"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": call.input}); }
-json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input})
+        let (kind, key) = if call.is_custom {
+            ("custom_tool_call", "input")
+        } else {
+            ("function_call", "arguments")
+        };
+        json!({"type": kind, "call_id": call.id, "name": call.name, key: call.input})
     });
     let items = words.into_iter().chain(uses);
     let usage = json!({"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100});
@@ -152,7 +125,7 @@ json!({"type": "function_call", "call_id": call.id, "name": call.name, "argument
 fn usage_limit(agent: Agent, reset: Option<i64>) -> Response {
     let at = &*reset.map(|reset| reset.to_string()).unwrap_or_default();
     match agent {
-        Agent::Claude => Response::error(429, json!({"type": "rate_limit_error"})).with(
+        Agent::Claude => refusal(429, json!({"type": "rate_limit_error"})).with(
             "anthropic-ratelimit-unified-",
             &[
                 ("status", "rejected"),
@@ -165,7 +138,7 @@ fn usage_limit(agent: Agent, reset: Option<i64>) -> Response {
         Agent::Codex => {
             let error =
                 json!({"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset});
-            Response::error(429, error).with(
+            refusal(429, error).with(
                 "x-codex-primary-",
                 &[("used-percent", "100"), ("window-minutes", "300"), ("reset-at", at)],
             )

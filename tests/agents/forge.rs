@@ -1,0 +1,181 @@
+//! Pull requests through the real `gh`: opening one, updating it, and watching it until it is merged.
+
+use crate::harness::{Agent, Check, Fault, Forge, Method, PrState, Reply, World};
+use crate::support::{Checks, HOUR, MINUTE, Value, json, mentions};
+
+/// A gated command that takes items and publishes at this level.
+fn world(publish: &str) -> (World, Forge) {
+    let world = World::new(Agent::Claude);
+    let forge = Forge::start(&world);
+    world.command("answer", "{when: cat ../items.json, each: true}");
+    world.set(&format!("--verify 'test -f first' --publish {publish}"));
+    (world, forge)
+}
+
+/// Ticks with one item, for which the agent commits this file.
+fn add(world: &World, file: &str, mut item: Value) {
+    let commit = format!("touch {file} && git add {file} && git commit -m 'Add {file}'");
+    world.mock.script([Reply::shell(&commit), Reply::text(&format!("I added {file}."))]);
+    item["text"] = "Go.".into();
+    world.sandbox.write("items.json", json!([item]).to_string());
+    world.tick();
+    world.sandbox.write("items.json", "[]");
+}
+
+/// A run that has opened the first pull request.
+fn published(publish: &str) -> (World, Forge, Value) {
+    let (world, forge) = world(publish);
+    add(&world, "first", json!({"for": "a"}));
+    let run = world.last_run_has(json!({"state": "ok", "verify": {"outcome": "passed"}}));
+    assert_eq!(run["pr"], forge.only_pr().url());
+    (world, forge, run)
+}
+
+fn at_origin(world: &World, git: &str) -> String {
+    world.sh(&format!("git -C ../remote.git {git}")).success().text().trim().into()
+}
+
+fn message(world: &World) -> String {
+    world.runs()[0]["message"].as_str().unwrap_or_default().into()
+}
+
+#[test]
+fn one_pull_request_is_opened_and_a_resume_updates_it() {
+    let (world, forge, run) = published("pr");
+    let pr = forge.only_pr();
+    assert_eq!(json!([pr.branch, pr.base, pr.title]), json!([run["branch"], "main", "Add first"]));
+    mentions(&pr.body, &["I added first.", "test -f first"]);
+    assert_eq!(run["changes"]["head"], at_origin(&world, &format!("rev-parse {}", pr.branch)));
+
+    add(world.advance(HOUR), "second", json!({"run": run["id"]}));
+    let run = world.last_run_has(json!({"state": "ok", "attempts": 2, "pr": pr.url()}));
+    let pr = forge.only_pr();
+    assert_eq!((&*pr.title, pr.state), ("Add first", PrState::Open));
+    mentions(&pr.body, &["I added second.", "test -f first"]);
+    assert_eq!(run["changes"]["head"], at_origin(&world, &format!("rev-parse {}", pr.branch)));
+}
+
+#[test]
+fn a_later_tick_repeats_a_failed_publish_without_the_agent() {
+    for (fault, opened, creations) in [(Fault::Refuses, 0, 2), (Fault::LosesTheAnswer, 1, 1)] {
+        let (world, forge) = world("pr");
+        forge.fail_once("createPullRequest", fault);
+        add(&world, "first", json!({"for": "a"}));
+        world.last_run_has(json!({"state": "failed", "step": "publish", "pr": null}));
+        mentions(&message(&world), &["gh pr create exited 1", "HTTP 502"]);
+        assert_eq!(forge.prs().len(), opened);
+
+        world.advance(MINUTE).tick();
+        let run = world.last_run_has(json!({"state": "ok", "step": null}));
+        assert_eq!(run["pr"], forge.only_pr().url());
+        mentions(&forge.only_pr().body, &["I added first."]);
+        assert_eq!(forge.requests("createPullRequest"), creations);
+        assert_eq!(world.mock.requests().len(), 2);
+    }
+}
+
+#[test]
+fn an_agent_with_full_permissions_cannot_push_to_the_forge() {
+    for set_up in [":", "git remote set-url --push origin ssh://github.localhost/owner/project"] {
+        let (world, _forge) = world("pr");
+        world.set("--permissions full --fix-rounds 0").sh(set_up).success();
+        let push = "git commit --allow-empty -m Early && git push origin HEAD";
+        world.mock.script([Reply::shell(push)]);
+        world.sandbox.write("items.json", r#"[{"for": "a", "text": "Go."}]"#);
+        world.tick();
+        assert_eq!(at_origin(&world, "branch"), "* main", "{set_up}");
+        world.mock.last().assert_holds(&["only-verified-work-is-pushed"]);
+    }
+}
+
+#[test]
+fn a_gh_that_is_logged_out_says_so() {
+    let (world, forge) = world("pr");
+    world.sh("rm ~/.config/gh/hosts.yml").success();
+    add(&world, "first", json!({"for": "a"}));
+    world.last_run_has(json!({"state": "failed", "step": "publish"}));
+    mentions(&message(&world), &["gh auth login"]);
+    assert!(forge.prs().is_empty());
+}
+
+#[test]
+fn the_verified_commit_is_squashed_once_every_check_has_passed() {
+    let (world, forge, run) = published("merge");
+    let passed = Check::Concluded("SUCCESS");
+    for (other, has_failed) in [
+        (Check::Running, false),
+        (Check::Concluded("FAILURE"), true),
+        (Check::Status("PENDING"), false),
+        (Check::Status("ERROR"), true),
+    ] {
+        forge.set_checks(1, &[passed, other]);
+        world.advance(10 * MINUTE).tick().success();
+        assert_eq!(forge.only_pr().state, PrState::Open, "{other:?}");
+        assert_eq!(message(&world).contains("checks has failed"), has_failed, "{other:?}");
+    }
+    forge.set_checks(1, &[passed, Check::Concluded("SKIPPED"), Check::Status("SUCCESS")]);
+    world.advance(MINUTE).tick().success();
+    world.last_run_has(json!({"state": "ok", "message": null}));
+    let pr = forge.only_pr();
+    assert_eq!(pr.state, PrState::Merged(Method::Squash));
+    assert_eq!(json!(pr.expected_head), run["changes"]["head"]);
+    assert_eq!(at_origin(&world, "log -1 --format=%s main"), "Add first (#1)");
+}
+
+#[test]
+fn without_checks_it_is_merged_after_ten_minutes_in_a_way_that_is_allowed() {
+    for allowed in [&[Method::Merge, Method::Rebase][..], &[Method::Rebase]] {
+        let (world, forge, _) = published("merge");
+        forge.allow(allowed);
+        world.advance(9 * MINUTE).tick().success();
+        assert_eq!(forge.only_pr().state, PrState::Open);
+        world.advance(2 * MINUTE).tick().success();
+        assert_eq!(forge.only_pr().state, PrState::Merged(allowed[0]), "{}", message(&world));
+        assert_eq!(at_origin(&world, "ls-tree --name-only main first"), "first");
+    }
+}
+
+#[test]
+fn a_merge_that_fails_is_tried_again() {
+    let (world, forge, _) = published("merge");
+    forge.set_checks(1, &[Check::Concluded("SUCCESS")]);
+    forge.fail_once("mergePullRequest", Fault::Refuses);
+    world.advance(MINUTE).tick().success();
+    mentions(&message(&world), &["not merged", "502"]);
+    world.advance(MINUTE).tick().success();
+    assert_eq!(forge.only_pr().state, PrState::Merged(Method::Squash));
+    world.last_run_has(json!({"state": "ok", "message": null}));
+}
+
+#[test]
+fn a_branch_that_has_moved_is_not_merged() {
+    let (world, forge, _) = published("merge");
+    let branch = forge.only_pr().branch;
+    let later = at_origin(&world, &format!("commit-tree -m Later -p {branch} main^{{tree}}"));
+    at_origin(&world, &format!("branch -f {branch} {later}"));
+    forge.set_checks(1, &[Check::Concluded("SUCCESS")]);
+    world.advance(HOUR).tick().success();
+    mentions(&message(&world), &["not merged", "has moved from the verified commit"]);
+    assert_eq!(forge.requests("mergePullRequest"), 0);
+}
+
+#[test]
+fn the_watch_ends_when_a_person_ends_the_pull_request() {
+    type End = fn(&World, &Forge);
+    let ends: [(End, &str); 3] = [
+        (|_, forge| forge.merge(1, Method::Merge), "MERGED"),
+        (|_, forge| forge.close(1), "CLOSED"),
+        (|it, forge| drop(it.sh(&format!("gh pr close {}", forge.only_pr().url()))), "CLOSED"),
+    ];
+    for (end, state) in ends {
+        let (world, forge, run) = published("merge");
+        end(&world, &forge);
+        let view = world.sh(&format!("gh pr view {} --json state", run["pr"]));
+        view.success().json_has(json!({"state": state}));
+        world.advance(HOUR).tick().success();
+        let looks = forge.requests("statusCheckRollup");
+        world.advance(HOUR).tick().success();
+        assert_eq!((looks, forge.requests("statusCheckRollup")), (1, 1));
+        assert_eq!(forge.requests("mergePullRequest"), 0);
+    }
+}

@@ -1,0 +1,151 @@
+//! The part of GitHub's API that `gh` uses for pull requests. A GraphQL request is recognised by
+//! the fields that it names, and gets whole objects, from which `gh` takes what it asked for.
+
+use super::super::http::{Message, Response};
+use super::repository::Repository;
+use super::{Check, Fault, Method, PrState, PullRequest, State};
+use serde_json::{Value, json};
+use std::io::{self, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
+
+/// GitHub's answer to a field that `gh pr edit` asks for in versions before 2.82.1.
+const PROJECTS_ARE_GONE: &str =
+    "Projects (classic) is being deprecated in favor of the new Projects experience";
+
+pub(super) fn serve(mut stream: &UnixStream, state: &Mutex<State>) -> io::Result<()> {
+    let message = Message::read(&mut BufReader::new(stream))?;
+    let body: Value = serde_json::from_slice(&message.body).unwrap_or_default();
+    let state = &mut *state.lock().unwrap();
+    let patched = message
+        .path("patch")
+        .and_then(|path| path.strip_prefix("/repos/owner/project/pulls/")?.parse::<usize>().ok());
+    let response = if message.header("authorization:") != Some("token dummy-credential") {
+        refusal(401, "Bad credentials")
+    } else if message.path("post") == Some("/graphql") {
+        graphql(state, body["query"].as_str().unwrap(), &body["variables"])
+    } else if let Some(number) = patched {
+        match state.repository.edit(number, body["title"].as_str(), body["body"].as_str()) {
+            Ok(()) => Response::json(200, &json!({"number": number})),
+            Err(why) => refusal(404, &why),
+        }
+    } else {
+        refusal(404, "Not Found")
+    };
+    stream.write_all(response.to_string().as_bytes())
+}
+
+fn refusal(status: u16, message: &str) -> Response {
+    Response::json(status, &json!({"message": message}))
+}
+
+fn graphql(state: &mut State, query: &str, variables: &Value) -> Response {
+    state.requests.push(query.into());
+    let due = state.faults.iter().position(|(field, _)| query.contains(field));
+    if let Some(at) = due {
+        if state.faults.remove(at).1 == Fault::LosesTheAnswer {
+            resolve(&mut state.repository, query, variables).unwrap();
+        }
+        return refusal(502, "Bad Gateway");
+    }
+    let answer = match resolve(&mut state.repository, query, variables) {
+        Ok(data) => json!({"data": data}),
+        Err(message) => json!({"errors": [{"message": message}]}),
+    };
+    Response::json(200, &answer)
+}
+
+fn resolve(repository: &mut Repository, query: &str, variables: &Value) -> Result<Value, String> {
+    let input = |key: &str| variables["input"][key].as_str();
+    let text = |key: &str| input(key).unwrap_or_default();
+    let number = text("pullRequestId").parse().unwrap_or_default();
+    let names = |field: &str| query.contains(&format!("{field}("));
+    if names("projectCards") {
+        Err(PROJECTS_ARE_GONE.into())
+    } else if names("createPullRequest") {
+        let number = repository.open(
+            text("headRefName"),
+            text("baseRefName"),
+            text("title"),
+            text("body"),
+        )?;
+        let pr = describe(repository, repository.find(number)?);
+        Ok(json!({"createPullRequest": {"pullRequest": pr}}))
+    } else if names("updatePullRequest") {
+        repository.edit(number, input("title"), input("body")).map(|()| json!({}))
+    } else if names("closePullRequest") {
+        repository.close(number).map(|()| json!({}))
+    } else if names("mergePullRequest") {
+        let method = match text("mergeMethod") {
+            "SQUASH" => Method::Squash,
+            "REBASE" => Method::Rebase,
+            _ => Method::Merge,
+        };
+        repository.merge(number, method, input("expectedHeadOid")).map(|()| json!({}))
+    } else if names("pullRequests") {
+        Ok(json!({"repository": {"pullRequests": list(repository, variables)}}))
+    } else if names("pullRequest") {
+        let pr = repository.find(variables["pr_number"].as_u64().unwrap() as usize)?;
+        Ok(json!({"repository": {"pullRequest": describe(repository, pr)}}))
+    } else if names("repository") {
+        Ok(json!({"repository": describe_repository(repository)}))
+    } else if names("__type") {
+        Ok(json!({}))
+    } else {
+        Err(format!("the mock does not know this request: {query}"))
+    }
+}
+
+/// The pull requests of a branch that are in the wanted states, newest first.
+fn list(repository: &Repository, variables: &Value) -> Value {
+    let given = |keys: [&str; 2]| keys.into_iter().find_map(|key| variables.get(key));
+    let branch = given(["headBranch", "headRefName"]);
+    let states = given(["state", "states"]).and_then(Value::as_array);
+    let nodes: Vec<_> = (repository.prs.iter().rev())
+        .map(|pr| describe(repository, pr))
+        .filter(|pr| branch.is_none_or(|branch| *branch == pr["headRefName"]))
+        .filter(|pr| states.is_none_or(|states| states.contains(&pr["state"])))
+        .collect();
+    json!({"totalCount": nodes.len(), "nodes": nodes})
+}
+
+fn describe_repository(repository: &Repository) -> Value {
+    let allows = |method| repository.allowed.contains(&method);
+    json!({
+        "id": "project", "name": "project", "owner": {"login": "owner"},
+        "viewerPermission": "WRITE", "defaultBranchRef": {"name": "main"},
+        "mergeCommitAllowed": allows(Method::Merge),
+        "squashMergeAllowed": allows(Method::Squash),
+        "rebaseMergeAllowed": allows(Method::Rebase),
+    })
+}
+
+fn describe(repository: &Repository, pr: &PullRequest) -> Value {
+    let state = match pr.state {
+        PrState::Open => "OPEN",
+        PrState::Closed => "CLOSED",
+        PrState::Merged(_) => "MERGED",
+    };
+    let head = repository.head(pr).ok();
+    let checks: Vec<_> = pr.checks.iter().map(describe_check).collect();
+    let rollup = (!checks.is_empty()).then(|| json!({"contexts": {"nodes": checks}}));
+    let commits = json!({"nodes": [{"commit": {"oid": head, "statusCheckRollup": rollup}}]});
+    json!({
+        "id": pr.number.to_string(), "number": pr.number, "url": pr.url(), "state": state,
+        "title": pr.title, "body": pr.body, "baseRefName": pr.base, "headRefName": pr.branch,
+        "headRefOid": head, "headRepositoryOwner": {"login": "owner"}, "mergeStateStatus": "CLEAN",
+        "commits": commits, "statusCheckRollup": commits,
+    })
+}
+
+fn describe_check(check: &Check) -> Value {
+    match check {
+        Check::Running => {
+            json!({"__typename": "CheckRun", "status": "IN_PROGRESS", "conclusion": null})
+        }
+        Check::Concluded(conclusion) => {
+            json!({"__typename": "CheckRun", "status": "COMPLETED", "conclusion": conclusion})
+        }
+        Check::Status(state) => json!({"__typename": "StatusContext", "state": state}),
+    }
+}
