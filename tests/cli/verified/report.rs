@@ -63,7 +63,7 @@ fn commits_taken_from_the_default_branch_are_not_the_runs() {
 #[test]
 fn a_runner_finds_its_briefing_in_a_file() {
     let project = project("--verify 'test -f code' --protect api --publish pr");
-    project.on("items", r#"{each: true, when: 'echo "[{\"id\":\"issue 7\"}]"'}"#);
+    project.on("items", r#"{each: true, when: 'echo "[{\"for\":\"issue 7\",\"text\":\"x\"}]"'}"#);
     let run = project.run_now("items", r#"cat "$JSC_CONTEXT"; echo "$JSC_FOR, $JSC_PUBLISH""#);
     mentions(
         run["answer"].as_str().unwrap(),
