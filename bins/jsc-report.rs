@@ -1,4 +1,4 @@
-use jsc_shared::{Operands, REPORT_FLAGS, Report, Tool};
+use jsc_shared::{Operands, REPORT_BY, REPORT_FLAGS, Report, Tool};
 use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
@@ -6,7 +6,7 @@ static TOOL: Tool = Tool {
     about: "Render JSON documents from any source as a table, or as one line.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
-    flags: &[REPORT_FLAGS],
+    flags: &[REPORT_FLAGS, &[REPORT_BY]],
 };
 
 fn main() -> ExitCode {

@@ -20,6 +20,12 @@ const STATE: Flag =
         ]);
 const FAILING: Flag =
     Flag::switch("failing", "Select the runs that failed, timed out or were lost.");
+const REVIEW: Flag = Flag::value(
+    "review",
+    "REVIEW",
+    "Select the runs whose result is open, merged or dropped. Separate several with commas.",
+)
+.offering(&["open", "merged", "dropped"]);
 const FOR: Flag = Flag::value("for", "KEY", "Select the runs for this item.");
 const SINCE: Flag = Flag::value(
     "since",
@@ -41,7 +47,9 @@ static TOOL: Tool = Tool {
     about: "List runs, newest first; print a run's log; or say why a command did not start.",
     usage: "[-C REPO | --all] [OPTIONS]",
     operands: Operands::None,
-    flags: &[&[PROJECT, ALL, NUMBER, COMMAND, STATE, FAILING, FOR, SINCE, LOG, FOLLOW, WHY]],
+    flags: &[&[
+        PROJECT, ALL, NUMBER, COMMAND, STATE, FAILING, REVIEW, FOR, SINCE, LOG, FOLLOW, WHY,
+    ]],
 };
 
 fn main() -> ExitCode {
@@ -62,7 +70,7 @@ fn main() -> ExitCode {
         match (args.text(&LOG)?, args.text(&WHY)?) {
             (Some(run), _) => runs::log(&query.scope, &run, args.has(&FOLLOW)),
             (_, Some(name)) => runs::why(args.path(&PROJECT).as_deref(), &name),
-            _ => query.run(),
+            _ => query.run_reviewed(&args.list(&REVIEW)?),
         }
     })
 }

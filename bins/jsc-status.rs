@@ -1,9 +1,10 @@
 use jsc_shared::{
-    Flag, Operands, PROJECT, REPORT_FLAGS, Report, Tool, has_current_folder, heartbeat, planning,
-    runs, sessions, tasks,
+    Flag, Operands, PROJECT, REPORT_FLAGS, Report, Scope, Tool, has_current_folder, heartbeat,
+    sessions, status, tasks,
 };
 use std::process::ExitCode;
 
+const ALL: Flag = Flag::switch("all", "Include every project on this machine.");
 const FLEET: Flag = Flag::switch(
     "fleet",
     "Add the sessions, as jsc-sessions finds them. That runs claude, and so is slower.",
@@ -14,11 +15,12 @@ static TOOL: Tool = Tool {
     about: "Say whether the background assistant is alive, what is queued or failing, and the state of the project's schedule.",
     usage: "[OPTIONS]",
     operands: Operands::None,
-    flags: &[REPORT_FLAGS, &[FLEET, PROJECT]],
+    flags: &[REPORT_FLAGS, &[FLEET, PROJECT, ALL]],
 };
 
 fn main() -> ExitCode {
     TOOL.run(|args| {
+        args.at_most_one(&[PROJECT, ALL])?;
         let report = Report::from_args(args)?;
         let project = args.path(&PROJECT);
         let mut documents = vec![
@@ -26,11 +28,8 @@ fn main() -> ExitCode {
             tasks::Query::default().document()?,
             heartbeat::Query { scheduler: true, ..Default::default() }.document()?,
         ];
-        if project.is_some() || has_current_folder() {
-            let plan =
-                planning::Query { project: project.clone(), no_checks: true, ..Default::default() };
-            documents.push(plan.document()?);
-            documents.extend(runs::Query::in_flight(project).document()?);
+        if args.has(&ALL) || project.is_some() || has_current_folder() {
+            documents.extend(status::documents(&Scope::new(args.has(&ALL), project))?);
         }
         if args.has(&FLEET) {
             documents.push(sessions::Query::default().document()?);

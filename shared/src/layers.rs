@@ -6,7 +6,7 @@ use std::path::Path;
 /// The layers, from the top down. Layers on one line do not import each other.
 const ORDER: [&[&str]; 13] = [
     &["cli"],
-    &["fleet"],
+    &["fleet", "review"],
     &["start"],
     &["run"],
     &["agent", "share"],

@@ -5,7 +5,7 @@
 //! | Layer | Holds |
 //! |---|---|
 //! | `cli` | a module for each tool that uses the scheduler |
-//! | `fleet` | sessions, the pause and its gate, revival, handoff |
+//! | `fleet`, `review` | sessions, the pause and its gate, revival, handoff; the verbs of `jsc-review` |
 //! | `start` | admitting, recording and launching an attempt; clearing up after ended ones |
 //! | `run` | the supervisor, its steps, worktrees and logs |
 //! | `agent`, `share` | an adapter for each agent; claims on the shared ref |
@@ -34,6 +34,7 @@ mod plan;
 mod properties;
 mod report;
 mod results;
+mod review;
 mod run;
 mod share;
 mod sources;
@@ -50,7 +51,7 @@ pub use base::json::Document;
 pub use base::places::has_current_folder;
 pub use base::span::Span;
 pub use cli::scope::Scope;
-pub use report::{FLAGS as REPORT_FLAGS, Report};
+pub use report::{BY as REPORT_BY, FLAGS as REPORT_FLAGS, Report};
 
 /// `jsc-due`.
 pub mod due {
@@ -93,7 +94,18 @@ pub mod runs {
     pub use crate::cli::runs::list::Query;
     pub use crate::cli::runs::log::log;
     pub use crate::cli::runs::why::why;
+    pub use crate::wire::runs::Review;
     pub use crate::wire::runs::RunState;
+}
+
+/// `jsc-review`.
+pub mod reviewing {
+    pub use crate::cli::review::{FLAGS, VERBS, run};
+}
+
+/// `jsc-status`.
+pub mod status {
+    pub use crate::cli::status::documents;
 }
 
 /// `jsc-set`.
@@ -106,16 +118,18 @@ pub mod set {
 pub mod start {
     pub(crate) mod admit;
     pub(crate) mod brief;
+    pub(crate) mod events;
     pub(crate) mod follow_up;
     pub(crate) mod journal;
     pub(crate) mod launch;
+    pub(crate) mod notifier;
     pub(crate) mod reconcile;
     pub(crate) mod record;
     pub(crate) mod scheduled;
     pub(crate) mod started;
 
     pub use crate::cli::start::Start;
-    pub use crate::run::supervisor::supervise;
+    pub use launch::supervise;
 }
 
 /// `jsc-tick`.

@@ -8,13 +8,17 @@ use crate::store::record::Record;
 use crate::store::run_config::RunConfig;
 use serde_json::Value;
 
-/// Returns the briefing of a run. Its `for` key comes from a check, and so is data.
-pub(crate) fn of(record: &Record) -> Prompt {
+/// Returns the briefing of a run. Its `for` key comes from a check and `earlier_results` from
+/// other runs, so both are data.
+pub(crate) fn of(record: &Record, earlier_results: &str) -> Prompt {
     let key = record
         .key
         .as_ref()
         .map(|key| format!("This run is for the item {}.", Value::from(text::clip(key, 500))));
-    Prompt { instructions: standing_rules(&record.config), data: key.unwrap_or_default() }
+    Prompt {
+        instructions: standing_rules(&record.config),
+        data: [key.as_deref().unwrap_or_default(), earlier_results].join("\n").trim().into(),
+    }
 }
 
 /// Tells an agent that it is unattended, how to ask, and what its work has to pass.

@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::ExitStatus;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
@@ -123,6 +124,27 @@ pub(crate) fn run_with_grace(
     run_in(Group::new("command -p sleep 1;", lock), command, stdin, bounds)
 }
 
+/// Runs `command` to its end, even if this process or its group is killed meanwhile. The command
+/// holds `lock` as its input.
+pub(crate) fn run_to_end(command: &mut Command, lock: &Lock) -> Finished {
+    match lock.0.try_clone().and_then(|held| command.process_group(0).stdin(held).output()) {
+        Ok(output) => {
+            Finished { status: output.status.into(), stdout: output.stdout, stderr: output.stderr }
+        }
+        Err(error) => Finished {
+            status: Status::NotStarted(cause(&error)),
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+        },
+    }
+}
+
+impl From<ExitStatus> for Status {
+    fn from(exit: ExitStatus) -> Status {
+        exit.code().map_or(Status::Signalled(exit.signal().unwrap_or(0)), Status::Exited)
+    }
+}
+
 fn run_in(
     group: io::Result<Group>,
     command: &mut Command,
@@ -180,9 +202,7 @@ fn watch(child: &mut Child, bounds: Bounds<'_>, output: &mut [Vec<u8>; 2]) -> io
         reads_after_exit += usize::from(exit.is_some() && keeps_end);
         match exit {
             Some(exit) if !more || late || reads_after_exit > READS_AFTER_EXIT => {
-                return Ok(exit
-                    .code()
-                    .map_or(Status::Signalled(exit.signal().unwrap_or(0)), Status::Exited));
+                return Ok(exit.into());
             }
             None if late => return Ok(Status::TimedOut(timeout)),
             None if interrupt.is_some_and(|asked| asked()) => return Ok(Status::Interrupted),

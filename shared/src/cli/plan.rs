@@ -11,6 +11,7 @@ use crate::plan::document::document;
 use crate::plan::pace::AHEAD_MAX;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
+use crate::results::Reader;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
 use crate::wire::plan::{Decision, Outcome, Plan};
@@ -54,7 +55,7 @@ impl Query {
             Some(name) => std::slice::from_ref(named(schedule, name)?),
             None => schedule.commands(),
         };
-        let snapshot = Snapshot::read(context)?;
+        let snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
         let origin = if self.force { Origin::Person } else { Origin::Schedule };
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };

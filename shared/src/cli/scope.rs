@@ -1,13 +1,18 @@
 //! Selects one project or all of them, and finds a run in them by its id.
 
 use crate::base::exit::{Error, Result};
+use crate::base::text;
 use crate::base::text::quote;
+use crate::review::list::all_projects;
+use crate::store::context::Context;
+use crate::store::event::Event;
 use crate::store::file::Loaded;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::picks::PicksFile;
 use crate::store::project::{Project, all_states};
-use crate::store::runs::RunDir;
-use std::path::PathBuf;
+use crate::store::runs::{RunDir, number_of};
+use crate::wire::problem::Problem;
+use std::path::{Path, PathBuf};
 
 /// Which projects to act on.
 #[derive(Debug)]
@@ -38,6 +43,9 @@ impl Scope {
             {
                 Project::of_state(&state, &picks).ok().map(Ok)
             }
+            Ok(picks) if picks.any(|it| it.notify.is_some()) && !Event::all(&state).is_empty() => {
+                Project::of_state(&state, &picks).ok().map(Ok)
+            }
             Ok(_) => None,
             Err(problem) => Some(Err(problem.into())),
         };
@@ -45,6 +53,26 @@ impl Scope {
             Scope::One(named) => Ok(vec![Ok(Project::find(named.as_deref())?)]),
             Scope::All => Ok(all_states()?.into_iter().filter_map(active).collect()),
         }
+    }
+
+    /// Returns the context of each project, whether or not it has a command on.
+    pub(crate) fn contexts(&self, problems: &mut Vec<Problem>) -> Result<Vec<Context>> {
+        match self {
+            Scope::One(named) => Ok(vec![Context::find(named.as_deref())?]),
+            Scope::All => Ok(all_projects(problems)?.into_iter().map(Context::new).collect()),
+        }
+    }
+
+    /// Returns the context of the project whose state is in this folder.
+    pub(crate) fn context_at(&self, state: &Path) -> Result<Context> {
+        match self {
+            Scope::One(named) => Context::find(named.as_deref()),
+            Scope::All => Project::of_state(state, &PicksFile::load(state)?).map(Context::new),
+        }
+    }
+
+    pub(crate) fn context_of(&self, run: &RunDir) -> Result<Context> {
+        self.context_at(run.state())
     }
 
     pub(crate) fn states(&self) -> Result<Vec<PathBuf>> {
@@ -57,6 +85,14 @@ impl Scope {
     /// Finds the run with this id, or the only run whose id starts with it. `last` is the newest
     /// run.
     pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
+        // Every project has a run of each number, so a number alone means the current project's.
+        if matches!(self, Scope::All)
+            && text::digits::<u64>(id).is_some()
+            && let Ok(dir) = Scope::One(None).find_run(id)
+            && number_of(dir.id()) == id
+        {
+            return Ok(dir);
+        }
         let projects =
             self.states()?.iter().map(|state| RunDir::all(state)).collect::<Loaded<Vec<_>>>()?;
         if id == "last" {

@@ -91,3 +91,43 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
         || name.contains("@{")
         || name.split('/').any(is_bad_part))
 }
+
+/// The branch that results are merged into.
+#[derive(Clone, Debug)]
+pub(crate) struct DefaultBranch {
+    pub name: String,
+    pub local: Option<CommitId>,
+    pub remote: Option<CommitId>,
+}
+
+impl DefaultBranch {
+    /// It is the remote's default branch. Without a remote it is `main`, `master`, or else the
+    /// branch that the project has checked out.
+    pub(crate) fn find(repo: &Repo<'_>, branches: &Branches) -> Option<DefaultBranch> {
+        let known = repo.known_default_branch().filter(|name| branches.remote(name).is_some());
+        let usual = || {
+            let names =
+                ["main", "master"].into_iter().chain(repo.config().get("init.defaultbranch"));
+            names.into_iter().find(|name| branches.local(name).is_some()).map(String::from)
+        };
+        let current = || {
+            repo.git
+                .current_branch()
+                .filter(|name| !name.starts_with("jsc/") && !name.starts_with("jsc-"))
+        };
+        let name =
+            known.or_else(|| Some(repo.default_branch()?.0)).or_else(usual).or_else(current)?;
+        Some(DefaultBranch {
+            local: branches.local(&name).cloned(),
+            remote: branches.remote(&name).cloned(),
+            name,
+        })
+    }
+
+    /// The commits that it points to: here first, then on the remote if that differs.
+    pub(crate) fn tips(&self) -> Vec<CommitId> {
+        let mut tips: Vec<_> = self.local.iter().chain(&self.remote).cloned().collect();
+        tips.dedup();
+        tips
+    }
+}

@@ -64,6 +64,20 @@ impl<'a> Git<'a> {
         self.run(args, b"", LOCAL, lock)
     }
 
+    /// Runs a command that changes the user's own checkout. Nothing ends it early, not even the death
+    /// of this process, since it would leave the checkout half changed. It keeps `lock` until it exits.
+    pub(crate) fn write_to_end(&self, lock: &Lock, args: &[&str]) -> GitResult<()> {
+        let finished = child::run_to_end(&mut self.command(args), lock);
+        if finished.succeeded() { Ok(()) } else { Err(GitError::new(args, &finished, self.env)) }
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut git = self.env.apply(Command::new("git"));
+        git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        git.args(args).envs(VARIABLES).envs(self.redirect);
+        git
+    }
+
     /// Runs a command that talks to the remote, for at most `$JSC_GIT_TIMEOUT` seconds.
     pub(crate) fn remote(&self, args: &[&str]) -> GitResult {
         self.run(args, b"", self.remote_timeout(), None)
@@ -100,16 +114,9 @@ impl<'a> Git<'a> {
         timeout: Duration,
         lock: Option<&Lock>,
     ) -> GitResult {
-        let mut git = self.env.apply(Command::new("git"));
-        git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         let bounds =
             Bounds { timeout, limit: Limit::mib(64), keeps_end: false, interrupt: self.interrupt };
-        let finished = child::run_with_grace(
-            git.args(args).envs(VARIABLES).envs(self.redirect),
-            stdin,
-            bounds,
-            lock,
-        );
+        let finished = child::run_with_grace(&mut self.command(args), stdin, bounds, lock);
         if !finished.succeeded() {
             return Err(GitError::new(args, &finished, self.env));
         }

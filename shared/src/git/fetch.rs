@@ -15,7 +15,7 @@ const MIRROR: &str = "refs/jsc/fetched-runs";
 /// The same as a pattern, under which refs with longer names land out of its way.
 const MIRRORS: &str = "refs/jsc/fetched*-runs";
 /// The file in the project's state folder that names the remote's default branch.
-const DEFAULT_BRANCH: &str = "default-branch";
+pub(crate) const DEFAULT_BRANCH: &str = "default-branch";
 /// The file that holds git's words while the last fetch has failed.
 const FETCH_ERROR: &str = "fetch-error";
 
@@ -80,7 +80,7 @@ impl<'a> Repo<'a> {
     }
 
     /// The default branch that the remote last named.
-    pub(super) fn known_default_branch(&self) -> Option<String> {
+    pub(crate) fn known_default_branch(&self) -> Option<String> {
         fs::read_to_string(self.state.join(DEFAULT_BRANCH)).ok().filter(|name| is_plain_name(name))
     }
 

@@ -162,6 +162,14 @@ impl Forge<'_> {
         self.json(&["pr", "view", url, "--json", "state,headRefOid,statusCheckRollup"])
     }
 
+    pub(crate) fn state(&self, url: &str) -> Result<PrState> {
+        self.json::<PrStatus>(&["pr", "view", url, "--json", "state"]).map(|status| status.state)
+    }
+
+    pub(crate) fn close(&self, url: &str) -> Result<()> {
+        self.gh(&["pr", "close", url], "").map(drop)
+    }
+
     /// Merges the pull request if its head is still this commit, by squash where that is allowed.
     pub(crate) fn merge(&self, url: &str, commit: &CommitId) -> Result<()> {
         let allowed: Value =

@@ -33,12 +33,13 @@ impl Git<'_> {
     }
 
     /// Returns a commit on top of `head` that holds these uncommitted files, or `head` if there are
-    /// none. No ref, file or index changes.
+    /// none. No ref, file or index changes. `author` is [`OWN_IDENTITY`], or empty for the user's.
     pub(crate) fn snapshot(
         &self,
         head: &CommitId,
         paths: &[String],
         message: &str,
+        author: &[&str],
     ) -> Result<CommitId> {
         if paths.is_empty() {
             return Ok(head.clone());
@@ -51,10 +52,8 @@ impl Git<'_> {
         git.stage(paths)?;
         let tree = git.read(&["write-tree"])?;
         let commit = ["commit-tree", "--no-gpg-sign", "-p", head, &tree];
-        let id = git.read_with_stdin(
-            &[&OWN_IDENTITY[..], &commit].concat(),
-            format!("{message}\n").as_bytes(),
-        )?;
+        let id =
+            git.read_with_stdin(&[author, &commit].concat(), format!("{message}\n").as_bytes())?;
         id.parse().map_err(Error::input)
     }
 }

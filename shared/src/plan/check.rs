@@ -88,6 +88,8 @@ pub(crate) struct Facts {
     pub host: Option<String>,
     /// Why the skill on the item's branch cannot be used.
     pub skill_problem: Option<String>,
+    /// A person is working in the run that is to be resumed.
+    pub is_taken_over: bool,
 }
 
 impl Default for Facts {
@@ -98,6 +100,7 @@ impl Default for Facts {
             branch: Branch::Free,
             host: None,
             skill_problem: None,
+            is_taken_over: false,
         }
     }
 }

@@ -4,13 +4,16 @@ use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::child::quote;
 use crate::base::places::show;
+use crate::base::text;
 use crate::git::fetch::last_fetch_error;
 use crate::store::context::Context;
+use crate::store::event::Event;
 use crate::store::picks::PicksFile;
 use crate::store::project::Project;
 use crate::wire::plan::{Decision, Plan};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::schedule::{Agent, Command, Schedule};
+use std::path::Path;
 
 /// Returns the plan that holds these decisions, with every problem that affects them.
 pub(crate) fn document(
@@ -28,6 +31,9 @@ pub(crate) fn document(
                 format!("the last fetch failed, so runs may start from old code: {error}");
             Problem::new(Code::RemoteUnreachable, message, show(&context.project.root))
         }));
+    }
+    if snapshot.picks.any(|picks| picks.notify.is_some()) {
+        problems.extend(unsent_events(&context.project.state));
     }
     let on = schedule.commands().iter().filter(|command| snapshot.picks.is_on(&command.name));
     problems.extend(on.filter_map(|command| uncounted_cost(command, &snapshot.picks)));
@@ -68,12 +74,7 @@ pub(crate) fn document(
 
 /// Returns a warning if the command has a `--usd-per-day` budget but its runs never report a cost.
 pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Problem> {
-    picks
-        .commands
-        .get(&command.name)
-        .into_iter()
-        .chain([&picks.project])
-        .find_map(|picks| picks.budget.usd_per_day)?;
+    picks.layers(&command.name).find_map(|picks| picks.budget.usd_per_day)?;
     let config = Settings::of(command, picks).config;
     let silent = if config.runner.is_some() {
         "a --runner line"
@@ -85,4 +86,23 @@ pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Pro
         command.name
     );
     Some(Problem::new(Code::NoCost, message, &command.file))
+}
+
+/// Returns a problem for each event that cannot be read, and one for those whose notifier has failed.
+fn unsent_events(state: &Path) -> Vec<Problem> {
+    let (mut problems, mut errors) = (Vec::new(), Vec::new());
+    for event in Event::all(state) {
+        match event {
+            Ok(event) => errors.extend(event.error),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    problems.extend(errors.last().map(|error| {
+        let message = format!(
+            "{} could not be sent, and ticks try again for a day: the --notify line {error}",
+            text::counted(errors.len(), "notification")
+        );
+        Problem::new(Code::NotifyFailed, message, "notify")
+    }));
+    problems
 }

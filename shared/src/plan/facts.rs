@@ -5,6 +5,7 @@ use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::exit::Result;
 use crate::base::places::show;
+use crate::base::text;
 use crate::git::branches::{Branch, Branches};
 use crate::git::commit::CommitId;
 use crate::git::repo::Repo;
@@ -12,7 +13,7 @@ use crate::store::context::Context;
 use crate::store::file::Loaded;
 use crate::store::picks::CheckoutKind;
 use crate::store::pin::Pin;
-use crate::store::runs::{ObservedRun, RunDir};
+use crate::store::runs::{ObservedRun, RunDir, sequence_of};
 use crate::wire::schedule::Command;
 use std::path::Path;
 
@@ -33,6 +34,14 @@ pub(crate) fn gather_facts(
     fetch: Fetch,
 ) -> Result<()> {
     for item in work.iter_mut() {
+        if let Target::Resume { run } = &mut item.target
+            && let Some(number) = text::digits(run)
+            && let Some(dir) = RunDir::all(&context.project.state)?
+                .iter()
+                .find(|dir| sequence_of(dir.id()) == Some(number))
+        {
+            *run = dir.id().into();
+        }
         item.facts = match &item.target {
             Target::Whole => Facts::default(),
             Target::New { key, .. } => facts_of_new(context, key, command, snapshot),
@@ -118,7 +127,10 @@ fn facts_of_resume(context: &Context, id: &str, snapshot: &Snapshot) -> Facts {
         Ok(Some(run)) if snapshot.live.run_using_checkout(&run.record).is_some() => {
             facts.branch = Branch::CheckedOut(show(run.record.folder()));
         }
-        Ok(Some(_)) => {}
+        Ok(Some(run)) => {
+            facts.is_taken_over = RunDir::of(&context.project.state, id)
+                .is_some_and(|dir| dir.is_taken_over(&run.record))
+        }
         _ => {
             let shared = snapshot.share.as_ref().map(|share| &share.view.shared_state);
             facts.host = shared.and_then(|shared| shared.host_of(id)).map(String::from);
@@ -143,7 +155,7 @@ fn branch_of(item: &Work) -> Option<String> {
 }
 
 /// A resume waits while its branch is checked out anywhere but in the run's own worktree.
-fn availability_to_resume(run: &ObservedRun, checked_out_in: Option<&str>) -> Branch {
+pub(crate) fn availability_to_resume(run: &ObservedRun, checked_out_in: Option<&str>) -> Branch {
     let own = run.record.folder().canonicalize().ok();
     match checked_out_in {
         Some(path) if Path::new(path).canonicalize().is_ok_and(|path| Some(path) != own) => {

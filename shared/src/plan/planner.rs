@@ -5,6 +5,7 @@ use super::decide::{Origin, could_start, decide, wants_check};
 use super::facts::{Fetch, compare_pin_with_base, gather_facts};
 use super::snapshot::Snapshot;
 use crate::base::exit::Result;
+use crate::results::Reader;
 use crate::store::context::Context;
 use crate::wire::plan::Decision;
 use crate::wire::schedule::Command;
@@ -34,6 +35,7 @@ impl Planner<'_> {
                 snapshot = Snapshot::read(context)?;
             }
             compare_pin_with_base(context, command, &mut snapshot)?;
+            snapshot = snapshot.complete(context, Reader::Reports)?;
         }
         if !wants_check(command, &snapshot, origin) {
             return Ok(decide(command, &snapshot, &Check::SKIPPED, origin));

@@ -88,3 +88,17 @@ pub(crate) fn after_task(task: Prompt, later: &Prompt) -> Prompt {
     let data = [task.data, later.text()].join("\n\n");
     Prompt { instructions: task.instructions, data: data.trim_start().into() }
 }
+
+/// The prompt of a reply whose conversation is gone, which has to be told the task again.
+pub(crate) fn reply_afresh(task: Prompt, answer: Option<&str>, reply: &str) -> Prompt {
+    let instructions = format!(
+        "{}\n\nAn earlier conversation worked on this task, and a person has replied to it:\n{reply}",
+        task.instructions
+    );
+    let data = format!(
+        "{}\n\n{NOTES}\nThe earlier conversation ended with this message:\n{}",
+        task.data,
+        answer.unwrap_or("(none)")
+    );
+    Prompt { instructions, data: data.trim_start().into() }
+}

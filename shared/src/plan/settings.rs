@@ -1,4 +1,4 @@
-//! Resolves a command's settings from its own picks, then the project's, then its row.
+//! Resolves a command's settings from its own picks, then the project's, the machine's and its row.
 
 use super::pace::Pace;
 use crate::base::span::Span;
@@ -22,7 +22,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn of(command: &Command, picks: &PicksFile) -> Settings {
         let own = picks.commands.get(&command.name);
-        let layers = || own.into_iter().chain([&picks.project]);
+        let layers = || picks.layers(&command.name);
         fn first<'a, T>(
             layers: impl IntoIterator<Item = &'a Picks>,
             pick: impl Fn(&'a Picks) -> Option<T>,
@@ -38,7 +38,10 @@ impl Settings {
             picks: &PicksFile,
             pick: impl Fn(&Picks) -> Option<T>,
         ) -> Option<T> {
-            own.and_then(&pick).or(row).or_else(|| pick(&picks.project))
+            own.and_then(&pick)
+                .or(row)
+                .or_else(|| pick(&picks.project))
+                .or_else(|| pick(&picks.global))
         }
         let max_runtime = ranked(own, command.max_runtime_seconds, picks, |picks| {
             picks.max_runtime.map(Span::seconds)

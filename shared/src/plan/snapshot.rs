@@ -2,18 +2,20 @@
 
 use crate::base::clock::Time;
 use crate::base::exit::Result;
+use crate::results::{Need, Reader, Results};
 use crate::sources::environment::Environment;
 use crate::store::context::Context;
 use crate::store::file::Loaded;
 use crate::store::history::History;
 use crate::store::journal::TickNotes;
-use crate::store::keys;
 use crate::store::limits::UsageLimit;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::pause::{Fleet, PauseState};
-use crate::store::picks::PicksFile;
+use crate::store::picks::{Budget, PicksFile};
+use crate::store::project::all_states;
 use crate::store::share::Share;
 use crate::store::shared_state::{Claim, RunOwner, Shared};
+use crate::store::{file, keys};
 use crate::wire::problem::Problem;
 use crate::wire::schedule::{Agent, Command};
 use std::collections::BTreeMap;
@@ -39,6 +41,10 @@ pub(crate) struct Snapshot {
     pub env_damage: Option<Problem>,
     /// The other files that cannot be read.
     pub other_damage: Vec<Problem>,
+    /// The command of each open result. See [`Snapshot::complete`].
+    pub open_results: Loaded<Vec<String>>,
+    /// The ledgers of the machine's other projects. See [`Snapshot::complete`].
+    pub other_projects: Vec<Loaded<LiveLedger>>,
 }
 
 fn split<T: Default>(loaded: Loaded<T>) -> (T, Option<Problem>) {
@@ -77,8 +83,31 @@ impl Snapshot {
         let snapshot = Snapshot {
             now, picks, live, seen, pause_state, limits, changed, share, share_damage, picks_damage,
             ledger_damage, env_damage, other_damage,
+            open_results: Ok(Vec::new()), other_projects: Vec::new(),
         };
         Ok(snapshot)
+    }
+
+    /// Adds what only `--max-open` and the machine's budgets need. That is too costly for an idle tick,
+    /// and until it is added those two rules hold nothing back that this project's ledger would not.
+    pub(crate) fn complete(mut self, context: &Context, reader: Reader) -> Result<Snapshot> {
+        let state = &context.project.state;
+        if self.picks.any(|picks| picks.max_open.is_some()) {
+            let results = Results::read_with(context, &self.live, Need::Waiting, reader);
+            self.open_results = results
+                .map(|results| results.open().map(|entry| entry.run.command.clone()).collect())
+                .map_err(|error| {
+                    file::damage(state, format!("the open results cannot be counted: {error}"))
+                });
+        }
+        if self.picks.global.budget != Budget::default() {
+            self.other_projects = all_states()?
+                .iter()
+                .filter(|other| *other != state)
+                .map(|other| LiveLedger::read(other))
+                .collect();
+        }
+        Ok(self)
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {
@@ -143,6 +172,10 @@ impl Snapshot {
             history.last_run = history.last_run.max(shared.last_run);
             history.last_success = history.last_success.max(shared.last_success);
         }
+        if let Some(since) = history.retry_since {
+            history.last_run = history.last_run.min(Some(since));
+            history.last_success = history.last_success.min(Some(since));
+        }
         history
     }
 
@@ -182,6 +215,8 @@ impl Snapshot {
             ledger_damage: None,
             env_damage: None,
             other_damage: Vec::new(),
+            open_results: Ok(Vec::new()),
+            other_projects: Vec::new(),
         }
     }
 }

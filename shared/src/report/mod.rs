@@ -1,19 +1,24 @@
 //! Renders JSON documents as a table, a status line or JSON, whichever tool produced them.
 
 mod documents;
+mod groups;
 mod line;
 mod record;
 mod summary;
 mod table;
 
+use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
 use crate::base::flags::{Args, Flag};
 use crate::base::input::Input;
 use crate::base::json::{DOCUMENTS, Document};
 use crate::base::places::var;
 use crate::base::{output, text};
+use crate::wire::runs::Run;
 use crate::wire::words;
 use documents::Documents;
+use groups::Grouping;
+use serde_json::json;
 use summary::Summary;
 use table::{Lang, Style};
 
@@ -33,8 +38,12 @@ const LANG: Flag = Flag::value(
     "The table's language: zh, with English glosses, or en. The default is $JSC_LANG, else zh.",
 )
 .offering(&["zh", "en"]);
-const COLOR: Flag = Flag::value("color", "WHEN", "When to colour the table: auto, always or never. With auto, colour is used on a terminal unless $NO_COLOR is set.")
+pub(crate) const COLOR: Flag = Flag::value("color", "WHEN", "When to colour the table: auto, always or never. With auto, colour is used on a terminal unless $NO_COLOR is set.")
     .offering(&["auto", "always", "never"]);
+
+/// The flag that sums runs instead of listing them.
+pub const BY: Flag = Flag::value("by", "KEY", "Sum the runs for each command, project or day.")
+    .offering(&["command", "project", "day"]);
 
 /// The flags of every tool that prints a report.
 pub const FLAGS: &[Flag] = &[LINE, JSON, NAME, BOUND, EXPECT, LANG, COLOR];
@@ -50,8 +59,12 @@ words! {
 #[derive(Debug)]
 enum Form {
     Table(Style),
-    Line { bound: usize },
+    Line {
+        bound: usize,
+    },
     Json,
+    /// The sums of the runs, as a table, or as JSON if there is no style.
+    Groups(Grouping, Option<Style>),
 }
 
 /// The options that say how a report is rendered.
@@ -69,10 +82,12 @@ impl Report {
         let bound = args.get(&BOUND)?.unwrap_or(300);
         let lang = args.get(&LANG)?;
         let colour = args.get(&COLOR)?;
-        let form = match (args.has(&LINE), args.has(&JSON)) {
-            (true, _) => Form::Line { bound },
-            (_, true) => Form::Json,
-            _ => Form::Table(style(lang, colour)),
+        args.at_most_one(&[LINE, BY])?;
+        let form = match (args.get(&BY)?, args.has(&JSON)) {
+            (Some(by), json) => Form::Groups(by, (!json).then(|| style(lang, colour))),
+            (None, true) => Form::Json,
+            (None, false) if args.has(&LINE) => Form::Line { bound },
+            (None, false) => Form::Table(style(lang, colour)),
         };
         let name = args.text(&NAME)?.unwrap_or_else(|| "jsc".into());
         let expected = args.list::<String>(&EXPECT)?.into_iter().filter(|key| !key.is_empty());
@@ -106,6 +121,26 @@ impl Report {
                 output::write(table::render(&documents, style).as_bytes())?;
                 if documents.faults.is_empty() { Exit::DONE } else { Exit::BAD_INPUT }
             }
+            Form::Groups(by, style) => {
+                let groups = groups::sum(&documents, by);
+                match style {
+                    Some(style) => output::write(
+                        table::groups::render(groups.as_deref(), by, style).as_bytes(),
+                    )?,
+                    None => Document::of(&json!({ "groups": groups }))?.print()?,
+                }
+                documents.get("problems").each(|problem| {
+                    output::warn(format_args!(
+                        "some runs are not counted: {}",
+                        problem.message_text()
+                    ))
+                });
+                if documents.faults.is_empty() && groups.is_some() {
+                    Exit::DONE
+                } else {
+                    Exit::BAD_INPUT
+                }
+            }
             Form::Line { bound } => {
                 let summary = Summary::of(&documents, bound);
                 let (line, fits) = line::render(&summary, &self.name, bound);
@@ -121,6 +156,17 @@ impl Report {
         documents.ignored.iter().chain(&documents.faults).for_each(output::warn);
         Ok(exit)
     }
+}
+
+/// Prints the table of `jsc-review`. With `has_projects`, the runs may be of several projects.
+pub(crate) fn print_review(runs: &[Run], has_projects: bool, args: &Args) -> Result<()> {
+    let style = style(None, args.get(&COLOR)?);
+    output::write(table::review::render(runs, has_projects, Time::now()?, style).as_bytes())
+}
+
+/// Formats a cost to the cent. A smaller cost is not shown as if it were nothing.
+pub(crate) fn dollars(cost: f64) -> String {
+    if cost > 0.0 && cost < 0.01 { "<$0.01".into() } else { format!("${cost:.2}") }
 }
 
 fn style(lang: Option<Lang>, colour: Option<Colour>) -> Style {

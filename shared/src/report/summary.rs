@@ -131,10 +131,10 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// Adds a `damaged-state` problem as a detail. Other problems are left out, because most are
-    /// only remarks about input that was read.
+    /// Adds damaged state and a failing notifier as details. Other problems are left out, because most
+    /// are only remarks about input that was read.
     fn add_problem(&mut self, problem: &LooseRecord<'a>) {
-        if problem.code.is("damaged-state") {
+        if problem.code.is("damaged-state") || problem.code.is("notify-failed") {
             let path = problem.path.text().unwrap_or_default();
             self.details.add(
                 State::Broken,

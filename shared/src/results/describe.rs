@@ -1,15 +1,23 @@
 //! A run as `jsc-runs` prints it.
 
+use super::entry::Entry;
 use crate::git::commit::CommitId;
 use crate::store::record::Record;
-use crate::store::result::Changes;
+use crate::store::result::{Changes, Dropped};
 use crate::store::runs::ObservedRun;
 use crate::wire::runs::{ChangeCounts, ResultKind, Run, RunState, VerifyOutcome, VerifyReport};
 use std::path::Path;
 
-/// Describes a run. `tip` is the commit that its branch points to now, if that is known.
-pub(crate) fn describe(run: ObservedRun, tip: Option<&CommitId>) -> Run {
-    let ObservedRun { record, state, orphaned } = run;
+/// Describes a run. `entry` is its entry in the results, if it has one.
+pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
+    let ObservedRun { mut record, state, orphaned } = run;
+    let inspection = entry.and_then(|entry| entry.inspection.as_ref());
+    let tip = entry.and_then(|entry| entry.tip.as_ref());
+    let verify = verify_report(&record, tip);
+    if let Some(measured) = inspection.and_then(|it| it.changes.as_deref()) {
+        let left = record.result.changes.as_ref().map_or(0, |changes| changes.uncommitted);
+        record.result.changes = Some(Changes { uncommitted: left, ..measured.clone() });
+    }
     let end = if state == RunState::Running { None } else { record.latest.end.clone() };
     let checkout = record
         .worktree
@@ -26,6 +34,10 @@ pub(crate) fn describe(run: ObservedRun, tip: Option<&CommitId>) -> Run {
         }
         _ => end.as_ref().and_then(|_| record.latest.message()),
     };
+    let message = message
+        .into_iter()
+        .chain(record.result.dropped.as_ref().map(Dropped::to_string))
+        .reduce(|all, next| all + "; " + &next);
     let has_ended = !state.is_in_flight();
     let result = &record.result;
     let changes = result.changes.as_ref().filter(|_| has_ended);
@@ -43,10 +55,12 @@ pub(crate) fn describe(run: ObservedRun, tip: Option<&CommitId>) -> Run {
             .map(|step| step.kind.name()),
         result: kind,
         answer: result.answer.clone(),
-        question: result.question.clone(),
+        question: result.question.clone().filter(|_| has_ended),
         title: result.title(),
         changes: changes.map(counts),
-        verify: verify_report(&record, tip),
+        verify,
+        review: entry.and_then(Entry::review),
+        conflicts: inspection.and_then(|it| it.conflicts),
         pr: result.pr_url().map(String::from),
         conversation: record.conversation.clone(),
         state,

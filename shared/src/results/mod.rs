@@ -1,3 +1,135 @@
-//! Works out what became of each run's result.
+//! Works out what became of each run's result, from its record and from git.
 
+pub(crate) mod changes;
+mod compare;
 pub(crate) mod describe;
+pub(crate) mod earlier;
+pub(crate) mod entry;
+mod index;
+
+use crate::base::atomic;
+use crate::base::exit::Result;
+use crate::base::lock::Lock;
+use crate::store::changed;
+use crate::store::context::Context;
+use crate::store::live_ledger::LiveLedger;
+use crate::store::runs::{RunDir, sequence_of};
+use crate::wire::problem::Problem;
+use entry::Entry;
+use index::Index;
+
+/// How much a reader needs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// The runs that need attention. Others may be missing.
+    Waiting,
+    /// The same, with their conflicts and sizes.
+    Inspected,
+    All,
+}
+
+/// Whether reading may create the index. A tool that only reports updates it, but never creates it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reader {
+    Reports,
+    Acts,
+}
+
+/// The ended runs of one project, oldest first, without those that left nothing to look at.
+#[derive(Default)]
+pub(crate) struct Results {
+    pub entries: Vec<Entry>,
+    /// The records that could not be read.
+    pub problems: Vec<Problem>,
+}
+
+impl Results {
+    pub(crate) fn read(context: &Context, need: Need, reader: Reader) -> Result<Results> {
+        Results::read_with(context, &LiveLedger::read(&context.project.state)?, need, reader)
+    }
+
+    /// This runs no git while no record and no branch has changed.
+    pub(crate) fn read_with(
+        context: &Context,
+        live: &LiveLedger,
+        need: Need,
+        reader: Reader,
+    ) -> Result<Results> {
+        let state = &context.project.state;
+        if live.ledger.sequence == 0 {
+            return Ok(Results::default());
+        }
+        let unclosed: Vec<_> =
+            live.closed.iter().map(|run| (run.record.id.clone(), run.record.number())).collect();
+        let problems = |index: &Index| -> Vec<_> {
+            index.unreadable.iter().filter_map(|id| RunDir::of(state, id)?.load().err()).collect()
+        };
+        let is_current = |index: &Index| {
+            index.stamp.is_current()
+                && unclosed.iter().all(|attempt| index.unclosed.contains(attempt))
+                && (need != Need::Inspected
+                    || index.entries.iter().all(|it| !it.is_open() || it.inspection.is_some()))
+                && problems(index).len() == index.unreadable.len()
+        };
+        // The marks are listed first, because a writer removes them only after it has saved the index.
+        let stored = if changed::list(state).is_empty() {
+            Index::load(state, need == Need::All)
+        } else {
+            None
+        };
+        let mut index = match stored.filter(is_current) {
+            Some(index) => index,
+            None => refresh(context, unclosed.clone(), need, reader)?,
+        };
+        index
+            .entries
+            .retain(|entry| live.in_flight.iter().all(|run| run.record.id != entry.run.id));
+        Ok(Results { problems: problems(&index), entries: index.entries })
+    }
+
+    pub(crate) fn get(&self, id: &str) -> Option<&Entry> {
+        let at = self.entries.partition_point(|entry| sequence_of(&entry.run.id) < sequence_of(id));
+        self.entries[at..]
+            .iter()
+            .take_while(|it| sequence_of(&it.run.id) == sequence_of(id))
+            .find(|it| it.run.id == id)
+    }
+
+    pub(crate) fn open(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_open())
+    }
+}
+
+/// Brings the index up to date, and saves it unless another process is doing the same.
+fn refresh(
+    context: &Context,
+    unclosed: Vec<(String, usize)>,
+    need: Need,
+    reader: Reader,
+) -> Result<Index> {
+    let state = &context.project.state;
+    let may_save = reader == Reader::Acts || changed::index_path(state).exists();
+    let lock =
+        if may_save { Lock::try_for(&changed::lock_path(state)).ok().flatten() } else { None };
+    let marks = changed::list(state);
+    let mut index = Index::load(state, true).unwrap_or_default();
+    let changed = marks.iter().map(|(run, _)| run).chain(unclosed.iter().map(|(run, _)| run));
+    index.read_records(state, changed.cloned().collect())?;
+    index.unclosed = unclosed;
+    let needs_git = index.entries.iter().any(|entry| {
+        entry.run.head.is_some()
+            || entry.run.is_unmeasured
+            || entry.run.left_files
+            || entry.run.worktree.is_some()
+    });
+    let repo = if needs_git { context.repo()? } else { None };
+    compare::with_git(&mut index, context, repo.as_ref())?;
+    if need == Need::Inspected {
+        compare::inspect(&mut index, repo.as_ref());
+    }
+    // An index that cannot be saved, as on a full disk, only makes the next reader slower.
+    if lock.is_some() && index.save(state).is_ok() {
+        marks.iter().for_each(|(_, file)| _ = atomic::remove(file));
+    }
+    Ok(index)
+}

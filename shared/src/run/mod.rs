@@ -1,6 +1,5 @@
 //! The supervisor, and the steps that it takes a run through.
 
-pub(crate) mod changes;
 mod control;
 pub(crate) mod log;
 pub(crate) mod process;

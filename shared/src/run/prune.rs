@@ -1,7 +1,9 @@
 //! Bounds what a project's past takes on disk.
 
-use super::worktree::worktree_path;
+use super::worktree::{discard, worktree_path};
 use crate::base::clock::{DAY, Time};
+use crate::results::{Need, Reader, Results};
+use crate::store::context::Context;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::project;
 use crate::store::runs::RunDir;
@@ -15,15 +17,27 @@ const LOGS_KEPT: usize = 100;
 /// How many runs are pruned after each one. It is more than a run adds, and few enough to be quick.
 const PRUNED_AT_ONCE: usize = 50;
 
-/// Removes old logs, and older records. A run that is open, or still has a worktree, stays.
-pub(crate) fn prune(state: &Path, now: Time) {
+/// Removes old logs, and older records. A run stays while it is in flight, needs attention or
+/// has a worktree.
+pub(crate) fn prune(context: &Context, now: Time) {
+    let state = &context.project.state;
     remove_litter(state);
+    if let Ok(Some(repo)) = context.repo() {
+        discard::expire(&repo, now);
+    }
     let Ok(runs) = RunDir::all(state) else { return };
     if runs.len() <= LOGS_KEPT {
         return;
     }
     let (Ok(_locked), Ok(live)) = (project::lock(state), LiveLedger::read(state)) else { return };
-    let idle = |dir: &&RunDir| !live.was_open(dir.id()) && !worktree_path(state, dir.id()).exists();
+    let Ok(results) = Results::read_with(context, &live, Need::Waiting, Reader::Acts) else {
+        return;
+    };
+    let idle = |dir: &&RunDir| {
+        !live.was_open(dir.id())
+            && !results.get(dir.id()).is_some_and(|entry| entry.needs_attention())
+            && !worktree_path(state, dir.id()).exists()
+    };
     let unwanted = |dir: &&RunDir| {
         let record = dir.load().ok().flatten();
         !record.is_some_and(|record| {
@@ -44,7 +58,8 @@ pub(crate) fn prune(state: &Path, now: Time) {
 /// its run's worktree does.
 fn remove_litter(state: &Path) {
     let home = state.ancestors().nth(2).unwrap_or(state);
-    let own = ["", "for", "journal", "briefs", "worktrees"].map(|name| state.join(name));
+    let own = ["", "for", "journal", "briefs", "worktrees", "changed", "events", "dropped"]
+        .map(|name| state.join(name));
     let runs =
         RunDir::all(state).unwrap_or_default().into_iter().take(PRUNED_AT_ONCE).map(|dir| dir.0);
     for dir in own

@@ -7,13 +7,14 @@ use super::log::Log;
 use super::process::Services;
 use super::worktree::baseline;
 use super::worktree::baseline::Baseline;
-use super::{changes, prune, steps, worktree};
+use super::{prune, steps, worktree};
 use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
+use crate::base::exit::{Error, Result};
 use crate::base::{child, output, process, text};
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
 use crate::plan::snapshot::Snapshot;
+use crate::results::changes;
 use crate::share;
 use crate::sources::environment::Environment;
 use crate::store::context::Context;
@@ -47,8 +48,8 @@ pub(super) struct Supervisor<'a> {
     pub services: Option<Services>,
 }
 
-/// Runs the latest attempt in a run's folder to its end.
-pub fn supervise(folder: &Path) -> Result<Exit> {
+/// Runs the latest attempt in a run's folder to its end, and returns its project's context.
+pub(crate) fn supervise(folder: &Path) -> Result<Context> {
     let dir = RunDir(folder.into());
     let is_handed_over = |record: &Record| {
         record.latest.end.is_none()
@@ -79,8 +80,8 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     // If the remote cannot be reached now, a later tick frees the slot.
     let _ =
         Snapshot::read(&context).and_then(|snapshot| share::sync_claims(&context, &snapshot, &[]));
-    prune::prune(dir.state(), record.now());
-    Ok(Exit::DONE)
+    prune::prune(&context, record.now());
+    Ok(context)
 }
 
 fn is_stdin(lock: &Path) -> bool {

@@ -4,6 +4,7 @@ use crate::base::clock::Time;
 use crate::base::process::host_name;
 use crate::plan::snapshot::Snapshot;
 use crate::store::ledger::{EndEffects, OpenRun};
+use crate::store::result::DropKind;
 use crate::store::runs::RunDir;
 use crate::store::share::{Intent, Share};
 use crate::store::shared_state::SharedState;
@@ -33,6 +34,15 @@ fn claim_status(state: &Path, open: &OpenRun) -> ClaimStatus {
         Some(Ok(_)) => return ClaimStatus::NeverRecorded,
         _ => return ClaimStatus::Unknown,
     };
+    if run
+        .record
+        .result
+        .dropped
+        .as_ref()
+        .is_some_and(|it| matches!(it.kind, DropKind::Retry { .. }))
+    {
+        return ClaimStatus::Over(EndEffects::UNUSED);
+    }
     // A supervisor gives up its claim while it still holds its lock.
     match run.record.latest.end.as_ref().map_or(run.state, |end| end.state()) {
         RunState::Running | RunState::Suspended => ClaimStatus::LiveProcess,

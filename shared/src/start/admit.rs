@@ -6,12 +6,16 @@ use super::reconcile;
 use super::record::{Draft, enter};
 use crate::base::clock::Time;
 use crate::base::exit::Result;
+use crate::base::lock::Lock;
+use crate::base::places::jsc_home;
 use crate::plan::check::{Check, Work};
 use crate::plan::decide::{Origin, Rule, decide};
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
+use crate::results::Reader;
 use crate::share;
 use crate::store::context::Context;
+use crate::store::picks::{Budget, lock_global};
 use crate::store::project::Locked;
 use crate::wire::plan::{Decision, Hold, Outcome};
 use crate::wire::schedule::{Command, Schedule};
@@ -86,7 +90,7 @@ pub(crate) fn admit(context: &Context, request: &mut impl Request) -> Result<Adm
     let (mut claims, mut lost_races) = (None, 0);
     while lost_races < share::TRIES {
         let locked = context.project.lock()?;
-        let mut snapshot = reconcile::close_ended_runs(context, &locked)?;
+        let (mut snapshot, machine_lock) = read_state(context, &locked)?;
         let candidate = match decide_on(context, request, &mut snapshot)? {
             Ok(candidate) => candidate,
             Err(refusal) => return Ok(Admission::Refused(refusal)),
@@ -97,13 +101,14 @@ pub(crate) fn admit(context: &Context, request: &mut impl Request) -> Result<Adm
         }
         let Some(claims) = &claims else {
             // Its holder may be waiting for the remote, which nobody does under the project's lock.
-            drop(locked);
+            drop((locked, machine_lock));
             claims = share::Claims::lock(context)?;
             lost_races += u32::from(claims.is_none());
             continue;
         };
         let cap = Settings::of(&candidate.command, &snapshot.picks).cap;
         let draft = request.draft(context, &mut snapshot, candidate)?;
+        drop(machine_lock);
         if claims.claim(locked, &snapshot, &draft.record, draft.open.as_ref(), cap)? {
             return record_claimed(context, request, snapshot, draft);
         }
@@ -124,14 +129,22 @@ fn record_claimed(
     draft: Draft,
 ) -> Result<Admission> {
     let locked = context.project.lock()?;
-    let mut snapshot =
-        Snapshot { share: before.share, ..reconcile::close_ended_runs(context, &locked)? };
+    let (snapshot, _machine_lock) = read_state(context, &locked)?;
+    let mut snapshot = Snapshot { share: before.share, ..snapshot };
     if let Err(refusal) = decide_on(context, request, &mut snapshot)? {
         return Ok(Admission::Refused(refusal));
     }
     let sequence = &mut snapshot.live.ledger.sequence;
     *sequence = before.live.ledger.sequence.max(*sequence);
     record(context, &locked, &mut snapshot, draft)
+}
+
+/// Under a budget of the machine's, its projects take turns, or two could both use its last run.
+fn read_state(context: &Context, locked: &Locked) -> Result<(Snapshot, Option<Lock>)> {
+    let snapshot = reconcile::close_ended_runs(context, locked)?;
+    let has_budget = snapshot.picks.global.budget != Budget::default();
+    let lock = if has_budget { Some(lock_global(&jsc_home()?)?) } else { None };
+    Ok((snapshot.complete(context, Reader::Acts)?, lock))
 }
 
 fn record(

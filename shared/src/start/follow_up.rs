@@ -14,6 +14,7 @@ use crate::plan::check::Work;
 use crate::plan::decide::Origin;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
+use crate::results::{Need, Reader, Results};
 use crate::sources::schedule::read_schedule;
 use crate::store::context::Context;
 use crate::store::follow_up::{Action, FollowUp};
@@ -41,11 +42,16 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
     }
     let state = &context.project.state;
     let Some(_turn) = Lock::try_for(&state.join("follow-ups.lock"))? else { return Ok(started) };
-    for follow_up in LiveLedger::read(state)?.ledger.follow_ups.into_iter().filter(is_due) {
-        let dir = RunDir::of(state, &follow_up.run);
+    let live = LiveLedger::read(state)?;
+    let results = Results::read_with(context, &live, Need::Waiting, Reader::Acts)?;
+    for follow_up in live.ledger.follow_ups.into_iter().filter(is_due) {
+        // Nothing is left to do for a result that has been merged or dropped.
+        let dir = RunDir::of(state, &follow_up.run)
+            .filter(|dir| results.get(dir.id()).is_some_and(|entry| entry.is_open()));
         let record = dir.as_ref().map(RunDir::load).transpose()?.flatten();
         let again_at = match (dir.zip(record), follow_up.action) {
             (None, _) => None,
+            (Some((dir, record)), _) if dir.is_taken_over(&record) => continue,
             (Some((dir, _)), Action::Publish) => {
                 if let Admission::Recorded(recorded) =
                     admit(context, &mut Republish { dir: &dir, follow_up: &follow_up })?
@@ -86,9 +92,11 @@ impl Request for Republish<'_> {
     fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
         let record =
             self.dir.load()?.filter(|_| snapshot.live.ledger.follow_ups.contains(self.follow_up));
-        let Some(record) =
-            record.filter(|record| snapshot.live.run_using_checkout(record).is_none())
-        else {
+        let Some(record) = record.filter(|record| {
+            snapshot.live.run_using_checkout(record).is_none()
+                && record.result.dropped.is_none()
+                && !self.dir.is_taken_over(record)
+        }) else {
             return Ok(Err(Refusal::new(Outcome::Skipped, "the run has been taken up again")));
         };
         let command = command_named(&read_schedule(&context.project.root), record.acting_for());

@@ -1,10 +1,13 @@
 //! Keeps the journal: what changed from one tick to the next.
 
+use super::events;
 use super::reconcile;
 use crate::base::exit::Result;
+use crate::base::places::show;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::cron::Cron;
 use crate::store::context::Context;
+use crate::store::event;
 use crate::store::journal::{self, Change, Event, Journal, TickNotes};
 use crate::store::picks::PicksFile;
 use crate::wire::plan::{Decision, Hold, Outcome};
@@ -34,13 +37,16 @@ pub(crate) fn note_decisions(
     let (seen, picks) = (&snapshot.seen, &snapshot.picks);
     let state = &context.project.state;
     let mut foreseen = seen.clone();
-    if news(&mut foreseen, decisions, picks).is_empty() && foreseen == *seen {
+    let root = show(&context.project.root);
+    if news(&mut foreseen, decisions, picks, &root).0.is_empty() && foreseen == *seen {
         return Ok(());
     }
     let locked = context.project.lock()?;
     // A damaged file is reported with every plan, and is not overwritten.
     let Ok(mut seen) = TickNotes::load(state) else { return Ok(()) };
-    for decision in news(&mut seen, decisions, picks) {
+    let (news, events) = news(&mut seen, decisions, picks, &root);
+    events::store(events, state, picks)?;
+    for decision in news {
         let run = decision
             .run
             .as_ref()
@@ -80,18 +86,21 @@ fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
     }
     for decision in idle {
         let history = snapshot.live.ledger.history(&decision.command);
+        history.retry_since = None;
         history.idle_at = history.idle_at.max(Some(decision.checked_at.min(snapshot.now)));
     }
     snapshot.live.save(&locked)
 }
 
-/// Brings `seen` up to date, and returns the decisions that are worth a line in the journal.
+/// Brings `seen` up to date, and returns the decisions that are worth a line in the journal, and
+/// the events that they cause.
 fn news<'a>(
     seen: &mut TickNotes,
     decisions: &'a [Decision],
     picks: &PicksFile,
-) -> Vec<&'a Decision> {
-    let mut news = Vec::new();
+    root: &str,
+) -> (Vec<&'a Decision>, Vec<event::Event>) {
+    let (mut news, mut events) = (Vec::new(), Vec::new());
     for group in decisions.chunk_by(|a, b| a.command == b.command) {
         // These outcomes only mean that another process was deciding at the same moment.
         let telling = || {
@@ -109,6 +118,9 @@ fn news<'a>(
         news.extend(
             telling().filter(is_event).chain(Some(last).filter(|last| changed && !is_event(last))),
         );
+        if last.on != Some(false) {
+            events.extend(events::of_decision(last, changed, notes, root));
+        }
         if last.code == Some(Hold::Changed)
             && let Some(pin) = picks.pin(&last.command)
         {
@@ -118,5 +130,5 @@ fn news<'a>(
             notes.last_check.clone_from(&last.last_check);
         }
     }
-    news
+    (news, events)
 }

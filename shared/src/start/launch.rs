@@ -1,16 +1,18 @@
 //! From a recorded attempt to a supervisor that has taken it over.
 
+use super::notifier;
 use crate::agent;
-use crate::base::exit::{Error, Result, cause};
+use crate::base::exit::{Error, Exit, Result, cause};
 use crate::base::lock::{self, Lock};
 use crate::base::places::sibling;
-use crate::run::worktree;
+use crate::run::{supervisor, worktree};
 use crate::store::context::Context;
 use crate::store::note::Note;
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
 use std::io::Read;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -80,4 +82,12 @@ pub(crate) fn wait_for_end(dir: &RunDir) -> RunState {
             _ => return RunState::Lost,
         }
     }
+}
+
+/// Runs the latest attempt in a run's folder to its end, and then sends the events that this causes.
+pub fn supervise(folder: &Path) -> Result<Exit> {
+    let context = supervisor::supervise(folder)?;
+    // The run counts as running while this lock is held, which must not depend on a notifier.
+    let _ = rustix::fs::flock(std::io::stdin(), rustix::fs::FlockOperation::Unlock);
+    notifier::after_run(&context).map(|()| Exit::DONE)
 }

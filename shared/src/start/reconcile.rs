@@ -1,5 +1,6 @@
 //! Clears up after runs that have ended, or lost their supervisors.
 
+use super::events;
 use crate::base::exit::Result;
 use crate::plan::snapshot::Snapshot;
 use crate::run::process::end_processes;
@@ -26,6 +27,12 @@ pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Sna
         if is_lost || worktree::is_unreleased(context, &run.record) {
             worktree::release(context, &dir, &mut run.record);
         }
+        let streak = snapshot.live.streaks.get(&run.record.id).copied().unwrap_or_default();
+        events::store(
+            events::of_end(&run, streak, snapshot.now),
+            &context.project.state,
+            &snapshot.picks,
+        )?;
     }
     clamp_future_times(&mut snapshot);
     snapshot.live.save(locked)?;

@@ -152,6 +152,7 @@ impl Request for Scheduled<'_> {
             moved: !decision.more && !self.batch.incomplete,
             ..OpenRun::of(&record)
         };
+        record.result.since.get_or_insert(open.since);
         let prompt = prompt::of_decision(decision, &command).unwrap_or_default();
         Ok(Draft { record, prompts: Prompts::new(prompt, None), open: Some(open) })
     }

@@ -1,7 +1,7 @@
 //! What came of trying to start some runs, and the exit status that it adds up to.
 
 use super::admit::{Admission, Refusal};
-use super::launch;
+use super::{launch, notifier};
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::output;
 use crate::store::context::Context;
@@ -67,6 +67,13 @@ impl Started {
         self.errors.iter().filter(|error| !error.is_closed_pipe).for_each(output::warn);
         let waited = self.runs.iter().filter(|_| wait).map(launch::wait_for_end);
         let failures = waited.filter(|state| state.is_failure()).count();
+        let mut projects = self.runs.clone();
+        projects.dedup_by(|one, other| one.state() == other.state());
+        for record in projects.iter().filter(|_| wait).filter_map(|dir| dir.load().ok()?) {
+            Context::of_run(&record)
+                .and_then(|context| notifier::after_run(&context))
+                .unwrap_or_else(output::warn);
+        }
         let worst = self.errors.iter().map(|error| error.exit).max_by_key(|exit| exit.0);
         worst.unwrap_or(Exit::yes_if(!wait || (failures == 0 && !self.any_failed)))
     }

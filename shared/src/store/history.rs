@@ -26,6 +26,10 @@ pub(crate) struct History {
     pub idle_at: Option<Time>,
     pub last_run: Option<Time>,
     pub last_success: Option<Time>,
+    /// A person has asked for a retry, so neither pace nor backoff holds the command, and `$LAST_RUN`
+    /// is no later than this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_since: Option<Time>,
     pub last_end: Option<LastEnd>,
     /// The number of failures in a row.
     pub failures: u32,

@@ -37,6 +37,10 @@ pub(crate) struct CommandNotes {
     pub journalled: Option<(Outcome, Option<Hold>)>,
     pub last_check: Option<LastCheck>,
     pub changed: Option<Change>,
+    /// How often in a row the check has failed.
+    pub check_failures: u32,
+    /// How many events the command's holds and checks have caused, which gives each its own id.
+    pub events: u64,
 }
 
 /// A change that a tick saw in a pinned skill. It is stored because the status runs no git, and so

@@ -2,8 +2,8 @@
 //! so a lookup costs the same however many there are.
 
 use super::file::{self, Loaded, Stored, Version};
-use crate::base::digest;
 use crate::base::exit::Result;
+use crate::base::{atomic, digest};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -31,4 +31,12 @@ pub(super) fn run_for(state: &Path, hash: &str) -> Loaded<Option<String>> {
 
 pub(super) fn mark(state: &Path, hash: &str, run: &str) -> Result<()> {
     file::save(&state.join("for").join(hash), &Used { version: Version, run: run.into() })
+}
+
+/// Frees a key, if it is this run that has used it.
+pub(crate) fn release(state: &Path, hash: &str, run: &str) -> Result<()> {
+    if run_for(state, hash)?.as_deref() != Some(run) {
+        return Ok(());
+    }
+    atomic::remove(&state.join("for").join(hash))
 }

@@ -103,6 +103,8 @@ pub(crate) enum Purpose {
     /// The command's own work, which counts toward its pace.
     #[default]
     Work,
+    /// A person's reply, which must not shift the command's schedule.
+    Reply,
     /// Repeating a publish step. No agent starts, so it counts toward no pace, budget or backoff.
     Republish,
 }
@@ -153,9 +155,12 @@ impl Ledger {
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
         let open = OpenRun { previous_start: history.last_start, ..open };
-        history.count_start(open.started_at);
+        if open.purpose == Purpose::Work {
+            history.count_start(open.started_at);
+        }
         if open.moved {
             history.last_run = Some(open.started_at);
+            history.retry_since = None;
         }
         history.delivered_resumes.retain(|delivered_resumes| delivered_resumes.since >= oldest);
         if open.attempt > 0

@@ -3,15 +3,16 @@
 
 use super::file::{self, Loaded};
 use super::history::AttemptCost;
-use super::keys;
 use super::ledger::{Ledger, OpenRun};
 use super::project::Locked;
 use super::record::Record;
 use super::runs::{ObservedRun, RunDir, last_sequence};
+use super::{changed, keys};
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
 use crate::wire::problem::Problem;
 use crate::wire::runs::RunState;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const FILE: &str = "ledger.json";
@@ -26,6 +27,8 @@ pub(crate) struct LiveLedger {
     pub damaged: Vec<(String, Problem)>,
     /// The runs that were closed just now.
     pub closed: Vec<ObservedRun>,
+    /// How many failures in a row each of those runs' commands had before and after it.
+    pub streaks: BTreeMap<String, [u32; 2]>,
     /// The `for` keys that those runs used, each with its run's id.
     used: Vec<(String, String)>,
     on_disk: Ledger,
@@ -54,7 +57,11 @@ impl LiveLedger {
         });
         for (open, run) in ended {
             let result = run.as_ref().map_or(RunState::Lost, |run| run.state);
-            if live.ledger.close(&open, run.as_ref().map(|run| &run.record), result) {
+            let before = live.ledger.history(&open.command).failures;
+            let is_taken = live.ledger.close(&open, run.as_ref().map(|run| &run.record), result);
+            live.streaks
+                .insert(open.run.clone(), [before, live.ledger.history(&open.command).failures]);
+            if is_taken {
                 live.used.extend(open.key.map(|key| (key, open.run)));
             }
             live.closed.extend(run);
@@ -91,8 +98,10 @@ impl LiveLedger {
         for (key, run) in &self.used {
             keys::mark(&self.state, key, run)?;
         }
+        self.streaks.keys().try_for_each(|run| changed::mark(&self.state, run))?;
         file::save(&self.state.join(FILE), &self.ledger)?;
         self.used.clear();
+        self.streaks.clear();
         self.on_disk = self.ledger.clone();
         Ok(())
     }

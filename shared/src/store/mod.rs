@@ -1,6 +1,8 @@
 //! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
 
+pub(crate) mod changed;
 pub(crate) mod context;
+pub(crate) mod event;
 pub(crate) mod file;
 pub(crate) mod follow_up;
 pub(crate) mod gate_records;

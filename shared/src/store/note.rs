@@ -98,6 +98,20 @@ pub(crate) enum Note {
         path: String,
         reason: KeptReason,
     },
+    BranchKept {
+        branch: String,
+        reason: BranchKept,
+    },
+}
+
+/// Why the branch of a run that was merged or dropped was not deleted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum BranchKept {
+    NotTheRuns,
+    OthersCommits,
+    /// It is checked out in the worktree at this path.
+    CheckedOut(String),
 }
 
 /// Why a worktree was not removed at the end of its run.
@@ -206,6 +220,16 @@ impl fmt::Display for Note {
             }
             Note::OtherWorktree { path } => {
                 write!(f, "the worktree {path} was made during the run, and holds work")
+            }
+            Note::BranchKept { branch, reason } => {
+                write!(f, "the branch {branch} stays: ")?;
+                match reason {
+                    BranchKept::NotTheRuns => f.write_str("jsc did not make it"),
+                    BranchKept::OthersCommits => {
+                        f.write_str("it has commits that the run did not make")
+                    }
+                    BranchKept::CheckedOut(path) => write!(f, "it is checked out in {path}"),
+                }
             }
             Note::WorktreeKept { path, reason } => write!(f, "the worktree {path} stays: {reason}"),
         }

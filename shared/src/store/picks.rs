@@ -1,9 +1,11 @@
 //! What a person picked on this machine. Nothing in a repository can change it.
 
+use super::event::EventKind;
 use super::file::{self, Loaded, Stored, Version};
 use super::pin::Pin;
 use super::project::{Locked, Project};
 use crate::base::exit::Result;
+use crate::base::lock::Lock;
 use crate::base::places::show;
 use crate::base::span::Span;
 use crate::wire::schedule::{Agent, skill_of};
@@ -69,6 +71,10 @@ pub(crate) struct Picks {
     pub protect: Vec<String>,
     pub tests: Vec<String>,
     pub pr_with: Option<String>,
+    /// The most results that may be open or in flight. It applies as a budget does.
+    pub max_open: Option<u32>,
+    pub notify: Option<String>,
+    pub notify_on: Option<Vec<EventKind>>,
     /// A command's budget limits that command. The project's limits all commands together.
     pub budget: Budget,
     /// Whether the command waits after failures, and after runs that made no commit.
@@ -106,6 +112,9 @@ impl Picks {
             protect: joined(old.protect, own.protect),
             tests: joined(old.tests, own.tests),
             pr_with: own.pr_with.or(old.pr_with),
+            max_open: own.max_open.or(old.max_open),
+            notify: own.notify.or(old.notify),
+            notify_on: own.notify_on.or(old.notify_on),
             budget: Budget {
                 runs_per_day: own.budget.runs_per_day.or(old.budget.runs_per_day),
                 usd_per_day: own.budget.usd_per_day.or(old.budget.usd_per_day),
@@ -135,6 +144,9 @@ pub(crate) struct PicksFile {
     pub shared_ref: Option<String>,
     pub project: Picks,
     pub commands: BTreeMap<String, Picks>,
+    /// The defaults of every project, which have a file of their own.
+    #[serde(skip)]
+    pub global: Picks,
 }
 
 impl Stored for PicksFile {
@@ -146,7 +158,27 @@ const FILE: &str = "picks.json";
 impl PicksFile {
     pub(crate) fn load(state: &Path) -> Loaded<PicksFile> {
         let fix = "remove it, and make the picks again with `jsc-set COMMAND --on`";
-        file::load(&state.join(FILE), fix).map(Option::unwrap_or_default)
+        let own: PicksFile = file::load(&state.join(FILE), fix)?.unwrap_or_default();
+        Ok(PicksFile { global: load_global(state.ancestors().nth(2).unwrap_or(state))?, ..own })
+    }
+
+    /// The picks that apply to a command, from its own down to the machine's.
+    pub(crate) fn layers(&self, command: &str) -> impl Iterator<Item = &Picks> + use<'_> {
+        self.commands.get(command).into_iter().chain([&self.project, &self.global])
+    }
+
+    /// Whether any command, the project or the machine has a pick of some kind.
+    pub(crate) fn any(&self, has_pick: impl Fn(&Picks) -> bool) -> bool {
+        self.commands.values().chain([&self.project, &self.global]).any(has_pick)
+    }
+
+    /// The line that is to be told of this kind of event, if any is.
+    pub(crate) fn notifier(&self, command: &str, kind: EventKind) -> Option<&str> {
+        let wanted = self.layers(command).find_map(|picks| picks.notify_on.as_ref());
+        if kind != EventKind::Test && wanted.is_some_and(|wanted| !wanted.contains(&kind)) {
+            return None;
+        }
+        self.layers(command).find_map(|picks| picks.notify.as_deref())
     }
 
     pub(crate) fn save(&self, project: &Project, _: &Locked) -> Result<()> {
@@ -196,4 +228,31 @@ impl PicksFile {
     pub(crate) fn any_on(&self) -> bool {
         self.on().next().is_some()
     }
+}
+
+#[derive(Serialize, Deserialize)]
+struct GlobalFile {
+    version: Version<{ GlobalFile::NEWEST }>,
+    picks: Picks,
+}
+
+impl Stored for GlobalFile {
+    const NEWEST: u64 = 2;
+}
+
+pub(crate) fn load_global(home: &Path) -> Loaded<Picks> {
+    let file: Option<GlobalFile> = file::load(
+        &home.join(FILE),
+        "remove it, and make the picks again with `jsc-set --global`",
+    )?;
+    Ok(file.map(|file| file.picks).unwrap_or_default())
+}
+
+/// Takes the lock that guards the machine's picks, and every start under the machine's budgets.
+pub(crate) fn lock_global(home: &Path) -> Result<Lock> {
+    Lock::wait_for(&home.join("lock"))
+}
+
+pub(crate) fn save_global(home: &Path, picks: Picks, _: &Lock) -> Result<()> {
+    file::save(&home.join(FILE), &GlobalFile { version: Version, picks })
 }

@@ -244,8 +244,9 @@ impl Record {
 
     pub(crate) fn begin(&mut self, attempt: Attempt) {
         if !attempt.revives {
-            self.result.answer = None;
-            self.result.question = None;
+            self.result.dropped = None;
+            self.result.merged_as = None;
+            self.result.is_handed_over = false;
         }
 
         self.earlier.push(std::mem::replace(&mut self.latest, attempt));

@@ -1,5 +1,6 @@
 //! The facts about what a run produced: its answer, its changes, and what became of them.
 
+use crate::base::clock::Time;
 use crate::base::text;
 use crate::git::commit::CommitId;
 use crate::git::forge::PrState;
@@ -24,6 +25,13 @@ pub(crate) struct RunResult {
     /// The commit that jsc has pushed.
     pub pushed: Option<Push>,
     pub pr: Option<PullRequest>,
+    pub dropped: Option<Dropped>,
+    /// The commit that `jsc-review merge` made of the work. It counts once the default branch has it.
+    pub merged_as: Option<CommitId>,
+    /// A person has been given the worktree by `jsc-review open --print`.
+    pub is_handed_over: bool,
+    /// The `$LAST_RUN` that the run began with, which a retry gives back.
+    pub since: Option<Time>,
 }
 
 /// The difference between a run's base and its work.
@@ -43,6 +51,8 @@ pub(crate) struct Changes {
     pub paths: Vec<String>,
     /// The branch that a run in the project's own folder ended on.
     pub branch: Option<String>,
+    /// A digest of the patch, which is equal for two runs that made the same change.
+    pub patch: Option<String>,
 }
 
 /// The latest round in which the verify line was due.
@@ -98,6 +108,43 @@ pub(crate) struct PullRequest {
 pub(crate) enum PullRequestEnd {
     Merged,
     Closed,
+}
+
+/// The decision not to take a run's work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Dropped {
+    pub kind: DropKind,
+    /// The person's own words.
+    pub reason: Option<String>,
+    /// There were commits or files to set aside.
+    pub had_work: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum DropKind {
+    Refused,
+    /// The work is to be done afresh. The command had started this many times by then.
+    Retry {
+        starts: u64,
+    },
+    /// This earlier run has made the same change.
+    Duplicate {
+        of: String,
+    },
+}
+
+impl fmt::Display for Dropped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            DropKind::Refused => f.write_str("dropped")?,
+            DropKind::Retry { .. } => f.write_str("dropped to be tried afresh")?,
+            DropKind::Duplicate { of } => {
+                write!(f, "dropped, because run {of} has made the same change")?
+            }
+        }
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+    }
 }
 
 impl Changes {

@@ -1,10 +1,10 @@
 //! The folders of a project's runs, and the state that a record and its lock add up to.
 
 use super::file::{self, Loaded};
-use super::migrate;
 use super::project::{Locked, subfolders};
 use super::prompt::Prompts;
 use super::record::{Cause, Record};
+use super::{changed, migrate};
 use crate::base::exit::{Error, Result, cause};
 use crate::base::input::read_regular;
 use crate::base::lock::{self, Lock};
@@ -159,7 +159,22 @@ impl RunDir {
         if state.is_in_flight() || file::bytes(&record)? == before {
             return Ok(());
         }
+        let _index = Lock::wait_for(&changed::lock_path(self.state()))?;
+        changed::mark(self.state(), self.id())?;
         self.save(&record)
+    }
+
+    /// The lock that `jsc-review` holds while it acts on the run, or a person works in it.
+    pub(crate) fn review_lock_path(&self) -> PathBuf {
+        self.0.join("review.lock")
+    }
+
+    /// Whether a person has the run, so that no tick may continue it.
+    pub(crate) fn is_taken_over(&self, record: &Record) -> bool {
+        lock::is_held(&self.review_lock_path()).unwrap_or(false)
+            || (record.result.is_handed_over
+                && record.worktree.is_some()
+                && record.folder().exists())
     }
 
     pub(crate) fn is_locked(&self, attempt: usize) -> Loaded<bool> {
@@ -204,4 +219,9 @@ impl RunDir {
     pub(crate) fn remove(&self) -> Result<()> {
         fs::remove_dir_all(&self.0).map_err(|error| Error::writing(&self.0, &error))
     }
+}
+
+/// The number by which people name a run within its project.
+pub(crate) fn number_of(id: &str) -> &str {
+    id.split('-').next().unwrap_or(id)
 }

@@ -51,6 +51,8 @@ pub(crate) enum Verdict {
     Failed,
     /// The fix round changed nothing, so the earlier failure stands.
     Unchanged,
+    /// The work passed, and has been dropped because an earlier run made the same change.
+    Duplicate,
 }
 
 /// One call of the agent, or of the runner.

@@ -48,6 +48,7 @@ words! {
         NoProgress = "no-progress",
         UsageLimit = "usage-limit",
         Budget = "budget",
+        Review = "review",
         DamagedState = "damaged-state",
         RemoteUnreachable = "remote-unreachable",
     }

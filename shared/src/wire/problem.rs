@@ -38,6 +38,7 @@ words! {
         NoCommand = "no-command",
         Moved = "moved",
         NoCost = "no-cost",
+        NotifyFailed = "notify-failed",
         RemoteUnreachable = "remote-unreachable",
         Cut = "cut",
         Unhealthy = "unhealthy",

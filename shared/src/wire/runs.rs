@@ -68,7 +68,11 @@ pub(crate) struct Run {
     pub changes: Option<ChangeCounts>,
     pub verify: Option<VerifyReport>,
     pub pr: Option<String>,
+    pub review: Option<Review>,
     pub conversation: Option<String>,
+    /// Whether an open result no longer merges cleanly. Only `jsc-review` works that out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflicts: Option<bool>,
 }
 
 words! {
@@ -117,4 +121,13 @@ pub(crate) struct VerifyReport {
     pub rounds: u32,
     pub exit: Option<i32>,
     pub old_tests: Option<VerifyOutcome>,
+}
+
+words! {
+    /// What has become of a run's result.
+    pub enum Review {
+        Open = "open",
+        Merged = "merged",
+        Dropped = "dropped",
+    }
 }

@@ -21,7 +21,10 @@ fn what_setup_leaves_is_not_the_agents_work() {
 #[test]
 fn a_failed_setup_starts_no_agent_and_gives_the_item_back() {
     let mut project = project("--setup 'touch litter; no-such-program'");
-    project.set("tidy --off").on("items", r#"{each: true, when: 'echo "[{\"for\":\"1\",\"text\":\"x\"}]"'}"#).tick();
+    project
+        .set("tidy --off")
+        .on("items", r#"{each: true, when: 'echo "[{\"for\":\"1\",\"text\":\"x\"}]"'}"#)
+        .tick();
     let run = project.last_run();
     has(&run, json!({"state": "failed", "step": "setup", "checkout": null}));
     mentions(message(&run), &["the setup line exited 127", "no-such-program"]);

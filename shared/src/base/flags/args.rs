@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn parse(tool: &Tool) -> Result<Args> {
+    pub(super) fn parse(tool: &Tool, takes_runs: bool) -> Result<Args> {
         let usage = |error: lexopt::Error| Error::usage(error.to_string());
         let mut args = Args::default();
         let mut parser = lexopt::Parser::from_env();
@@ -41,6 +41,7 @@ impl Args {
             args.flags.push((flag.long, value.unwrap_or_default()));
         }
         let most = match tool.operands {
+            _ if takes_runs => usize::MAX,
             Operands::None => 0,
             Operands::Path => 1,
             Operands::Name => 2,
@@ -134,6 +135,10 @@ impl Args {
     pub fn name(&self) -> Option<String> {
         let words: Vec<_> = self.operands.iter().map(|word| word.to_string_lossy()).collect();
         (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    pub(crate) fn operands(&self) -> Vec<String> {
+        self.operands.iter().map(|word| word.to_string_lossy().into()).collect()
     }
 
     /// Returns the first operand, which must be one of `verbs`, and the other operands joined into

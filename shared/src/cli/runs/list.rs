@@ -4,13 +4,17 @@ use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
 use crate::base::json::Document;
 use crate::base::output;
+use crate::base::places::show;
 use crate::cli::scope::Scope;
 use crate::results::describe::describe;
+use crate::results::entry::Entry;
+use crate::results::{Need, Reader, Results};
 use crate::store::file::Loaded;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::problem::{Code, Problem};
-use crate::wire::runs::{RunState, Runs};
+use crate::wire::runs::{Review, RunState, Runs};
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
@@ -50,8 +54,13 @@ impl Query {
 
     /// Prints the selected runs.
     pub fn run(&self) -> Result<Exit> {
-        let (mut runs, has_more) = self.list()?;
-        if self.is_selecting() {
+        self.run_reviewed(&[])
+    }
+
+    /// Like [`Query::run`], and unless `reviews` is empty selects only the runs with one of them.
+    pub fn run_reviewed(&self, reviews: &[Review]) -> Result<Exit> {
+        let (mut runs, has_more) = self.list(reviews)?;
+        if self.is_selecting() || !reviews.is_empty() {
             runs.problems.iter().for_each(output::warn);
             match &runs.runs {
                 None => return Ok(Exit::BAD_INPUT),
@@ -72,7 +81,7 @@ impl Query {
 
     /// Returns the document of the selected runs, if there are any.
     pub fn document(&self) -> Result<Option<Document>> {
-        let (runs, _) = self.list()?;
+        let (runs, _) = self.list(&[])?;
         if runs.runs.as_ref().is_none_or(Vec::is_empty) {
             return Ok(None);
         }
@@ -96,7 +105,7 @@ impl Query {
             && self.since.is_none_or(|since| record.latest.started_at >= since)
     }
 
-    fn list(&self) -> Result<(Runs, bool)> {
+    fn list(&self, reviews: &[Review]) -> Result<(Runs, bool)> {
         let most = if self.most == 0 { usize::MAX } else { self.most };
         let mut found = Vec::new();
         let mut problems = Vec::new();
@@ -108,15 +117,49 @@ impl Query {
                 unknown = true;
                 Vec::new()
             });
-            let observed = candidates
-                .iter()
-                .filter_map(|dir| dir.observe().map_err(|problem| problems.push(problem)).ok()?);
-            found.extend(
-                observed
-                    .filter(|run| self.selects(run))
-                    .take(most.saturating_add(1))
-                    .map(|run| describe(run, None)),
-            );
+            let results = LazyCell::new(|| {
+                let read = self
+                    .scope
+                    .context_at(state)
+                    .and_then(|context| Results::read(&context, Need::All, Reader::Reports));
+                read.map_err(|error| {
+                    Problem::new(
+                        Code::Unreadable,
+                        format!("the reviews are unknown: {error}"),
+                        show(state),
+                    )
+                })
+            });
+            let mut is_unknown = false;
+            let mut entry_of = |id: &str| {
+                is_unknown = results.is_err();
+                results.as_ref().ok()?.get(id)
+            };
+            let mut selected = 0;
+            for dir in &candidates {
+                if !reviews.is_empty()
+                    && !entry_of(dir.id())
+                        .and_then(Entry::review)
+                        .is_some_and(|it| reviews.contains(&it))
+                {
+                    continue;
+                }
+                let Ok(Some(run)) = dir.observe().map_err(|problem| problems.push(problem)) else {
+                    continue;
+                };
+                if !self.selects(&run) {
+                    continue;
+                }
+                let entry = if run.state.is_in_flight() { None } else { entry_of(dir.id()) };
+                found.push(describe(run, entry));
+                selected += 1;
+                if selected > most {
+                    break;
+                }
+            }
+            if is_unknown && !reviews.is_empty() {
+                problems.extend(results.as_ref().err().cloned());
+            }
         }
         if states.len() > 1 {
             found.sort_by_key(|run| Reverse(run.started_at));

@@ -6,6 +6,7 @@ use crate::base::output::{self, say};
 use crate::base::span::roughly;
 use crate::plan::decide::preview;
 use crate::plan::snapshot::Snapshot;
+use crate::results::Reader;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
 use crate::store::journal::{self, Event, Journal};
@@ -24,7 +25,8 @@ fn verdict(outcome: Outcome, code: Option<Hold>) -> String {
 /// Prints a command's journal with the gaps between ticks, oldest first, and how it stands now.
 pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     let context = Context::find(project)?;
-    let (state, snapshot) = (&context.project.state, Snapshot::read(&context)?);
+    let (state, snapshot) =
+        (&context.project.state, Snapshot::read(&context)?.complete(&context, Reader::Reports)?);
     let schedule = read_schedule(&context.project.root);
     let command = named(&schedule, name);
     let own = Journal::of(state, command.as_ref().map_or(name, |command| &command.name)).read();

@@ -10,7 +10,6 @@ use crate::base::{atomic, text};
 use crate::sources::schedule::named;
 use crate::start::reconcile;
 use crate::store::context::Context;
-use crate::store::file;
 use crate::store::identity::{Identity, id_of};
 use crate::store::journal::Journal;
 use crate::store::live_ledger::LiveLedger;
@@ -18,6 +17,7 @@ use crate::store::picks::PicksFile;
 use crate::store::project::{self, Project, all_states};
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
+use crate::store::{changed, file};
 use crate::wire::schedule::Schedule;
 use bstr::ByteSlice;
 use std::fs;
@@ -191,6 +191,7 @@ fn replace_paths(path: &Path, from: &Path, to: &Path) -> Result<()> {
 
 /// Saves each record that `edit` says it has changed. A damaged record stays as it is.
 fn edit_records(state: &Path, edit: impl Fn(&mut Record) -> bool) -> Result<()> {
+    atomic::remove(&changed::index_path(state))?;
     for dir in RunDir::all(state)? {
         if let Ok(Some(mut record)) = dir.load()
             && edit(&mut record)

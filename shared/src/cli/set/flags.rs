@@ -96,6 +96,22 @@ const TESTS: Flag = Flag::value(
 );
 const PR_WITH: Flag =
     Flag::value("pr-with", "LINE", "Open pull requests with this shell line instead of gh.");
+const MAX_OPEN: Flag =
+    Flag::value("max-open", "N", "Start nothing more while N results are open or in flight.");
+const NOTIFY: Flag = Flag::value(
+    "notify",
+    "LINE",
+    "Run this shell line for each event. It gets the event as JSON, and $JSC_EVENT and $JSC_MESSAGE.",
+);
+const NOTIFY_ON: Flag = Flag::value(
+    "notify-on",
+    "EVENTS",
+    "Send only these events: result, question, failed, recovered or held. Separate them with commas.",
+);
+pub(crate) const GLOBAL: Flag = Flag::switch(
+    "global",
+    "Make the picks the defaults of every project on this machine. Budgets then limit the machine's total.",
+);
 pub(crate) const PIN: Flag = Flag::switch(
     "pin",
     "With --on, hold the command once its skill's folder changes, until the next --on.",
@@ -155,12 +171,16 @@ pub const FLAGS: &[Flag] = &[
     RUNS_PER_DAY,
     USD_PER_DAY,
     MAX_RUNNING,
+    MAX_OPEN,
+    NOTIFY,
+    NOTIFY_ON,
     NO_BRAKE,
     BRAKE,
     SHARE,
     SHARE_REF,
     NO_SHARE,
     ADOPT,
+    GLOBAL,
 ];
 
 const WITHDRAW: &str = "default";
@@ -277,6 +297,11 @@ pub(crate) fn apply(
     pick(args, &VERIFY, &mut picks.verify, filled)?;
     pick(args, &FIX_ROUNDS, &mut picks.fix_rounds, up_to(20))?;
     pick(args, &PR_WITH, &mut picks.pr_with, filled)?;
+    pick(args, &MAX_OPEN, &mut picks.max_open, count)?;
+    pick(args, &NOTIFY, &mut picks.notify, filled)?;
+    pick(args, &NOTIFY_ON, &mut picks.notify_on, |text| {
+        text.split(',').map(|word| word.trim().to_lowercase().parse()).collect()
+    })?;
     add(args, &ALLOW, &mut picks.allow, filled)?;
     add(args, &PROTECT, &mut picks.protect, pathspec)?;
     add(args, &TESTS, &mut picks.tests, pathspec)

@@ -2,13 +2,14 @@
 
 mod adopt;
 mod checkout;
+mod document;
 pub(crate) mod flags;
+mod global;
 mod switch;
 
 use crate::base::child::quote;
 use crate::base::exit::{Error, Exit, Result};
-use crate::base::flags::Args;
-use crate::base::json::Document;
+use crate::base::flags::{Args, PROJECT};
 use crate::base::output;
 use crate::base::places::show;
 use crate::plan::document::uncounted_cost;
@@ -16,14 +17,12 @@ use crate::plan::settings::Settings;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
 use crate::store::picks::{PacePick, Picks, PicksFile};
-use crate::store::project::Project;
 use crate::store::share::DEFAULT_REF;
 use crate::wire::schedule::{Agent, Command, Schedule};
 use flags::{
     ADOPT, BRAKE, CRON, DISALLOW, EVERY, FLAGS, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE,
     SHARE_REF, apply,
 };
-use serde_json::{Value, json};
 use std::path::Path;
 
 /// Stores the picks in `args`, or prints the current picks if `args` has none.
@@ -32,6 +31,9 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     opposites.iter().try_for_each(|pair| args.at_most_one(pair))?;
     args.needs(&PIN, &ON)?;
     args.needs(&SHARE_REF, &SHARE)?;
+    [ON, OFF, SHARE, NO_SHARE, ADOPT, NO_PIN, PROJECT]
+        .into_iter()
+        .try_for_each(|flag| args.at_most_one(&[flags::GLOBAL, flag]))?;
     let name = args.name();
     if name.is_some() && (args.has(&SHARE) || args.has(&NO_SHARE)) {
         return Err(Error::usage("sharing applies to the whole project: leave COMMAND out"));
@@ -44,6 +46,9 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     }
     // Bad values are refused before anything is read or made.
     apply(args, &mut Picks::default(), |_| Agent::ClaudeCode)?;
+    if args.has(&flags::GLOBAL) {
+        return global::run(args);
+    }
     let context = Context::find(project)?;
     let (project, schedule) = (&context.project, read_schedule(&context.project.root));
     match (&name, args.path(&ADOPT)) {
@@ -80,7 +85,7 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
     };
     let name = command.map(|command| command.name.clone()).or(name);
     if !FLAGS.iter().any(|flag| args.has(flag)) {
-        return document(project, known, name.as_deref())?.print().map(|()| Exit::DONE);
+        return document::of_project(project, known, name.as_deref())?.print().map(|()| Exit::DONE);
     }
     // Without this warning, `--off` in the wrong folder would seem to have worked.
     if name.is_none() && args.has(&OFF) && !known.any_on() {
@@ -188,34 +193,4 @@ fn disallow(file: &mut PicksFile, name: Option<&str>, rule: &str) -> Result<()> 
         output::warn(for_all);
     }
     Ok(())
-}
-
-fn document(project: &Project, file: &PicksFile, only: Option<&str>) -> Result<Document> {
-    let shown = |name: Option<&str>, picks: &Picks| -> Value {
-        let (every, cron) = match &picks.pace {
-            Some(PacePick::Every(span)) => (Some(span.to_string()), None),
-            Some(PacePick::Work) => (Some("work".into()), None),
-            Some(PacePick::Cron(text)) => (None, Some(text)),
-            None => (None, None),
-        };
-        json!({
-            "command": name, "on": name.map(|_| picks.on == Some(true)), "every": every, "cron": cron,
-            "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
-            "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
-            "runner": picks.runner, "max_runtime": picks.max_runtime,
-            "setup": picks.setup, "verify": picks.verify, "fix_rounds": picks.fix_rounds,
-            "protect": picks.protect, "tests": picks.tests, "pr_with": picks.pr_with,
-            "runs_per_day": picks.budget.runs_per_day, "usd_per_day": picks.budget.usd_per_day,
-            "max_running": picks.budget.max_running, "brake": picks.brake, "pin": name.map(|_| picks.pin.is_some()),
-            "share": file.shared_ref.as_ref().filter(|_| name.is_none()),
-        })
-    };
-    let picks: Vec<_> = match only {
-        Some(name) => vec![shown(only, &file.commands.get(name).cloned().unwrap_or_default())],
-        None => [shown(None, &file.project)]
-            .into_iter()
-            .chain(file.commands.iter().map(|(name, picks)| shown(Some(name), picks)))
-            .collect(),
-    };
-    Document::of(&json!({ "root": show(&project.root), "picks": picks }))
 }

@@ -6,6 +6,7 @@ use crate::base::output::say;
 use crate::plan::decide::{Origin, could_start, preview};
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
+use crate::results::Reader;
 use crate::run::worktree::base;
 use crate::start::reconcile;
 use crate::store::context::Context;
@@ -49,7 +50,7 @@ pub(crate) fn on(
 }
 
 pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command) -> Result<()> {
-    let snapshot = Snapshot::read(context)?;
+    let snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
     let settings = Settings::of(command, &snapshot.picks);
     let config = &settings.config;
     let agent = config.runner.as_ref().map_or_else(

@@ -15,6 +15,7 @@ use crate::cli::scope::Scope;
 use crate::fleet::revival;
 use crate::plan::planner::Planner;
 use crate::report::Report;
+use crate::start::notifier;
 use crate::start::started::Started;
 use crate::store::context::Context;
 use crate::store::project::Project;
@@ -98,13 +99,8 @@ impl Tick {
             }
             // Each project revives as soon as its own pass is done, so that a check which hangs in
             // one delays no other.
-            let mut done = parallel::map(&projects, projects.len(), |project| {
-                let mut started = pass(project, &requests);
-                if started.to_revive {
-                    started.absorb(self.revive(true));
-                }
-                started
-            });
+            let mut done =
+                parallel::map(&projects, projects.len(), |project| pass(project, &requests));
             drop(requests);
             if done.iter().all(|started| !started.to_revive) {
                 done.push(self.revive(false));
@@ -169,6 +165,12 @@ impl Tick {
         match pass::run(&Planner::new(&context, self.check_timeout), only, request_checks) {
             Ok(mut pass) => {
                 pass.started.errors.extend(self.show(&pass.plan).err());
+                if only.is_none() && pass.started.to_revive {
+                    let revived = self.revive(true);
+                    pass.started.absorb(revived);
+                }
+                // This comes last, so that a slow notifier delays no start.
+                pass.started.errors.extend(notifier::after_tick(&context, &pass.picks).err());
                 pass.started
             }
             Err(error) => error.into(),

@@ -11,6 +11,8 @@ use crate::plan::decide::{Origin, could_start, decide, preview};
 use crate::plan::document::document;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
+use crate::results::{Need, Reader, Results};
+use crate::review::fetch;
 use crate::share;
 use crate::sources::schedule::read_schedule;
 use crate::start::follow_up;
@@ -18,9 +20,11 @@ use crate::start::journal;
 use crate::start::reconcile;
 use crate::start::scheduled::start_command;
 use crate::start::started::Started;
+use crate::store::changed;
 use crate::store::context::Context;
 use crate::store::file::file_name;
-use crate::wire::plan::{Decision, Outcome, Plan};
+use crate::store::picks::PicksFile;
+use crate::wire::plan::{Decision, Hold, Outcome, Plan};
 use crate::wire::runs::RunState;
 use crate::wire::schedule::{Command, Schedule};
 use std::time::{Duration, SystemTime};
@@ -32,6 +36,7 @@ const JITTER: i64 = 5;
 pub(crate) struct Pass {
     pub plan: Plan,
     pub started: Started,
+    pub picks: PicksFile,
 }
 
 /// Runs a pass. With `only`, it is an extra check of that one command between two ticks. Before any
@@ -73,10 +78,11 @@ pub(crate) fn run(
         if only.is_none() {
             started.absorb(follow_up::run(context, &snapshot).unwrap_or_else(Started::from));
         }
+        index_results(context, &snapshot);
         started.to_revive = snapshot.pause_state.pause.is_none()
             && snapshot.live.in_flight.iter().any(|run| run.state == RunState::Suspended);
     }
-    Ok(Pass { plan, started })
+    Ok(Pass { plan, started, picks: snapshot.picks })
 }
 
 fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
@@ -89,6 +95,13 @@ fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) ->
     }
 
     journal::note_tick(context, snapshot)
+}
+
+/// Builds the index of results if there is none, as after an upgrade, so that the status stays quick.
+fn index_results(context: &Context, snapshot: &Snapshot) {
+    if snapshot.live.ledger.sequence > 0 && !changed::index_path(&context.project.state).exists() {
+        let _ = Results::read(context, Need::Waiting, Reader::Acts);
+    }
 }
 
 /// Shared commands are decided once the claims are up to date. That may mean waiting for the remote,
@@ -178,6 +191,14 @@ fn plan_and_start(
         ));
     }
     let mut decisions = planner.plan(command, Origin::Schedule)?;
+    // A result may have been merged or closed on the forge, which frees a held command and is news for a run.
+    let is_held = decisions.iter().any(|decision| decision.code == Some(Hold::Review));
+    if is_held || decisions.iter().any(|decision| decision.outcome.asks_for_run()) {
+        let whose = if is_held { None } else { Some(&*command.name) };
+        if fetch::for_tick(context, &command.name, whose).unwrap_or(false) && is_held {
+            decisions = planner.plan(command, Origin::Schedule)?;
+        }
+    }
     let started = start_command(context, &mut decisions);
     Ok((decisions, started))
 }

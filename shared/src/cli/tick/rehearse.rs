@@ -2,6 +2,7 @@
 
 use crate::agent;
 use crate::base::child;
+use crate::base::digest::random_uuid;
 use crate::base::exit::{Exit, Result};
 use crate::base::input::Limit;
 use crate::base::places::var;
@@ -16,7 +17,9 @@ use crate::run::worktree::base;
 use crate::run::worktree::rehearsal;
 use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
+use crate::start::notifier;
 use crate::store::context::Context;
+use crate::store::event::{Event, EventKind};
 use crate::store::picks::{CheckoutKind, Publish};
 use crate::store::run_config::RunConfig;
 use crate::timer::units::TickCommand;
@@ -49,6 +52,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
     for fault in installed.iter().flat_map(line_faults) {
         tell("clock", &Err(fault))?;
     }
+    let mut notified = Vec::new();
     for project in scope.projects()? {
         let context = match project {
             Ok(project) => Context::new(project).with_env(env.clone()),
@@ -90,6 +94,9 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
             findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
         }
         try_lines(&context, &on, &snapshot, &mut tell)?;
+        try_notifiers(&context, &on, &snapshot, &mut notified)?
+            .iter()
+            .try_for_each(|it| tell("notify", it))?;
     }
     notes(&env).try_for_each(|note| output::say(format_args!("note: {note}")))?;
     Ok(Exit::yes_if(ready))
@@ -143,6 +150,40 @@ fn try_lines(
             .try_for_each(|it| tell(&command.name, it))?;
     }
     Ok(())
+}
+
+/// Sends one test event to each `--notify` line that is not in `notified` yet.
+fn try_notifiers(
+    context: &Context,
+    on: &[&Command],
+    snapshot: &Snapshot,
+    notified: &mut Vec<String>,
+) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for name in on.iter().map(|command| &*command.name).chain([""]) {
+        let Some(line) = snapshot
+            .picks
+            .notifier(name, EventKind::Test)
+            .filter(|line| !notified.iter().any(|it| it == line))
+        else {
+            continue;
+        };
+        notified.push(line.into());
+        let event = Event::new(
+            EventKind::Test,
+            &random_uuid(),
+            name,
+            "This is a test from `jsc-tick --rehearse`.",
+            snapshot.now,
+        );
+        let finished = notifier::send(context, line, &event)?;
+        findings.push(if finished.succeeded() {
+            Ok("a test event was sent".into())
+        } else {
+            Err(format!("the --notify line {}", context.env()?.redact(&finished.account())))
+        });
+    }
+    Ok(findings)
 }
 
 fn is_untrusted(decision: &Decision) -> bool {

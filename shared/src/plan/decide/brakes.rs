@@ -6,7 +6,9 @@ use crate::base::clock::{DAY, Time};
 use crate::base::text::quote;
 use crate::plan::check::{Target, Work};
 use crate::plan::pace::Pace;
+use crate::plan::snapshot::Snapshot;
 use crate::store::history::{AttemptCost, NoCommitStreak, backoff_seconds};
+use crate::store::live_ledger::LiveLedger;
 use crate::store::picks::Budget;
 use crate::store::run_config::RunConfig;
 use crate::wire::plan::{CheckOutcome, Hold};
@@ -63,7 +65,7 @@ impl Decider<'_> {
 
     fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
-        if failures == 0 || !self.settings.brake {
+        if failures == 0 || !self.settings.brake || self.history.retry_since.is_some() {
             return Ok(());
         }
         let Some(failed_at) = self.history.failed_at else {
@@ -98,17 +100,55 @@ impl Decider<'_> {
         let mut own = picks.commands.get(name).map(|picks| picks.budget).unwrap_or_default();
         own.runs_per_day =
             own.runs_per_day.or(matches!(self.settings.pace, Pace::Work).then_some(RUNS_PER_DAY));
-        self.within(own, Some(name), planned)?;
-        self.within(picks.project.budget, None, planned)
+        let (here, others) = (&self.snapshot.live, &self.snapshot.other_projects);
+        self.within(own, "its", &[here], Some(name), planned)?;
+        self.within(picks.project.budget, "the project's", &[here], None, planned)?;
+        let others = others.iter().map(|other| other.as_ref().map_err(Refusal::damaged));
+        let machine: Vec<_> = others.chain([Ok(here)]).collect::<Result<_, _>>()?;
+        self.within(picks.global.budget, "the machine's", &machine, None, planned)
     }
 
-    fn within(&self, budget: Budget, command: Option<&str>, planned: usize) -> Permission {
+    /// Whether fewer results are open or in flight than `--max-open` allows, after `planned` more.
+    pub(super) fn review_allows(&self, planned: usize) -> Permission {
+        let (name, Snapshot { picks, live, open_results, .. }) =
+            (&self.command.name, self.snapshot);
+        let own = picks.commands.get(name).and_then(|picks| picks.max_open);
+        for (most, whose, command) in [
+            (own, "its", Some(name)),
+            (picks.project.max_open.or(picks.global.max_open), "the project's", None),
+        ] {
+            let Some(most) = most else { continue };
+            let all = open_results
+                .as_ref()
+                .map_err(Refusal::damaged)?
+                .iter()
+                .chain(live.ledger.open.iter().map(|open| &open.command));
+            let count =
+                all.filter(|it| command.is_none_or(|command| command == *it)).count() + planned;
+            if count >= most as usize {
+                let message = format!(
+                    "Held until a result is merged or dropped with `jsc-review`: {count} open or in flight, and {whose} --max-open is {most}."
+                );
+                return Err(Refusal::held(Hold::Review, message, None));
+            }
+        }
+        Ok(())
+    }
+
+    fn within(
+        &self,
+        budget: Budget,
+        whose: &str,
+        ledgers: &[&LiveLedger],
+        command: Option<&str>,
+        planned: usize,
+    ) -> Permission {
         if budget == Budget::default() {
             return Ok(());
         }
-        let (whose, now) =
-            (if command.is_some() { "its" } else { "the project's" }, self.snapshot.now);
-        let mut spent = self.snapshot.live.spent(command, now);
+        let now = self.snapshot.now;
+        let mut spent: Vec<_> = ledgers.iter().flat_map(|live| live.spent(command, now)).collect();
+        spent.sort_by_key(|spent| spent.started_at);
         spent.extend(std::iter::repeat_n(
             AttemptCost { started_at: now.epoch(), usd: None },
             planned,
@@ -136,7 +176,7 @@ impl Decider<'_> {
                 format!("${total:.2} in 24 hours, and {whose} --usd-per-day is {most}")
             })?;
         }
-        let open = self.snapshot.live.ledger.open.iter();
+        let open = ledgers.iter().flat_map(|live| &live.ledger.open);
         let running =
             open.filter(|open| command.is_none_or(|command| open.command == command)).count()
                 + planned;

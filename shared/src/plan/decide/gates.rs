@@ -25,7 +25,8 @@ impl Decider<'_> {
         self.check(Rule::IntactState, || undamaged(self.snapshot.env_damage.as_ref()))?;
         self.brakes_allow()?;
         self.check(Rule::Pace, || self.pace_allows())?;
-        self.check(Rule::Cap, || self.slot_is_free(0, &[]))
+        self.check(Rule::Cap, || self.slot_is_free(0, &[]))?;
+        self.check(Rule::Review, || self.review_allows(0))
     }
 
     fn switch_is_on(&self) -> Permission {
@@ -94,6 +95,9 @@ impl Decider<'_> {
     /// Returns the moment from which the pace allows a start, or `None` if it allows one at any
     /// time.
     pub(crate) fn next_by_pace(&self) -> Result<Option<Time>, String> {
+        if self.history.retry_since.is_some() {
+            return Ok(None);
+        }
         let now = self.snapshot.now;
         let last_start = self.history.last_start.map(|start| self.history.pace_from(start, now));
         let waits_since = self.history.switched_on.unwrap_or(now);

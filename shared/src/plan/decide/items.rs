@@ -25,6 +25,7 @@ impl Decider<'_> {
                     .is_wanted(work)
                     .and_then(|()| self.brakes_allow_work(work, planned))
                     .and_then(|()| self.has_slot(planned))
+                    .and_then(|()| self.check(Rule::Review, || self.review_allows(planned)))
                 {
                     Ok(()) => {
                         planned += 1;
@@ -102,6 +103,11 @@ impl Decider<'_> {
         };
         if run.state.is_in_flight() {
             return Err(Refusal::waits(format!("it waits: run {id} is still {}", run.state)));
+        }
+        if work.facts.is_taken_over {
+            return Err(Refusal::waits(format!(
+                "it waits: a person has taken run {id} over with `jsc-review`"
+            )));
         }
         let delivered_resumes = DeliveredResume {
             run: id.into(),

@@ -9,6 +9,8 @@ pub(crate) enum Origin {
     LaterItem,
     /// A person asks, with `jsc-start --now` or `jsc-plan --force`.
     Person,
+    /// A person continues a run with `jsc-review reply`.
+    Reply,
     /// A person starts a run from a handoff's brief.
     Brief,
     /// A suspended run continues. It has kept its slot and its claim.
@@ -37,6 +39,8 @@ pub(crate) enum Rule {
     Cap,
     /// The start is claimed on the shared ref, and other machines' runs count.
     Sharing,
+    /// `--max-open`.
+    Review,
 }
 
 impl Origin {
@@ -45,7 +49,8 @@ impl Origin {
         let ignored: &[Rule] = match self {
             Origin::Schedule => &[],
             Origin::LaterItem => &[Pace],
-            Origin::Person => &[Switch, Pin, Backoff, UsageLimit, Budget, Pace],
+            Origin::Person => &[Switch, Pin, Backoff, UsageLimit, Budget, Pace, Review],
+            Origin::Reply => &[Switch, Skill, Pin, Backoff, UsageLimit, Budget, Pace, Review],
             // During a pause the gate still holds the run's tool calls.
             Origin::Brief => &[
                 Switch,
@@ -58,10 +63,11 @@ impl Origin {
                 Budget,
                 Pace,
                 Sharing,
+                Review,
             ],
             Origin::Republish => return rule == Pause,
             Origin::Revival => {
-                &[Switch, Skill, IntactState, Pin, Backoff, Budget, Pace, Cap, Sharing]
+                &[Switch, Skill, IntactState, Pin, Backoff, Budget, Pace, Cap, Sharing, Review]
             }
         };
         !ignored.contains(&rule)

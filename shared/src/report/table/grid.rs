@@ -24,6 +24,7 @@ pub(super) enum Tone {
     Good,
     Warn,
     Bad,
+    Asking,
 }
 
 impl Tone {
@@ -34,6 +35,7 @@ impl Tone {
             Tone::Good => "32",
             Tone::Warn => "33",
             Tone::Bad => "31",
+            Tone::Asking => "1;36",
             Tone::Plain => "",
         };
         if colour && !code.is_empty() {

@@ -2,7 +2,9 @@
 
 mod assistant;
 mod grid;
+pub(super) mod groups;
 mod picks;
+pub(super) mod review;
 mod scheduler;
 
 use super::documents::Documents;
@@ -85,6 +87,9 @@ fn counts<'a>(documents: &'a Documents<'a>, picks_are_listed: bool) -> Grid<'a> 
             Tone::Plain
         };
         grid.push(vec![Cell::label(key), Cell::new(value).toned(tone)]);
+        grid.note([["results", "questions"]
+            .contains(&key)
+            .then_some("`jsc-review` lists them".into())]);
     };
     if documents.get("daemon").is_supplied() {
         add("daemon", or_unknown(summary::daemon(documents)));

@@ -6,6 +6,7 @@ use super::{Lang, failure_marker};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::report::documents::Documents;
+use crate::report::dollars;
 use crate::report::record::{Field, LooseRecord};
 use std::borrow::Cow;
 
@@ -126,11 +127,6 @@ pub(super) fn ahead<'a>(documents: &Documents<'a>) -> Grid<'a> {
         grid.push(vec![at.local().into(), Cell::new(command)]);
     }
     grid
-}
-
-/// Formats a cost to the cent. A smaller cost is not shown as if it were nothing.
-fn dollars(cost: f64) -> String {
-    if cost > 0.0 && cost < 0.01 { "<$0.01".into() } else { format!("${cost:.2}") }
 }
 
 pub(super) fn runs<'a>(documents: &Documents<'a>) -> Grid<'a> {

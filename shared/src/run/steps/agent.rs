@@ -6,6 +6,7 @@ use crate::base::exit::Error;
 use crate::base::places::show;
 use crate::git::command::Git;
 use crate::plan::prompt;
+use crate::results::earlier;
 use crate::run::control::Stop;
 use crate::run::process::{self, Ending, Finished, Process, Stream};
 use crate::run::supervisor::Supervisor;
@@ -26,7 +27,7 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     let record = supervisor.record.clone();
     let (prompt, continues) = choose_prompt(supervisor.dir, &record)?;
     let resume = record.conversation.as_deref().filter(|_| continues);
-    let briefing = briefing::of(&record);
+    let briefing = briefing::of(&record, &earlier::describe(supervisor.context, &record));
     let job =
         Job { record: &record, prompt: &prompt, resume, briefing: &briefing, env: supervisor.env };
     let (finished, report) = call(supervisor, &job, continues)?;
@@ -43,7 +44,10 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
         supervisor.note(Note::PaidOverage);
     }
     add_denials(supervisor, &report);
-    add_answer(supervisor, &report);
+    // If the model never answered, an earlier question still stands.
+    if supervisor.record.latest.is_accepted() {
+        add_answer(supervisor, &report);
+    }
     conclude(supervisor, finished, &report)
 }
 
@@ -105,11 +109,14 @@ fn add_answer(supervisor: &mut Supervisor<'_>, report: &AgentReport) {
             .filter(|text| !text.is_empty())
     };
     let (said, asked) = (hidden(&report.answer), hidden(&report.question));
+    let is_fix_round = super::failed_rounds(&supervisor.record) > 0;
     let result = &mut supervisor.record.result;
     result.question =
         said.as_deref().and_then(answer::question_in).or(asked.as_deref().map(answer::shorten));
     // A fix round that says nothing leaves the earlier answer.
-    result.answer = said.as_deref().map(answer::shorten).or(result.answer.take());
+    if said.is_some() || !is_fix_round {
+        result.answer = said.as_deref().map(answer::shorten);
+    }
 }
 
 fn call(

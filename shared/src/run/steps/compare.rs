@@ -1,7 +1,7 @@
 //! The two steps that run the verify line for comparison: on the run's base after a failure, and with
 //! the old tests after a pass. Both use a throwaway checkout, so a crash cannot disturb the work.
 
-use super::verify::edited_tests;
+use super::verify::{drop_if_duplicate, edited_tests};
 use crate::base::child::Status;
 use crate::base::text;
 use crate::git::command::Git;
@@ -9,12 +9,13 @@ use crate::git::commit::CommitId;
 use crate::git::error::GitResult;
 use crate::git::repo::Repo;
 use crate::git::staging::OWN_IDENTITY;
+use crate::results::changes;
 use crate::run::control::Stop;
 use crate::run::process::{self, Ending, Process};
 use crate::run::supervisor::Supervisor;
+use crate::run::trial;
 use crate::run::trial::Trial;
 use crate::run::worktree::Scratch;
-use crate::run::{changes, trial};
 use crate::store::note::Note;
 use crate::store::record::Cause;
 use crate::store::result::{Verification, VerifyFailure};
@@ -24,7 +25,8 @@ pub(super) fn base(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     let Some(verify) = supervisor.record.result.verify.clone() else { return Ok(()) };
     let Some(failure) = verify.failure else { return Ok(()) };
     let is_the_lines = matches!(failure, VerifyFailure::Exited(_) | VerifyFailure::Killed(_));
-    if is_the_lines && let Some((repo, base)) = base_of(supervisor, verify.commit.as_ref())? {
+    let found = base_of(supervisor, verify.commit.as_ref())?;
+    if is_the_lines && let Some((repo, base)) = found.clone() {
         supervisor.log.line("[verify on the run's base]");
         match try_lines(supervisor, repo, &base, |_| Ok(())) {
             Ok(Trial::Passed) => {}
@@ -37,6 +39,9 @@ pub(super) fn base(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
             }
             Err(stop) => return Err(stop),
         }
+    }
+    if let (Some((_, base)), Some(work)) = (&found, &verify.work) {
+        drop_if_duplicate(supervisor, [base, work]);
     }
     let last_line = text::last_line(&verify.output);
     Err(Stop::new(Cause::Error, Note::VerifyFailed { failure, rounds: verify.rounds, last_line }))

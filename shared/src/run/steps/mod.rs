@@ -30,7 +30,7 @@ pub(super) fn next(record: &Record) -> Option<StepKind> {
         StepKind::Agent(call) if call.conversation_gone => agent,
         StepKind::Agent(_) => config.is_gated().then_some(StepKind::Verify { verdict: None }),
         StepKind::Verify { verdict: Some(verdict) } => match verdict {
-            Verdict::NotDue => None,
+            Verdict::NotDue | Verdict::Duplicate => None,
             Verdict::Failed if failed_rounds(record) <= config.fix_rounds => agent,
             Verdict::Failed | Verdict::Unchanged => Some(StepKind::VerifyBase),
             Verdict::PassedWithEditedTests => Some(StepKind::VerifyOldTests),

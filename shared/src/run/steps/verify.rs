@@ -5,7 +5,9 @@ use crate::base::text;
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
 use crate::git::error::GitResult;
-use crate::run::changes;
+use crate::git::patch;
+use crate::git::staging::OWN_IDENTITY;
+use crate::results::{changes, earlier};
 use crate::run::control::Stop;
 use crate::run::process::{self, Ending, Process};
 use crate::run::supervisor::Supervisor;
@@ -13,7 +15,7 @@ use crate::run::worktree::baseline;
 use crate::run::worktree::baseline::Baseline;
 use crate::store::note::Note;
 use crate::store::picks::Publish;
-use crate::store::result::{Verification, VerifyFailure};
+use crate::store::result::{DropKind, Dropped, Verification, VerifyFailure};
 use crate::store::run_config::RunConfig;
 use crate::store::step::{StepKind, Verdict};
 use std::collections::HashSet;
@@ -76,6 +78,9 @@ fn verify(supervisor: &mut Supervisor<'_>) -> Result<Verdict, Stop> {
     );
     let verdict = match (&failure, &work) {
         (Some(_), _) => Verdict::Failed,
+        (None, Some(work)) if drop_if_duplicate(supervisor, [&work.base, &work.whole]) => {
+            Verdict::Duplicate
+        }
         (None, Some(work))
             if !edited_tests(&git, config, [&work.base, &work.whole])?.is_empty() =>
         {
@@ -100,7 +105,7 @@ fn examine(supervisor: &Supervisor<'_>, git: &Git<'_>) -> Result<Option<Work>, S
     };
     let Some(base) = changes::base_of(&repo, &supervisor.record, &head) else { return Ok(None) };
     let uncommitted = supervisor.uncommitted()?;
-    let whole = git.snapshot(&head, &uncommitted, "Uncommitted work")?;
+    let whole = git.snapshot(&head, &uncommitted, "Uncommitted work", &OWN_IDENTITY)?;
     Ok(Some(Work { base, head, uncommitted, whole }))
 }
 
@@ -112,6 +117,26 @@ impl Work {
         earlier.commit.as_ref() == Some(&self.head)
             && earlier.work.as_ref().is_some_and(has_same_files)
     }
+}
+
+/// Drops the run if an earlier one has offered the same patch, and says whether it did. Work on a
+/// branch that is not the run's own, or that is already published, is never dropped.
+pub(super) fn drop_if_duplicate(
+    supervisor: &mut Supervisor<'_>,
+    [base, work]: [&CommitId; 2],
+) -> bool {
+    let record = &supervisor.record;
+    if record.worktree.as_ref().is_none_or(|worktree| worktree.named)
+        || record.result.pushed.is_some()
+    {
+        return false;
+    }
+    let patch = || patch::digest(&Git::new(record.folder(), supervisor.env), base, work);
+    let Some(of) = earlier::with_patch(supervisor.context, record, patch) else { return false };
+    supervisor.log.line(&format!("[run {of} has made the same change, so this one is dropped]"));
+    supervisor.record.result.dropped =
+        Some(Dropped { kind: DropKind::Duplicate { of }, reason: None, had_work: true });
+    true
 }
 
 /// The tests that existed at the base, and that the work has changed or deleted.

@@ -4,6 +4,7 @@ pub(crate) mod base;
 pub(crate) mod baseline;
 mod copy;
 mod create;
+pub(crate) mod discard;
 pub(super) mod hooks;
 mod include;
 mod marker;
@@ -13,7 +14,7 @@ mod strays;
 mod submodules;
 
 pub(crate) use create::{Scratch, create};
-pub(crate) use remove::{is_unreleased, release};
+pub(crate) use remove::{Files, is_unreleased, release};
 
 use crate::base::places::show;
 use crate::git::command::Git;
@@ -50,13 +51,13 @@ pub(super) fn own_branch(repo: &Repo<'_>, name: &str) -> String {
 }
 
 /// Whether an earlier attempt has left the worktree, complete.
-pub(super) fn is_ready(repo: &Repo<'_>, worktree: &Worktree) -> bool {
+pub(crate) fn is_ready(repo: &Repo<'_>, worktree: &Worktree) -> bool {
     !WorktreeMarker::of(repo, &worktree.path).exists()
         && Path::new(&worktree.path).join(".git").exists()
 }
 
 /// Checks an item's branch out again in a kept worktree, which gave it up when its run ended.
-pub(super) fn take_branch_back(repo: &Repo<'_>, worktree: &Worktree) -> GitResult<()> {
+pub(crate) fn take_branch_back(repo: &Repo<'_>, worktree: &Worktree) -> GitResult<()> {
     let inside = Git { dir: Path::new(&worktree.path), ..repo.git };
     if worktree.named && inside.current_branch().is_none() {
         inside.write_locked(repo.lock_git().as_ref(), &["switch", "--quiet", &worktree.branch])?;

@@ -1,5 +1,6 @@
 //! Removes a run's worktree and its empty branch, unless that would lose work.
 
+use super::discard;
 use super::marker::WorktreeMarker;
 use super::{baseline, strays, submodules};
 use crate::base::exit::Result;
@@ -7,7 +8,7 @@ use crate::base::lock::Lock;
 use crate::base::places::show;
 use crate::git::command::Git;
 use crate::git::repo::Repo;
-use crate::run::changes;
+use crate::results::changes;
 use crate::store::context::Context;
 use crate::store::note::{KeptReason, Note};
 use crate::store::record::{Cause, Record, Worktree};
@@ -32,11 +33,16 @@ pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
         _ if matches!(cause, Some(Cause::Suspension | Cause::Handoff)) => {
             Some(KeptReason::WorkGoesOn)
         }
+        Ok(Some(repo)) if record.result.dropped.is_some() => {
+            let discarded = discard::set_aside(&repo, record)
+                .and_then(|_| discard::discard(&repo, dir, record, Files::SetAside));
+            discarded.map(|more| notes = more).err().map(|error| KeptReason::Error(error.message))
+        }
         Ok(Some(repo)) => {
             if record.latest.end.is_none() {
                 changes = salvage(&repo, record);
             }
-            remove(&repo, worktree, &mut notes)
+            remove(&repo, worktree, Files::Keep, &mut notes)
                 .unwrap_or_else(|error| Some(KeptReason::Error(error.message)))
         }
         _ => Some(KeptReason::Error("its repository cannot be reached".into())),
@@ -67,10 +73,20 @@ fn salvage(repo: &Repo<'_>, record: &Record) -> Option<Changes> {
     changes::of_checkout(repo, record, inside.resolve("HEAD")?, uncommitted.collect()).ok()
 }
 
+/// What uncommitted files mean for the removal of their worktree.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Files {
+    /// They keep it.
+    Keep,
+    /// They are safe in a commit, so it may go.
+    SetAside,
+}
+
 /// Returns why the worktree was kept, if it was.
-fn remove(
+pub(super) fn remove(
     repo: &Repo<'_>,
     worktree: &Worktree,
+    files: Files,
     notes: &mut Vec<Note>,
 ) -> Result<Option<KeptReason>> {
     let (folder, marker) = (Path::new(&worktree.path), WorktreeMarker::of(repo, &worktree.path));
@@ -78,7 +94,7 @@ fn remove(
     let is_checkout = folder.join(".git").exists();
     if is_checkout {
         strays::gather(repo, lock.as_ref(), worktree, notes)?;
-        if let Some(reason) = reason_to_keep(repo, lock.as_ref(), folder, notes)? {
+        if let Some(reason) = reason_to_keep(repo, lock.as_ref(), folder, files, notes)? {
             free_users_branch(repo, lock.as_ref(), worktree);
             return Ok(Some(reason));
         }
@@ -117,6 +133,7 @@ fn reason_to_keep(
     repo: &Repo<'_>,
     lock: Option<&Lock>,
     folder: &Path,
+    files: Files,
     notes: &mut Vec<Note>,
 ) -> Result<Option<KeptReason>> {
     let real_folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
@@ -134,10 +151,15 @@ fn reason_to_keep(
         Some(KeptReason::Locked)
     } else if has_nested_work || submodules::hold_commits(&inside)? {
         Some(KeptReason::NestedWork)
-    } else if !baseline::uncommitted_work(&inside)?.is_empty() {
-        Some(KeptReason::Dirty)
     } else {
-        None
+        // A commit cannot hold the files of another repository, or a name that is not UTF-8.
+        let cannot_be_saved = |path: &str| {
+            path.contains(char::REPLACEMENT_CHARACTER) || folder.join(path).join(".git").exists()
+        };
+        let work = baseline::uncommitted_work(&inside)?;
+        work.iter()
+            .any(|entry| files == Files::Keep || cannot_be_saved(&entry.path))
+            .then_some(KeptReason::Dirty)
     })
 }
 

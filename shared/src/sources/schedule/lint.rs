@@ -8,7 +8,7 @@ use crate::wire::schedule::Command;
 const SOURCES: [(&str, &[&str]); 6] = [
     ("jsc-heartbeat", &["--stale", "--quiet", "-q"]),
     ("jsc-tasks", &["--failing", "--overdue", "--broken", "--state", "--kind", "--since"]),
-    ("jsc-runs", &["--failing", "--command", "--state", "--for", "--since", "--log"]),
+    ("jsc-runs", &["--failing", "--command", "--state", "--review", "--for", "--since", "--log"]),
     ("jsc-schedule", &["--match"]),
     ("jsc-sessions", &[]),
     ("jsc-status", &[]),

@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::git::commit::CommitId;
 use crate::git::diff::DiffStat;
 use crate::git::error::GitResult;
+use crate::git::patch;
 use crate::git::repo::Repo;
 use crate::store::record::Record;
 use crate::store::result::Changes;
@@ -26,7 +27,7 @@ pub(crate) fn base_of(repo: &Repo<'_>, record: &Record, head: &CommitId) -> Opti
 }
 
 /// Measures the work in a run's checkout, whose `HEAD` and uncommitted files are given.
-pub(super) fn of_checkout(
+pub(crate) fn of_checkout(
     repo: &Repo<'_>,
     record: &Record,
     head: CommitId,
@@ -35,6 +36,17 @@ pub(super) fn of_checkout(
     let base =
         base_of(repo, record, &head).ok_or_else(|| Error::input("the run's base is unknown"))?;
     let mut changes = measure(repo, base, head, uncommitted)?;
+    let verified = record
+        .result
+        .verify
+        .as_ref()
+        .filter(|verify| verify.commit.as_ref() == Some(&changes.head));
+    let whole = if changes.uncommitted == 0 {
+        Some(&changes.head)
+    } else {
+        verified.and_then(|verify| verify.work.as_ref())
+    };
+    changes.patch = whole.and_then(|whole| patch::digest(&repo.git, &changes.base, whole));
     if record.worktree.is_none() {
         changes.branch = repo.git.current_branch();
     }
@@ -60,6 +72,7 @@ pub(crate) fn measure(
         subject: subjects.first().filter(|subject| !subject.is_empty()).map(shown),
         paths: uncommitted.iter().chain(&stat.paths).take(PATHS_MAX).map(shown).collect(),
         branch: None,
+        patch: None,
         base,
         head,
     })

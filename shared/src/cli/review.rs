@@ -1,0 +1,228 @@
+//! `jsc-review` lists the results that wait for a person, and carries out their decisions.
+
+use super::scope::Scope;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::flags::{Args, Flag, PROJECT};
+use crate::base::input::{Input, Limit};
+use crate::base::json::Document;
+use crate::base::{output, places, text};
+use crate::report::{self, COLOR};
+use crate::review::merge::{self, Batch, Options};
+use crate::review::{Session, fetch, list, open, show};
+use crate::start::started::Started;
+use crate::store::runs::{RunDir, number_of};
+use crate::wire::problem::{Code, Problem};
+use crate::wire::runs::Runs;
+
+/// The verbs of `jsc-review`.
+pub const VERBS: &[&str] = &["show", "merge", "drop", "retry", "reply", "open", "clean"];
+
+const ALL: Flag = Flag::switch("all", "Include every project on this machine.");
+const JSON: Flag = Flag::switch("json", "Print the list as the document of jsc-runs.");
+const NUMBERS: Flag = Flag::switch("numbers", "Print only the number of each run in the list.");
+const FETCH: Flag =
+    Flag::switch("fetch", "First ask origin and the forge what has been merged or closed.");
+const PATCH: Flag = Flag::switch("patch", "With show, add the patch.").short('p');
+const SQUASH: Flag = Flag::switch("squash", "With merge, make one commit of each run.");
+const NO_VERIFY: Flag =
+    Flag::switch("no-verify", "With merge, do not run the verify line on the merge.");
+const PUSH: Flag = Flag::switch("push", "With merge, push the default branch afterwards.");
+const PASSED: Flag = Flag::switch(
+    "passed",
+    "With merge, take every open result that passed, with its old tests too.",
+);
+const DRY_RUN: Flag =
+    Flag::switch("dry-run", "With merge, make and verify the merges, and move nothing.");
+const REASON: Flag =
+    Flag::value("reason", "TEXT", "With drop or retry, tell the command's later runs why.");
+const WAIT: Flag =
+    Flag::switch("wait", "With reply, wait until the run ends, and exit 1 if it failed.");
+const PRINT: Flag = Flag::switch("print", "With open, print the command instead of running it.");
+
+/// The flags of `jsc-review`.
+pub const FLAGS: &[Flag] = &[
+    PROJECT, ALL, JSON, NUMBERS, FETCH, COLOR, PATCH, SQUASH, NO_VERIFY, PUSH, PASSED, DRY_RUN,
+    REASON, WAIT, PRINT,
+];
+
+/// The flags that only some verbs take. The list has the empty verb.
+const VERBS_OF_FLAGS: [(&[Flag], &[&str]); 6] = [
+    (&[JSON, NUMBERS], &[""]),
+    (&[PATCH], &["show"]),
+    (&[SQUASH, NO_VERIFY, PUSH, PASSED, DRY_RUN], &["merge"]),
+    (&[REASON], &["drop", "retry"]),
+    (&[WAIT], &["reply"]),
+    (&[PRINT], &["open"]),
+];
+
+/// Prints the list, or carries out the verb in `args`.
+pub fn run(args: &Args) -> Result<Exit> {
+    [[PROJECT, ALL], [JSON, NUMBERS], [PUSH, DRY_RUN]]
+        .iter()
+        .try_for_each(|pair| args.at_most_one(pair))?;
+    let verb = if args.name().is_some() { args.verb(VERBS)?.0 } else { "" };
+    for (flags, verbs) in VERBS_OF_FLAGS.iter().filter(|(_, verbs)| !verbs.contains(&verb)) {
+        if let Some(flag) = flags.iter().find(|flag| args.has(flag)) {
+            let place = if verbs[0].is_empty() { "no verb".into() } else { verbs.join(" or ") };
+            return Err(Error::usage(format!("{flag} goes with {place}")));
+        }
+    }
+    let scope = Scope::new(args.has(&ALL), args.path(&PROJECT));
+    let mut problems = Vec::new();
+    if args.has(&FETCH) {
+        for context in
+            scope.contexts(&mut Vec::new())?.iter().filter(|context| context.project.state.exists())
+        {
+            let failures = fetch::fetch(context, None)?
+                .into_iter()
+                .map(|why| format!("the list may be out of date: {why}"));
+            problems.extend(failures.map(|message| {
+                Problem::new(Code::RemoteUnreachable, message, places::show(&context.project.root))
+            }));
+        }
+    }
+    if verb.is_empty() {
+        return print_list(args, &scope, problems);
+    }
+    problems.iter().for_each(output::warn);
+    match (verb, &args.operands()[1..]) {
+        ("clean", []) => clean(&scope),
+        ("merge", []) if args.has(&PASSED) => {
+            let runs = scope
+                .contexts(&mut Vec::new())?
+                .iter()
+                .map(merge::passed)
+                .collect::<Result<Vec<_>>>()?
+                .concat();
+            if runs.is_empty() {
+                output::say("no open result has passed")?;
+            }
+            decide(args, verb, &runs)
+        }
+        ("merge", _) if args.has(&PASSED) => Err(Error::usage("--passed takes no RUN")),
+        ("merge" | "drop" | "retry", names @ [_, ..]) => decide(
+            args,
+            verb,
+            &names.iter().map(|name| scope.find_run(name)).collect::<Result<Vec<_>>>()?,
+        ),
+        ("show" | "open", [name]) => {
+            let dir = scope.find_run(name)?;
+            let context = scope.context_of(&dir)?;
+            if verb == "show" {
+                show::show(&context, &dir, args.has(&PATCH)).map(|()| Exit::DONE)
+            } else if args.has(&PRINT) {
+                open::print(&context, &dir)
+            } else {
+                open::run(&context, &dir)
+            }
+        }
+        ("reply", [name, words @ ..]) if !words.is_empty() => {
+            reply(&scope, name, words, args.has(&WAIT))
+        }
+        ("clean", _) => Err(Error::usage("clean takes no RUN")),
+        ("reply", _) => Err(Error::usage("reply takes a RUN, and a text or - for standard input")),
+        ("show" | "open", _) => Err(Error::usage(format!("{verb} takes one RUN"))),
+        _ => Err(Error::usage(format!("{verb} takes at least one RUN"))),
+    }
+}
+
+fn print_list(args: &Args, scope: &Scope, mut problems: Vec<Problem>) -> Result<Exit> {
+    let (mut runs, mut exit) = (Vec::new(), Exit::DONE);
+    for context in scope.contexts(&mut problems)? {
+        if let Err(error) = list::add_waiting(&context, &mut runs, &mut problems) {
+            problems.push(Problem::new(
+                Code::Unreadable,
+                error.message,
+                places::show(&context.project.root),
+            ));
+            exit = Exit::BAD_INPUT;
+        }
+    }
+    list::sort(&mut runs);
+    if args.has(&NUMBERS) {
+        return runs.iter().try_for_each(|run| output::say(number_of(&run.id))).map(|()| exit);
+    }
+    if args.has(&JSON) {
+        let runs = (exit == Exit::DONE || !runs.is_empty()).then_some(runs);
+        return Document::of(&Runs { runs, problems })?.print().map(|()| exit);
+    }
+    problems.iter().for_each(output::warn);
+    if !runs.is_empty() {
+        report::print_review(&runs, matches!(scope, Scope::All), args)?;
+    } else if output::is_terminal() && problems.is_empty() {
+        output::say("Nothing waits for you. `jsc-status` shows what runs next.")?;
+    }
+    Ok(exit)
+}
+
+/// Merges, drops or retries each run. One that is refused does not keep the others from being tried.
+fn decide(args: &Args, verb: &str, runs: &[RunDir]) -> Result<Exit> {
+    let scope = Scope::new(args.has(&ALL), args.path(&PROJECT));
+    let (reason, mut exit) = (args.text(&REASON)?.filter(|it| !it.trim().is_empty()), Exit::DONE);
+    let options = Options {
+        squash: args.has(&SQUASH),
+        verify: !args.has(&NO_VERIFY),
+        push: args.has(&PUSH),
+        dry_run: args.has(&DRY_RUN),
+    };
+    for runs in runs.chunk_by(|one, other| one.state() == other.state()) {
+        let context = scope.context_of(&runs[0])?;
+        let session = Session::begin(&context)?;
+        let mut batch = if verb == "merge" { Some(Batch::new(&session, options)?) } else { None };
+        for dir in runs {
+            let done = session.claim(dir).and_then(|mut claimed| match &mut batch {
+                Some(batch) => batch.merge(&mut claimed),
+                None if verb == "retry" => session.retry(&mut claimed, reason.clone()),
+                None => session.drop(&mut claimed, reason.clone()),
+            });
+            note_failure(done.err(), &mut exit);
+        }
+        note_failure(batch.and_then(|batch| batch.finish().err()), &mut exit);
+    }
+    Ok(exit)
+}
+
+fn note_failure(errors: impl IntoIterator<Item = Error>, exit: &mut Exit) {
+    for error in errors.into_iter().filter(|error| !error.is_closed_pipe) {
+        output::warn(&error);
+        *exit = Exit(exit.0.max(error.exit.0));
+    }
+}
+
+fn clean(scope: &Scope) -> Result<Exit> {
+    let mut exit = Exit::DONE;
+    for context in
+        scope.contexts(&mut Vec::new())?.iter().filter(|context| context.project.state.exists())
+    {
+        note_failure(Session::begin(context)?.clean()?, &mut exit);
+    }
+    Ok(exit)
+}
+
+fn reply(scope: &Scope, name: &str, words: &[String], wait: bool) -> Result<Exit> {
+    let dir = scope.find_run(name)?;
+    let text = match words {
+        [dash] if dash == "-" => {
+            text::unix_lines(&text::decode(&Input::Stdin.unattended()?.read(Limit::mib(1))?).text)
+                .into()
+        }
+        _ => words.join(" "),
+    };
+    if text.trim().is_empty() {
+        return Err(Error::usage("the reply is empty"));
+    }
+    let (context, number) = (scope.context_of(&dir)?, number_of(dir.id()));
+    {
+        let session = Session::begin(&context)?;
+        session.reply(&session.claim(&dir)?, text.trim())?;
+    }
+    output::say(format_args!("run {number} continues: `jsc-runs --log {number} -f` follows it"))?;
+    let exit = Started { runs: vec![dir.clone()], ..Started::default() }.finish(wait);
+    if wait {
+        output::say(format_args!(
+            "run {number} is {}: `jsc-review show {number}`",
+            dir.require()?.state
+        ))?;
+    }
+    Ok(exit)
+}

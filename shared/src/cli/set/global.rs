@@ -1,0 +1,23 @@
+//! `jsc-set --global` stores and prints the defaults of every project.
+
+use super::document;
+use super::flags::FLAGS;
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::flags::Args;
+use crate::base::places::jsc_home;
+use crate::store::picks::{PicksFile, load_global, lock_global, save_global};
+
+pub(super) fn run(args: &Args) -> Result<Exit> {
+    if args.name().is_some() {
+        return Err(Error::usage("--global applies to every command: leave COMMAND out"));
+    }
+    let home = jsc_home()?;
+    if FLAGS.iter().filter(|flag| args.has(flag)).count() == 1 {
+        return document::of_machine(&load_global(&home)?)?.print().map(|()| Exit::DONE);
+    }
+    let lock = lock_global(&home)?;
+    let mut file = PicksFile::default();
+    file.project = load_global(&home)?;
+    super::change(args, &mut file, None, None, &[])?;
+    save_global(&home, file.project, &lock).map(|()| Exit::DONE)
+}

@@ -1,0 +1,61 @@
+//! Tells whether any branch may have moved, without running git.
+//!
+//! Git changes a ref by renaming a file, and that changes the time of the folder which holds it.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// The times at which some files and folders were last changed, in nanoseconds.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    times: Vec<(PathBuf, Option<i64>)>,
+    /// Every time was old enough that a later change cannot get the same one.
+    is_settled: bool,
+}
+
+fn changed_at(path: &Path) -> Option<i64> {
+    path.metadata()
+        .ok()
+        .map(|it| it.ctime().saturating_mul(1_000_000_000).saturating_add(it.ctime_nsec()))
+}
+
+impl Stamp {
+    /// Covers the `others`, and these refs of the repository. Take it before the refs are read.
+    pub(crate) fn take(
+        git_dir: Option<&Path>,
+        refs: impl IntoIterator<Item = String>,
+        others: Vec<PathBuf>,
+    ) -> Stamp {
+        let mut places = BTreeSet::from(["packed-refs", "reftable", "config"].map(PathBuf::from));
+        for name in refs {
+            places.extend(
+                Path::new(&name)
+                    .ancestors()
+                    .skip(1)
+                    .filter(|it| it.components().count() > 1)
+                    .map(PathBuf::from),
+            );
+        }
+        let paths = places.iter().filter_map(|place| Some(git_dir?.join(place))).chain(others);
+        let times: Vec<_> = paths
+            .map(|path| {
+                let time = changed_at(&path);
+                (path, time)
+            })
+            .collect();
+        let now = jiff::Timestamp::now().as_nanosecond();
+        // A file system that keeps fractions of a second still advances its clock in steps.
+        let margin = |time: i64| if time % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
+        let is_settled = times
+            .iter()
+            .filter_map(|(_, time)| *time)
+            .all(|time| now - i128::from(time) > margin(time));
+        Stamp { times, is_settled }
+    }
+
+    pub(crate) fn is_current(&self) -> bool {
+        self.is_settled && self.times.iter().all(|(path, time)| changed_at(path) == *time)
+    }
+}

@@ -1,0 +1,138 @@
+//! The table of `jsc-review`: one line for each run, and then what to type next.
+
+use super::Style;
+use super::grid::{Cell, Grid, Tone};
+use crate::base::clock::Time;
+use crate::base::span::roughly;
+use crate::base::text;
+use crate::report::dollars;
+use crate::report::line::or_unknown;
+use crate::wire::runs::{Run, RunState, StepName, VerifyOutcome};
+
+/// The most runs that a suggested command names.
+const NAMED_MAX: usize = 6;
+
+pub(in crate::report) fn render(
+    runs: &[Run],
+    has_projects: bool,
+    now: Time,
+    style: Style,
+) -> String {
+    let mut grid = Grid::headed(&["run", "command", "age", "verify", "size", "cost", "title"])
+        .clipping(&[1, 6]);
+    for run in runs {
+        let project =
+            run.project.rsplit('/').next().filter(|_| has_projects).map(|name| format!("{name}/"));
+        let age = roughly(now.since(run.ended_at.unwrap_or(run.started_at)));
+        grid.push(vec![
+            Cell::new(label(run, has_projects)),
+            Cell::new(project.unwrap_or_default() + &run.command),
+            Cell::new(age.split(' ').next().unwrap_or_default().to_owned()),
+            verdict(run),
+            Cell::new(size(run)),
+            Cell::new(or_unknown(run.cost_usd.map(dollars))),
+            Cell::new(title(run)),
+        ]);
+    }
+    let footnote = if runs.iter().any(has_edited_tests) {
+        "* passes only with its edited tests\n"
+    } else {
+        ""
+    };
+    format!("{}{footnote}\n{}", grid.render(style), next_commands(runs, has_projects).render(style))
+}
+
+/// A run's number, with enough of its id to tell it from other projects' runs if there may be any.
+fn label(run: &Run, has_projects: bool) -> String {
+    let number = run.id.find('-').unwrap_or(run.id.len());
+    run.id.chars().take(if has_projects { number + 5 } else { number }).collect()
+}
+
+fn has_edited_tests(run: &Run) -> bool {
+    run.verify.as_ref().is_some_and(|verify| verify.old_tests == Some(VerifyOutcome::Failed))
+}
+
+fn has_passed(run: &Run) -> bool {
+    run.review.is_some()
+        && run.question.is_none()
+        && (run.state == RunState::Ok || run.step == Some(StepName::Publish))
+        && run.verify.as_ref().is_some_and(|verify| verify.outcome == VerifyOutcome::Passed)
+}
+
+fn verdict(run: &Run) -> Cell<'static> {
+    let (word, tone) = match run.verify.as_ref().map(|verify| verify.outcome) {
+        _ if run.question.is_some() && run.review.is_some() => ("question".into(), Tone::Asking),
+        _ if has_passed(run) && has_edited_tests(run) => ("passed*".into(), Tone::Warn),
+        _ if has_passed(run) => ("passed".into(), Tone::Good),
+        _ if run.state != RunState::Ok => {
+            (run.state.to_string(), if run.state.is_failure() { Tone::Bad } else { Tone::Warn })
+        }
+        Some(outcome) => (
+            outcome.to_string(),
+            if outcome == VerifyOutcome::Failed { Tone::Bad } else { Tone::Warn },
+        ),
+        None => ("-".into(), Tone::Plain),
+    };
+    Cell::new(word).toned(tone)
+}
+
+fn size(run: &Run) -> String {
+    match &run.changes {
+        Some(changes) if changes.commits > 0 => format!("+{} -{}", changes.added, changes.removed),
+        Some(changes) if changes.uncommitted > 0 => text::counted(changes.uncommitted, "file"),
+        None if run.review.is_some() && run.question.is_none() => "?".into(),
+        _ => "-".into(),
+    }
+}
+
+fn title(run: &Run) -> String {
+    let marks = [
+        (run.conflicts == Some(true), "[conflicts] "),
+        (run.step == Some(StepName::Publish), "[not published] "),
+        (
+            run.checkout.is_some() && run.changes.as_ref().is_none_or(|it| it.uncommitted > 0),
+            "[uncommitted] ",
+        ),
+    ];
+    let said = if run.review.is_some() {
+        run.question.as_ref().or(run.title.as_ref())
+    } else {
+        run.message.as_ref()
+    };
+    let said = said.map_or_else(String::new, |text| {
+        text::clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), 160).into()
+    });
+    let item = run.key.as_ref().filter(|_| run.review.is_none()).map(|key| format!("for {key}: "));
+    marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect::<String>()
+        + &item.unwrap_or_default()
+        + &said
+}
+
+fn next_commands(runs: &[Run], has_projects: bool) -> Grid<'static> {
+    let tool = if has_projects { "jsc-review --all" } else { "jsc-review" };
+    let name = |run: &Run| label(run, has_projects);
+    let proven: Vec<_> =
+        runs.iter().filter(|run| has_passed(run) && !has_edited_tests(run)).collect();
+    let clean: Vec<_> =
+        proven.iter().filter(|run| run.conflicts != Some(true)).map(|run| name(run)).collect();
+    let merged = if clean.len() > NAMED_MAX { "--passed".into() } else { clean.join(" ") };
+    let is_question = |run: &&Run| run.question.is_some() && run.review.is_some();
+    let commands = [
+        runs.iter()
+            .find(|run| !is_question(run))
+            .or(runs.first())
+            .map(|run| format!("{tool} show {}", name(run))),
+        runs.iter()
+            .find(is_question)
+            .map(|run| format!("{tool} reply {} 'YOUR ANSWER'", name(run))),
+        runs.iter()
+            .find(|run| run.review.is_none())
+            .map(|run| format!("{tool} retry {}", name(run))),
+        (!clean.is_empty()).then(|| format!("{tool} merge {merged}")),
+    ];
+    let mut grid = Grid::plain();
+    for (index, command) in commands.into_iter().flatten().enumerate() {
+        grid.push(vec![Cell::label(if index == 0 { "next" } else { "or" }), Cell::new(command)]);
+    }
+    grid
+}

@@ -1,0 +1,231 @@
+//! The facts about one ended run from which its review is worked out. Pure.
+
+use crate::git::commit::CommitId;
+use crate::store::note::{KeptReason, Note};
+use crate::store::result::{Changes, DropKind, PullRequestEnd};
+use crate::store::runs::ObservedRun;
+use crate::wire::runs::{Review, RunState};
+use serde::{Deserialize, Serialize};
+
+/// What the run's record says.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Recorded {
+    pub id: String,
+    pub attempt: usize,
+    pub command: String,
+    /// When it ended, in epoch seconds.
+    pub ended: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub asks: bool,
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub place: Place,
+    pub base: Option<CommitId>,
+    /// Its last commit, if it is known to have made any.
+    pub head: Option<CommitId>,
+    /// It may have made commits that its record does not list, as in format 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_unmeasured: bool,
+    /// The name of its worktree's folder, if that was kept.
+    #[serde(skip_serializing_if = "is_default")]
+    pub worktree: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_files: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub patch: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub merged_as: Option<CommitId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pr_end: Option<PullRequestEnd>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped: Option<(DropKind, bool)>,
+}
+
+/// Where a run worked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Place {
+    #[default]
+    OwnBranch,
+    ItemsBranch,
+    /// The project's own folder, in which it changed these paths.
+    ProjectFolder(Vec<String>),
+}
+
+/// A run's recorded facts, and those that git has given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Entry {
+    pub run: Recorded,
+    /// A later run of the same command and `for` has ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_replaced: bool,
+    /// The commit that its branch pointed to when that was last seen.
+    pub tip: Option<CommitId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_branch_gone: bool,
+    /// The files that it left uncommitted are still so.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_dirty: bool,
+    /// A commit of the default branch in which its changes were found.
+    #[serde(skip_serializing_if = "is_default")]
+    pub found_in: Option<CommitId>,
+    /// It has been looked for in the default branch as that is now.
+    pub is_searched: bool,
+    pub inspection: Option<Inspection>,
+}
+
+/// What only `jsc-review` needs to know of an open result.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Inspection {
+    pub conflicts: Option<bool>,
+    /// The size of the work on its branch, if the record's is missing or out of date.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: Option<Box<Changes>>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Recorded {
+    pub(crate) fn of(run: &ObservedRun) -> Recorded {
+        let (record, result) = (&run.record, &run.record.result);
+        let (changes, worktree) = (result.changes.as_ref(), record.worktree.as_ref());
+        let made_at = worktree.and_then(|worktree| worktree.made_at.clone());
+        let committed =
+            record.attempts().filter_map(|attempt| attempt.end.as_ref()).any(|end| end.committed);
+        let is_kept = worktree.is_some() && record.folder().exists();
+        let holds_nested_work =
+            |note: &Note| matches!(note, Note::WorktreeKept { reason: KeptReason::NestedWork, .. });
+        Recorded {
+            id: record.id.clone(),
+            attempt: record.number(),
+            command: record.command.clone(),
+            ended: record
+                .latest
+                .end
+                .as_ref()
+                .map_or(record.latest.started_at, |end| end.at)
+                .epoch(),
+            key: record.key.clone(),
+            failed: run.state.is_failure(),
+            asks: result.question.is_some(),
+            branch: record.branch().map(String::from),
+            place: match worktree {
+                Some(worktree) if worktree.named => Place::ItemsBranch,
+                Some(_) => Place::OwnBranch,
+                None => Place::ProjectFolder(
+                    changes
+                        .filter(|it| it.uncommitted > 0)
+                        .map(|it| it.paths.clone())
+                        .unwrap_or_default(),
+                ),
+            },
+            base: changes.map(|changes| changes.base.clone()).or(made_at),
+            head: changes.filter(|changes| changes.commits > 0).map(|changes| changes.head.clone()),
+            is_unmeasured: changes.is_none()
+                && worktree
+                    .is_some_and(|it| committed || (!it.named && run.state == RunState::Lost)),
+            worktree: record
+                .folder()
+                .file_name()
+                .filter(|_| is_kept)
+                .map(|name| name.to_string_lossy().into()),
+            left_files: changes.map_or(is_kept, |it| it.uncommitted > 0)
+                || record.latest.notes.iter().any(holds_nested_work),
+            patch: changes.and_then(|changes| changes.patch.clone()),
+            merged_as: result.merged_as.clone(),
+            pr_end: result.pr.as_ref().and_then(|pr| pr.end),
+            dropped: result
+                .dropped
+                .as_ref()
+                .map(|dropped| (dropped.kind.clone(), dropped.had_work)),
+        }
+    }
+
+    /// Whether the run can ever need a person's attention, or have a review.
+    pub(super) fn may_matter(&self) -> bool {
+        self.failed
+            || self.asks
+            || self.left_files
+            || self.is_unmeasured
+            || self.head.is_some()
+            || self.worktree.is_some()
+            || self.dropped.is_some()
+            || self.merged_as.is_some()
+    }
+}
+
+impl Entry {
+    /// The commit that holds the work. On the run's own branch that is the tip, since a person may
+    /// have added to it.
+    pub(crate) fn work(&self) -> Option<&CommitId> {
+        let follows_tip = self.run.place == Place::OwnBranch || self.run.is_unmeasured;
+        let tip =
+            self.tip.as_ref().filter(|tip| follows_tip && Some(*tip) != self.run.base.as_ref());
+        tip.or(self.run.head.as_ref())
+    }
+
+    /// The commits of which any one, once the default branch has its changes, makes the result merged.
+    pub(super) fn evidence(&self) -> impl Iterator<Item = &CommitId> {
+        // An item's branch may be squashed as a whole, with other people's commits.
+        let whole_branch = self.tip.as_ref().filter(|tip| {
+            self.run.place == Place::ItemsBranch
+                && self.run.head.is_some()
+                && Some(*tip) != self.run.base.as_ref()
+        });
+        [
+            self.run.merged_as.as_ref(),
+            self.run.head.as_ref(),
+            self.work(),
+            whole_branch,
+            self.found_in.as_ref(),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub(crate) fn review(&self) -> Option<Review> {
+        let run = &self.run;
+        if let Some((_, had_work)) = &run.dropped {
+            return (*had_work || run.asks || run.left_files || run.head.is_some())
+                .then_some(Review::Dropped);
+        }
+        let has_commits = self.work().is_some();
+        if self.found_in.is_some() && self.found_in == run.merged_as {
+            Some(Review::Merged)
+        } else if self.is_dirty {
+            Some(Review::Open)
+        } else if self.found_in.is_some()
+            || (has_commits && run.pr_end == Some(PullRequestEnd::Merged))
+        {
+            Some(Review::Merged)
+        } else if has_commits && (self.is_branch_gone || run.pr_end == Some(PullRequestEnd::Closed))
+        {
+            Some(Review::Dropped)
+        } else {
+            (has_commits || run.asks).then_some(Review::Open)
+        }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.review() == Some(Review::Open)
+    }
+
+    pub(crate) fn is_question(&self) -> bool {
+        self.run.asks && self.is_open()
+    }
+
+    /// Whether it is open, or is a failure that nobody has dealt with.
+    pub(crate) fn needs_attention(&self) -> bool {
+        let is_standing_failure =
+            self.run.failed && !self.is_replaced && self.run.dropped.is_none();
+        self.review().map_or(is_standing_failure, |review| review == Review::Open)
+    }
+}

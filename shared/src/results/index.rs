@@ -1,0 +1,130 @@
+//! The file that spares readers from opening every record and asking git about it. It holds only
+//! facts that can be found again, so it is rebuilt if it is missing or damaged.
+//!
+//! Its first line has the entries that need attention, and its second line the others. While no
+//! record or branch has changed, most readers need only the first.
+
+use super::entry::{Entry, Recorded};
+use crate::base::atomic;
+use crate::base::exit::Result;
+use crate::base::input::open_regular;
+use crate::base::places::show;
+use crate::git::commit::CommitId;
+use crate::git::stamp::Stamp;
+use crate::store::file::{self, Loaded, SIZE, Version};
+use crate::store::runs::{RunDir, sequence_of};
+use crate::store::{changed, runs};
+use crate::wire::runs::RunState;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Index {
+    version: Version<2>,
+    pub stamp: Stamp,
+    /// The commits of the default branch that the entries were compared with.
+    pub default_tips: Vec<CommitId>,
+    /// The number of the newest run that has been read.
+    pub newest: u64,
+    /// The ended attempts that have been read while the ledger still had them open.
+    pub unclosed: Vec<(String, usize)>,
+    /// The runs whose records could not be read.
+    pub unreadable: Vec<String>,
+    pub entries: Vec<Entry>,
+}
+
+impl Index {
+    pub(super) fn load(state: &Path, whole: bool) -> Option<Index> {
+        let file = open_regular(rustix::fs::CWD, &changed::index_path(state)).ok()?;
+        let mut lines = BufReader::with_capacity(64 << 10, file.take(SIZE.0 as u64)).lines();
+        let mut index: Index = serde_json::from_str(&lines.next()?.ok()?).ok()?;
+        if whole {
+            index.entries.extend(serde_json::from_str::<Vec<Entry>>(&lines.next()?.ok()?).ok()?);
+            index.sort();
+        }
+        Some(index)
+    }
+
+    pub(super) fn save(&mut self, state: &Path) -> Result<()> {
+        let others: Vec<_> =
+            self.entries.extract_if(.., |entry| !entry.needs_attention()).collect();
+        let lines = file::bytes(self).and_then(|first| Ok([first, file::bytes(&others)?].concat()));
+        self.entries.extend(others);
+        self.sort();
+        atomic::write(&changed::index_path(state), &lines?)
+    }
+
+    fn sort(&mut self) {
+        self.entries.sort_by_cached_key(|entry| sequence_of(&entry.run.id));
+    }
+
+    /// Reads the records of the runs that are new or have `changed`, and forgets those that are gone.
+    pub(super) fn read_records(
+        &mut self,
+        state: &Path,
+        mut changed: BTreeSet<String>,
+    ) -> Loaded<()> {
+        let dirs = RunDir::all(state)?;
+        changed.extend(std::mem::take(&mut self.unreadable));
+        let mut known: HashMap<_, _> =
+            self.entries.drain(..).map(|entry| (entry.run.id.clone(), entry)).collect();
+        // The runs are read newest first, so these belong to later runs than the one at hand.
+        let (mut later_work, mut later_worktrees) = (HashSet::new(), HashSet::new());
+        for dir in &dirs {
+            let mut entry = known.remove(dir.id());
+            let mut has_ended_since = None;
+            if sequence_of(dir.id()) > Some(self.newest) || changed.contains(dir.id()) {
+                match dir.observe() {
+                    Ok(Some(run)) if !run.state.is_in_flight() => {
+                        let recorded = Recorded::of(&run);
+                        if run.state == RunState::Ok || recorded.failed {
+                            has_ended_since =
+                                Some((recorded.command.clone(), recorded.key.clone()));
+                        }
+                        // A run that has handed off leaves its worktree and branch to its successor.
+                        let is_handed_on = run
+                            .record
+                            .worktree
+                            .as_ref()
+                            .is_some_and(|it| !later_worktrees.insert(it.path.clone()));
+                        entry = if is_handed_on { None } else { renew(entry, recorded) };
+                    }
+                    Ok(_) => {}
+                    Err(_) => self.unreadable.push(dir.id().into()),
+                }
+            } else if let Some(name) = entry.as_ref().and_then(|entry| entry.run.worktree.as_ref())
+                && later_worktrees.contains(&show(&state.join("worktrees").join(name)))
+            {
+                entry = None;
+            }
+            if let Some(entry) = entry.as_mut().filter(|entry| entry.run.failed) {
+                entry.is_replaced |=
+                    later_work.contains(&(entry.run.command.clone(), entry.run.key.clone()));
+            }
+            later_work.extend(has_ended_since);
+            self.entries.extend(entry);
+        }
+        self.entries.reverse();
+        self.newest = runs::last_sequence(&dirs);
+        Ok(())
+    }
+}
+
+/// The entry for a record that has been read again. What git has said stays while the attempt is the same.
+fn renew(old: Option<Entry>, run: Recorded) -> Option<Entry> {
+    match old.filter(|old| old.run.attempt == run.attempt) {
+        Some(old) if old.run == run => Some(old),
+        Some(old) => Some(Entry {
+            is_dirty: run.left_files,
+            run,
+            is_searched: false,
+            inspection: None,
+            ..old
+        }),
+        None => {
+            run.may_matter().then(|| Entry { is_dirty: run.left_files, run, ..Entry::default() })
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! `drop`, `retry` and `clean`.
+//!
+//! The work is set aside first, then the decision is recorded, and only then is anything removed.
+//! So a drop that is cut off has either changed nothing, or is finished by repeating it.
+
+use super::{Claimed, Session, recovery, refusal};
+use crate::base::clock::Time;
+use crate::base::exit::{Error, Result};
+use crate::base::output::say;
+use crate::base::{child, text};
+use crate::git::branches::Branches;
+use crate::git::forge::{Forge, PrState};
+use crate::git::repo::Repo;
+use crate::plan::snapshot::Snapshot;
+use crate::results::entry::{Entry, Place};
+use crate::results::{Need, Reader, Results};
+use crate::run::worktree::discard::{self, set_aside, worktree_state};
+use crate::run::worktree::{Files, worktree_path};
+use crate::sources::schedule::read_schedule;
+use crate::start::admit::command_named;
+use crate::start::reconcile;
+use crate::store::context::Context;
+use crate::store::keys;
+use crate::store::ledger::OpenRun;
+use crate::store::live_ledger::LiveLedger;
+use crate::store::note::Note;
+use crate::store::picks::Publish;
+use crate::store::project::Locked;
+use crate::store::record::Record;
+use crate::store::result::{DropKind, Dropped, PullRequest, PullRequestEnd, Push, TEXT_MAX};
+use crate::store::runs::RunDir;
+use crate::store::share::Intent;
+use crate::wire::runs::Review;
+
+impl Session<'_> {
+    pub(crate) fn drop(&self, claimed: &mut Claimed, reason: Option<String>) -> Result<()> {
+        let kind = claimed
+            .run
+            .record
+            .result
+            .dropped
+            .as_ref()
+            .map_or(DropKind::Refused, |it| it.kind.clone());
+        self.drop_as(claimed, kind, reason)
+    }
+
+    fn drop_as(&self, claimed: &mut Claimed, kind: DropKind, reason: Option<String>) -> Result<()> {
+        let (repo, number) = (self.context.repo()?, claimed.number().to_owned());
+        if claimed.review() == Some(Review::Merged) {
+            claimed.require_undecided(None)?;
+        }
+        let earlier = claimed.run.record.result.dropped.clone();
+        let is_set_aside =
+            repo.map(|repo| set_aside(&repo, &claimed.run.record)).transpose()? == Some(true);
+        let had_work = is_set_aside || claimed.review().is_some();
+        let reason = reason
+            .map(|reason| text::clip(reason.trim(), TEXT_MAX).into())
+            .or(earlier.and_then(|it| it.reason));
+        self.amend(claimed, |record| {
+            record.result.dropped = Some(Dropped { kind, reason, had_work })
+        })?;
+        match repo.and_then(|repo| recovery(&repo, claimed.dir.id())) {
+            Some(how) => say(format_args!("dropped run {number}: {how}"))?,
+            None if had_work => say(format_args!("dropped run {number}"))?,
+            None => say(format_args!("run {number} left no work, and is off the list"))?,
+        }
+        let Some(repo) = repo else { return Ok(()) };
+        if had_work && claimed.run.record.worktree.is_none() {
+            say(
+                "it worked in the project's own folder, where its commits and files stay as they are",
+            )?;
+        }
+        self.remove_remains(&repo, claimed, Files::SetAside)?;
+        self.withdraw(&repo, claimed).map_err(|error| {
+            refusal(format!("run {number} is dropped here, but is still published: {error}. Repeat `jsc-review drop {number}` to finish"))
+        })
+    }
+
+    /// Removes the run's worktree and branch, and says what had to stay.
+    pub(super) fn remove_remains(
+        &self,
+        repo: &Repo<'_>,
+        claimed: &mut Claimed,
+        files: Files,
+    ) -> Result<()> {
+        let notes = discard::discard(repo, &claimed.dir, &claimed.run.record, files)?;
+        self.amend(claimed, |record| {
+            record.result.is_handed_over = false;
+            record.latest.notes.retain(|note| !matches!(note, Note::WorktreeKept { .. }));
+            record.latest.notes.extend(
+                notes.iter().filter(|note| matches!(note, Note::WorktreeKept { .. })).cloned(),
+            );
+        })?;
+        notes.iter().try_for_each(say)
+    }
+
+    /// Closes the pull request that jsc opened, and deletes the branch that it pushed.
+    fn withdraw(&self, repo: &Repo<'_>, claimed: &mut Claimed) -> Result<()> {
+        let record = claimed.run.record.clone();
+        let mut pr = record.result.pr.clone().filter(|pr| pr.end.is_none());
+        // A publish step that failed may have got further than its record says.
+        let half_published = record.branch().filter(|_| {
+            record.is_unpublished() && record.worktree.as_ref().is_some_and(|it| !it.named)
+        });
+        if let (None, Some(branch), Some(_), None) =
+            (&record.result.pr, half_published, &record.result.pushed, &record.config.pr_with)
+            && record.config.publish >= Publish::Pr
+        {
+            let open = Forge(repo.git)
+                .list(branch)
+                .unwrap_or_default()
+                .into_iter()
+                .find(|it| it.state == PrState::Open);
+            pr = open.map(|it| PullRequest { url: Some(it.url), is_ours: true, end: None });
+        }
+        if let Some(pr) = pr
+            && let Some(url) = &pr.url
+        {
+            if pr.is_ours && record.config.pr_with.is_none() {
+                Forge(repo.git).close(url)?;
+                self.amend(claimed, |record| {
+                    record.result.pr =
+                        Some(PullRequest { end: Some(PullRequestEnd::Closed), ..pr.clone() })
+                })?;
+                say(format_args!("closed {url}"))?;
+            } else {
+                say(format_args!("{url} stays open, since jsc did not open it through gh"))?;
+            }
+        }
+        let unconfirmed = || {
+            Some(Push {
+                branch: half_published?.into(),
+                commit: record.result.verify.as_ref()?.commit.clone()?,
+            })
+        };
+        let Some(pushed) = record.result.pushed.clone().or_else(unconfirmed) else { return Ok(()) };
+        if record.worktree.as_ref().is_none_or(|worktree| !worktree.named) {
+            match delete_remote_branch(repo, &pushed) {
+                Err(_) if record.result.pushed.is_none() => {}
+                deleted => deleted?,
+            }
+        }
+        self.amend(claimed, |record| record.result.pushed = None)
+    }
+
+    /// Drops the run, and makes its command due with the same work.
+    pub(crate) fn retry(&self, claimed: &mut Claimed, reason: Option<String>) -> Result<()> {
+        let (project, record) = (&self.context.project, claimed.run.record.clone());
+        let starts_now = |live: &LiveLedger| {
+            live.ledger.commands.get(&record.command).map_or(0, |history| history.starts)
+        };
+        let starts = match record.result.dropped.as_ref().map(|dropped| &dropped.kind) {
+            Some(DropKind::Retry { starts }) => *starts,
+            _ => starts_now(&LiveLedger::read(&project.state)?),
+        };
+        let is_repeated = record
+            .result
+            .dropped
+            .as_ref()
+            .is_some_and(|it| matches!(it.kind, DropKind::Retry { .. }));
+        let dropped = self.drop_as(claimed, DropKind::Retry { starts }, reason);
+        if claimed.run.record.result.dropped.is_none() {
+            return dropped;
+        }
+        let locked = project.lock()?;
+        let mut snapshot = reconcile::close_ended_runs(self.context, &locked)?;
+        // Repeating the verb must not pay for yet another run.
+        if is_repeated && starts_now(&snapshot.live) != starts {
+            return dropped.and(say(format_args!(
+                "{} has started since this run was first retried",
+                record.command
+            )));
+        }
+        give_back(self.context, &record, &mut snapshot, &locked)?;
+        let name = &record.command;
+        dropped.and(if snapshot.picks.is_on(name) {
+            say(format_args!("{name} is due again, from the next tick"))
+        } else {
+            say(format_args!("{name} is off: `jsc-start --now {}` starts it", child::quote(name)))
+        })
+    }
+
+    /// Removes the worktrees and branches of the merged results, and finishes drops that were cut off.
+    pub(crate) fn clean(&self) -> Result<Vec<Error>> {
+        let Some(repo) = self.context.repo()? else { return Ok(Vec::new()) };
+        let (results, branches) =
+            (Results::read(self.context, Need::All, Reader::Acts)?, Branches::read(&repo)?);
+        let has_remains = |entry: &&Entry| {
+            let has_branch = entry.run.place == Place::OwnBranch
+                && entry.run.branch.as_ref().is_some_and(|it| branches.local(it).is_some());
+            has_branch
+                || entry
+                    .run
+                    .worktree
+                    .as_ref()
+                    .is_some_and(|name| worktree_path(repo.state, name).exists())
+        };
+        let decided = results
+            .entries
+            .iter()
+            .filter(|entry| entry.review() == Some(Review::Merged) || entry.run.dropped.is_some());
+        let clean_up = |dir: RunDir| {
+            let mut claimed = self.claim(&dir)?;
+            say(format_args!("cleaning up after run {}", claimed.number()))?;
+            self.clean_up(&repo, &mut claimed, Files::Keep)
+        };
+        let errors = decided
+            .filter(has_remains)
+            .filter_map(|entry| clean_up(RunDir::of(repo.state, &entry.run.id)?).err())
+            .collect();
+        discard::expire(&repo, Time::now()?);
+        Ok(errors)
+    }
+
+    /// Removes what is left of a run that has been decided on. Its work is set aside first, unless the
+    /// default branch is certain to have all of it.
+    pub(super) fn clean_up(
+        &self,
+        repo: &Repo<'_>,
+        claimed: &mut Claimed,
+        files: Files,
+    ) -> Result<()> {
+        let (record, entry) = (&claimed.run.record, claimed.entry.as_ref());
+        let is_certain = record.result.dropped.is_none()
+            && (record.result.merged_as.is_some()
+                || entry.is_some_and(|it| it.found_in.as_ref() == it.work()));
+        let has_files = files == Files::SetAside
+            && worktree_state(repo, record)?.is_some_and(|(_, paths)| !paths.is_empty());
+        if !is_certain || has_files {
+            set_aside(repo, record)?;
+        }
+        self.remove_remains(repo, claimed, files)
+    }
+}
+
+/// The branch is deleted only if it is still at the commit that jsc pushed.
+fn delete_remote_branch(repo: &Repo<'_>, pushed: &Push) -> Result<()> {
+    let (remote, name) = (repo.remote_name(), format!("refs/heads/{}", pushed.branch));
+    let listed = repo.git.remote(&["ls-remote", remote, &name])?;
+    if listed.is_empty() {
+        return Ok(());
+    }
+    if !listed.starts_with(&*pushed.commit) {
+        return say(format_args!(
+            "the branch {} stays on {remote}: it has commits that the run did not make",
+            pushed.branch
+        ));
+    }
+    let lease = format!("--force-with-lease={name}:{}", pushed.commit);
+    repo.git.remote(&[
+        "push",
+        "--quiet",
+        "--no-follow-tags",
+        &lease,
+        remote,
+        &format!(":{name}"),
+    ])?;
+    say(format_args!("deleted {} on {remote}", pushed.branch))
+}
+
+/// Gives back a run's pace, `$LAST_RUN` and `for`. The next tick tells the shared ref.
+fn give_back(
+    context: &Context,
+    record: &Record,
+    snapshot: &mut Snapshot,
+    locked: &Locked,
+) -> Result<()> {
+    let state = &context.project.state;
+    let command = command_named(&read_schedule(&context.project.root), &record.command);
+    let key = record.key.as_ref().map(|key| snapshot.key_hash(&command, key));
+    let is_shared = snapshot.is_shared(&command);
+    let history = snapshot.live.ledger.history(&record.command);
+    let since = record.result.since.or(history.switched_on).unwrap_or(record.started_at());
+    history.retry_since = Some(history.retry_since.map_or(since, |earlier| earlier.min(since)));
+    history.no_commit_streaks.clear();
+    if let Some(key) = &key {
+        keys::release(state, key, &record.id)?;
+    }
+    if let Some(share) = snapshot.share.as_mut().filter(|_| is_shared && key.is_some()) {
+        let open = OpenRun {
+            attempt: 0,
+            key,
+            since,
+            started_at: record.started_at(),
+            command: command.name,
+            ..OpenRun::of(record)
+        };
+        share.intents.push(Intent {
+            open,
+            cap: command.cap,
+            max_runtime_seconds: record.config.max_runtime_seconds,
+            at: snapshot.now,
+            over: None,
+        });
+        share.save(state, locked)?;
+    }
+    snapshot.live.save(locked)
+}

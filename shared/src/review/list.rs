@@ -1,0 +1,64 @@
+//! The runs that need a person, and their counts.
+
+use crate::base::exit::Result;
+use crate::base::places::show;
+use crate::results::describe::describe;
+use crate::results::{Need, Reader, Results};
+use crate::store::context::Context;
+use crate::store::picks::PicksFile;
+use crate::store::project::{Project, all_states};
+use crate::store::runs::RunDir;
+use crate::wire::problem::{Code, Problem};
+use crate::wire::runs::Run;
+use serde_json::{Value, json};
+
+/// Every project on the machine. One that has a command on and cannot be found becomes a problem.
+pub(crate) fn all_projects(problems: &mut Vec<Problem>) -> Result<Vec<Project>> {
+    let mut projects = Vec::new();
+    for state in all_states()? {
+        match PicksFile::load(&state) {
+            Ok(picks) => match Project::of_state(&state, &picks) {
+                Ok(project) => projects.push(project),
+                Err(error) if picks.any_on() => {
+                    problems.push(Problem::new(Code::Moved, error.message, show(&state)))
+                }
+                Err(_) => {}
+            },
+            Err(problem) => problems.push(problem),
+        }
+    }
+    Ok(projects)
+}
+
+/// Adds a project's questions, open results and standing failures to `runs`.
+pub(crate) fn add_waiting(
+    context: &Context,
+    runs: &mut Vec<Run>,
+    problems: &mut Vec<Problem>,
+) -> Result<()> {
+    let results = Results::read(context, Need::Inspected, Reader::Acts)?;
+    for entry in results.entries.iter().filter(|entry| entry.needs_attention()) {
+        match RunDir::of(&context.project.state, &entry.run.id).map(|dir| dir.observe()) {
+            Some(Ok(Some(run))) => runs.push(describe(run, Some(entry))),
+            Some(Err(problem)) => problems.push(problem),
+            _ => {}
+        }
+    }
+    problems.extend(results.problems);
+    Ok(())
+}
+
+/// Puts the questions first, then the open results, and then the failures.
+pub(crate) fn sort(runs: &mut [Run]) {
+    runs.sort_by_key(|run| (run.review.is_none(), run.question.is_none()));
+}
+
+/// The document that says how many results and questions wait. It has no key for a count of 0.
+pub(crate) fn counts(context: &Context) -> Value {
+    let Ok(results) = Results::read(context, Need::Waiting, Reader::Reports) else {
+        return json!({ "results": null, "questions": null });
+    };
+    let questions = results.open().filter(|entry| entry.is_question()).count();
+    let counts = [("results", results.open().count() - questions), ("questions", questions)];
+    counts.into_iter().filter(|(_, count)| *count > 0).collect()
+}

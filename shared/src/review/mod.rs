@@ -1,0 +1,122 @@
+//! What a person does with results: looking at them, and merging, dropping or continuing them.
+
+use crate::base::exit::{Error, Exit, Result};
+use crate::base::lock::Lock;
+use crate::git::repo::Repo;
+use crate::results::entry::Entry;
+use crate::results::{Need, Reader, Results};
+use crate::run::worktree::discard::{KEPT_DAYS, ref_name};
+use crate::start::reconcile;
+use crate::store::context::Context;
+use crate::store::record::Record;
+use crate::store::runs::{ObservedRun, RunDir, number_of};
+use crate::wire::runs::Review;
+use std::time::Duration;
+
+pub(crate) mod discard;
+pub(crate) mod fetch;
+pub(crate) mod list;
+pub(crate) mod merge;
+mod move_branch;
+pub(crate) mod open;
+pub(crate) mod reply;
+pub(crate) mod show;
+
+/// The right to change a project's results. One process has it at a time.
+pub(crate) struct Session<'a> {
+    pub context: &'a Context,
+    lock: Lock,
+}
+
+/// An ended run that no tick will continue for as long as this exists.
+pub(crate) struct Claimed {
+    pub dir: RunDir,
+    pub run: ObservedRun,
+    pub entry: Option<Entry>,
+    _lock: Lock,
+}
+
+/// An error that leaves everything as it was. The tool goes on with the other runs, and exits 1.
+fn refusal(message: impl Into<String>) -> Error {
+    Error::new(Exit::yes_if(false), message)
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn begin(context: &'a Context) -> Result<Session<'a>> {
+        Ok(Session { context, lock: Lock::wait_for(&context.project.state.join("review.lock"))? })
+    }
+
+    /// Refuses a run that is in flight, or that somebody has open.
+    pub(crate) fn claim(&self, dir: &RunDir) -> Result<Claimed> {
+        let number = number_of(dir.id());
+        // A tick holds the lock for an instant when it tests it.
+        let lock = Lock::within(&dir.review_lock_path(), Duration::from_secs(1))?;
+        let lock = lock.ok_or_else(|| {
+            refusal(format!("run {number} is open in another terminal: leave that session first"))
+        })?;
+        let snapshot = reconcile::close_ended_runs(self.context, &self.context.project.lock()?)?;
+        snapshot.ledger_damage.map_or(Ok(()), Err)?;
+        let run = dir.require()?;
+        let busy = snapshot
+            .live
+            .run_using_checkout(&run.record)
+            .or(run.state.is_in_flight().then_some(dir.id()));
+        if let Some(busy) = busy.map(number_of) {
+            return Err(refusal(format!(
+                "run {busy} is in flight: wait for it to end, or use `jsc-ctl stop {busy}`"
+            )));
+        }
+        let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
+            .get(dir.id())
+            .cloned();
+        Ok(Claimed { dir: dir.clone(), run, entry, _lock: lock })
+    }
+
+    /// Changes the run's record, on disk and in `claimed`.
+    fn amend(&self, claimed: &mut Claimed, change: impl FnOnce(&mut Record)) -> Result<()> {
+        change(&mut claimed.run.record);
+        claimed
+            .dir
+            .amend(&self.context.project.lock()?, |record| record.clone_from(&claimed.run.record))
+    }
+}
+
+impl Claimed {
+    fn number(&self) -> &str {
+        number_of(self.dir.id())
+    }
+
+    fn review(&self) -> Option<Review> {
+        self.entry.as_ref().and_then(Entry::review)
+    }
+
+    /// Refuses a result that has been merged or dropped.
+    fn require_undecided(&self, repo: Option<&Repo<'_>>) -> Result<()> {
+        match self.review() {
+            Some(Review::Merged) => {
+                Err(refusal(format!("run {} has been merged already", self.number())))
+            }
+            Some(Review::Dropped) => {
+                let recovery = repo
+                    .and_then(|repo| recovery(repo, self.dir.id()))
+                    .map(|how| format!(": {how}"));
+                Err(refusal(format!(
+                    "run {} has been dropped{}",
+                    self.number(),
+                    recovery.unwrap_or_default()
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Says how to get a dropped run's work back, if it is still kept.
+fn recovery(repo: &Repo<'_>, run: &str) -> Option<String> {
+    let name = ref_name(run);
+    repo.git.resolve(&name)?;
+    Some(format!(
+        "for {KEPT_DAYS} days after the drop, `git branch restored-{} {name}` brings its work back",
+        number_of(run)
+    ))
+}

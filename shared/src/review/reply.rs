@@ -1,0 +1,84 @@
+//! `reply` continues a run's conversation with a person's answer.
+
+use super::{Claimed, Session, refusal};
+use crate::agent;
+use crate::base::exit::Result;
+use crate::git::branches::{Branch, Branches};
+use crate::plan::check::Work;
+use crate::plan::decide::Origin;
+use crate::plan::facts::availability_to_resume;
+use crate::plan::prompt;
+use crate::plan::settings::Settings;
+use crate::plan::snapshot::Snapshot;
+use crate::sources::schedule::read_schedule;
+use crate::start::admit::{Admission, Candidate, Examined, Request, admit, command_named};
+use crate::start::record::Draft;
+use crate::store::context::Context;
+use crate::store::ledger::{OpenRun, Purpose};
+use crate::store::prompt::{Prompt, Prompts};
+use crate::store::record::Attempt;
+use crate::store::runs::RunDir;
+
+struct Reply<'a> {
+    dir: &'a RunDir,
+    text: &'a str,
+}
+
+impl Session<'_> {
+    /// Starts the attempt, and returns once its supervisor has it.
+    pub(crate) fn reply(&self, claimed: &Claimed, text: &str) -> Result<RunDir> {
+        let (context, record, number) = (self.context, &claimed.run.record, claimed.number());
+        let repo = context.repo()?;
+        claimed.require_undecided(repo.as_ref())?;
+        if let (Some(repo), Some(worktree)) = (&repo, &record.worktree)
+            && let Branch::CheckedOut(path) = availability_to_resume(
+                &claimed.run,
+                Branches::read(repo)?.worktree_of(&worktree.branch),
+            )
+        {
+            return Err(refusal(format!(
+                "the branch of run {number} is checked out in {path}: switch to another branch there first"
+            )));
+        }
+        // A launch that failed would turn the run into a failure, so the agent is looked for first.
+        agent::program(&record.config, context.env()?).map_err(refusal)?;
+        context.fetch_view()?;
+        match admit(context, &mut Reply { dir: &claimed.dir, text })? {
+            Admission::Recorded(recorded) => recorded.launch(context),
+            Admission::Refused(why) => Err(refusal(format!(
+                "run {number} was not continued ({}): {}",
+                why.outcome, why.message
+            ))),
+        }
+    }
+}
+
+impl Request for Reply<'_> {
+    fn examine(&mut self, context: &Context, _: &mut Snapshot) -> Result<Examined> {
+        let command = command_named(
+            &read_schedule(&context.project.root),
+            &self.dir.require()?.record.command,
+        );
+        Ok(Ok(Candidate { command, origin: Origin::Reply, work: Work::default() }))
+    }
+
+    fn draft(
+        &mut self,
+        _: &Context,
+        snapshot: &mut Snapshot,
+        candidate: Candidate,
+    ) -> Result<Draft> {
+        let mut record = self.dir.require()?.record;
+        let prompt = Prompt { instructions: self.text.into(), data: String::new() };
+        let fallback = prompt::reply_afresh(
+            self.dir.prompts(0)?.prompt,
+            record.result.answer.as_deref(),
+            self.text,
+        );
+        record.begin(Attempt::new(snapshot.now, true));
+        record.resumed_by = None;
+        record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
+        let open = OpenRun { purpose: Purpose::Reply, ..OpenRun::of(&record) };
+        Ok(Draft { record, prompts: Prompts::new(prompt, Some(fallback)), open: Some(open) })
+    }
+}

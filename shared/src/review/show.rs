@@ -1,0 +1,195 @@
+//! `show` prints everything that a person needs in order to decide on one run.
+
+use super::{recovery, refusal};
+use crate::base::clock::Time;
+use crate::base::exit::Result;
+use crate::base::{escape, output, text};
+use crate::git::command::Git;
+use crate::git::commit::CommitId;
+use crate::git::repo::Repo;
+use crate::git::staging::OWN_IDENTITY;
+use crate::report;
+use crate::results::describe::describe;
+use crate::results::entry::{Entry, Place};
+use crate::results::{Need, Reader, Results};
+use crate::run::worktree::discard::{ref_name, worktree_state};
+use crate::store::context::Context;
+use crate::store::record::Record;
+use crate::store::runs::{RunDir, number_of};
+use crate::wire::runs::{Review, Run, VerifyOutcome};
+
+/// How many commits and files are listed.
+const LISTED_MAX: usize = 50;
+
+pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<()> {
+    let (observed, repo) = (dir.require()?, context.repo()?);
+    let record = observed.record.clone();
+    let number = number_of(&record.id);
+    if observed.state.is_in_flight() {
+        return Err(refusal(format!(
+            "run {number} is in flight: `jsc-runs --log {number} -f` follows it"
+        )));
+    }
+    let mut results = Results::read(context, Need::Inspected, Reader::Acts)?;
+    if results.get(&record.id).is_none() {
+        results = Results::read(context, Need::All, Reader::Acts)?;
+    }
+    let entry = results.get(&record.id);
+    let run = describe(observed, entry);
+    let mut sections = vec![facts(&run)];
+    let mut add = |heading: &str, text: &str| {
+        if !text.is_empty() {
+            sections.push(format!("{heading}\n    {}", text.trim_end().replace('\n', "\n    ")));
+        }
+    };
+    let answer = run.answer.as_deref().unwrap_or_default();
+    add("answer", answer);
+    add("question", run.question.as_deref().filter(|it| !answer.contains(it)).unwrap_or_default());
+    add(
+        "the end of the failed verify",
+        record.result.verify.as_ref().map_or("", |verify| &verify.output),
+    );
+    let mut patch = String::new();
+    if let Some(repo) = &repo
+        && let Some(work) = Work::of(repo, &record, entry)?
+    {
+        let Work { base, head, whole, uncommitted } = &work;
+        let few = |text: String| {
+            text::first_few(text.lines().map(|line| line.trim().into()).collect(), LISTED_MAX)
+                .join("\n")
+        };
+        add(
+            "commits",
+            &few(repo.git.read(&[
+                "log",
+                "--reverse",
+                "--no-show-signature",
+                "--no-color",
+                "--format=%h %s",
+                &format!("{base}..{head}"),
+                "--",
+            ])?),
+        );
+        add("files", &few(repo.git.read(&["diff-tree", "-r", "-M", "--stat=72", base, whole])?));
+        add("uncommitted", &few(uncommitted.join("\n")));
+        if with_patch {
+            patch = repo.git.read(&["diff-tree", "-r", "-M", "-p", base, whole])?;
+        }
+    }
+    sections.extend(Some(patch).filter(|patch| !patch.is_empty()));
+    sections.extend(
+        repo.filter(|_| run.review == Some(Review::Dropped))
+            .and_then(|repo| recovery(&repo, &run.id)),
+    );
+    sections.push(format!("next\n    {}", next_commands(&run, with_patch).join("\n    ")));
+    output::write(escape::block(&(sections.join("\n\n").replace("\r\n", "\n") + "\n")).as_bytes())
+}
+
+/// A run's work as it is now.
+struct Work {
+    base: CommitId,
+    head: CommitId,
+    uncommitted: Vec<String>,
+    /// A commit of `head` and the uncommitted files together.
+    whole: CommitId,
+}
+
+impl Work {
+    /// Returns `None` if there is no work, or git no longer has it.
+    fn of(repo: &Repo<'_>, record: &Record, entry: Option<&Entry>) -> Result<Option<Work>> {
+        let Some(entry) = entry else { return Ok(None) };
+        let measured = entry.inspection.as_ref().and_then(|it| it.changes.as_ref());
+        let Some(base) = measured.map(|it| it.base.clone()).or(entry.run.base.clone()) else {
+            return Ok(None);
+        };
+        let kept =
+            || repo.git.resolve(&ref_name(&record.id)).filter(|_| entry.run.dropped.is_some());
+        let committed = kept().or_else(|| repo.git.resolve(entry.work()?));
+        let (head, uncommitted) =
+            match worktree_state(repo, record)?.filter(|(_, paths)| !paths.is_empty()) {
+                Some(state) => state,
+                None => {
+                    let paths = match &entry.run.place {
+                        Place::ProjectFolder(paths) if entry.is_dirty => paths.clone(),
+                        _ => Vec::new(),
+                    };
+                    (committed.unwrap_or(base.clone()), paths)
+                }
+            };
+        let folder = if uncommitted.is_empty() { repo.git.dir } else { record.folder() };
+        let whole = Git { dir: folder, ..repo.git }.snapshot(
+            &head,
+            &uncommitted,
+            "Uncommitted work",
+            &OWN_IDENTITY,
+        )?;
+        Ok(repo.git.resolve(&base).map(|base| Work { base, head, uncommitted, whole }))
+    }
+}
+
+fn facts(run: &Run) -> String {
+    let step = run.step.map(|step| format!(" at {step}")).unwrap_or_default();
+    let verify = run.verify.as_ref().map(|verify| {
+        let note = match (verify.outcome, verify.old_tests) {
+            (VerifyOutcome::Outdated, _) => "; it passed before its branch moved",
+            (_, Some(VerifyOutcome::Failed)) => "; it passes only with its edited tests",
+            (_, Some(_)) => "; it passes with the old tests too",
+            _ => "",
+        };
+        format!(
+            "{} after {}: {}{note}",
+            verify.outcome,
+            text::counted(verify.rounds, "round"),
+            verify.line
+        )
+    });
+    let conflict = if run.conflicts == Some(true) { ", and no longer merges cleanly" } else { "" };
+    let is_open = run.review == Some(Review::Open);
+    let rows = [
+        ("run", Some(format!("{} of {}", run.id, run.command))),
+        ("for", run.key.clone()),
+        ("state", Some(format!("{}{step}", run.state))),
+        ("ended", run.ended_at.map(Time::local)),
+        ("review", run.review.map(|review| format!("{review}{conflict}"))),
+        ("verify", verify),
+        ("cost", run.cost_usd.map(report::dollars)),
+        (
+            "branch",
+            run.branch
+                .clone()
+                .filter(|_| is_open && run.changes.as_ref().is_none_or(|it| it.commits > 0)),
+        ),
+        ("worktree", run.checkout.clone()),
+        ("pr", run.pr.clone()),
+        ("denied", (!run.denied.is_empty()).then(|| run.denied.join(", "))),
+        ("message", run.message.clone()),
+    ];
+    let lines = rows
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("{name:10}{}", escape::line(&value?))));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn next_commands(run: &Run, has_patch: bool) -> Vec<String> {
+    let number = number_of(&run.id);
+    let is_open = run.review == Some(Review::Open);
+    let has_changes =
+        is_open && run.changes.as_ref().is_none_or(|it| it.commits + it.uncommitted > 0);
+    let has_failed = run.state.is_failure() && run.review != Some(Review::Merged);
+    let commands = [
+        (!is_open || has_failed, format!("jsc-runs --log {number}")),
+        (has_changes && !has_patch, format!("jsc-review show {number} -p")),
+        (
+            has_changes && run.question.is_none() && !has_failed && run.conflicts != Some(true),
+            format!("jsc-review merge {number}"),
+        ),
+        (is_open, format!("jsc-review reply {number} '…'")),
+        (is_open, format!("jsc-review open {number}")),
+        (has_failed || run.conflicts == Some(true), format!("jsc-review retry {number}")),
+        (
+            is_open || (has_failed && run.review.is_none()),
+            format!("jsc-review drop {number} --reason '…'"),
+        ),
+    ];
+    commands.into_iter().filter_map(|(applies, command)| applies.then_some(command)).collect()
+}

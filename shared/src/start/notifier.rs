@@ -1,0 +1,105 @@
+//! Sends events to the user's `--notify` line.
+
+use super::reconcile;
+use crate::base::child::{Bounds, Finished, Status};
+use crate::base::clock::{DAY, Time};
+use crate::base::exit::Result;
+use crate::base::input::Limit;
+use crate::base::lock::Lock;
+use crate::base::places::show;
+use crate::base::{child, escape, output};
+use crate::results::describe::describe;
+use crate::results::{Need, Reader, Results};
+use crate::store::context::Context;
+use crate::store::event::Event;
+use crate::store::picks::PicksFile;
+use crate::store::runs::RunDir;
+use serde_json::json;
+use std::time::Duration;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Sends the events that are waiting, including those that failed before. If another process is
+/// sending, it returns at once.
+pub(crate) fn after_tick(context: &Context, picks: &PicksFile) -> Result<()> {
+    let state = &context.project.state;
+    if !picks.any(|picks| picks.notify.is_some()) || Event::all(state).is_empty() {
+        return Ok(());
+    }
+    let Some(_turn) = Lock::try_for(&state.join("notify.lock"))? else { return Ok(()) };
+    send_waiting(context, picks, |_| true)
+}
+
+/// Enters the ends of the runs that are over, and makes the first try at sending their events.
+pub(crate) fn after_run(context: &Context) -> Result<()> {
+    let state = &context.project.state;
+    let Some(picks) =
+        PicksFile::load(state).ok().filter(|picks| picks.any(|it| it.notify.is_some()))
+    else {
+        return Ok(());
+    };
+    reconcile::close_ended_runs(context, &context.project.lock()?)?;
+    // If the lock stays taken, its holder's line hangs, and a tick sends these events later.
+    let Some(_turn) = Lock::within(&state.join("notify.lock"), TIMEOUT)? else { return Ok(()) };
+    send_waiting(context, &picks, |event| event.error.is_none())
+}
+
+fn send_waiting(
+    context: &Context,
+    picks: &PicksFile,
+    is_due: impl Fn(&Event) -> bool,
+) -> Result<()> {
+    let (state, now) = (&context.project.state, Time::now()?);
+    let mut hanging = Vec::new();
+    for mut event in Event::all(state).into_iter().flatten().filter(is_due) {
+        let line = picks.notifier(&event.command, event.kind);
+        if let Some(error) = event.error.as_ref().filter(|_| now.since(event.at) > DAY) {
+            output::warn(format_args!(
+                "gave up on this notification after a day, since the --notify line {error}: {}",
+                event.message
+            ));
+        } else if let Some(line) = line {
+            if hanging.contains(&line) {
+                continue;
+            }
+            let finished = send(context, line, &event)?;
+            if !finished.succeeded() {
+                if matches!(finished.status, Status::TimedOut(_)) {
+                    hanging.push(line);
+                }
+                event.error = Some(context.env()?.redact(&finished.account()));
+                event.save(state)?;
+                continue;
+            }
+        }
+        event.remove(state)?;
+    }
+    Ok(())
+}
+
+/// Runs the line once. The event reaches it only through its input and its environment.
+pub(crate) fn send(context: &Context, line: &str, event: &Event) -> Result<Finished> {
+    let (root, env) = (&context.project.root, context.env()?);
+    let run = event
+        .run
+        .as_ref()
+        .and_then(|id| RunDir::of(&context.project.state, id)?.observe().ok()?)
+        .map(|run| {
+            let results = Results::read(context, Need::All, Reader::Acts).unwrap_or_default();
+            let entry = results.get(&run.record.id);
+            describe(run, entry)
+        });
+    let message = env.redact(&event.message);
+    let document = json!({ "event": event.kind, "id": event.id, "at": event.at, "project": show(root), "command": event.command, "message": message, "run": run });
+    let mut shell = env.apply(child::shell(line));
+    shell.current_dir(root).env("JSC_EVENT", event.kind.to_string()).env("JSC_MESSAGE", message);
+    shell.env("JSC_PROJECT", root).env("JSC_COMMAND", &event.command);
+    let bounds =
+        Bounds { timeout: TIMEOUT, limit: Limit::kib(64), keeps_end: true, interrupt: None };
+    Ok(child::run_with_grace(
+        &mut shell,
+        format!("{}\n", escape::json(&document.to_string())).as_bytes(),
+        bounds,
+        None,
+    ))
+}

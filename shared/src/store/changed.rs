@@ -1,0 +1,33 @@
+//! Marks the runs whose records have changed since the index of results was written.
+//!
+//! A mark is an empty file named for the run and a random word. The index's writer removes only the
+//! marks that it has read, so none is missed.
+
+use crate::base::exit::Result;
+use crate::base::{atomic, digest};
+use std::path::{Path, PathBuf};
+
+const FOLDER: &str = "changed";
+
+pub(crate) fn index_path(state: &Path) -> PathBuf {
+    state.join("results.jsonl")
+}
+
+/// The lock that is held while the index is brought up to date, and while an ended run's record is
+/// changed.
+pub(crate) fn lock_path(state: &Path) -> PathBuf {
+    state.join("results.lock")
+}
+
+pub(crate) fn mark(state: &Path, run: &str) -> Result<()> {
+    atomic::write(&state.join(FOLDER).join(format!("{run}.{}", &digest::random_uuid()[..8])), b"")
+}
+
+/// Each mark's run and file.
+pub(crate) fn list(state: &Path) -> Vec<(String, PathBuf)> {
+    let entries = state.join(FOLDER).read_dir().into_iter().flatten().flatten();
+    let marks = entries.filter_map(|entry| {
+        Some((entry.file_name().to_str()?.split_once('.')?.0.to_owned(), entry.path()))
+    });
+    marks.filter(|(run, _)| !run.is_empty()).collect()
+}

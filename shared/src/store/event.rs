@@ -1,0 +1,98 @@
+//! The events that are waiting to be sent. Each has a file until its notifier has succeeded.
+
+use super::file::{Loaded, Stored, Version, file_name};
+use super::{file, runs};
+use crate::base::clock::Time;
+use crate::base::exit::Result;
+use crate::base::{atomic, digest, escape, text};
+use crate::wire::words;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+words! {
+    pub(crate) enum EventKind {
+        Result = "result",
+        Question = "question",
+        Failed = "failed",
+        Recovered = "recovered",
+        Held = "held",
+        Test = "test",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Event {
+    version: Version<{ Event::NEWEST }>,
+    pub kind: EventKind,
+    pub id: String,
+    pub at: Time,
+    pub command: String,
+    pub message: String,
+    pub run: Option<String>,
+    /// Why the last try to send it failed.
+    pub error: Option<String>,
+}
+
+impl Stored for Event {
+    const NEWEST: u64 = 2;
+}
+
+fn folder(state: &Path) -> PathBuf {
+    state.join("events")
+}
+
+impl Event {
+    /// The id follows from `occasion`, so an event that is made again after a crash is the same event.
+    pub(crate) fn new(
+        kind: EventKind,
+        occasion: &str,
+        command: &str,
+        message: &str,
+        at: Time,
+    ) -> Event {
+        let id = digest::short(format!("{kind}\0{command}\0{occasion}"))[..16].into();
+        let message = text::clip(
+            &escape::line(&message.split_whitespace().collect::<Vec<_>>().join(" ")),
+            400,
+        )
+        .into();
+        Event {
+            version: Version,
+            kind,
+            id,
+            at,
+            command: command.into(),
+            message,
+            run: None,
+            error: None,
+        }
+    }
+
+    fn path(&self, state: &Path) -> PathBuf {
+        folder(state).join(format!("{}.json", file_name(&self.id)))
+    }
+
+    pub(crate) fn save(&self, state: &Path) -> Result<()> {
+        file::save(&self.path(state), self)
+    }
+
+    pub(crate) fn remove(&self, state: &Path) -> Result<()> {
+        atomic::remove(&self.path(state))
+    }
+
+    /// The waiting events, oldest first, after the problems of any that cannot be read.
+    pub(crate) fn all(state: &Path) -> Vec<Loaded<Event>> {
+        let paths =
+            folder(state).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = paths.filter(|path| path.extension() == Some("json".as_ref()));
+        let mut events: Vec<Loaded<Event>> =
+            files.filter_map(|path| file::load(&path, "remove it").transpose()).collect();
+        events.sort_by_key(|event| {
+            event
+                .as_ref()
+                .ok()
+                .map(|it| (it.at, it.run.as_deref().and_then(runs::sequence_of), it.kind))
+        });
+        events
+    }
+}
