@@ -1,4 +1,7 @@
-use jsc_shared::{Error, Flag, Operands, PROJECT, Tool, add::Automation};
+use jsc_shared::{
+    Error, Flag, Operands, PROJECT, Tool,
+    add::{Automation, Options},
+};
 use std::process::ExitCode;
 
 const PROMPT: Flag = Flag::value("prompt", "TEXT", "The prompt that each run is given.");
@@ -7,6 +10,15 @@ const EVERY: Flag = Flag::value(
     "INTERVAL",
     "The minimum time between starts, such as 15m, 6h, 1d, 2w or 1mo.",
 );
+const CRON: Flag =
+    Flag::value("cron", "EXPR", "Run at the times of this five-field cron expression.");
+const AT: Flag =
+    Flag::value("at", "TIME", "Run once, from this time on: 02:00, 3h, now, or a full time.");
+const EACH: Flag =
+    Flag::switch("each", "The check prints a list of items, and each gets a run of its own.");
+const VERIFY: Flag =
+    Flag::value("verify", "LINE", "A shell line that decides whether a run's work is good.");
+const ON: Flag = Flag::switch("on", "Switch the automation on, as jsc-set NAME --on does.");
 const WHEN: Flag =
     Flag::value("when", "LINE", "A shell line that prints something when there is work.");
 const WAITS_FOR: Flag =
@@ -21,15 +33,20 @@ const REMOVE: Flag =
 
 static TOOL: Tool = Tool {
     name: "jsc-add",
-    about: "Write an automation: a prompt and when to run it. It is off until jsc-set switches it on.",
-    usage: "NAME --prompt TEXT [--every INTERVAL] [--when LINE] [OPTIONS]",
+    about: "Write an automation: a prompt and when to run it. It is off until --on or jsc-set switches it on.",
+    usage: "NAME --prompt TEXT [--every INTERVAL | --cron EXPR | --at TIME] [--when LINE] [OPTIONS]",
     operands: Operands::Name,
-    flags: &[&[PROMPT, EVERY, WHEN, WAITS_FOR, SHARED, REPLACE, REMOVE, PROJECT]],
+    flags: &[&[
+        PROMPT, EVERY, CRON, AT, WHEN, WAITS_FOR, EACH, VERIFY, ON, SHARED, REPLACE, REMOVE,
+        PROJECT,
+    ]],
 };
 
 fn main() -> ExitCode {
     TOOL.run(|args| {
-        [PROMPT, EVERY, WHEN, WAITS_FOR, REPLACE]
+        args.at_most_one(&[EVERY, CRON, AT])?;
+        args.needs(&EACH, &WHEN)?;
+        [PROMPT, EVERY, CRON, AT, WHEN, WAITS_FOR, VERIFY, ON, REPLACE]
             .into_iter()
             .try_for_each(|flag| args.at_most_one(&[REMOVE, flag]))?;
         let automation = Automation {
@@ -41,10 +58,16 @@ fn main() -> ExitCode {
             waits_for: args.text(&WAITS_FOR)?,
             shared: args.has(&SHARED),
         };
+        let mut options = Options::default();
+        options.cron = args.text(&CRON)?;
+        options.at = args.text(&AT)?;
+        options.each = args.has(&EACH);
+        options.verify = args.text(&VERIFY)?;
+        options.on = args.has(&ON);
         match (args.has(&REMOVE), args.has(&REPLACE)) {
             (true, _) => automation.remove(),
-            (_, true) => automation.replace(),
-            _ => automation.add(),
+            (_, true) => automation.replace_with(&options),
+            _ => automation.add_with(&options),
         }
     })
 }

@@ -2,8 +2,13 @@
 complete -c jsc-add -f
 complete -c jsc-add -l prompt -x -d 'The prompt that each run is given'
 complete -c jsc-add -l every -x -d 'The minimum time between starts, such as 15m, 6h, 1d, 2w or 1mo'
+complete -c jsc-add -l cron -x -d 'Run at the times of this five-field cron expression'
+complete -c jsc-add -l at -x -d 'Run once, from this time on'
 complete -c jsc-add -l when -x -d 'A shell line that prints something when there is work'
 complete -c jsc-add -l waits-for -x -d 'What the check waits for, in one line for people'
+complete -c jsc-add -l each -d 'The check prints a list of items, and each gets a run of its own'
+complete -c jsc-add -l verify -x -d 'A shell line that decides whether a run’s work is good'
+complete -c jsc-add -l on -d 'Switch the automation on, as jsc-set NAME --on does'
 complete -c jsc-add -l shared -d 'Write a skill that you can commit, instead of an automation that stays on this machine'
 complete -c jsc-add -l replace -d 'Overwrite the editable automation of this name'
 complete -c jsc-add -l remove -d 'Remove the editable automation of this name, and its picks'

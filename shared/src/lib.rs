@@ -81,7 +81,7 @@ pub mod tasks {
 
 /// `jsc-add`.
 pub mod add {
-    pub use crate::cli::add::Automation;
+    pub use crate::cli::add::{Automation, Options};
 }
 
 /// `jsc-plan`.

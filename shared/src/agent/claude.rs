@@ -3,13 +3,14 @@
 use super::{Adapter, AgentReport, Invocation, Job, tool_output};
 use super::{allow, hook};
 use crate::base::child::quote;
-use crate::base::clock::Time;
+use crate::base::clock::{DAY, Time};
 use crate::base::digest::random_uuid;
 use crate::base::input::{Limit, read_regular};
 use crate::base::text;
 use crate::sources::environment::Environment;
 use crate::store::picks::Permissions;
 use crate::store::run_config::RunConfig;
+use crate::store::usage::UsageWindow;
 use crate::wire::schedule::Agent;
 use serde_json::{Value, json};
 
@@ -31,6 +32,14 @@ impl Adapter for Claude {
             None => ["--session-id".into(), random_uuid()],
         });
         args.extend(config.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
+        args.extend(config.effort.iter().flat_map(|effort| ["--effort".into(), effort.clone()]));
+        // The limit counts for this call alone, so what is left of the run's is passed.
+        args.extend(
+            job.record
+                .usd_left()
+                .into_iter()
+                .flat_map(|usd| ["--max-budget-usd".into(), usd.to_string()]),
+        );
         args.extend(permissions(config));
         args.push(format!("--disallowedTools={DISALLOWED_TOOLS}"));
         args.extend(["--append-system-prompt".into(), job.briefing.text().replace('\0', "")]);
@@ -75,8 +84,13 @@ impl Adapter for Claude {
             }
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
+                let windows = usage_windows(&info["unifiedWindows"]);
+                if !windows.is_empty() {
+                    report.usage = windows;
+                }
                 if info["isUsingOverage"] == true {
                     report.paid_overage = true;
+                    report.paid_until = info["resetsAt"].as_i64().and_then(Time::from_epoch);
                 } else if info["status"] == "rejected" {
                     report.reset = info["resetsAt"].as_i64().and_then(Time::from_epoch);
                 }
@@ -156,6 +170,19 @@ fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
     )
 }
 
+/// Reads `{"five_hour":{"utilization":0.42,"resetsAt":1798179757},"seven_day":…}`.
+fn usage_windows(windows: &Value) -> Vec<UsageWindow> {
+    let window = |(name, seconds): (&str, i64)| {
+        Some(UsageWindow {
+            seconds,
+            // Rounding keeps 0.8 from becoming a little less than 80.
+            used_percent: (windows[name]["utilization"].as_f64()? * 1e4).round() / 100.0,
+            resets_at: Time::from_epoch(windows[name]["resetsAt"].as_i64()?)?,
+        })
+    };
+    [("five_hour", 5 * 3600), ("seven_day", 7 * DAY)].into_iter().filter_map(window).collect()
+}
+
 /// Formats a message's text, tool calls and tool results for the log.
 fn blocks(event: &Value, env: &Environment) -> Option<String> {
     let shown = event["message"]["content"].as_array()?.iter().filter_map(|block| {
@@ -215,6 +242,8 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
             .unwrap_or("Claude Code reported an error");
         report.limited = event["api_error"] == "usage_limit_reached"
             || (report.reset.is_some() && event["api_error_status"] == 429);
+        report.outage = event["api_error"] == "connection_failed"
+            || event["api_error_status"].as_u64() >= Some(500);
         report.conversation_gone = said.starts_with("No conversation found");
         report.error.get_or_insert(said.into());
     } else {

@@ -10,6 +10,8 @@ use crate::wire::schedule::Agent;
 use serde_json::Value;
 use std::ffi::OsString;
 
+const ONE_TURN: &str = "These rules hold for this turn only. A later message without them comes from a person who is there.";
+
 #[derive(Default)]
 pub(super) struct Codex {
     /// How long the conversation's rollout was before this attempt.
@@ -45,6 +47,9 @@ impl Adapter for Codex {
             add(&["-s", "danger-full-access"]);
         }
         self.sandbox.iter().flat_map(Sandbox::settings).for_each(|setting| add(&["-c", &setting]));
+        if let Some(effort) = &config.effort {
+            add(&["-c", &format!("model_reasoning_effort={}", Value::from(&**effort))]);
+        }
         if let Some(model) = &config.model {
             add(&["-m", model]);
         }
@@ -57,8 +62,9 @@ impl Adapter for Codex {
         let (own, foreign) = (&job.prompt.instructions, &job.prompt.data);
         let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
         let data = [&*job.briefing.data, foreign].join("\n\n");
+        // Codex keeps these rules in its history, where a person who opens the conversation would meet them.
         let stdin = format!(
-            "{own}\n\n{}\n\n{}",
+            "{own}\n\n{}\n{ONE_TURN}\n\n{}",
             job.briefing.instructions,
             escape_skill_names(data.trim_start())
         );
@@ -113,6 +119,8 @@ impl Adapter for Codex {
         };
         report.limited |= turn.limited;
         report.reset = turn.reset;
+        report.usage = turn.usage;
+        report.outage = turn.outage;
         report.question = turn.question;
         // With full permissions there is no sandbox, so a refusal came from the system itself.
         if self.sandbox.is_some() {

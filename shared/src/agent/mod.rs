@@ -20,6 +20,7 @@ use crate::sources::environment::Environment;
 use crate::store::prompt::Prompt;
 use crate::store::record::Record;
 use crate::store::run_config::RunConfig;
+use crate::store::usage::UsageWindow;
 use crate::wire::schedule::Agent;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -79,6 +80,11 @@ pub(crate) struct AgentReport {
     pub reset: Option<Time>,
     /// The plan's limit was reached, and the agent went on as paid extra usage.
     pub paid_overage: bool,
+    pub paid_until: Option<Time>,
+    /// How much of the plan has been used.
+    pub usage: Vec<UsageWindow>,
+    /// The agent could not reach its service, or the service failed with a 5xx status.
+    pub outage: bool,
     /// What the whole conversation has cost, earlier attempts included.
     pub total_usd: Option<f64>,
     pub denied: Vec<String>,

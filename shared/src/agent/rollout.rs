@@ -5,6 +5,7 @@ use crate::base::clock::Time;
 use crate::base::text::clip;
 use crate::sources::environment::Environment;
 use crate::store::result::TEXT_MAX;
+use crate::store::usage::UsageWindow;
 use serde_json::Value;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -24,6 +25,8 @@ pub(super) struct Turn {
     pub question: Option<String>,
     pub limited: bool,
     pub reset: Option<Time>,
+    pub usage: Vec<UsageWindow>,
+    pub outage: bool,
     pub denials: Denials,
 }
 
@@ -69,6 +72,10 @@ impl Turn {
             Some("token_count") => {
                 let windows =
                     ["primary", "secondary"].map(|window| &payload["rate_limits"][window]);
+                let usage: Vec<_> = windows.into_iter().filter_map(usage_window).collect();
+                if !usage.is_empty() {
+                    self.usage = usage;
+                }
                 let spent =
                     windows.iter().filter(|window| window["used_percent"].as_f64() >= Some(100.0));
                 self.reset = spent
@@ -76,7 +83,8 @@ impl Turn {
                     .max();
             }
             Some("task_complete") => {
-                self.limited = payload["error"]["codex_error_info"] == "usage_limit_exceeded"
+                self.limited = payload["error"]["codex_error_info"] == "usage_limit_exceeded";
+                self.outage = is_outage(&payload["error"]);
             }
             // A call of the question tool that Codex has accepted becomes such a message.
             Some("item_completed") if payload["item"]["questions"][0].is_object() => {
@@ -92,4 +100,23 @@ impl Turn {
         let all = self.question.as_deref().into_iter().chain(texts).collect::<Vec<_>>().join("\n");
         self.question = Some(clip(&all, QUESTION_MAX).into());
     }
+}
+
+fn usage_window(window: &Value) -> Option<UsageWindow> {
+    Some(UsageWindow {
+        seconds: window["window_minutes"].as_i64()?.checked_mul(60)?,
+        used_percent: window["used_percent"].as_f64()?,
+        resets_at: Time::from_epoch(window["resets_at"].as_i64()?)?,
+    })
+}
+
+/// The error's `codex_error_info` is a word, or an object such as
+/// `{"http_connection_failed":{"http_status_code":503}}`, whose code is null if nothing answered. A
+/// dropped connection has only its message to tell it from a bad request.
+fn is_outage(error: &Value) -> bool {
+    let info = &error["codex_error_info"];
+    let status = info.as_object().and_then(|info| info.values().next()?.get("http_status_code"));
+    status.is_some_and(|status| status.is_null() || status.as_u64() >= Some(500))
+        || ["internal_server_error", "server_overloaded"].iter().any(|word| info == word)
+        || error["message"].as_str().is_some_and(|said| said.starts_with("stream disconnected"))
 }

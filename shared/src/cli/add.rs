@@ -1,5 +1,7 @@
 //! `jsc-add`: writes, replaces and removes automations.
 
+use super::set::switch_on;
+use crate::base::clock::Time;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::span::Span;
 use crate::base::{atomic, output, text};
@@ -34,10 +36,31 @@ pub struct Automation {
     pub shared: bool,
 }
 
+/// The further settings of an automation.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The cron expression of its times.
+    pub cron: Option<String>,
+    /// The time from which it is due once.
+    pub at: Option<String>,
+    /// Its check prints a list, and each item gets a run.
+    pub each: bool,
+    /// Its verify line.
+    pub verify: Option<String>,
+    /// Switch it on.
+    pub on: bool,
+}
+
 impl Automation {
     /// Writes a new automation, and fails if the name is taken.
     pub fn add(&self) -> Result<Exit> {
-        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
+        self.add_with(&Options::default())
+    }
+
+    /// Like [`Automation::add`], with further settings.
+    pub fn add_with(&self, options: &Options) -> Result<Exit> {
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render(options)?);
         let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
         if let Some(taken) = skills
             .iter()
@@ -52,6 +75,10 @@ impl Automation {
         // An earlier command of this name may have been left on, and that must not start this one.
         self.withdraw_picks(&project)?;
         let path = self.write(&project, &file, self.shared)?;
+        if options.on {
+            output::say(format_args!("wrote {}", path.display()))?;
+            return switch_on(&project, &self.name);
+        }
         let first = if self.shared { "commit and push it, then " } else { "" };
         output::say(format_args!(
             "wrote {}; it is off: {first}`jsc-set {} --on`",
@@ -64,13 +91,19 @@ impl Automation {
     /// Replaces the automation of this name. Its file stays where it is, unless `shared` turns it
     /// into a skill.
     pub fn replace(&self) -> Result<Exit> {
-        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
+        self.replace_with(&Options::default())
+    }
+
+    /// Like [`Automation::replace`], with further settings.
+    pub fn replace_with(&self, options: &Options) -> Result<Exit> {
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render(options)?);
         let old = self.editable(&project)?;
         let path = self.write(&project, &file, self.shared || old != self.own_path(&project))?;
         if path != old {
             atomic::remove(&old)?;
         }
-        output::say(format_args!("replaced {}", path.display())).map(|()| Exit::DONE)
+        output::say(format_args!("replaced {}", path.display()))?;
+        if options.on { switch_on(&project, &self.name) } else { Ok(Exit::DONE) }
     }
 
     /// Removes the automation of this name, and its picks.
@@ -113,7 +146,7 @@ impl Automation {
     }
 
     /// Returns the file's text, after checking that it parses back to the values that were given.
-    fn render(&self) -> Result<String> {
+    fn render(&self, options: &Options) -> Result<String> {
         if !is_name(&self.name) {
             return Err(Error::usage(format!(
                 "{} cannot be a name: use lower-case letters, digits and dashes",
@@ -123,15 +156,34 @@ impl Automation {
         let every =
             self.every.as_deref().map(|every| Span::interval(text::trim(every))).transpose();
         let every = every.map_err(|why| Error::usage(format!("--every: {why}")))?;
-        let [prompt, when, waits_for] = [&self.prompt, &self.when, &self.waits_for]
-            .map(|value| value.as_deref().map(text::trim));
+        let now = Time::now()?;
+        let at =
+            options.at.as_deref().map(text::trim).map(|at| {
+                if at.eq_ignore_ascii_case("now") { Ok(now) } else { Time::ahead(at, now) }
+            });
+        let at = at.transpose().map_err(|why| Error::usage(format!("--at: {why}")))?;
+        let [prompt, when, waits_for, cron, verify] =
+            [&self.prompt, &self.when, &self.waits_for, &options.cron, &options.verify]
+                .map(|value| value.as_deref().map(text::trim));
         let prompt = prompt
             .filter(|prompt| !prompt.is_empty())
             .ok_or_else(|| Error::usage("--prompt must say what to do"))?;
-        if every.is_none() && when.is_none() {
-            return Err(Error::usage("nothing says when to run: give --every, --when or both"));
+        if every.is_none() && when.is_none() && cron.is_none() && at.is_none() {
+            return Err(Error::usage(
+                "nothing says when to run: give --every, --cron, --at or --when",
+            ));
         }
-        let layout = Layout { name: &self.name, every, waits_for, when, prompt };
+        let layout = Layout {
+            name: &self.name,
+            every,
+            cron,
+            at,
+            each: options.each,
+            verify,
+            waits_for,
+            when,
+            prompt,
+        };
         let file = layout.render();
         let place = Place {
             skill: &self.name,

@@ -82,9 +82,18 @@ fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, s
     if decision.outcome == Outcome::Off {
         decider.history.switched_on = Some(now);
     }
+    if decider.is_done() {
+        decision.ahead = Some(Vec::new());
+        return;
+    }
     let first = decider.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
     let ahead = first
-        .map(|first| decider.settings.pace.ahead(first, now.plus(span.seconds())))
+        .map(|first| {
+            decider
+                .settings
+                .pace
+                .ahead(first, now.plus(span.seconds()), |time| decider.allowed_from(time))
+        })
         .unwrap_or_default();
     if ahead.len() == AHEAD_MAX {
         output::warn(format_args!(

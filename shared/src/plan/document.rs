@@ -72,19 +72,25 @@ pub(crate) fn document(
     }
 }
 
-/// Returns a warning if the command has a `--usd-per-day` budget but its runs never report a cost.
+/// Returns a warning if the command has a budget in dollars but its runs never report a cost.
 pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Problem> {
-    picks.layers(&command.name).find_map(|picks| picks.budget.usd_per_day)?;
     let config = Settings::of(command, picks).config;
+    let has_daily = picks.layers(&command.name).any(|picks| picks.budget.usd_per_day.is_some());
+    let (flags, instead) = match (has_daily, config.usd_per_run.is_some()) {
+        (true, true) => {
+            ("--usd-per-day and --usd-per-run do", "--runs-per-day and --max-runtime do")
+        }
+        (true, false) => ("--usd-per-day does", "--runs-per-day does"),
+        (false, true) => ("--usd-per-run does", "--max-runtime does"),
+        (false, false) => return None,
+    };
     let silent = if config.runner.is_some() {
         "a --runner line"
     } else {
         (config.agent == Agent::Codex).then_some("codex")?
     };
-    let message = format!(
-        "{silent} reports no cost, so --usd-per-day does not bound `{}`: --runs-per-day does",
-        command.name
-    );
+    let message =
+        format!("{silent} reports no cost, so {flags} not bound `{}`: {instead}", command.name);
     Some(Problem::new(Code::NoCost, message, &command.file))
 }
 

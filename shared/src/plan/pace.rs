@@ -19,12 +19,15 @@ pub(crate) enum Pace {
         text: String,
         zone: Option<String>,
     },
+    /// One start, from this time on.
+    Once(Time),
 }
 
 impl Pace {
     pub(crate) fn label(&self) -> Option<String> {
         match self {
             Pace::Work => None,
+            Pace::Once(_) => Some("once".into()),
             Pace::Every(span) => Some(span.to_string()),
             Pace::Cron { text, .. } => Some(text.clone()),
         }
@@ -39,6 +42,7 @@ impl Pace {
     ) -> Result<Option<Time>, String> {
         match self {
             Pace::Work => Ok(None),
+            Pace::Once(time) => Ok(Some(*time)),
             Pace::Every(span) => Ok(last_start.map(|start| start.plus(span.seconds()))),
             Pace::Cron { text, zone } => {
                 let after = last_start.unwrap_or(waits_since).max(waits_since);
@@ -49,17 +53,20 @@ impl Pace {
     }
 
     /// Returns the start times from `first` through `end`, assuming that each run starts on time.
-    pub(crate) fn ahead(&self, first: Time, end: Time) -> Vec<Time> {
+    /// `delay` moves a time on to when a start is next allowed.
+    pub(crate) fn ahead(&self, first: Time, end: Time, delay: impl Fn(Time) -> Time) -> Vec<Time> {
         let step: Box<dyn Fn(Time) -> Option<Time>> = match self {
             Pace::Work => return Vec::new(),
+            Pace::Once(_) => Box::new(|_| None),
             Pace::Every(span) => Box::new(|start| Some(start.plus(span.seconds()))),
             Pace::Cron { text, zone } => match (text.parse::<Cron>(), zone_of(zone.as_deref())) {
                 (Ok(cron), Ok(zone)) => Box::new(move |start| cron.next(start, &zone)),
                 _ => return Vec::new(),
             },
         };
-        let starts =
-            std::iter::successors(Some(first), |start| step(*start).filter(|next| next > start));
+        let starts = std::iter::successors(Some(delay(first)), |start| {
+            step(*start).filter(|next| next > start).map(&delay)
+        });
         starts.take_while(|start| *start <= end).take(AHEAD_MAX).collect()
     }
 }

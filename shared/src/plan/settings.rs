@@ -2,6 +2,7 @@
 
 use super::pace::Pace;
 use crate::base::span::Span;
+use crate::sources::window::Window;
 use crate::store::picks::{CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
 use crate::store::run_config::RunConfig;
 use crate::wire::schedule::Command;
@@ -16,6 +17,9 @@ pub(crate) struct Settings {
     /// Whether the command waits after failures, and after runs that made no commit.
     pub brake: bool,
     pub checkout: CheckoutKind,
+    pub window: Option<Window>,
+    pub reserve: Option<u32>,
+    pub retries: u32,
     pub config: RunConfig,
 }
 
@@ -47,12 +51,18 @@ impl Settings {
             picks.max_runtime.map(Span::seconds)
         });
         let protected = layers().flat_map(|picks| &picks.protect).chain(&command.protect);
+        // A default pace must not make a command repeat that was meant to run once.
+        let pace_layers: Vec<_> =
+            if command.at.is_some() { own.into_iter().collect() } else { layers().collect() };
         let usable = |pace: &&PacePick| **pace != PacePick::Work || command.when.is_some();
         Settings {
-            pace: pace(first(layers(), |picks| picks.pace.as_ref().filter(usable)), command),
+            pace: pace(first(pace_layers, |picks| picks.pace.as_ref().filter(usable)), command),
             cap: first(layers(), |picks| picks.agents).unwrap_or(command.cap),
             brake: first(layers(), |picks| picks.brake).unwrap_or(true),
             checkout: first(layers(), |picks| picks.checkout).unwrap_or(CheckoutKind::Fresh),
+            window: first(layers(), |picks| picks.window.clone()),
+            reserve: first(layers(), |picks| picks.reserve),
+            retries: first(layers(), |picks| picks.retries).unwrap_or(0),
             config: RunConfig {
                 agent,
                 model: model
@@ -74,6 +84,8 @@ impl Settings {
                     .cloned()
                     .unwrap_or_default(),
                 pr_with: first(layers(), |picks| picks.pr_with.clone()),
+                usd_per_run: first(layers(), |picks| picks.usd_per_run),
+                effort: first(layers(), |picks| picks.effort.clone()),
             },
         }
     }
@@ -85,8 +97,11 @@ fn pace(pick: Option<&PacePick>, command: &Command) -> Pace {
         Some(PacePick::Work) => Pace::Work,
         Some(PacePick::Every(span)) => Pace::Every(*span),
         Some(PacePick::Cron(text)) => cron(text),
-        None => {
-            command.every.map(Pace::Every).or(command.cron.as_ref().map(cron)).unwrap_or(Pace::Work)
-        }
+        None => command
+            .every
+            .map(Pace::Every)
+            .or(command.cron.as_ref().map(cron))
+            .or(command.at.map(Pace::Once))
+            .unwrap_or(Pace::Work),
     }
 }

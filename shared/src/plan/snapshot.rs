@@ -15,6 +15,7 @@ use crate::store::picks::{Budget, PicksFile};
 use crate::store::project::all_states;
 use crate::store::share::Share;
 use crate::store::shared_state::{Claim, RunOwner, Shared};
+use crate::store::usage::Usage;
 use crate::store::{file, keys};
 use crate::wire::problem::Problem;
 use crate::wire::schedule::{Agent, Command};
@@ -28,6 +29,8 @@ pub(crate) struct Snapshot {
     pub seen: TickNotes,
     pub pause_state: PauseState,
     pub limits: BTreeMap<Agent, Loaded<UsageLimit>>,
+    /// Each agent's usage figures. They are read only if a reserve is picked.
+    pub usage: BTreeMap<Agent, Loaded<Usage>>,
     /// What has changed in the files of each pinned command.
     pub changed: BTreeMap<String, String>,
     /// `None` unless the project is shared, and its file can be read.
@@ -58,8 +61,11 @@ impl Snapshot {
         let (live, ledger_damage) = split(LiveLedger::read(&project.state));
         let (seen, seen_damage) = split(TickNotes::load(&project.state));
 
-        let mut limits = BTreeMap::new();
+        let (mut limits, mut usage) = (BTreeMap::new(), BTreeMap::new());
         for agent in Agent::ALL {
+            if picks.any(|picks| picks.reserve.is_some()) {
+                usage.extend(Usage::load(agent)?.transpose().map(|figures| (agent, figures)));
+            }
             limits.extend(UsageLimit::load(agent)?.transpose().map(|limit| (agent, limit)));
         }
         let changes =
@@ -81,7 +87,7 @@ impl Snapshot {
             .collect();
         #[rustfmt::skip]
         let snapshot = Snapshot {
-            now, picks, live, seen, pause_state, limits, changed, share, share_damage, picks_damage,
+            now, picks, live, seen, pause_state, limits, usage, changed, share, share_damage, picks_damage,
             ledger_damage, env_damage, other_damage,
             open_results: Ok(Vec::new()), other_projects: Vec::new(),
         };
@@ -208,6 +214,7 @@ impl Snapshot {
             seen: TickNotes::default(),
             pause_state: PauseState::default(),
             limits: BTreeMap::new(),
+            usage: BTreeMap::new(),
             changed: BTreeMap::new(),
             share: None,
             share_damage: None,

@@ -4,3 +4,4 @@
 mod cases;
 mod pace;
 mod tables;
+mod window;

@@ -189,7 +189,7 @@ fn cron_times_agree_with_a_clock_that_is_read_every_minute() {
             .collect();
         let end = *want.get(29).unwrap_or(&ours(end));
         let first = pace.next(Some(ours(after)), ours(from)).unwrap().unwrap();
-        assert_eq!(pace.ahead(first, end), want, "{pace:?} after {after}");
+        assert_eq!(pace.ahead(first, end, |time| time), want, "{pace:?} after {after}");
     });
 }
 
@@ -217,6 +217,6 @@ fn an_interval_is_elapsed_time() {
         let pace = Pace::Every(format!("{count}{unit}").parse().unwrap());
         let later = |times| ours((start.with_timezone(&zone) + length * count * times).to_utc());
         let first = pace.next(Some(ours(start)), ours(start - DAY)).unwrap().unwrap();
-        assert_eq!(pace.ahead(first, later(3)), [1, 2, 3].map(later));
+        assert_eq!(pace.ahead(first, later(3), |time| time), [1, 2, 3].map(later));
     });
 }

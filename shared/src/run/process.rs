@@ -228,6 +228,7 @@ fn run_variables(record: &Record) -> Vec<(&'static str, String)> {
         ("JSC_PROJECT", record.root.clone()),
         ("JSC_AGENT", config.agent.to_string()),
         ("JSC_MODEL", config.model.clone().unwrap_or_default()),
+        ("JSC_EFFORT", config.effort.clone().unwrap_or_default()),
         ("JSC_PUBLISH", config.agent_publish().to_string()),
     ];
     variables.extend(record.key.as_ref().map(|key| ("JSC_FOR", key.replace('\0', ""))));

@@ -13,6 +13,7 @@ pub(crate) mod schedule;
 pub(crate) mod task;
 pub(crate) mod task_book;
 pub(crate) mod variables;
+pub(crate) mod window;
 
 use crate::base::input::{Limit, ReadError};
 use crate::wire::problem::{Code, Problem};

@@ -127,6 +127,7 @@ impl Request for Scheduled<'_> {
         let returned_before = *self.batch.returned.get_or_insert(history.returned);
         self.batch.incomplete |= returned_before != history.returned;
         let settings = Settings::of(&command, &snapshot.picks);
+        let retries = settings.retries;
         let started_at = decision.checked_at.min(snapshot.now);
         let mut record = match work.facts.run? {
             Some(run) => {
@@ -145,13 +146,14 @@ impl Request for Scheduled<'_> {
             }
         };
         record.skill = command.is_skill().then(|| command.skill.clone());
-        let open = OpenRun {
+        let mut open = OpenRun {
             key: record.key.as_ref().map(|key| keys::hash(&record.command, key)),
             found: decision.found.clone(),
             since: history.since(history.last_run, snapshot.now),
             moved: !decision.more && !self.batch.incomplete,
             ..OpenRun::of(&record)
         };
+        open.may_retry = history.retries.get(open.subject()).copied().unwrap_or(0) < retries;
         record.result.since.get_or_insert(open.since);
         let prompt = prompt::of_decision(decision, &command).unwrap_or_default();
         Ok(Draft { record, prompts: Prompts::new(prompt, None), open: Some(open) })

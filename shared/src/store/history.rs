@@ -33,6 +33,9 @@ pub(crate) struct History {
     pub last_end: Option<LastEnd>,
     /// The number of failures in a row.
     pub failures: u32,
+    /// How often in a row the work of each [`OpenRun::subject`] has been given back by `--retries`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub retries: BTreeMap<String, u32>,
     #[serde(rename = "handed")]
     pub delivered_resumes: Vec<DeliveredResume>,
     /// The runs that were lost since its last start.

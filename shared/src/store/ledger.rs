@@ -45,7 +45,10 @@ impl EndEffects {
     /// Works out the effects of a run's end. If its record is missing, the work counts as taken, so
     /// that it is not done twice.
     pub(crate) fn of(open: &OpenRun, record: Option<&Record>, result: RunState) -> EndEffects {
-        if result == RunState::Limited {
+        if result == RunState::Limited
+            || open.spent_nothing(record, result)
+            || open.is_retried(record, result)
+        {
             return EndEffects::UNUSED;
         }
         let taken = record.is_none_or(|record| {
@@ -94,6 +97,9 @@ pub(crate) struct OpenRun {
     pub moved: bool,
     #[serde(default)]
     pub purpose: Purpose,
+    /// `--retries` allows its work to be given back if it fails.
+    #[serde(default)]
+    pub may_retry: bool,
 }
 
 /// What an open attempt is for.
@@ -110,6 +116,25 @@ pub(crate) enum Purpose {
 }
 
 impl OpenRun {
+    /// Whether it spent nothing through no fault of its own: it was lost before its agent began, or
+    /// met an outage.
+    fn spent_nothing(&self, record: Option<&Record>, result: RunState) -> bool {
+        record.is_some_and(|record| {
+            !record.attempts().skip(self.attempt).any(Attempt::may_have_worked)
+                && (result == RunState::Lost || record.latest.met_outage())
+        })
+    }
+
+    /// Work that has passed is not done again because publishing it failed.
+    fn is_retried(&self, record: Option<&Record>, result: RunState) -> bool {
+        self.may_retry && result.is_failure() && !record.is_some_and(Record::is_unpublished)
+    }
+
+    /// What its retries are counted under: the run that it resumes, its item, or else the command.
+    pub(crate) fn subject(&self) -> &str {
+        if self.attempt > 0 { &self.run } else { self.key.as_deref().unwrap_or_default() }
+    }
+
     /// Returns the entry for the record's latest attempt, as if no check had prompted it.
     pub(crate) fn of(record: &Record) -> OpenRun {
         let (run, command, started_at) =
@@ -125,6 +150,7 @@ impl OpenRun {
             since: started_at,
             moved: false,
             purpose: Purpose::Work,
+            may_retry: false,
         }
     }
 }
@@ -221,7 +247,14 @@ impl Ledger {
         }
         history.count_progress(open, record, result, at);
         history.spent.retain(|spent| spent.started_at > at.epoch() - DAY);
+        let spent_nothing = open.spent_nothing(record, result);
+        if open.is_retried(record, result) && !spent_nothing {
+            *history.retries.entry(open.subject().into()).or_default() += 1;
+        } else if effects.paced {
+            history.retries.remove(open.subject());
+        }
         match record {
+            Some(_) if spent_nothing => {}
             Some(record) => history.spent.extend(AttemptCost::of(open, record)),
             None => {
                 history.spent.push(AttemptCost { started_at: open.started_at.epoch(), usd: None })

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// How long to wait when the agent does not say.
-const UNKNOWN_RESET: i64 = 3600;
+pub(crate) const UNKNOWN_RESET: i64 = 3600;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UsageLimit {

@@ -27,3 +27,4 @@ pub(crate) mod runs;
 pub(crate) mod share;
 pub(crate) mod shared_state;
 pub(crate) mod step;
+pub(crate) mod usage;

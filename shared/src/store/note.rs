@@ -52,6 +52,10 @@ pub(crate) enum Note {
     LogIncomplete {
         cause: String,
     },
+    /// The agent could not reach its service, or the service failed.
+    Outage,
+    /// No fix round was begun, because `--usd-per-run` was used up.
+    BudgetSpent,
     /// The work failed verification in its last round.
     VerifyFailed {
         failure: VerifyFailure,
@@ -192,7 +196,9 @@ impl fmt::Display for Note {
                 }
                 Ok(())
             }
-            Note::BaseFails => {
+            Note::Outage => f.write_str("the agent's service was out of reach and nothing was spent, so the work is still to be done"),
+Note::BudgetSpent => f.write_str("the run has used up its --usd-per-run"),
+Note::BaseFails => {
                 f.write_str("the verify line also fails on the run's base, without its changes")
             }
             Note::BaseUnknown { cause } => {

@@ -8,6 +8,7 @@ use crate::base::exit::Result;
 use crate::base::lock::Lock;
 use crate::base::places::show;
 use crate::base::span::Span;
+use crate::sources::window::Window;
 use crate::wire::schedule::{Agent, skill_of};
 use crate::wire::words;
 use serde::{Deserialize, Serialize};
@@ -75,6 +76,12 @@ pub(crate) struct Picks {
     pub max_open: Option<u32>,
     pub notify: Option<String>,
     pub notify_on: Option<Vec<EventKind>>,
+    pub window: Option<Window>,
+    /// The percentage of the agent's plan that is left to the person.
+    pub reserve: Option<u32>,
+    pub usd_per_run: Option<f64>,
+    pub effort: Option<String>,
+    pub retries: Option<u32>,
     /// A command's budget limits that command. The project's limits all commands together.
     pub budget: Budget,
     /// Whether the command waits after failures, and after runs that made no commit.
@@ -115,6 +122,11 @@ impl Picks {
             max_open: own.max_open.or(old.max_open),
             notify: own.notify.or(old.notify),
             notify_on: own.notify_on.or(old.notify_on),
+            window: own.window.or(old.window),
+            reserve: own.reserve.or(old.reserve),
+            usd_per_run: own.usd_per_run.or(old.usd_per_run),
+            effort: own.effort.or(old.effort),
+            retries: own.retries.or(old.retries),
             budget: Budget {
                 runs_per_day: own.budget.runs_per_day.or(old.budget.runs_per_day),
                 usd_per_day: own.budget.usd_per_day.or(old.budget.usd_per_day),

@@ -176,6 +176,11 @@ impl Attempt {
         self.is_accepted() || (self.end.is_none() && self.reached_agent())
     }
 
+    /// Whether it ended because the agent could not reach its service, before the model's first word.
+    pub(crate) fn met_outage(&self) -> bool {
+        !self.is_accepted() && self.notes.contains(&Note::Outage)
+    }
+
     /// Records that the agent may have worked, before somebody other than the supervisor writes
     /// the end.
     pub(crate) fn assume_accepted(&mut self) {
@@ -232,6 +237,12 @@ impl Record {
     /// Whether the work has passed, and publishing it was begun and not finished.
     pub(crate) fn is_unpublished(&self) -> bool {
         self.work_steps().last().is_some_and(|step| step.kind == StepKind::Publish && !step.done)
+    }
+
+    /// What is left of `--usd-per-run` for the last request, in whole hundredths of a cent.
+    pub(crate) fn usd_left(&self) -> Option<f64> {
+        let spent: f64 = self.work_steps().filter_map(|step| step.agent()?.cost_usd).sum();
+        self.config.usd_per_run.map(|most| (((most - spent) * 1e4).round() / 1e4).max(0.0))
     }
 
     /// The branch that holds the run's commits.

@@ -25,6 +25,8 @@ pub(crate) struct RunConfig {
     #[serde(default)]
     pub tests: Vec<String>,
     pub pr_with: Option<String>,
+    pub usd_per_run: Option<f64>,
+    pub effort: Option<String>,
 }
 
 impl RunConfig {
@@ -34,6 +36,10 @@ impl RunConfig {
         self.allow = current.allow;
         self.max_runtime_seconds = current.max_runtime_seconds;
         self.pr_with = current.pr_with;
+        self.usd_per_run = current.usd_per_run;
+        if self.agent == current.agent {
+            self.effort = current.effort;
+        }
         if self.runner.is_some() && current.runner.is_some() {
             self.runner = current.runner;
         }

@@ -13,6 +13,7 @@ words! {
         WrongAgent = "wrong-agent",
         Held = "held",
         NotYet = "not-yet",
+        Done = "done",
         CapReached = "cap-reached",
         Unchecked = "unchecked",
         CheckFailed = "check-failed",
@@ -49,6 +50,8 @@ words! {
         UsageLimit = "usage-limit",
         Budget = "budget",
         Review = "review",
+        Window = "window",
+        Quota = "quota",
         DamagedState = "damaged-state",
         RemoteUnreachable = "remote-unreachable",
     }

@@ -2,6 +2,7 @@
 
 use super::problem::{Code, Problem};
 use super::words;
+use crate::base::clock::Time;
 use crate::base::span::Span;
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +75,8 @@ pub(crate) struct Command {
     pub every_seconds: Option<i64>,
     pub cron: Option<String>,
     pub timezone: Option<String>,
+    /// The time from which the command is due once.
+    pub at: Option<Time>,
     pub when: Option<String>,
     pub waits_for: Option<String>,
     pub check_every_seconds: Option<i64>,
@@ -106,7 +109,7 @@ impl Command {
         let command = Command {
             name: name.into(), skill: name.into(), prompt: name.into(), description: None,
             file: String::new(), dir: String::new(), dirs: Vec::new(), text: None, editable: false,
-            every: None, every_seconds: None, cron: None, timezone: None, when: None, waits_for: None,
+            every: None, every_seconds: None, cron: None, timezone: None, at: None, when: None, waits_for: None,
             check_every_seconds: None, each: false, cap: u32::MAX, max_runtime_seconds: None,
             setup: None, verify: None, protect: Vec::new(),
             agent: None, model: None, able_agents: Agent::ALL.into(), home_agent: Agent::ClaudeCode,

@@ -13,6 +13,7 @@ mod pace;
 mod plan;
 mod runs;
 mod set;
+mod spending;
 mod steps;
 mod supervisor;
 mod tick;

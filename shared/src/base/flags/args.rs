@@ -57,6 +57,11 @@ impl Args {
         }
     }
 
+    /// The command line that has one operand and one flag without a value.
+    pub(crate) fn of(flag: &Flag, operand: &str) -> Args {
+        Args { flags: vec![(flag.long, OsString::new())], operands: vec![operand.into()] }
+    }
+
     fn given(&self, flag: &Flag) -> impl Iterator<Item = &OsString> {
         let long = flag.long;
         self.flags.iter().filter(move |(name, _)| *name == long).map(|(_, value)| value)

@@ -22,6 +22,8 @@ fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
         "setup": picks.setup, "verify": picks.verify, "fix_rounds": picks.fix_rounds,
         "protect": picks.protect, "tests": picks.tests, "pr_with": picks.pr_with,
         "max_open": picks.max_open, "notify": picks.notify, "notify_on": picks.notify_on,
+        "window": picks.window, "reserve": picks.reserve, "usd_per_run": picks.usd_per_run,
+        "effort": picks.effort, "retries": picks.retries,
         "runs_per_day": picks.budget.runs_per_day, "usd_per_day": picks.budget.usd_per_day,
         "max_running": picks.budget.max_running, "brake": picks.brake, "pin": name.map(|_| picks.pin.is_some()),
         "share": shared_ref,

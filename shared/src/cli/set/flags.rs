@@ -96,6 +96,29 @@ const TESTS: Flag = Flag::value(
 );
 const PR_WITH: Flag =
     Flag::value("pr-with", "LINE", "Open pull requests with this shell line instead of gh.");
+const WINDOW: Flag = Flag::value(
+    "window",
+    "HOURS",
+    "Start runs only in these hours of local time, such as 22:00-07:00.",
+);
+const RESERVE: Flag = Flag::value(
+    "reserve",
+    "PERCENT",
+    "Start runs only while more than this much of the agent's plan is left, and its week is not being used up early.",
+);
+const USD_PER_RUN: Flag = Flag::value(
+    "usd-per-run",
+    "N",
+    "Have the agent stop once a run has cost N dollars, over all its rounds. Only Claude Code can.",
+);
+const EFFORT: Flag =
+    Flag::value("effort", "LEVEL", "How hard the model thinks, in the agent's own word.")
+        .offering(&["low", "medium", "high", "xhigh", "max", "default"]);
+const RETRIES: Flag = Flag::value(
+    "retries",
+    "N",
+    "Try the work of a run that failed, timed out or was lost again, up to N times in a row. The default is 0.",
+);
 const MAX_OPEN: Flag =
     Flag::value("max-open", "N", "Start nothing more while N results are open or in flight.");
 const NOTIFY: Flag = Flag::value(
@@ -171,6 +194,11 @@ pub const FLAGS: &[Flag] = &[
     RUNS_PER_DAY,
     USD_PER_DAY,
     MAX_RUNNING,
+    WINDOW,
+    RESERVE,
+    USD_PER_RUN,
+    EFFORT,
+    RETRIES,
     MAX_OPEN,
     NOTIFY,
     NOTIFY_ON,
@@ -272,11 +300,23 @@ pub(crate) fn apply(
     };
     pick(args, &RUNS_PER_DAY, &mut picks.budget.runs_per_day, count)?;
     pick(args, &MAX_RUNNING, &mut picks.budget.max_running, count)?;
-    pick(args, &USD_PER_DAY, &mut picks.budget.usd_per_day, |text| {
-        text.parse()
-            .ok()
-            .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+    let dollars = |text: &str| {
+        let usd = text.strip_prefix('$').unwrap_or(text).parse().ok();
+        usd.filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
             .ok_or_else(|| "it must be a number above 0".into())
+    };
+    pick(args, &USD_PER_DAY, &mut picks.budget.usd_per_day, dollars)?;
+    pick(args, &USD_PER_RUN, &mut picks.usd_per_run, |text| {
+        dollars(text).map(|usd| usd.max(0.0001))
+    })?;
+    pick(args, &WINDOW, &mut picks.window, str::parse)?;
+    pick(args, &RESERVE, &mut picks.reserve, |text| up_to(99)(text.trim_end_matches('%').trim()))?;
+    pick(args, &RETRIES, &mut picks.retries, up_to(99))?;
+    pick(args, &EFFORT, &mut picks.effort, |text| {
+        if !text.bytes().all(|b| b.is_ascii_alphabetic()) {
+            return Err("it must be one word, such as low or high".into());
+        }
+        filled(&text.to_lowercase())
     })?;
     if args.has(&BRAKE) || args.has(&NO_BRAKE) {
         picks.brake = Some(args.has(&BRAKE));

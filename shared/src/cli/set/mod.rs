@@ -17,6 +17,7 @@ use crate::plan::settings::Settings;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
 use crate::store::picks::{PacePick, Picks, PicksFile};
+use crate::store::project::Project;
 use crate::store::share::DEFAULT_REF;
 use crate::wire::schedule::{Agent, Command, Schedule};
 use flags::{
@@ -74,6 +75,11 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
         }
     }
     pick(&context, &schedule, &known, args)
+}
+
+/// Switches a command on, as `jsc-set NAME --on` does.
+pub(crate) fn switch_on(project: &Project, name: &str) -> Result<Exit> {
+    run(Some(&project.root), &Args::of(&ON, name))
 }
 
 fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) -> Result<Exit> {

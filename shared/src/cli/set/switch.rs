@@ -14,7 +14,7 @@ use crate::store::picks::PicksFile;
 use crate::store::pin::Pin;
 use crate::store::project::Locked;
 use crate::timer::crontab;
-use crate::wire::plan::Outcome;
+use crate::wire::plan::{Hold, Outcome};
 use crate::wire::schedule::{Command, Schedule};
 
 /// Switches the command on in `file`, which the caller saves. The ledger is saved first, because a
@@ -71,10 +71,15 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     if !config.protect.is_empty() {
         say(format_args!("protected paths: {}", config.protect.join(", ")))?;
     }
+    if let Some(window) = &settings.window {
+        say(format_args!("runs start only within {window}"))?;
+    }
     let decision = preview(command, &snapshot);
     let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
     say(match decision.next {
-        Some(next) if decision.outcome == Outcome::NotYet => {
+        Some(next)
+            if decision.outcome == Outcome::NotYet || decision.code == Some(Hold::Window) =>
+        {
             format!("first run: {}{condition}", next.local())
         }
         _ if decision.outcome != Outcome::Held

@@ -27,7 +27,12 @@ impl Decider<'_> {
         self.check(Rule::Budget, || self.budgets_allow(0))
     }
 
-    fn hold_until(&self, code: Hold, until: Time, why: impl FnOnce() -> String) -> Permission {
+    pub(super) fn hold_until(
+        &self,
+        code: Hold,
+        until: Time,
+        why: impl FnOnce() -> String,
+    ) -> Permission {
         if until <= self.snapshot.now {
             return Ok(());
         }
@@ -205,6 +210,7 @@ impl Decider<'_> {
             .map_or(Ok(()), |streak| self.is_progressing(streak))?;
         if let Ok(Some(run)) = &work.facts.run {
             self.check(Rule::UsageLimit, || self.usage_limit_allows(&run.record.config))?;
+            self.check(Rule::Reserve, || self.reserve_allows(&run.record.config))?;
         }
         self.check(Rule::Budget, || self.budgets_allow(planned))
     }

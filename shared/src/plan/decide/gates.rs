@@ -5,6 +5,7 @@ use super::{Decider, Rule};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::base::text::quote;
+use crate::plan::pace::Pace;
 use crate::store::live_ledger::RESTART;
 use crate::store::shared_state::Claim;
 use crate::wire::plan::{Hold, Outcome};
@@ -23,8 +24,11 @@ impl Decider<'_> {
         self.check(Rule::Pause, || self.is_unpaused())?;
         self.check(Rule::IntactState, || self.history_is_intact())?;
         self.check(Rule::IntactState, || undamaged(self.snapshot.env_damage.as_ref()))?;
+        self.check(Rule::Pace, || self.has_start_left())?;
         self.brakes_allow()?;
         self.check(Rule::Pace, || self.pace_allows())?;
+        self.check(Rule::Window, || self.window_allows())?;
+        self.check(Rule::Reserve, || self.reserve_allows(&self.settings.config))?;
         self.check(Rule::Cap, || self.slot_is_free(0, &[]))?;
         self.check(Rule::Review, || self.review_allows(0))
     }
@@ -105,10 +109,29 @@ impl Decider<'_> {
         self.settings.pace.next(last_start, waits_since.min(now))
     }
 
+    /// Whether the command was to run once, and has.
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self.settings.pace, Pace::Once(time) if self.history.last_start >= Some(time))
+            && self.history.retry_since.is_none()
+    }
+
+    fn has_start_left(&self) -> Permission {
+        let Some(start) = self.history.last_start.filter(|_| self.is_done()) else { return Ok(()) };
+        Err(Refusal::new(
+            Outcome::Done,
+            format!("it was due once, and started at {}", start.local()),
+        ))
+    }
+
     fn pace_allows(&self) -> Permission {
         let next = self.next_by_pace().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
         let Some(next) = next.filter(|next| *next > self.snapshot.now) else { return Ok(()) };
+        let (due, next) = (next, self.allowed_from(next));
         let mut message = format!("due in {}", roughly(next.since(self.snapshot.now)));
+        if next > due {
+            let pick = if self.settings.window.is_some() { "--window" } else { "--reserve" };
+            message += &format!(", when its {pick} next allows it");
+        }
         if let Some(start) = self.history.last_start.filter(|start| *start > self.snapshot.now) {
             message += &format!(
                 "; its last start, {}, is in the future: is a clock wrong?",

@@ -5,6 +5,7 @@ mod gates;
 mod items;
 mod origin;
 mod refusal;
+mod spending;
 
 use crate::base::digest;
 use crate::plan::check::{Check, Work};
@@ -55,7 +56,10 @@ pub(crate) fn decide(
         Ok(work) => decider.assign(work, &blank),
         Err(refusal) => vec![refusal.onto(blank)],
     };
-    decisions.iter_mut().for_each(|decision| decider.add_last_failure(decision));
+    for decision in &mut decisions {
+        decider.add_usage(decision);
+        decider.add_last_failure(decision);
+    }
     decisions
 }
 
@@ -104,8 +108,10 @@ impl<'a> Decider<'a> {
 
     /// Adds the reason for the last run's failure to a decision that starts nothing.
     fn add_last_failure(&self, decision: &mut Decision) {
-        let stands_still =
-            matches!(decision.outcome, Outcome::NotYet | Outcome::Unchecked | Outcome::NoWork);
+        let stands_still = matches!(
+            decision.outcome,
+            Outcome::NotYet | Outcome::Done | Outcome::Unchecked | Outcome::NoWork
+        );
         let failed = self.history.last_end.as_ref().filter(|end| end.result.is_failure());
         if let Some(end) = failed
             && (stands_still || decision.code == Some(Hold::Backoff))
@@ -165,7 +171,7 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     #[rustfmt::skip]
     let Command {
         name, every, cron, timezone, when, each, cap, agent, model, max_runtime_seconds, text,
-        setup, verify, protect,
+        setup, verify, protect, at,
         // These follow from the fields above, or do not change what a run is or when it starts.
         skill: _, description: _, file: _, dir: _, dirs: _, every_seconds: _, waits_for: _,
         check_every_seconds: _, able_agents: _, home_agent: _, prompt: _, editable: _,
@@ -173,8 +179,8 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     let config = (cap, agent, model, max_runtime_seconds);
     let mut row = json!([name, every, cron, timezone, when, each, config, text]).to_string();
     // These count only if they are set, so that a plan which an earlier release saved stays good.
-    if setup.is_some() || verify.is_some() || !protect.is_empty() {
-        row += &json!([setup, verify, protect]).to_string();
+    if setup.is_some() || verify.is_some() || !protect.is_empty() || at.is_some() {
+        row += &json!([setup, verify, protect, at]).to_string();
     }
     format!("{}-{starts}", &digest::hex(row)[..12])
 }

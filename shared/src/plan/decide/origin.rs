@@ -41,6 +41,8 @@ pub(crate) enum Rule {
     Sharing,
     /// `--max-open`.
     Review,
+    Window,
+    Reserve,
 }
 
 impl Origin {
@@ -49,8 +51,12 @@ impl Origin {
         let ignored: &[Rule] = match self {
             Origin::Schedule => &[],
             Origin::LaterItem => &[Pace],
-            Origin::Person => &[Switch, Pin, Backoff, UsageLimit, Budget, Pace, Review],
-            Origin::Reply => &[Switch, Skill, Pin, Backoff, UsageLimit, Budget, Pace, Review],
+            Origin::Person => {
+                &[Switch, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
+            }
+            Origin::Reply => {
+                &[Switch, Skill, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
+            }
             // During a pause the gate still holds the run's tool calls.
             Origin::Brief => &[
                 Switch,

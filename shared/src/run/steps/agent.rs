@@ -11,13 +11,14 @@ use crate::run::control::Stop;
 use crate::run::process::{self, Ending, Finished, Process, Stream};
 use crate::run::supervisor::Supervisor;
 use crate::run::worktree::baseline::Baseline;
-use crate::store::limits::UsageLimit;
+use crate::store::limits::{UNKNOWN_RESET, UsageLimit};
 use crate::store::note::Note;
 use crate::store::pause::Fleet;
 use crate::store::prompt::Prompt;
 use crate::store::record::{Cause, Record};
 use crate::store::runs::RunDir;
 use crate::store::step::{Step, StepKind};
+use crate::store::usage::Usage;
 use std::ops::ControlFlow;
 
 pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
@@ -25,6 +26,9 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
         note_starting_point(supervisor)?;
     }
     let record = supervisor.record.clone();
+    if record.usd_left() == Some(0.0) {
+        return Err(Stop::new(Cause::Error, Note::BudgetSpent));
+    }
     let (prompt, continues) = choose_prompt(supervisor.dir, &record)?;
     let resume = record.conversation.as_deref().filter(|_| continues);
     let briefing = briefing::of(&record, &earlier::describe(supervisor.context, &record));
@@ -43,6 +47,10 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     if report.paid_overage {
         supervisor.note(Note::PaidOverage);
     }
+    if report.outage && !supervisor.record.latest.is_accepted() {
+        supervisor.note(Note::Outage);
+    }
+    save_usage(supervisor, &report);
     add_denials(supervisor, &report);
     // If the model never answered, an earlier question still stands.
     if supervisor.record.latest.is_accepted() {
@@ -189,6 +197,19 @@ fn add_cost(supervisor: &mut Supervisor<'_>, report: &AgentReport, resumed: bool
     }
 }
 
+fn save_usage(supervisor: &mut Supervisor<'_>, report: &AgentReport) {
+    if report.usage.is_empty() && !report.paid_overage {
+        return;
+    }
+    let (agent, now) = (supervisor.record.config.agent, supervisor.record.now());
+    let paid_until = report
+        .paid_overage
+        .then(|| report.paid_until.filter(|until| *until > now).unwrap_or(now.plus(UNKNOWN_RESET)));
+    if let Err(error) = Usage::new(now, report.usage.clone(), paid_until).save(agent) {
+        supervisor.log.line(&format!("[the usage figures are lost: {error}]"));
+    }
+}
+
 fn add_denials(supervisor: &mut Supervisor<'_>, report: &AgentReport) {
     let env = supervisor.env;
     for call in report.denied.iter().map(|call| env.redact(call)) {
@@ -226,6 +247,9 @@ fn conclude(
         return Err(hold_agent(supervisor, report, reason));
     }
     if let Some(reason) = error {
+        if supervisor.record.usd_left() == Some(0.0) {
+            supervisor.note(Note::BudgetSpent);
+        }
         return Err(Stop::new(Cause::Error, reason));
     }
     match finished.failure(agent::name(&supervisor.record.config)) {

@@ -24,6 +24,9 @@ use crate::store::result::{Verification, VerifyFailure};
 pub(super) fn base(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     let Some(verify) = supervisor.record.result.verify.clone() else { return Ok(()) };
     let Some(failure) = verify.failure else { return Ok(()) };
+    if supervisor.record.usd_left() == Some(0.0) {
+        supervisor.note(Note::BudgetSpent);
+    }
     let is_the_lines = matches!(failure, VerifyFailure::Exited(_) | VerifyFailure::Killed(_));
     let found = base_of(supervisor, verify.commit.as_ref())?;
     if is_the_lines && let Some((repo, base)) = found.clone() {

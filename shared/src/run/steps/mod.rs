@@ -31,7 +31,11 @@ pub(super) fn next(record: &Record) -> Option<StepKind> {
         StepKind::Agent(_) => config.is_gated().then_some(StepKind::Verify { verdict: None }),
         StepKind::Verify { verdict: Some(verdict) } => match verdict {
             Verdict::NotDue | Verdict::Duplicate => None,
-            Verdict::Failed if failed_rounds(record) <= config.fix_rounds => agent,
+            Verdict::Failed
+                if failed_rounds(record) <= config.fix_rounds && record.usd_left() != Some(0.0) =>
+            {
+                agent
+            }
             Verdict::Failed | Verdict::Unchanged => Some(StepKind::VerifyBase),
             Verdict::PassedWithEditedTests => Some(StepKind::VerifyOldTests),
             Verdict::Passed => publish,

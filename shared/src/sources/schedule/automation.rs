@@ -3,6 +3,7 @@
 
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
+use crate::base::clock::Time;
 use crate::base::span::Span;
 use crate::base::text::{self, Decoded};
 use crate::sources::not_utf8;
@@ -59,6 +60,10 @@ pub(crate) fn parse(
 pub(crate) struct Layout<'a> {
     pub name: &'a str,
     pub every: Option<Span>,
+    pub cron: Option<&'a str>,
+    pub at: Option<Time>,
+    pub each: bool,
+    pub verify: Option<&'a str>,
     pub waits_for: Option<&'a str>,
     pub when: Option<&'a str>,
     pub prompt: &'a str,
@@ -67,7 +72,17 @@ pub(crate) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub(crate) fn of(command: &'a Command, prompt: &'a str) -> Layout<'a> {
         let (waits_for, when) = (command.waits_for.as_deref(), command.when.as_deref());
-        Layout { name: &command.name, every: command.every, waits_for, when, prompt }
+        Layout {
+            name: &command.name,
+            every: command.every,
+            cron: command.cron.as_deref(),
+            at: command.at,
+            each: command.each,
+            verify: command.verify.as_deref(),
+            waits_for,
+            when,
+            prompt,
+        }
     }
 
     pub(crate) fn render(&self) -> String {
@@ -81,8 +96,17 @@ impl<'a> Layout<'a> {
         if let Some(every) = self.every {
             file += &format!("  every: {every}\n");
         }
-        if let Some(waits_for) = self.waits_for {
-            file += &format!("  waits-for: {}\n", quoted(waits_for));
+        let at = self.at.map(|at| at.to_string());
+        for (key, value) in [
+            ("cron", self.cron),
+            ("at", at.as_deref()),
+            ("verify", self.verify),
+            ("waits-for", self.waits_for),
+        ] {
+            file.extend(value.map(|value| format!("  {key}: {}\n", quoted(value))));
+        }
+        if self.each {
+            file += "  each: true\n";
         }
         match self.when {
             Some(when) if needs_quotes(when) => file += &format!("  when: {}\n", quoted(when)),

@@ -4,6 +4,7 @@
 use super::skill::{Dialect, Place};
 use super::yaml::{Entry, Node};
 use super::{Fault, is_name};
+use crate::base::clock::Time;
 use crate::base::span::Span;
 use crate::base::text::{digits, is_blank, nearest, quote, trim};
 use crate::base::zone;
@@ -12,9 +13,9 @@ use crate::wire::problem::Code;
 use crate::wire::schedule::{Agent, Command};
 
 #[rustfmt::skip]
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "word", "every", "when", "waits-for", "check-every", "agents", "agent", "model", "each",
-    "cron", "timezone", "max-runtime", "setup", "verify", "protect",
+    "cron", "timezone", "max-runtime", "setup", "verify", "protect", "at",
 ];
 /// The keys that the node scheduler lacks.
 const OUR_KEYS: &[&str] = KEYS.split_at(9).1;
@@ -175,7 +176,13 @@ pub(super) fn parse(
             describe(node)
         )),
     })?;
-    if when.is_none() && every.is_none() && cron.is_none() {
+    let at = row.get("at", |node| {
+        if every.is_some() || cron.is_some() {
+            return Err("a row that runs once has no `every` or `cron`: remove one".into());
+        }
+        trim(&node.to_string()).parse::<Time>()
+    })?;
+    if when.is_none() && every.is_none() && cron.is_none() && at.is_none() {
         return Err(Fault::new(
             Code::NoTrigger,
             "nothing says when to run: add `every`, `cron` or `when`",
@@ -210,6 +217,7 @@ pub(super) fn parse(
         every_seconds: every.map(Span::seconds),
         cron,
         timezone: timezone.map(String::from),
+        at,
         when: when.map(String::from),
         waits_for: waits_for.map(String::from),
         check_every_seconds,
