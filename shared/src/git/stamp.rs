@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// A file system that keeps fractions of a second still advances its clock in steps, of at most this.
+pub(crate) const CLOCK_STEP: Duration = Duration::from_millis(12);
 
 /// The times at which some files and folders were last changed, in nanoseconds.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -46,8 +50,9 @@ impl Stamp {
             })
             .collect();
         let now = jiff::Timestamp::now().as_nanosecond();
-        // A file system that keeps fractions of a second still advances its clock in steps.
-        let margin = |time: i64| if time % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
+        let margin = |time: i64| {
+            if time % 1_000_000_000 == 0 { 2_000_000_000 } else { CLOCK_STEP.as_nanos() as i128 }
+        };
         let is_settled = times
             .iter()
             .filter_map(|(_, time)| *time)

@@ -5,7 +5,6 @@ use super::settings::Settings;
 use super::snapshot::Snapshot;
 use crate::base::exit::Result;
 use crate::base::places::show;
-use crate::base::text;
 use crate::git::branches::{Branch, Branches};
 use crate::git::commit::CommitId;
 use crate::git::repo::Repo;
@@ -13,7 +12,7 @@ use crate::store::context::Context;
 use crate::store::file::Loaded;
 use crate::store::picks::CheckoutKind;
 use crate::store::pin::Pin;
-use crate::store::runs::{ObservedRun, RunDir, sequence_of};
+use crate::store::runs::{ObservedRun, RunDir};
 use crate::wire::schedule::Command;
 use std::path::Path;
 
@@ -34,14 +33,6 @@ pub(crate) fn gather_facts(
     fetch: Fetch,
 ) -> Result<()> {
     for item in work.iter_mut() {
-        if let Target::Resume { run } = &mut item.target
-            && let Some(number) = text::digits(run)
-            && let Some(dir) = RunDir::all(&context.project.state)?
-                .iter()
-                .find(|dir| sequence_of(dir.id()) == Some(number))
-        {
-            *run = dir.id().into();
-        }
         item.facts = match &item.target {
             Target::Whole => Facts::default(),
             Target::New { key, .. } => facts_of_new(context, key, command, snapshot),

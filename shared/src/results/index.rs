@@ -1,8 +1,8 @@
 //! The file that spares readers from opening every record and asking git about it. It holds only
 //! facts that can be found again, so it is rebuilt if it is missing or damaged.
 //!
-//! Its first line has the entries that need attention, and its second line the others. While no
-//! record or branch has changed, most readers need only the first.
+//! It has three lines, and each reader stops after those that it needs: the stamp that says whether it
+//! is current, the entries that need attention, and the other entries.
 
 use super::entry::{Entry, Recorded};
 use crate::base::atomic;
@@ -17,12 +17,13 @@ use crate::store::{changed, runs};
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Index {
     version: Version<2>,
+    #[serde(skip)]
     pub stamp: Stamp,
     /// The commits of the default branch that the entries were compared with.
     pub default_tips: Vec<CommitId>,
@@ -36,10 +37,19 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub(super) fn load(state: &Path, whole: bool) -> Option<Index> {
+    fn lines(state: &Path) -> Option<impl Iterator<Item = io::Result<String>> + use<>> {
         let file = open_regular(rustix::fs::CWD, &changed::index_path(state)).ok()?;
-        let mut lines = BufReader::with_capacity(64 << 10, file.take(SIZE.0 as u64)).lines();
-        let mut index: Index = serde_json::from_str(&lines.next()?.ok()?).ok()?;
+        Some(BufReader::new(file.take(SIZE.0 as u64)).lines())
+    }
+
+    pub(super) fn stamp(state: &Path) -> Option<Stamp> {
+        serde_json::from_str(&Index::lines(state)?.next()?.ok()?).ok()
+    }
+
+    pub(super) fn load(state: &Path, whole: bool) -> Option<Index> {
+        let mut lines = Index::lines(state)?;
+        let stamp = serde_json::from_str(&lines.next()?.ok()?).ok()?;
+        let mut index = Index { stamp, ..serde_json::from_str(&lines.next()?.ok()?).ok()? };
         if whole {
             index.entries.extend(serde_json::from_str::<Vec<Entry>>(&lines.next()?.ok()?).ok()?);
             index.sort();
@@ -50,7 +60,9 @@ impl Index {
     pub(super) fn save(&mut self, state: &Path) -> Result<()> {
         let others: Vec<_> =
             self.entries.extract_if(.., |entry| !entry.needs_attention()).collect();
-        let lines = file::bytes(self).and_then(|first| Ok([first, file::bytes(&others)?].concat()));
+        let lines = file::bytes(self).and_then(|first| {
+            Ok([file::bytes(&self.stamp)?, first, file::bytes(&others)?].concat())
+        });
         self.entries.extend(others);
         self.sort();
         atomic::write(&changed::index_path(state), &lines?)

@@ -10,6 +10,7 @@ mod index;
 use crate::base::atomic;
 use crate::base::exit::Result;
 use crate::base::lock::Lock;
+use crate::git::stamp;
 use crate::store::changed;
 use crate::store::context::Context;
 use crate::store::live_ledger::LiveLedger;
@@ -28,11 +29,14 @@ pub(crate) enum Need {
     All,
 }
 
-/// Whether reading may create the index. A tool that only reports updates it, but never creates it.
+/// Whether a reader saves the index after bringing it up to date.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reader {
+    /// A tool that only reports writes nothing.
     Reports,
     Acts,
+    /// A tick takes a moment longer, so that the index it saves is certain to count as current.
+    Ticks,
 }
 
 /// The ended runs of one project, oldest first, without those that left nothing to look at.
@@ -100,6 +104,18 @@ impl Results {
     }
 }
 
+/// Saves the index if a record or a branch has changed, so that the tools which only report stay quick.
+pub(crate) fn keep_current(context: &Context, live: &LiveLedger) {
+    let state = &context.project.state;
+    if live.ledger.sequence > 0
+        && !(changed::list(state).is_empty()
+            && Index::stamp(state).is_some_and(|stamp| stamp.is_current()))
+    {
+        // Whoever needs the results meets the same error, and reports it.
+        let _ = refresh(context, Vec::new(), Need::Waiting, Reader::Ticks);
+    }
+}
+
 /// Brings the index up to date, and saves it unless another process is doing the same.
 fn refresh(
     context: &Context,
@@ -108,7 +124,7 @@ fn refresh(
     reader: Reader,
 ) -> Result<Index> {
     let state = &context.project.state;
-    let may_save = reader == Reader::Acts || changed::index_path(state).exists();
+    let may_save = reader != Reader::Reports;
     let lock =
         if may_save { Lock::try_for(&changed::lock_path(state)).ok().flatten() } else { None };
     let marks = changed::list(state);
@@ -123,6 +139,9 @@ fn refresh(
             || entry.run.worktree.is_some()
     });
     let repo = if needs_git { context.repo()? } else { None };
+    if reader == Reader::Ticks {
+        std::thread::sleep(stamp::CLOCK_STEP);
+    }
     compare::with_git(&mut index, context, repo.as_ref())?;
     if need == Need::Inspected {
         compare::inspect(&mut index, repo.as_ref());

@@ -11,7 +11,7 @@ use crate::plan::decide::{Origin, could_start, decide, preview};
 use crate::plan::document::document;
 use crate::plan::planner::Planner;
 use crate::plan::snapshot::Snapshot;
-use crate::results::{Need, Reader, Results};
+use crate::results;
 use crate::review::fetch;
 use crate::share;
 use crate::sources::schedule::read_schedule;
@@ -20,7 +20,6 @@ use crate::start::journal;
 use crate::start::reconcile;
 use crate::start::scheduled::start_command;
 use crate::start::started::Started;
-use crate::store::changed;
 use crate::store::context::Context;
 use crate::store::file::file_name;
 use crate::store::picks::PicksFile;
@@ -78,7 +77,7 @@ pub(crate) fn run(
         if only.is_none() {
             started.absorb(follow_up::run(context, &snapshot).unwrap_or_else(Started::from));
         }
-        index_results(context, &snapshot);
+        results::keep_current(context, &snapshot.live);
         started.to_revive = snapshot.pause_state.pause.is_none()
             && snapshot.live.in_flight.iter().any(|run| run.state == RunState::Suspended);
     }
@@ -95,13 +94,6 @@ fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) ->
     }
 
     journal::note_tick(context, snapshot)
-}
-
-/// Builds the index of results if there is none, as after an upgrade, so that the status stays quick.
-fn index_results(context: &Context, snapshot: &Snapshot) {
-    if snapshot.live.ledger.sequence > 0 && !changed::index_path(&context.project.state).exists() {
-        let _ = Results::read(context, Need::Waiting, Reader::Acts);
-    }
 }
 
 /// Shared commands are decided once the claims are up to date. That may mean waiting for the remote,
