@@ -1,44 +1,66 @@
 #!/bin/sh
-# Runs the tools on a throwaway copy of docs/example. Nothing reads or writes ~/.jsc.
+# Plays a night and a morning on a throwaway copy of docs/example, with a stand-in for the agent.
+# Nothing reads or writes ~/.jsc.
 # usage: docs/demo.sh DIR, where DIR holds the built tools
 set -eu
 PATH=$(cd "$1" && pwd):$PATH
-copy=$(mktemp -d)
+copy=$(cd "$(mktemp -d)" && pwd -P)
 trap 'rm -rf "$copy"' EXIT
 cp -R "$(dirname "$0")/example/." "$copy"
-cd "$copy/project"
 
-# Runs start from a commit. The caller's own git settings stay out of it.
+# The caller's own git settings stay out of it.
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
-export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
-git init -q
-git add .
-git -c user.name=demo -c user.email=demo@example.com commit -qm 'Add the skills'
+export GIT_CONFIG_GLOBAL="$copy/gitconfig" GIT_CONFIG_NOSYSTEM=1 TZ=CST-8
+printf '[user]\nname = demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n' >"$GIT_CONFIG_GLOBAL"
 
-# The example is a snapshot, so replay the moment it shows: 12 seconds after its heartbeat.
-export JSC_HOME="$copy/home" JSC_NOW=2026-12-25T08:30:12+08:00 TZ=CST-8
+enter() {
+    cd "$copy/$1"
+    git init -q
+    git add .
+    git commit -qm 'Begin'
+}
+
+scene() {
+    export JSC_NOW="$1" GIT_AUTHOR_DATE="$1" GIT_COMMITTER_DATE="$1"
+    printf '# %s\n\n' "$2"
+}
 
 show() {
     printf '$ %s\n' "$1"
-    sh -c "$1" 2>&1 || echo "[exit $?]"
+    { sh -c "$1" 2>&1 || echo "[exit $?]"; } | sed "s|$copy/||g"
     echo
 }
 
-show 'jsc-status'
-show 'jsc-status --line'
-show 'jsc-schedule | jsc-report'
-show "{ jsc-heartbeat; jsc-tasks; echo '{\"deploys\":2}'; } | jsc-report --line"
-show 'JSC_NOW=2026-12-25T09:00:00+08:00 jsc-status --line'
-show 'jsc-schedule --strict >/dev/null'
-show 'echo "[]" | jsc-due --why'
-show 'jsc-tasks --failing | jsc-due -q && echo "there is work"'
-show 'jsc-each comments.json'
+export JSC_HOME="$copy/state"
+scene '2026-12-24 18:00' 'The evening: three nightly commands. A script stands in for the agent.'
+enter greeter
+jsc-set --runner "sh '$copy/agent.sh'"
+show "jsc-set --verify 'sh test.sh' --window 22:00-07:00"
+show "jsc-add tidy --every 1d --prompt 'Remove one piece of dead code.' --on"
+jsc-add typos --every 1d --prompt 'Fix the typos.' >/dev/null
+jsc-add usage --every 1d --prompt 'Handle a missing argument.' >/dev/null
 
-# A tick starts nothing while every command is off. `cat` then stands in for the agent.
-show 'jsc-tick && jsc-runs'
-show 'jsc-set answer --on --runner cat'
-show 'jsc-schedule | jsc-plan --only answer | jsc-report'
-show 'jsc-schedule | jsc-plan | jsc-start --wait >/dev/null'
-show 'jsc-runs | jsc-report'
-show 'jsc-runs --log last | sed 1d'
-show 'jsc-tick && jsc-runs --why answer'
+scene '2026-12-24 22:00' 'The night: cron ticks every minute. The second run breaks the test, and mends it.'
+jsc-tick --wait >/dev/null
+for name in typos usage; do
+    jsc-set "$name" --on >/dev/null
+    jsc-tick --wait >/dev/null
+done
+show 'jsc-runs --log 2 | sed 1,3d'
+
+scene '2026-12-25 08:00' 'The morning.'
+show 'jsc-review'
+show 'jsc-review show 2'
+show "jsc-review reply 3 'No, greet the world.' --wait"
+show 'jsc-review merge 1 2'
+show 'jsc-review merge --passed'
+show 'sh greet.sh'
+show 'jsc-runs | jsc-report --by command'
+
+# This part of the example is a snapshot, taken 12 seconds after its heartbeat.
+export JSC_HOME="$copy/home"
+enter project
+scene '2026-12-25 08:30:12' 'Another machine, with a background assistant and scheduled skills.'
+show 'jsc-status'
+show "{ jsc-heartbeat; jsc-tasks; echo '{\"deploys\":2}'; } | jsc-report --line"
+show 'jsc-tasks --failing | jsc-due -q && echo "there is work"'

@@ -95,7 +95,11 @@ fn the_readme_shows_what_the_demo_prints() {
 
     let steps = |text: &str| -> Vec<String> {
         let text = without_chance(text);
-        format!("\n{text}").split("\n$ ").skip(1).map(|step| step.trim_end().into()).collect()
+        format!("\n{text}")
+            .split("\n$ ")
+            .skip(1)
+            .map(|step| step.split("\n# ").next().unwrap().trim_end().into())
+            .collect()
     };
     let readme = read("README.md");
     let blocks = readme.split("```console\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);

@@ -62,21 +62,24 @@ pub fn gate(timeout: Option<u64>) -> Result<Exit> {
         .map(|()| Exit::DONE)
 }
 
-/// Whether a call invokes jsc's skill, or is one plain call of `jsc-ctl` or `jsc-status`. These
-/// pass the gate so that the session that began a pause can end it.
+/// Whether a call invokes jsc's skill, or is one plain call of `jsc-ctl`, `jsc-status` or the list of
+/// `jsc-review`. These pass the gate so that the session that began a pause can end it.
 fn is_control(call: &Value) -> bool {
     let input = &call["tool_input"];
     match call["tool_name"].as_str() {
         Some("Skill") => input["skill"] == SKILL,
         Some("Bash") => input["command"].as_str().is_some_and(|line| {
             let plain = line.chars().all(|c| c.is_alphanumeric() || " \t-_:./=+,'\"".contains(c));
-            let program =
-                shlex::split(line).and_then(|words| words.into_iter().next()).unwrap_or_default();
-            plain
-                && ["jsc-ctl", "jsc-status"].iter().any(|tool| {
-                    program == *tool
-                        || sibling(tool).is_ok_and(|path| path.as_os_str() == &*program)
+            let words = shlex::split(line).unwrap_or_default();
+            let calls = |tool: &str| {
+                words.first().is_some_and(|program| {
+                    program == tool
+                        || sibling(tool).is_ok_and(|path| path.as_os_str() == &**program)
                 })
+            };
+            let lists_results =
+                calls("jsc-review") && words[1..].iter().all(|word| word == "--all");
+            plain && (calls("jsc-ctl") || calls("jsc-status") || lists_results)
         }),
         _ => false,
     }

@@ -2,19 +2,40 @@
 
 use super::desk::{Reader, desk, desk_with_tidy};
 use super::{examples, excuse};
-use crate::support::{Checks, has, json};
+use crate::support::{Checks, HOUR, Project, has, json};
+
+/// A desk whose agent commits a file, and whose `npm` notes its arguments.
+fn desk_with_npm() -> Project {
+    let desk = desk();
+    desk.script("npm", r#"echo "$*" >>"$JSC_PROJECT/../npm""#);
+    desk.job("echo >tidied; git add tidied; git commit -qm Tidy");
+    desk
+}
+
+#[test]
+fn the_guide_ends_in_a_merged_result() {
+    let [lines, add, try_it, merge, night] = examples("docs/guide.md");
+    let desk = desk_with_npm();
+    desk.follow(&(lines + &add)).prints(&["the setup and verify lines pass"]);
+    desk.follow(&try_it).prints(&["passed", "+++ b/tidied"]);
+    desk.follow(&merge).prints(&["pushed main"]);
+    assert_eq!(desk.git("log -1 --format=%s origin/main"), "Tidy");
+    desk.follow(&night).prints(&["when its --window next allows it"]);
+}
 
 #[test]
 fn the_readme_from_the_first_run_to_removal() {
-    let [build, first_run, daily, bounds, install, remove] = examples("README.md");
+    let [first_run, build, daily, bounds, install, remove] = examples("README.md");
     let builds = "each needs a release build: .ci/run and tests/install.sh run them";
     assert_eq!(excuse(&(build + &install), &["make", "cargo"], builds), "");
 
-    let desk = desk();
-    desk.job("echo >tidied; git add tidied; git commit -qm Tidy").follow(&first_run);
-    desk.follow(desk.read("../crontab").strip_prefix("* * * * * ").unwrap()).silent();
+    let mut desk = desk_with_npm();
+    desk.follow(&first_run).prints(&["first run: 2026-12-25 22:00:00"]);
+    let crontab = desk.read("../crontab");
+    desk.at(13 * HOUR).follow(crontab.strip_prefix("* * * * * ").unwrap()).silent();
     let branch = format!("jsc/tidy-{}", desk.await_start(1));
     assert_eq!(desk.settle().git(&format!("log -1 --format=%s {branch}")), "Tidy");
+    assert_eq!(desk.lines("npm"), ["ci", "test"]);
 
     let shown = desk.follow(&daily);
     shown.prints(&["not-yet", "$0.25", "On it.", "started: its time", "is logged in"]);
@@ -26,7 +47,7 @@ fn the_readme_from_the_first_run_to_removal() {
         &desk.picks(""),
         json!({"usd_per_day": 20.0, "runs_per_day": 50, "share": "refs/jsc/runs"}),
     );
-    has(&desk.picks("tidy"), json!({"on": true, "pin": true}));
+    has(&desk.picks("tidy"), json!({"on": true, "pin": true, "publish": "pr", "max_open": 3}));
 
     desk.follow(&excuse(&remove, &["make"], builds));
     assert_eq!(desk.read("../crontab"), "");

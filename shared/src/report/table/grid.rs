@@ -14,6 +14,7 @@ const ROOMY: usize = 26;
 /// The widest that a column grows. A longer cell shifts the rest of its own row instead of padding
 /// every other row.
 const WIDEST: usize = 200;
+const CLIPPED: &str = "Some rows are cut to fit: add `| cat` to see them whole.";
 const NOTE_INDENT: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,11 +70,15 @@ impl<'a> Cell<'a> {
     pub(super) fn state(word: Field<'a>) -> Cell<'a> {
         let cell = Cell::from(word);
         let tone = match &*cell.text {
-            "ok" | "live" | "running" | "start" | "started" | "resume" | "resumed" => Tone::Good,
-            "blocked" | "paused" | "suspended" | "held" | "limited" | "stale-plan" => Tone::Warn,
+            "question" => Tone::Asking,
+            "ok" | "passed" | "merged" | "live" | "running" | "start" | "started" | "resume"
+            | "resumed" => Tone::Good,
+            "outdated" | "blocked" | "paused" | "suspended" | "held" | "limited" | "stale-plan" => {
+                Tone::Warn
+            }
             "absent" | "lost" | "failed" | "timed-out" | "check-failed" | "start-failed"
             | "wrong-agent" => Tone::Bad,
-            "done" | "off" => Tone::Quiet,
+            "done" | "off" | "dropped" | "no-change" => Tone::Quiet,
             _ => Tone::Plain,
         };
         cell.toned(tone)
@@ -99,7 +104,7 @@ impl<'a> From<Field<'a>> for Cell<'a> {
 #[derive(Debug)]
 struct Row<'a> {
     cells: Vec<Cell<'a>>,
-    /// Free text after the last cell. It is never clipped: on a terminal it wraps.
+    /// Free text after the last cell. On a terminal it is clipped or wrapped.
     note: String,
 }
 
@@ -108,11 +113,13 @@ pub(super) struct Grid<'a> {
     rows: Vec<Row<'a>>,
     headed: bool,
     clipped: &'static [usize],
+    /// On a terminal a long note is clipped, so that each row stays one line.
+    clips_notes: bool,
 }
 
 impl<'a> Grid<'a> {
     pub(super) fn plain() -> Grid<'a> {
-        Grid { rows: Vec::new(), headed: false, clipped: &[] }
+        Grid { rows: Vec::new(), headed: false, clipped: &[], clips_notes: false }
     }
 
     pub(super) fn headed(names: &[&'a str]) -> Grid<'a> {
@@ -125,6 +132,10 @@ impl<'a> Grid<'a> {
     /// [`ROOMY`], the widest is clipped. After that they are clipped in the order given.
     pub(super) fn clipping(self, clipped: &'static [usize]) -> Grid<'a> {
         Grid { clipped, ..self }
+    }
+
+    pub(super) fn clipping_notes(self) -> Grid<'a> {
+        Grid { clips_notes: true, ..self }
     }
 
     /// Gives the notes a heading.
@@ -173,7 +184,7 @@ impl<'a> Grid<'a> {
 
     pub(super) fn render(&self, style: Style) -> String {
         let widths = self.widths(style.width);
-        let mut out = String::new();
+        let (mut out, mut has_clipped_note) = (String::new(), false);
         for (index, row) in self.rows.iter().enumerate() {
             let tone = if self.headed && index == 0 { Tone::Heading } else { Tone::Plain };
             // `at` is the cursor's column, and `next` is the column where the next cell should
@@ -201,12 +212,24 @@ impl<'a> Grid<'a> {
             match style.width.filter(|screen| next.max(at + GAP) + width(&row.note) > *screen) {
                 _ if row.note.is_empty() => {}
                 None => put(&row.note, tone, next, &mut at),
+                Some(screen) if self.clips_notes => {
+                    let start = if next + ROOMY <= screen { next.max(at + GAP) } else { at + GAP };
+                    let note = fit(&row.note, screen.saturating_sub(start));
+                    has_clipped_note |= note != row.note;
+                    if start < screen {
+                        put(&note, tone, start, &mut at);
+                    }
+                }
                 Some(screen) => {
                     for line in wrap(&row.note, screen.saturating_sub(NOTE_INDENT)) {
                         out += &format!("\n{:NOTE_INDENT$}{line}", "");
                     }
                 }
             }
+            out.push('\n');
+        }
+        if has_clipped_note {
+            Tone::Quiet.paint(CLIPPED, style.colour, &mut out);
             out.push('\n');
         }
         out

@@ -5,6 +5,7 @@ mod grid;
 pub(super) mod groups;
 mod picks;
 pub(super) mod review;
+mod runs;
 mod scheduler;
 
 use super::documents::Documents;
@@ -39,7 +40,7 @@ pub(super) fn render(documents: &Documents<'_>, style: Style) -> String {
         scheduler::commands(documents),
         scheduler::decisions(documents, style.lang),
         scheduler::ahead(documents),
-        scheduler::runs(documents),
+        runs::section(documents, style),
         cuts(documents),
         scheduler::unreadable(documents),
         problems(documents),
@@ -125,7 +126,8 @@ fn counts<'a>(documents: &'a Documents<'a>, picks_are_listed: bool) -> Grid<'a> 
 }
 
 fn sessions<'a>(documents: &Documents<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["state", "session", "id", "folder"]).clipping(&[3, 1]);
+    let mut grid =
+        Grid::headed(&["state", "session", "id", "folder"]).clipping(&[3, 1]).clipping_notes();
     documents.get("sessions").each(|session| {
         let unverified = session.verified.is("false").then_some("unverified".into());
         grid.push(vec![

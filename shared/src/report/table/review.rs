@@ -2,6 +2,7 @@
 
 use super::Style;
 use super::grid::{Cell, Grid, Tone};
+use super::runs::label;
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::base::text;
@@ -25,7 +26,7 @@ pub(in crate::report) fn render(
             run.project.rsplit('/').next().filter(|_| has_projects).map(|name| format!("{name}/"));
         let age = roughly(now.since(run.ended_at.unwrap_or(run.started_at)));
         grid.push(vec![
-            Cell::new(label(run, has_projects)),
+            Cell::new(label(&run.id, has_projects)),
             Cell::new(project.unwrap_or_default() + &run.command),
             Cell::new(age.split(' ').next().unwrap_or_default().to_owned()),
             verdict(run),
@@ -40,12 +41,6 @@ pub(in crate::report) fn render(
         ""
     };
     format!("{}{footnote}\n{}", grid.render(style), next_commands(runs, has_projects).render(style))
-}
-
-/// A run's number, with enough of its id to tell it from other projects' runs if there may be any.
-fn label(run: &Run, has_projects: bool) -> String {
-    let number = run.id.find('-').unwrap_or(run.id.len());
-    run.id.chars().take(if has_projects { number + 5 } else { number }).collect()
 }
 
 fn has_edited_tests(run: &Run) -> bool {
@@ -110,7 +105,7 @@ fn title(run: &Run) -> String {
 
 fn next_commands(runs: &[Run], has_projects: bool) -> Grid<'static> {
     let tool = if has_projects { "jsc-review --all" } else { "jsc-review" };
-    let name = |run: &Run| label(run, has_projects);
+    let name = |run: &Run| label(&run.id, has_projects);
     let proven: Vec<_> =
         runs.iter().filter(|run| has_passed(run) && !has_edited_tests(run)).collect();
     let clean: Vec<_> =

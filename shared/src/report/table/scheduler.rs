@@ -1,4 +1,4 @@
-//! The sections about schedules, decisions and runs.
+//! The sections about schedules and decisions.
 
 use super::assistant::{freshness, last_beat};
 use super::grid::{Cell, Grid, Tone};
@@ -6,11 +6,10 @@ use super::{Lang, failure_marker};
 use crate::base::clock::Time;
 use crate::base::span::roughly;
 use crate::report::documents::Documents;
-use crate::report::dollars;
 use crate::report::record::{Field, LooseRecord};
 use std::borrow::Cow;
 
-fn prefixed<'a>(prefix: &str, text: Option<Cow<'_, str>>) -> Option<Cow<'a, str>> {
+pub(super) fn prefixed<'a>(prefix: &str, text: Option<Cow<'_, str>>) -> Option<Cow<'a, str>> {
     text.map(|text| format!("{prefix}{text}").into())
 }
 
@@ -44,8 +43,9 @@ pub(super) fn clock<'a>(documents: &Documents<'a>, lang: Lang, alone: bool) -> G
 }
 
 pub(super) fn commands<'a>(documents: &Documents<'a>) -> Grid<'a> {
-    let mut grid =
-        Grid::headed(&["command", "pace", "cap", "agent"]).with_note_heading("waits for");
+    let mut grid = Grid::headed(&["command", "pace", "cap", "agent"])
+        .with_note_heading("waits for")
+        .clipping_notes();
     documents.get("commands").each(|command| {
         let zone = prefixed(" ", command.timezone.text()).unwrap_or_default();
         let pace = prefixed("every ", command.every.text())
@@ -69,7 +69,8 @@ pub(super) fn commands<'a>(documents: &Documents<'a>) -> Grid<'a> {
 }
 
 pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
-    let mut grid = Grid::headed(&["command", "switch", "pace", "last", "now"]).clipping(&[0]);
+    let mut grid =
+        Grid::headed(&["command", "switch", "pace", "last", "now"]).clipping(&[0]).clipping_notes();
     documents.get("decisions").each(|decision| {
         let switch = match decision.on.text().as_deref() {
             Some("true") => "on",
@@ -126,32 +127,6 @@ pub(super) fn ahead<'a>(documents: &Documents<'a>) -> Grid<'a> {
     for (at, command) in starts {
         grid.push(vec![at.local().into(), Cell::new(command)]);
     }
-    grid
-}
-
-pub(super) fn runs<'a>(documents: &Documents<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["run", "command", "state", "started", "took"]).clipping(&[1]);
-    documents.get("runs").each(|run| {
-        let took = run
-            .ended_at
-            .time()
-            .zip(run.started_at.time())
-            .map(|(end, start)| roughly(end.since(start)).into());
-        grid.push(vec![
-            run.id.into(),
-            run.command.into(),
-            Cell::state(run.state),
-            run.started_at.local().into(),
-            Cell::from(took),
-        ]);
-        let denied: Vec<_> = run.denied.items().into_iter().filter_map(Field::text).collect();
-        grid.note([
-            prefixed("for ", run.key.text()),
-            run.cost_usd.number().map(|cost| dollars(cost).into()),
-            run.message.text(),
-            prefixed("denied: ", (!denied.is_empty()).then(|| denied.join(", ").into())),
-        ]);
-    });
     grid
 }
 

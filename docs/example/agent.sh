@@ -1,0 +1,26 @@
+#!/bin/sh
+# Stands in for an agent in the demo, so that it costs nothing. It knows three jobs by heart.
+set -eu
+
+edit() {
+    sed "$1" greet.sh >greet.new
+    mv greet.new greet.sh
+    git commit -qam "$2"
+}
+
+case $JSC_COMMAND${JSC_RESUME:+ again} in
+tidy)
+    edit '/^shout/,/^$/d' 'Remove the unused shout function'
+    echo 'Nothing called shout(), so I removed it.' ;;
+typos)
+    edit 's/Helo, /Hello /' 'Spell the greeting correctly'
+    echo 'I fixed one typo.' ;;
+'typos again')
+    edit 's/Hello /Hello, /' 'Put the comma back'
+    echo 'I fixed one typo. My first try lost a comma, which the test caught.' ;;
+usage)
+    echo 'QUESTION: Is a missing name an error?' ;;
+'usage again')
+    edit 's/^greeting "$1"/greeting "${1:-world}"/' 'Greet the world if no name is given'
+    echo 'Without a name it now greets the world.' ;;
+esac
