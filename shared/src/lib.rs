@@ -10,6 +10,7 @@
 //! | `run` | the supervisor, its steps, worktrees and logs |
 //! | `agent`, `share` | an adapter for each agent; claims on the shared ref |
 //! | `plan` | the decision, which is one pure function; checks; prompts |
+//! | `results` | what a run has produced, worked out from its record |
 //! | `store`, `timer` | the state files under `$JSC_HOME`; the crontab line and timer units |
 //! | `git` | git commands, their errors, and questions about a repository |
 //! | `sources` | parsers for heartbeats, tasks, schedules, check output and the `env` file |

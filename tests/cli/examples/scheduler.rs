@@ -28,7 +28,7 @@ fn jsc_plan() {
 
 #[test]
 fn jsc_runs() {
-    let [last_ten, why, cost] = examples("man/jsc-runs.1");
+    let [last_ten, why, questions, cost] = examples("man/jsc-runs.1");
     let mut desk = desk_with_tidy();
     desk.tick();
     desk.at(DAY).tick();
@@ -38,11 +38,15 @@ fn jsc_runs() {
     if let Some(sum) = desk.follow_with_jq(&cost) {
         sum.stdout("0.5\n");
     }
+    desk.at(2 * DAY).set("tidy --runner 'echo QUESTION: Which name?'").tick();
+    if let Some(asked) = desk.follow_with_jq(&questions) {
+        asked.stdout("Which name?\n");
+    }
 }
 
 #[test]
 fn jsc_set() {
-    let [pull_requests, nights, dry_run, bounds, all_off] = examples("man/jsc-set.1");
+    let [pull_requests, gated, nights, dry_run, bounds, all_off] = examples("man/jsc-set.1");
     let desk = desk();
     desk.skill("tidy", "{every: 1d}");
     desk.push().follow(&pull_requests);
@@ -60,6 +64,16 @@ fn jsc_set() {
     has(&desk.picks(""), json!({"usd_per_day": 20.0, "runs_per_day": 50}));
     desk.follow(&all_off);
     assert_eq!(desk.tick(), ["off"]);
+
+    let desk = desk_with_tidy();
+    desk.script("npm", r#"echo "$1" >>"$DESK/npm-calls""#);
+    desk.follow(&gated);
+    let run = desk.run_now("tidy", "echo x >code");
+    has(&run, json!({"state": "ok", "verify": {"outcome": "passed"}}));
+    assert_eq!(desk.lines("npm-calls"), ["ci", "test"]);
+    mentions(&desk.git("ls-remote origin"), &[run["branch"].as_str().unwrap()]);
+    let run = desk.run_now("tidy", "mkdir -p .github; echo x >.github/ci.yml");
+    has(&run, json!({"state": "failed", "step": "verify"}));
 }
 
 #[test]
