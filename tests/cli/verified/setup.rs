@@ -76,6 +76,26 @@ fn only_ignored_regular_files_that_match_are_copied() {
 }
 
 #[test]
+fn a_pattern_keeps_only_an_escaped_space_at_its_end() {
+    let project = project("--publish commit");
+    project.write(".gitignore", "*key*\n").push();
+    project.write("a.key", "x").write("b.key ", "x").write("b.key", "x");
+    project.write(".worktreeinclude", "a.key  \nb.key\\  \n");
+    has(&project.run_now("tidy", "printf '[%s]' *key*"), json!({"answer": "[a.key][b.key ]"}));
+}
+
+#[test]
+fn a_worktreeinclude_that_cannot_be_read_fails_the_checkout_by_name() {
+    let project = project("--publish commit");
+    for (make, cause) in [("mkfifo", "not a regular file"), (r"printf '.env\0' >", "NUL")] {
+        project.sh(&format!("rm -f .worktreeinclude; {make} .worktreeinclude")).success();
+        let run = project.run_now("tidy", "");
+        has(&run, json!({"state": "failed", "step": "checkout", "checkout": null}));
+        mentions(message(&run), &[".worktreeinclude", cause]);
+    }
+}
+
+#[test]
 fn a_copy_never_follows_a_link_out_of_the_worktree() {
     let project = project("--publish commit");
     project.mkdir("../outside").link("conf", project.path("../outside").to_str().unwrap());

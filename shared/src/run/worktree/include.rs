@@ -22,9 +22,13 @@ pub(super) fn copy(project: &Git<'_>, worktree: &Path) -> Result<Vec<String>> {
     let text = text::unix_lines(&text::decode(&bytes).text).into_owned();
     let patterns: Vec<_> = text
         .lines()
-        .map(str::trim_end)
+        .map(without_trailing_blanks)
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
         .collect();
+    if patterns.iter().any(|pattern| pattern.contains('\0')) {
+        let path = path.display();
+        return Err(Error::input(format!("{path} holds a NUL character: save it as UTF-8 text")));
+    }
     let mut left_out = Vec::new();
     for file in matching(project, &patterns)? {
         if project.interrupt.is_some_and(|asked| asked()) {
@@ -35,6 +39,14 @@ pub(super) fn copy(project: &Git<'_>, worktree: &Path) -> Result<Vec<String>> {
         }
     }
     Ok(left_out)
+}
+
+/// As in `.gitignore`, a space at the end of a line counts if a backslash comes before it.
+fn without_trailing_blanks(line: &str) -> &str {
+    let trimmed = line.trim_end();
+    let is_escaped = (trimmed.len() - trimmed.trim_end_matches('\\').len()) % 2 == 1
+        && line[trimmed.len()..].starts_with(' ');
+    &line[..trimmed.len() + usize::from(is_escaped)]
 }
 
 /// A folder that is ignored as a whole is searched only if a pattern names it, so that `.env` does
