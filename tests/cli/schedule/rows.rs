@@ -20,6 +20,14 @@ fn lenient_rows_are_read_but_are_not_portable() {
         ("{every: 2 weeks}", json!({"every": "2w", "every_seconds": 1_209_600})),
         ("{every: 1 month}", json!({"every": "1mo", "every_seconds": 2_592_000})),
         ("{every: 1h, max-runtime: 30m}", json!({"max_runtime_seconds": 1800})),
+        (
+            "{every: 1h, setup: make, verify: 'true', protect: a b}",
+            json!({"setup": "make", "verify": "true", "protect": ["a b"]}),
+        ),
+        (
+            "{every: 1h, protect: ['*.lock', ':(glob,icase)ci/**']}",
+            json!({"protect": ["*.lock", ":(glob,icase)ci/**"]}),
+        ),
         ("'0 8 * * *'", json!({"cron": "0 8 * * *", "every": null})),
         (
             "{cron: '*/15 8-18,22 1 jan-Jun MON-fri'}",
@@ -49,6 +57,15 @@ fn a_bad_value_names_its_key_and_line() {
         ("cron", "'@daily'"),
         ("timezone", "Asia/Taipei"),
         ("max-runtime", "long"),
+        ("setup", "[a, b]"),
+        ("verify", "true"),
+        ("verify", r#""make\0""#),
+        ("protect", "/src"),
+        ("protect", "[a, ../b]"),
+        ("protect", "[2024]"),
+        ("protect", "Makefile, ci"),
+        ("protect", "'*.{yml,yaml}'"),
+        ("protect", "|\n    Makefile\n    ci"),
     ] {
         let run = sandbox.feed(READ, scheduled(&format!("\n  when: ls\n  {key}: {value}")));
         run.success()

@@ -5,7 +5,7 @@ use crate::base::flags::{Args, Flag};
 use crate::base::span::Span;
 use crate::base::text::is_blank;
 use crate::sources::cron::Cron;
-use crate::sources::schedule::row::MOST_AGENTS;
+use crate::sources::schedule::row::{MOST_AGENTS, check_pathspec};
 use crate::store::picks::{PacePick, Picks};
 use crate::wire::schedule::Agent;
 
@@ -253,12 +253,7 @@ fn up_to(most: u32) -> impl Fn(&str) -> std::result::Result<u32, String> {
 }
 
 fn pathspec(text: &str) -> std::result::Result<String, String> {
-    if text.starts_with('/') || text.split('/').any(|part| part == "..") {
-        return Err(
-            "write the path from the top of the repository, such as src/api or '*.lock'".into()
-        );
-    }
-    filled(text)
+    filled(text).and_then(|text| check_pathspec(&text).map(|()| text))
 }
 
 fn filled(text: &str) -> std::result::Result<String, String> {

@@ -119,9 +119,43 @@ fn non_blank(node: &Node) -> Option<&str> {
     node.text().map(trim).filter(|text| !text.is_empty())
 }
 
-fn patterns(node: &Node) -> Option<Vec<String>> {
+fn shell_line(node: &Node) -> Result<&str, String> {
+    match non_blank(node) {
+        Some(line) if line.contains('\0') => Err("it holds a NUL character: remove it".into()),
+        Some(line) => Ok(line),
+        None => Err(format!("expected a shell line (quote it), found {}", describe(node))),
+    }
+}
+
+fn patterns(node: &Node) -> Result<Vec<String>, String> {
     let items = if let Node::List(items) = node { items } else { std::slice::from_ref(node) };
-    items.iter().map(|item| non_blank(item).map(String::from)).collect()
+    let pattern = |item| {
+        let text = non_blank(item).ok_or_else(|| {
+            format!("expected a path pattern (quote it), found {}", describe(item))
+        })?;
+        check_pathspec(text).map(|()| text.to_owned())
+    };
+    items.iter().map(pattern).collect()
+}
+
+/// Refuses a pattern that git would reject only after the agent has worked, and several patterns
+/// written as one, which would match nothing.
+pub(crate) fn check_pathspec(text: &str) -> Result<(), String> {
+    // Git's own options, as in `:(glob,icase)`, are separated by commas.
+    let after_options = text.strip_prefix(":(").and_then(|rest| rest.split_once(')'));
+    let path = after_options.map_or(text, |(_, path)| path);
+    if path.starts_with('/') || path.split('/').any(|part| part == "..") {
+        Err("write the path from the top of the repository, such as src/api or '*.lock'".into())
+    } else if path.contains([',', '\n']) {
+        Err(format!(
+            "{} would be one pattern: give each by itself, and write `?` for a comma in a name",
+            quote(text)
+        ))
+    } else if text.contains('\0') {
+        Err("it holds a NUL character: remove it".into())
+    } else {
+        Ok(())
+    }
 }
 
 fn interval(node: &Node) -> Result<Span, String> {
@@ -196,9 +230,9 @@ pub(super) fn parse(
     })?;
     row.needs_when("each")?;
     let max_runtime = row.get("max-runtime", interval)?;
-    let setup = row.expect("setup", "a shell line (quote it)", non_blank)?;
-    let verify = row.expect("verify", "a shell line (quote it)", non_blank)?;
-    let protect = row.expect("protect", "a path pattern, or a list of them", patterns)?;
+    let setup = row.get("setup", shell_line)?;
+    let verify = row.get("verify", shell_line)?;
+    let protect = row.get("protect", patterns)?;
     if dialect == Dialect::Portable {
         row.check_portable()?;
     }
