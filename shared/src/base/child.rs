@@ -229,18 +229,28 @@ pub(crate) fn until(patience: Duration, mut done: impl FnMut() -> bool) -> bool 
 }
 
 /// A child's stdout (stream 0) and stderr (stream 1).
-pub(crate) struct Pipes([Option<File>; 2]);
+pub(crate) struct Pipes {
+    ends: [Option<File>; 2],
+    /// When the last of them was found closed.
+    closed_at: Option<Instant>,
+}
 
 impl Pipes {
     pub(crate) fn of(child: &mut Child) -> Pipes {
         let ends = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-        Pipes(ends.map(|end| end.map(File::from)))
+        Pipes { ends: ends.map(|end| end.map(File::from)), closed_at: None }
     }
 
     /// Waits up to `patience` for output and hands over what came. Says whether anything did.
     pub(crate) fn read(&mut self, patience: Duration, mut take: impl FnMut(usize, &[u8])) -> bool {
+        // The pipes close just before the child's exit can be seen, and nothing wakes us for that.
+        let patience = if self.ends.iter().all(Option::is_none) {
+            patience.min(poll_interval(*self.closed_at.get_or_insert_with(Instant::now)))
+        } else {
+            patience
+        };
         let open = || {
-            self.0.iter().enumerate().filter_map(|(stream, pipe)| Some((stream, pipe.as_ref()?)))
+            self.ends.iter().enumerate().filter_map(|(stream, pipe)| Some((stream, pipe.as_ref()?)))
         };
         let mut watched: Vec<_> =
             open().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)).collect();
@@ -252,10 +262,10 @@ impl Pipes {
             .collect();
         let mut buffer = [0; 1 << 15];
         for &stream in &ready {
-            match self.0[stream].as_ref().map(|mut pipe| pipe.read(&mut buffer)) {
+            match self.ends[stream].as_ref().map(|mut pipe| pipe.read(&mut buffer)) {
                 Some(Ok(length @ 1..)) => take(stream, &buffer[..length]),
                 Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
-                _ => self.0[stream] = None,
+                _ => self.ends[stream] = None,
             }
         }
         !ready.is_empty()
