@@ -11,6 +11,7 @@
 
 mod filters;
 mod fleet;
+mod gated;
 mod limits;
 mod measure;
 mod row;
@@ -63,6 +64,7 @@ fn jobs() -> Vec<Job> {
         jobs.push((row.name, Box::new(|| against_baseline(row))));
     }
     jobs.push(("supervisor", Box::new(supervisor)));
+    jobs.push(("gated run", Box::new(gated_run)));
     for row in scale::ROWS {
         jobs.push((row.name, Box::new(|| growth(row))));
     }
@@ -86,6 +88,14 @@ fn against_baseline(row: &Row) -> Met {
 fn supervisor() -> Met {
     println!("supervisor: a run that prints 20 MB");
     Ok(memory_verdict(scheduler::supervisor_megabytes(&Bench::new())?, SUPERVISOR_MEGABYTES))
+}
+
+fn gated_run() -> Met {
+    println!("gated run: a repository of {} files", gated::FILES);
+    let bench = Bench::new();
+    let [whole, not_ours] = times(&mut gated::prepare(&bench)?, ["jsc", "by hand"], gated::ROUNDS);
+    let (share, limit) = ((whole - not_ours) * 1e3, gated::UNDER_MILLISECONDS);
+    Ok(verdict("jsc's share", format!("{share:.1} ms"), format!("under {limit}"), share < limit))
 }
 
 fn growth(row: &scale::Growth) -> Met {
@@ -124,12 +134,18 @@ fn shared_schedule() -> Met {
 
 /// Prints both sides' times, and returns ours over theirs.
 fn time_ratio(race: &mut Race, names: [&str; 2], rounds: usize) -> f64 {
+    let [ours, theirs] = times(race, names, rounds);
+    ours / theirs
+}
+
+/// Prints both sides' times, and returns the least of each in seconds.
+fn times(race: &mut Race, names: [&str; 2], rounds: usize) -> [f64; 2] {
     let times = measure::side_by_side(race, rounds);
     for (name, times) in names.iter().zip(&times) {
         let (least, median) = (times.least * 1e3, times.median * 1e3);
         println!("  {name:<12}{least:>9.3} ms   least of {rounds}; median {median:.3} ms");
     }
-    times[0].least / times[1].least
+    times.map(|times| times.least)
 }
 
 fn megabytes(runner: &Runner) -> f64 {

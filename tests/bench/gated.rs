@@ -1,0 +1,47 @@
+//! What jsc adds to a gated run, beside a script that only checks out, runs the lines and clears up.
+
+use crate::row::{Bench, Race, Runner};
+
+pub const FILES: usize = 1000;
+pub const ROUNDS: usize = 20;
+pub const UNDER_MILLISECONDS: f64 = 150.0;
+
+/// It leaves its change uncommitted, so the commit is part of jsc's share.
+const AGENT: &str = "echo change >>src/0/0.txt";
+
+/// The run has a setup line, commits, verifies and pushes to an origin on the same disk.
+pub fn prepare(bench: &Bench) -> Result<Race, String> {
+    for number in 0..FILES {
+        let text = format!("This is a line of file {number}.\n").repeat(60);
+        bench.write(&format!("repo/src/{}/{number}.txt", number % 50), &text);
+    }
+    bench.write("repo/.claude/skills/work/SKILL.md", "---\nschedule:\n  every: 1d\n---\nWork.\n");
+    bench.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.com\n");
+    let repository = "git init -q --bare -b main origin && cd repo && git init -q -b main && \
+                      git add . && git commit -qm Begin && git remote add origin ~/origin && \
+                      git push -qu origin main";
+    bench.program("git", &[])?;
+    assert!(bench.program("sh", &["-c", repository])?.status().unwrap().success());
+    let lines = ["--setup", "true", "--runner", AGENT, "--verify", "true", "--publish", "branch"];
+    bench.run("jsc", "jsc-set", &[&["-C", "repo", "work", "--on"][..], &lines].concat());
+
+    let start = ["-C", "repo", "--now", "work", "--wait"];
+    bench.run("jsc", "jsc-start", &start);
+    let log = bench.run("jsc", "jsc-runs", &["-C", "repo", "--log", "last"]);
+    for step in ["[setup", "[committing", "[verify passed", "[pushing", "[ok"] {
+        assert!(log.contains(step), "{log}");
+    }
+    let by_hand = format!(
+        "git -C repo worktree add -q --detach ../by-hand && cd by-hand && \
+         sh -c true && sh -c '{AGENT}' && sh -c true && \
+         cd .. && git -C repo worktree remove --force ../by-hand"
+    );
+    Ok(Race {
+        ours: Runner {
+            command: bench.tool("jsc-start", &start),
+            mark: r#""outcome":"started""#,
+            times: 1,
+        },
+        theirs: Runner { command: bench.program("sh", &["-c", &by_hand])?, mark: "\n", times: 0 },
+    })
+}
