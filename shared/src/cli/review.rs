@@ -140,7 +140,10 @@ fn print_list(args: &Args, scope: &Scope, mut problems: Vec<Problem>) -> Result<
     }
     list::sort(&mut runs);
     if args.has(&NUMBERS) {
-        return runs.iter().try_for_each(|run| output::say(number_of(&run.id))).map(|()| exit);
+        // A number alone would name a run of the current project.
+        let is_whole = matches!(scope, Scope::All);
+        let mut names = runs.iter().map(|run| if is_whole { &run.id } else { number_of(&run.id) });
+        return names.try_for_each(output::say).map(|()| exit);
     }
     if args.has(&JSON) {
         let runs = (exit == Exit::DONE || !runs.is_empty()).then_some(runs);
@@ -183,7 +186,7 @@ fn decide(args: &Args, verb: &str, runs: &[RunDir]) -> Result<Exit> {
 }
 
 fn note_failure(errors: impl IntoIterator<Item = Error>, exit: &mut Exit) {
-    for error in errors.into_iter().filter(|error| !error.is_closed_pipe) {
+    for error in errors {
         output::warn(&error);
         *exit = Exit(exit.0.max(error.exit.0));
     }

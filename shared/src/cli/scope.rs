@@ -10,7 +10,7 @@ use crate::store::file::Loaded;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::picks::PicksFile;
 use crate::store::project::{Project, all_states};
-use crate::store::runs::{RunDir, number_of};
+use crate::store::runs::RunDir;
 use crate::wire::problem::Problem;
 use std::path::{Path, PathBuf};
 
@@ -43,7 +43,7 @@ impl Scope {
             {
                 Project::of_state(&state, &picks).ok().map(Ok)
             }
-            Ok(picks) if picks.any(|it| it.notify.is_some()) && !Event::all(&state).is_empty() => {
+            Ok(picks) if !Event::all(&state).is_empty() => {
                 Project::of_state(&state, &picks).ok().map(Ok)
             }
             Ok(_) => None,
@@ -85,11 +85,11 @@ impl Scope {
     /// Finds the run with this id, or the only run whose id starts with it. `last` is the newest
     /// run.
     pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
+        let is_number = text::digits::<u64>(id).is_some();
         // Every project has a run of each number, so a number alone means the current project's.
         if matches!(self, Scope::All)
-            && text::digits::<u64>(id).is_some()
+            && is_number
             && let Ok(dir) = Scope::One(None).find_run(id)
-            && number_of(dir.id()) == id
         {
             return Ok(dir);
         }
@@ -106,9 +106,9 @@ impl Scope {
         let starting = |prefix: &str| {
             projects.iter().flatten().filter(|dir| dir.id().starts_with(prefix)).collect::<Vec<_>>()
         };
-        // `4` is the fourth run, even once there is a fortieth.
-        let numbered = Some(starting(&format!("{id}-"))).filter(|found| !found.is_empty());
-        match numbered.unwrap_or_else(|| starting(id))[..] {
+        // `4` is the fourth run and never the fortieth, even once the fourth has been pruned.
+        let prefix = if is_number { format!("{id}-") } else { id.into() };
+        match starting(&prefix)[..] {
             [dir] if !id.is_empty() => Ok(dir.clone()),
             [a, b, ..] => Err(Error::input(format!(
                 "{} could be run {} or {}: give more of the id",
