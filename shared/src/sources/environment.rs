@@ -68,6 +68,11 @@ impl Environment {
         Environment { inherits: true, ..Environment::default() }.completed()
     }
 
+    /// Returns this process's own environment, for when `$JSC_HOME/env` cannot be read.
+    pub(crate) fn without_file() -> Environment {
+        Environment { inherits: true, ..Environment::default() }
+    }
+
     /// Returns an environment that inherits nothing and starts from these variables, as cron's
     /// does.
     pub(crate) fn only(set: BTreeMap<String, String>) -> Result<Environment> {

@@ -1,6 +1,7 @@
 //! Sends events to the user's `--notify` line.
 
 use super::reconcile;
+use super::started::Started;
 use crate::base::child::{Bounds, Finished, Status};
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
@@ -10,6 +11,7 @@ use crate::base::places::show;
 use crate::base::{child, escape, output};
 use crate::results::describe::describe;
 use crate::results::{Need, Reader, Results};
+use crate::sources::environment::Environment;
 use crate::store::context::Context;
 use crate::store::event::Event;
 use crate::store::picks::PicksFile;
@@ -20,10 +22,14 @@ use std::time::Duration;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Sends the events that are waiting, including those that failed before. If another process is
-/// sending, it returns at once.
-pub(crate) fn after_tick(context: &Context, picks: &PicksFile) -> Result<()> {
+/// sending, it returns at once. An event that has no line any more is forgotten.
+pub(crate) fn after_tick(context: &Context, picks: &PicksFile, started: &Started) -> Result<()> {
     let state = &context.project.state;
-    if !picks.any(|picks| picks.notify.is_some()) || Event::all(state).is_empty() {
+    // A run that failed to start has no supervisor to tell of it.
+    if started.any_failed && picks.any(|picks| picks.notify.is_some()) {
+        reconcile::close_ended_runs(context, &context.project.lock()?)?;
+    }
+    if Event::all(state).is_empty() {
         return Ok(());
     }
     let Some(_turn) = Lock::try_for(&state.join("notify.lock"))? else { return Ok(()) };
@@ -62,12 +68,12 @@ fn send_waiting(
             if hanging.contains(&line) {
                 continue;
             }
-            let finished = send(context, line, &event)?;
+            let finished = send(context, line, &event);
             if !finished.succeeded() {
                 if matches!(finished.status, Status::TimedOut(_)) {
                     hanging.push(line);
                 }
-                event.error = Some(context.env()?.redact(&finished.account()));
+                event.error = Some(environment(context).redact(&finished.account()));
                 event.save(state)?;
                 continue;
             }
@@ -77,9 +83,14 @@ fn send_waiting(
     Ok(())
 }
 
+/// The line's environment. If `$JSC_HOME/env` cannot be read, the line does without it, since that is the news.
+fn environment(context: &Context) -> Environment {
+    context.env().cloned().unwrap_or_else(|_| Environment::without_file())
+}
+
 /// Runs the line once. The event reaches it only through its input and its environment.
-pub(crate) fn send(context: &Context, line: &str, event: &Event) -> Result<Finished> {
-    let (root, env) = (&context.project.root, context.env()?);
+pub(crate) fn send(context: &Context, line: &str, event: &Event) -> Finished {
+    let (root, env) = (&context.project.root, environment(context));
     let run = event
         .run
         .as_ref()
@@ -96,10 +107,10 @@ pub(crate) fn send(context: &Context, line: &str, event: &Event) -> Result<Finis
     shell.env("JSC_PROJECT", root).env("JSC_COMMAND", &event.command);
     let bounds =
         Bounds { timeout: TIMEOUT, limit: Limit::kib(64), keeps_end: true, interrupt: None };
-    Ok(child::run_with_grace(
+    child::run_with_grace(
         &mut shell,
         format!("{}\n", escape::json(&document.to_string())).as_bytes(),
         bounds,
         None,
-    ))
+    )
 }

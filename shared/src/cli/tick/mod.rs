@@ -170,7 +170,8 @@ impl Tick {
                     pass.started.absorb(revived);
                 }
                 // This comes last, so that a slow notifier delays no start.
-                pass.started.errors.extend(notifier::after_tick(&context, &pass.picks).err());
+                let notified = notifier::after_tick(&context, &pass.picks, &pass.started);
+                pass.started.errors.extend(notified.err());
                 pass.started
             }
             Err(error) => error.into(),

@@ -176,7 +176,7 @@ fn try_notifiers(
             "This is a test from `jsc-tick --rehearse`.",
             snapshot.now,
         );
-        let finished = notifier::send(context, line, &event)?;
+        let finished = notifier::send(context, line, &event);
         findings.push(if finished.succeeded() {
             Ok("a test event was sent".into())
         } else {
