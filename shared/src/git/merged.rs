@@ -133,7 +133,9 @@ fn find_by_patch(
             if index == 0 { it.squashed = patch.edits } else { it.rebased.extend(patch.edits) }
         }
     }
-    if paths.len() > PATHS_MAX || paths.iter().any(|path| path.starts_with('"')) {
+    // A name that is quoted, or is not UTF-8, cannot be given back to git.
+    let is_inexact = |path: &String| path.contains(['"', char::REPLACEMENT_CHARACTER]);
+    if paths.len() > PATHS_MAX || paths.iter().any(is_inexact) {
         paths.clear();
     }
     let forks: BTreeSet<_> = unmerged.iter().map(|it| it.fork).collect();

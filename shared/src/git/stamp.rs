@@ -12,7 +12,7 @@ use std::time::Duration;
 pub(crate) const CLOCK_STEP: Duration = Duration::from_millis(12);
 
 /// The times at which some files and folders were last changed, in nanoseconds.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     times: Vec<(PathBuf, Option<i64>)>,
     /// Every time was old enough that a later change cannot get the same one.
@@ -58,6 +58,12 @@ impl Stamp {
             .filter_map(|(_, time)| *time)
             .all(|time| now - i128::from(time) > margin(time));
         Stamp { times, is_settled }
+    }
+
+    /// Covers what `other` covers too.
+    pub(crate) fn include(&mut self, other: &Stamp) {
+        self.times.extend_from_slice(&other.times);
+        self.is_settled &= other.is_settled;
     }
 
     pub(crate) fn is_current(&self) -> bool {

@@ -8,6 +8,7 @@ use crate::base::exit::Result;
 use crate::git::branches::{Branches, DefaultBranch};
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
+use crate::git::error::GitResult;
 use crate::git::fetch::DEFAULT_BRANCH;
 use crate::git::repo::Repo;
 use crate::git::stamp::Stamp;
@@ -43,18 +44,8 @@ pub(super) fn with_git(
     let users_files = OnceCell::new();
     for entry in &mut index.entries {
         note_branch(entry, &branches);
-        entry.is_dirty = entry.is_dirty
-            && match (&entry.run.place, &entry.run.worktree) {
-                (Place::ProjectFolder(paths), _) => {
-                    let listed = users_files.get_or_init(|| status::uncommitted(&repo.git));
-                    listed
-                        .as_ref()
-                        .map_or(true, |listed| listed.iter().any(|file| paths.contains(&file.path)))
-                }
-                (_, name) => {
-                    name.as_ref().is_some_and(|name| state.join("worktrees").join(name).exists())
-                }
-            };
+        note_files(entry, repo, &users_files);
+        entry.left_file.iter().for_each(|stamp| index.stamp.include(stamp));
     }
     search(index, repo, &tips)
 }
@@ -92,9 +83,46 @@ fn note_branch(entry: &mut Entry, branches: &Branches) {
     entry.is_branch_gone = tip.is_none();
     if tip.is_some() && tip != entry.tip.as_ref() {
         entry.tip = tip.cloned();
+        entry.left_file = None;
         entry.is_searched = false;
         entry.inspection = None;
     }
+}
+
+/// Finds out whether the files that the run left are still uncommitted. `users_files` keeps the list
+/// of the project's own folder.
+fn note_files(
+    entry: &mut Entry,
+    repo: &Repo<'_>,
+    users_files: &OnceCell<GitResult<Vec<status::Entry>>>,
+) {
+    let stamp = entry.left_file.take();
+    if !entry.is_dirty || entry.run.dropped.is_some() {
+        return;
+    }
+    let folder = entry.run.worktree.as_ref().map(|name| repo.state.join("worktrees").join(name));
+    let file = match (&entry.run.place, folder.filter(|folder| folder.exists())) {
+        (Place::ProjectFolder(paths), _) => {
+            let Ok(files) = users_files.get_or_init(|| status::uncommitted(&repo.git)) else {
+                return;
+            };
+            files
+                .iter()
+                .find(|file| paths.contains(&file.path))
+                .map(|file| repo.git.dir.join(&file.path))
+        }
+        (_, None) => None,
+        _ if entry.run.left_nested_work || stamp.as_ref().is_some_and(Stamp::is_current) => {
+            entry.left_file = stamp;
+            return;
+        }
+        (_, Some(folder)) => {
+            let Ok(files) = status::uncommitted(&Git { dir: &folder, ..repo.git }) else { return };
+            files.first().map(|file| folder.join(&file.path))
+        }
+    };
+    entry.is_dirty = file.is_some();
+    entry.left_file = file.map(|file| Stamp::take(None, [], vec![file]));
 }
 
 fn search(index: &mut Index, repo: &Repo<'_>, tips: &[CommitId]) -> Result<()> {

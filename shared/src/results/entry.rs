@@ -1,6 +1,7 @@
 //! The facts about one ended run from which its review is worked out. Pure.
 
 use crate::git::commit::CommitId;
+use crate::git::stamp::Stamp;
 use crate::store::note::{KeptReason, Note};
 use crate::store::result::{Changes, DropKind, PullRequestEnd};
 use crate::store::runs::ObservedRun;
@@ -36,6 +37,9 @@ pub(crate) struct Recorded {
     pub worktree: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub left_files: bool,
+    /// What it left is in a repository inside its worktree, where `git status` may not see it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_nested_work: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub patch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -72,6 +76,9 @@ pub(crate) struct Entry {
     /// The files that it left uncommitted are still so.
     #[serde(skip_serializing_if = "is_default")]
     pub is_dirty: bool,
+    /// Covers one of those files. While that and the branch stay as they are, git need not be asked again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_file: Option<Stamp>,
     /// A commit of the default branch in which its changes were found.
     #[serde(skip_serializing_if = "is_default")]
     pub found_in: Option<CommitId>,
@@ -103,6 +110,7 @@ impl Recorded {
         let is_kept = worktree.is_some() && record.folder().exists();
         let holds_nested_work =
             |note: &Note| matches!(note, Note::WorktreeKept { reason: KeptReason::NestedWork, .. });
+        let left_nested_work = record.latest.notes.iter().any(holds_nested_work);
         Recorded {
             id: record.id.clone(),
             attempt: record.number(),
@@ -137,8 +145,8 @@ impl Recorded {
                 .file_name()
                 .filter(|_| is_kept)
                 .map(|name| name.to_string_lossy().into()),
-            left_files: changes.map_or(is_kept, |it| it.uncommitted > 0)
-                || record.latest.notes.iter().any(holds_nested_work),
+            left_files: changes.map_or(is_kept, |it| it.uncommitted > 0) || left_nested_work,
+            left_nested_work,
             patch: changes.and_then(|changes| changes.patch.clone()),
             merged_as: result.merged_as.clone(),
             pr_end: result.pr.as_ref().and_then(|pr| pr.end),

@@ -12,7 +12,7 @@ use crate::base::places::show;
 use crate::git::commit::CommitId;
 use crate::git::stamp::Stamp;
 use crate::store::file::{self, Loaded, SIZE, Version};
-use crate::store::runs::{RunDir, sequence_of};
+use crate::store::runs::{ObservedRun, RunDir, sequence_of};
 use crate::store::{changed, runs};
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,8 @@ impl Index {
             self.entries.drain(..).map(|entry| (entry.run.id.clone(), entry)).collect();
         // The runs are read newest first, so these belong to later runs than the one at hand.
         let (mut later_work, mut later_worktrees) = (HashSet::new(), HashSet::new());
+        // These are the later runs that have not been read this time.
+        let mut passed_over = Vec::new();
         for dir in &dirs {
             let mut entry = known.remove(dir.id());
             let mut has_ended_since = None;
@@ -91,9 +93,13 @@ impl Index {
                 match dir.observe() {
                     Ok(Some(run)) if !run.state.is_in_flight() => {
                         let recorded = Recorded::of(&run);
-                        if run.state == RunState::Ok || recorded.failed {
-                            has_ended_since =
-                                Some((recorded.command.clone(), recorded.key.clone()));
+                        has_ended_since = finished_work(&run);
+                        // A failure may end after a later run has, as when it was a reply.
+                        if recorded.failed {
+                            let later = passed_over
+                                .drain(..)
+                                .filter_map(|dir: &RunDir| dir.observe().ok()?);
+                            later_work.extend(later.filter_map(|run| finished_work(&run)));
                         }
                         // A run that has handed off leaves its worktree and branch to its successor.
                         let is_handed_on = run
@@ -106,10 +112,13 @@ impl Index {
                     Ok(_) => {}
                     Err(_) => self.unreadable.push(dir.id().into()),
                 }
-            } else if let Some(name) = entry.as_ref().and_then(|entry| entry.run.worktree.as_ref())
-                && later_worktrees.contains(&show(&state.join("worktrees").join(name)))
-            {
-                entry = None;
+            } else {
+                passed_over.push(dir);
+                entry.take_if(|entry| {
+                    entry.run.worktree.as_ref().is_some_and(|name| {
+                        later_worktrees.contains(&show(&state.join("worktrees").join(name)))
+                    })
+                });
             }
             if let Some(entry) = entry.as_mut().filter(|entry| entry.run.failed) {
                 entry.is_replaced |=
@@ -124,6 +133,12 @@ impl Index {
     }
 }
 
+/// The command and `for` of a run that has succeeded or failed, and so replaces their earlier failures.
+fn finished_work(run: &ObservedRun) -> Option<(String, Option<String>)> {
+    (run.state == RunState::Ok || run.state.is_failure())
+        .then(|| (run.record.command.clone(), run.record.key.clone()))
+}
+
 /// The entry for a record that has been read again. What git has said stays while the attempt is the same.
 fn renew(old: Option<Entry>, run: Recorded) -> Option<Entry> {
     match old.filter(|old| old.run.attempt == run.attempt) {
@@ -133,6 +148,7 @@ fn renew(old: Option<Entry>, run: Recorded) -> Option<Entry> {
             run,
             is_searched: false,
             inspection: None,
+            left_file: None,
             ..old
         }),
         None => {
