@@ -15,3 +15,4 @@ pub(crate) mod repo;
 pub(crate) mod staging;
 pub(crate) mod stamp;
 pub(crate) mod status;
+pub(crate) mod unfinished;

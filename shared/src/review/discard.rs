@@ -3,10 +3,9 @@
 //! The work is set aside first, then the decision is recorded, and only then is anything removed.
 //! So a drop that is cut off has either changed nothing, or is finished by repeating it.
 
-use super::{Claimed, Session, recovery, refusal};
+use super::{Claimed, Session, recovery, refusal, say};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Result};
-use crate::base::output::say;
 use crate::base::{child, text};
 use crate::git::branches::Branches;
 use crate::git::forge::{Forge, PrState};
@@ -229,7 +228,15 @@ impl Session<'_> {
         if !is_certain || has_files {
             set_aside(repo, record)?;
         }
-        self.remove_remains(repo, claimed, files)
+        self.remove_remains(repo, claimed, files)?;
+        // Git will forget the branch of a squash, and then only the record can say where it went.
+        let found_in = claimed.entry.as_ref().and_then(|entry| entry.found_in.clone());
+        if found_in.is_some() && !claimed.run.record.folder().exists() {
+            self.amend(claimed, |record| {
+                record.result.merged_as = record.result.merged_as.take().or(found_in)
+            })?;
+        }
+        Ok(())
     }
 }
 

@@ -1,9 +1,8 @@
 //! `merge`. Each merge is made and verified in a throwaway checkout, and only then does the default
 //! branch move, in one step.
 
-use super::{Claimed, Session, move_branch, refusal};
+use super::{Claimed, Session, move_branch, refusal, say};
 use crate::base::exit::{Error, Result};
-use crate::base::output::say;
 use crate::base::{child, escape, output, text};
 use crate::git::branches::{Branches, DefaultBranch};
 use crate::git::command::Git;
@@ -87,11 +86,8 @@ impl<'a> Batch<'a> {
             say(format_args!("run {number} has been merged already"))?;
         } else {
             claimed.require_undecided(Some(&repo))?;
-            self.merge_open(claimed).map_err(|error| match error.is_closed_pipe {
-                true => error,
-                false => refusal(format!(
-                    "run {number} was not merged, and nothing has changed: {error}"
-                )),
+            self.merge_open(claimed).map_err(|error| {
+                refusal(format!("run {number} was not merged, and nothing has changed: {error}"))
             })?;
             let verb = if self.options.dry_run { "would merge" } else { "merged" };
             let title = claimed
@@ -162,6 +158,10 @@ impl<'a> Batch<'a> {
         self.session.amend(claimed, |record| record.result.merged_as = Some(new.clone()))?;
         let moved = move_branch::advance(repo, &self.session.lock, branch, old, &new);
         if moved.is_err() {
+            // Git may have failed, or been killed, after it had moved the branch.
+            if old != Some(&new) && repo.git.resolve(&format!("refs/heads/{branch}")) == Some(new) {
+                return Ok(());
+            }
             self.session.amend(claimed, |record| record.result.merged_as = None)?;
         }
         moved
@@ -174,7 +174,13 @@ impl<'a> Batch<'a> {
         let Some((head, paths)) =
             worktree_state(&self.repo, record)?.filter(|(_, paths)| !paths.is_empty())
         else {
-            return committed.cloned().ok_or_else(|| refusal("it has no commits"));
+            let left_files = claimed.entry.as_ref().is_some_and(|entry| entry.is_dirty);
+            return committed.cloned().ok_or_else(|| match record.worktree {
+                None if left_files => refusal(
+                    "it left its files in the project's own folder: commit them there, as you would your own",
+                ),
+                _ => refusal("it has no commits"),
+            });
         };
         if committed.is_some_and(|commit| !self.repo.git.is_ancestor(commit, &head)) {
             return Err(refusal(format!(
@@ -197,8 +203,12 @@ impl<'a> Batch<'a> {
         work: &CommitId,
         upstream: Option<&CommitId>,
     ) -> Result<CommitId> {
-        let title =
-            record.result.title().unwrap_or_else(|| format!("Take the work of {}", record.command));
+        // A record of format 1 has no title.
+        let first_subject = || {
+            git.subjects(upstream.unwrap_or(&git.resolve("HEAD")?), work).ok()?.into_iter().next()
+        };
+        let title = (record.result.title().or_else(first_subject))
+            .unwrap_or_else(|| format!("Take the work of {}", record.command));
         let merge = |how: &str, message: &str, commit: &CommitId| {
             let args = [
                 "-c",

@@ -2,6 +2,7 @@
 
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::lock::Lock;
+use crate::base::output;
 use crate::git::repo::Repo;
 use crate::results::entry::Entry;
 use crate::results::{Need, Reader, Results};
@@ -11,6 +12,7 @@ use crate::store::context::Context;
 use crate::store::record::Record;
 use crate::store::runs::{ObservedRun, RunDir, number_of};
 use crate::wire::runs::Review;
+use std::fmt::Display;
 use std::time::Duration;
 
 pub(crate) mod discard;
@@ -39,6 +41,11 @@ pub(crate) struct Claimed {
 /// An error that leaves everything as it was. The tool goes on with the other runs, and exits 1.
 fn refusal(message: impl Into<String>) -> Error {
     Error::new(Exit::yes_if(false), message)
+}
+
+/// Prints a line. A decision is carried out to its end even if nobody reads about it any more.
+fn say(line: impl Display) -> Result<()> {
+    output::say(line).or_else(|error| if error.is_closed_pipe { Ok(()) } else { Err(error) })
 }
 
 impl<'a> Session<'a> {

@@ -8,51 +8,14 @@ use crate::git::branches::Branches;
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
 use crate::git::repo::Repo;
-use crate::git::status;
-use std::fs;
+use crate::git::{status, unfinished};
 use std::path::Path;
-
-/// The files in a checkout's git folder that name the branch which an operation will return to.
-const RETURNS_TO: [(&str, &str); 3] = [
-    ("rebase-merge/head-name", "rebase"),
-    ("rebase-apply/head-name", "rebase"),
-    ("BISECT_START", "bisect"),
-];
-/// The files that exist while an operation on the checked-out branch is unfinished.
-const UNFINISHED: [(&str, &str); 4] = [
-    ("MERGE_HEAD", "merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-    ("rebase-apply", "git am"),
-];
 
 /// Refuses a branch that is in the middle of a rebase, a merge or the like in any worktree.
 pub(super) fn require_idle(repo: &Repo<'_>, branch: &str) -> Result<()> {
-    let linked = repo
-        .git_dir
-        .join("worktrees")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    for folder in linked.chain([repo.git_dir.to_owned()]) {
-        let names_branch = |file: &str| {
-            let text = fs::read_to_string(folder.join(file)).unwrap_or_default();
-            let name = text.trim_end().trim_start_matches("ref: ");
-            name.strip_prefix("refs/heads/").unwrap_or(name) == branch
-        };
-        let unfinished =
-            UNFINISHED.iter().find(|(file, _)| folder.join(file).exists() && names_branch("HEAD"));
-        if let Some((_, operation)) =
-            RETURNS_TO.iter().find(|(file, _)| names_branch(file)).or(unfinished)
-        {
-            return Err(refusal(format!(
-                "{branch} is in the middle of a {operation}: finish that first"
-            )));
-        }
-    }
-    Ok(())
+    unfinished::on_branch(repo, branch).map_or(Ok(()), |it| {
+        Err(refusal(format!("{branch} is in the middle of a {}: finish that first", it.operation)))
+    })
 }
 
 /// Moves the branch from `old` to `new`. Where it is checked out, git updates the files too, and

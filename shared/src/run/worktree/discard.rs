@@ -4,12 +4,14 @@ use super::baseline;
 use super::remove::{Files, remove};
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
+use crate::base::places::show;
 use crate::base::{atomic, text};
 use crate::git::branches::Branches;
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
 use crate::git::repo::Repo;
 use crate::git::staging::OWN_IDENTITY;
+use crate::git::unfinished;
 use crate::store::note::{BranchKept, Note};
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
@@ -105,7 +107,12 @@ pub(crate) fn discard(
     } else if !is_the_runs(repo, dir, record, tip) {
         Some(BranchKept::OthersCommits)
     } else {
-        branches.worktree_of(&worktree.branch).map(|path| BranchKept::CheckedOut(path.into()))
+        let in_use = || Some(show(&unfinished::on_branch(repo, &worktree.branch)?.folder));
+        branches
+            .worktree_of(&worktree.branch)
+            .map(String::from)
+            .or_else(in_use)
+            .map(BranchKept::CheckedOut)
     };
     match reason {
         Some(reason) => notes.push(Note::BranchKept { branch: worktree.branch.clone(), reason }),
