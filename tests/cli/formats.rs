@@ -21,7 +21,7 @@ fn copy(top: &Path, path: &Path, project: &Project) {
 }
 
 /// A shared project twenty minutes into its day, in a wait of an hour.
-fn format_1() -> Project {
+pub fn format_1() -> Project {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
     let mut project = Project::new();
     copy(&top, &top, &project);

@@ -1,0 +1,106 @@
+//! `merge` and `drop` finish or change nothing, when they are killed and when they race.
+
+use super::*;
+
+/// Kills the process in `../victim` at the call of git whose number is in `$KILL_AT`. That call is
+/// still made, as it would be by a git that outlives its parent.
+const KILLER: &str = r#"if [ -n "$KILL_AT" ] && [ $(wc -l <"$DESK/git-calls") -eq "$KILL_AT" ]; then
+    real-git "$@"; kill -s KILL $(cat "$DESK/victim"); exit
+fi"#;
+
+/// Kills the verb after each call of git in turn, each time on the same state, and checks what is
+/// left before and after the verb is repeated.
+fn kill_at_each_call(verb: &str, check: impl Fn(&Project, bool)) {
+    let project = project("");
+    result(&project, &format!("{}; echo loose >loose", adds("a")));
+    project.sh(&format!("{}; echo mine >>code", adds("other"))).success();
+    project.set("--verify true").sh("mkdir ../saved; cp -Rp ../repo ../jsc ../saved").success();
+    wrap_git(&project, KILLER);
+    for call in 1.. {
+        let restore = "cd ..; rm -rf repo jsc; cp -Rp saved/repo saved/jsc .; : >git-calls";
+        project.sh(restore).success();
+        let line = format!("echo $$ >../victim; KILL_AT={call} exec jsc-review {verb}");
+        if project.sh(&line).get_output().status.success() {
+            return assert!(call > 10, "only {call} calls");
+        }
+        check(&project, false);
+        project.sh(&format!("jsc-review {verb}")).success();
+        check(&project, true);
+        assert_eq!(project.git("status --short"), " M code", "call {call}");
+        assert_eq!(own_branches(&project), "", "call {call}");
+        // A scratch worktree is cleared only once the git that was filling it has been ended.
+        wait_until("no worktree is left", || {
+            worktrees(&project) == 1 || {
+                project.sh(&format!("jsc-review {verb}")).success();
+                false
+            }
+        });
+    }
+}
+
+fn is_intact(project: &Project, run: &Value) -> bool {
+    let look = format!("cd {} && git show HEAD:a && cat loose", run["checkout"]);
+    project.sh(&look).text() == "a\nloose\n"
+}
+
+#[test]
+fn a_merge_that_is_killed_has_happened_or_has_not() {
+    kill_at_each_call("merge 1 --squash", |project, is_repeated| {
+        let run = project.last_run();
+        let found = (project.git("log --format=%s origin/main..main"), project.read("loose"));
+        if is_repeated || run["review"] != "open" {
+            assert_eq!(run["review"], "merged");
+            assert_eq!(found, ("Add a\nAdd other".into(), "loose\n".into()));
+        } else {
+            assert_eq!(found, ("Add other".into(), String::new()));
+            assert!(is_intact(project, &run));
+        }
+    });
+}
+
+#[test]
+fn a_drop_that_is_killed_has_lost_nothing() {
+    kill_at_each_call("drop 1", |project, is_repeated| {
+        let run = project.last_run();
+        if is_repeated || run["review"] != "open" {
+            let kept = format!("refs/jsc/dropped/{}", run["id"].as_str().unwrap());
+            assert_eq!(run["review"], "dropped");
+            assert_eq!(project.git(&format!("show {kept}:a {kept}:loose")), "a\nloose");
+        } else {
+            assert!(is_intact(project, &run));
+        }
+    });
+}
+
+#[test]
+fn a_git_that_fails_after_moving_the_branch_has_still_merged() {
+    let project = project("");
+    result(&project, &adds("a"));
+    wrap_git(&project, r#"case "$*" in *--ff-only*) real-git "$@"; exit 1 ;; esac"#);
+    project.sh("jsc-review merge 1").success().prints(&["merged run 1"]);
+}
+
+#[test]
+fn of_a_merge_and_a_drop_that_race_with_a_tick_one_wins_and_the_other_says_so() {
+    let mut project = project("--verify true");
+    for number in 1..=3 {
+        let name = format!("f{number}");
+        result(&project, &adds(&name));
+        project.at(number * MINUTE);
+        let lines =
+            [format!("merge {number}"), format!("drop {number}"), format!("merge {number}")];
+        let racers =
+            lines.map(|verb| project.shell(&format!("jsc-review {verb}")).spawn().unwrap());
+        project.sh("jsc-tick").success();
+        let ends = racers.map(|racer| racer.wait_with_output().unwrap());
+        let is_merged = project.path(&name).exists();
+        assert_eq!(
+            ends.each_ref().map(|it| it.status.success()),
+            [is_merged, !is_merged, is_merged]
+        );
+        let review = if is_merged { "merged" } else { "dropped" };
+        mentions(&String::from_utf8_lossy(&ends[usize::from(is_merged)].stderr), &[review]);
+        assert_eq!(project.last_run()["review"], review);
+        assert_eq!((own_branches(&project), worktrees(&project)), (String::new(), 1));
+    }
+}
