@@ -9,7 +9,7 @@ use crate::results::{Need, Reader, Results};
 use crate::run::worktree::discard::{KEPT_DAYS, ref_name};
 use crate::start::reconcile;
 use crate::store::context::Context;
-use crate::store::record::Record;
+use crate::store::record::{Cause, Record};
 use crate::store::runs::{ObservedRun, RunDir, number_of};
 use crate::wire::runs::Review;
 use std::fmt::Display;
@@ -53,7 +53,7 @@ impl<'a> Session<'a> {
         Ok(Session { context, lock: Lock::wait_for(&context.project.state.join("review.lock"))? })
     }
 
-    /// Refuses a run that is in flight, or that somebody has open.
+    /// Refuses a run that is in flight, that somebody has open, or whose work is now another run's.
     pub(crate) fn claim(&self, dir: &RunDir) -> Result<Claimed> {
         let number = number_of(dir.id());
         // A tick holds the lock for an instant when it tests it.
@@ -73,10 +73,30 @@ impl<'a> Session<'a> {
                 "run {busy} is in flight: wait for it to end, or use `jsc-ctl stop {busy}`"
             )));
         }
+        if let Some(successor) = self.successor_of(&run.record)? {
+            return Err(refusal(format!(
+                "run {number} has handed its work to run {0}: `jsc-review show {0}`",
+                number_of(successor.id())
+            )));
+        }
         let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
             .get(dir.id())
             .cloned();
         Ok(Claimed { dir: dir.clone(), run, entry, _lock: lock })
+    }
+
+    /// The newest run that has taken over this one's worktree and branch after a handoff.
+    fn successor_of(&self, record: &Record) -> Result<Option<RunDir>> {
+        if record.worktree.is_none()
+            || record.latest.end.as_ref().is_none_or(|end| end.cause != Cause::Handoff)
+        {
+            return Ok(None);
+        }
+        let mut later = RunDir::all(&self.context.project.state)?
+            .into_iter()
+            .take_while(|dir| dir.id() != record.id);
+        Ok(later
+            .find(|dir| dir.load().ok().flatten().is_some_and(|it| it.folder() == record.folder())))
     }
 
     /// Changes the run's record, on disk and in `claimed`.
