@@ -13,8 +13,8 @@ echo "$*" >"$DESK/claude-asked"
 [ -n "$JSC_RUN" ] || exit 0
 echo '{"type":"system","subtype":"init","session_id":"talk"}'
 echo '{"type":"assistant","message":{"content":[{"type":"text","text":"On it."}]}}'
-. "$DESK/runner"
-echo '{"type":"result","subtype":"success","is_error":false,"total_cost_usd":0.25}'"#;
+said=$(. "$DESK/runner" | sed 's/"/\\"/g')
+printf '{"type":"result","is_error":false,"result":"%s","total_cost_usd":0.25}\n' "$said""#;
 
 /// Whatever is listed is the file `listed`.
 const GH: &str = r#"[ "$1" = auth ] && echo made-up-token && exit
@@ -60,6 +60,8 @@ pub trait Reader {
     fn follow(&self, example: &str) -> Assert;
     /// The same for one that needs jq; `None`, with a notice, on a machine that has none.
     fn follow_with_jq(&self, example: &str) -> Option<Assert>;
+    /// Puts one of the machine's programs on the `PATH`; false, with a notice, if it has none.
+    fn lend(&self, program: &str) -> bool;
     /// Writes a shell script into the project.
     fn own_script(&self, name: &str, lines: &str) -> &Self;
     /// The picks of a command, or for `""` of the project.
@@ -74,15 +76,20 @@ impl Reader for Project {
 
     #[track_caller]
     fn follow_with_jq(&self, example: &str) -> Option<Assert> {
+        self.lend("jq").then(|| self.follow(example))
+    }
+
+    fn lend(&self, program: &str) -> bool {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let found = std::env::split_paths(&path).map(|dir| dir.join("jq")).find(|jq| jq.is_file());
-        let Some(jq) = found else {
+        let found =
+            std::env::split_paths(&path).map(|dir| dir.join(program)).find(|it| it.is_file());
+        let Some(file) = found else {
             // Not `eprintln!`, which the harness would swallow.
-            let _ = write!(std::io::stderr(), "there is no jq, so this is not run:\n{example}");
-            return None;
+            let _ = writeln!(std::io::stderr(), "there is no {program}, so an example is not run");
+            return false;
         };
-        self.script("jq", &format!(r#"exec '{}' "$@""#, jq.display()));
-        Some(self.follow(example))
+        self.script(program, &format!(r#"exec '{}' "$@""#, file.display()));
+        true
     }
 
     fn own_script(&self, name: &str, lines: &str) -> &Self {

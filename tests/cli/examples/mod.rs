@@ -7,7 +7,9 @@ mod desk;
 mod filters;
 mod fleet;
 mod guides;
+mod notifications;
 mod recipes;
+mod review;
 mod scheduler;
 
 use std::fs;

@@ -1,7 +1,8 @@
 //! The recipes in docs/recipes and docs/recipes.md, run as they are shipped.
 
+use super::desk::Reader;
 use super::examples;
-use crate::support::{Checks, HOUR, MINUTE, NOW, Project, Value, json};
+use crate::support::{Checks, DAY, HOUR, MINUTE, NOW, PR_URL, Project, Value, has, json, mentions};
 
 const RECIPES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recipes");
 
@@ -17,7 +18,7 @@ fn between(start: &str, end: &str) -> &'static str {
 
 /// A project with one recipe pushed, and switched on by the line in docs/recipes.md.
 fn with_recipe(skill: &str) -> Project {
-    let switches: [_; 3] = examples("docs/recipes.md");
+    let switches: [_; 5] = examples("docs/recipes.md");
     let switch = switches.iter().find(|line| line.starts_with(&format!("jsc-set {skill} --on")));
     let mut project = Project::new();
     project.env("RECIPES", Some(RECIPES)).script("gh", GH).mkdir(".claude/skills");
@@ -72,6 +73,36 @@ fn fix_issue_runs_once_for_each_issue_and_resumes_on_follow_ups() {
         {"for": "issue 8", "state": "ok", "attempts": 2},
         {"for": "issue 7", "state": "ok", "attempts": 1},
     ]}));
+}
+
+#[test]
+fn update_deps_opens_one_pull_request_at_a_time() {
+    let mut project = with_recipe("update-deps").with_forge();
+    project.script("npm", r#"[ "$1" != outdated ] || { cat "$DESK/outdated"; exit 1; }"#);
+    assert_eq!(project.write("../outdated", "").tick(), ["no-work"]);
+    project.write("../outdated", "left-pad@1.3.0").job("echo 1.3.0 >package.json");
+    assert_eq!(project.tick(), ["started"]);
+    has(&project.last_run(), json!({"pr": PR_URL, "verify": {"outcome": "passed"}}));
+    assert_eq!(project.at(7 * DAY).tick(), ["held review"]);
+}
+
+#[test]
+fn flaky_test_is_handed_the_repeated_runs_and_verifies_ten_times() {
+    let mut project = with_recipe("flaky-test");
+    if !project.lend("jq") {
+        return;
+    }
+    project
+        .script("gh", r#"jq -c "$4" "$DESK/listed""#)
+        .script("npm", r#"echo "$1" >>"$DESK/npm""#);
+    let run = |id, attempt, day| json!({"id": id, "name": "CI", "run_attempt": attempt, "updated_at": format!("2026-12-{day}T12:00:00Z")});
+    project.write(
+        "../listed",
+        json!({"workflow_runs": [run(1, 1, 25), run(2, 2, 24), run(3, 2, 25)]}).to_string(),
+    );
+    project.at(DAY).job("touch fix").tick();
+    mentions(&project.told(&project.starts()[0]), &[r#"[{"id":3,"name":"CI"}]"#]);
+    assert_eq!(project.lines("npm"), [&["ci"][..], &["test"; 10]].concat());
 }
 
 #[test]
