@@ -10,25 +10,38 @@ use std::path::Path;
 /// Replaces a file with one that only its owner can read, and returns once the change would survive
 /// a power cut.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, true).map_err(|error| Error::writing(path, &error))
+    replace(path, bytes, Flush::FileAndFolder).map_err(|error| Error::writing(path, &error))
 }
 
 /// Like [`write()`], but does not wait for the disk. Use it for files that the next tick writes
 /// again.
 pub(crate) fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, false).map_err(|error| Error::writing(path, &error))
+    replace(path, bytes, Flush::Nothing).map_err(|error| Error::writing(path, &error))
 }
 
-fn replace(path: &Path, bytes: &[u8], sync: bool) -> io::Result<()> {
+/// Like [`write()`], but after a power cut the file may have its old content. It is never damaged.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, Flush::File).map_err(|error| Error::writing(path, &error))
+}
+
+/// What a write waits for the disk to have.
+#[derive(PartialEq)]
+enum Flush {
+    Nothing,
+    File,
+    FileAndFolder,
+}
+
+fn replace(path: &Path, bytes: &[u8], flush: Flush) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
     let mut temporary =
         in_folder(dir, || tempfile::NamedTempFile::new_in(dir)).map_err(without_path)?;
     temporary.as_file_mut().write_all(bytes)?;
-    if sync {
+    if flush != Flush::Nothing {
         temporary.as_file().sync_all()?;
     }
     temporary.persist(path)?;
-    if sync { File::open(dir)?.sync_all() } else { Ok(()) }
+    if flush == Flush::FileAndFolder { File::open(dir)?.sync_all() } else { Ok(()) }
 }
 
 /// Removes the temporary file's path from an error, because it would only confuse the user.

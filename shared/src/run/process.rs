@@ -264,7 +264,12 @@ fn spawn(supervisor: &mut Supervisor<'_>, process: Process<'_>) -> Result<Child,
             agent.accepted = record.config.runner.is_some();
         }
     }
-    supervisor.dir.save(&record)?;
+    if is_agent {
+        supervisor.dir.save(&record)?
+    } else {
+        supervisor.dir.save_progress(&record)?
+    }
+    supervisor.known_uncommitted = None;
     supervisor.record = record;
     child::feed(&mut child, format!("\n{}", process.stdin).into_bytes());
     Ok(child)

@@ -46,6 +46,8 @@ pub(super) struct Supervisor<'a> {
     /// For a run in the project's own folder, the user's uncommitted files.
     pub users_files: Option<Baseline>,
     pub services: Option<Services>,
+    /// The agent's uncommitted files, if no process has been spawned since they were listed.
+    pub known_uncommitted: Option<Vec<String>>,
 }
 
 /// Runs the latest attempt in a run's folder to its end, and returns its project's context.
@@ -109,6 +111,7 @@ impl<'a> Supervisor<'a> {
             head_before: None,
             users_files: None,
             services: None,
+            known_uncommitted: None,
         }
     }
 
@@ -133,7 +136,18 @@ impl<'a> Supervisor<'a> {
         self.end.at = self.record.now();
         let head = self.head();
         self.end.committed = self.record.latest.reached_agent() && head != self.head_before;
-        self.measure(head);
+        // The publish step has measured the work, and whatever a pre-push hook has left is not part of it.
+        let is_measured =
+            self.record.latest.steps.last().is_some_and(|step| step.kind == StepKind::Publish)
+                && self
+                    .record
+                    .result
+                    .changes
+                    .as_ref()
+                    .is_some_and(|changes| Some(&changes.head) == head.as_ref());
+        if !is_measured {
+            self.measure(head);
+        }
         steps::publish::find_agents_pr(&mut self);
         let attempt = &mut self.record.latest;
         attempt.notes.extend(self.log.loss());
@@ -184,14 +198,20 @@ impl<'a> Supervisor<'a> {
     }
 
     /// The paths of the files that the agent has left uncommitted.
-    pub(super) fn uncommitted(&self) -> Result<Vec<String>> {
+    pub(super) fn uncommitted(&mut self) -> Result<Vec<String>> {
+        if let Some(known) = &self.known_uncommitted {
+            return Ok(known.clone());
+        }
         let git = Git::new(self.record.folder(), self.env);
         let work = match &self.users_files {
             Some(baseline) => baseline.work_in(&git)?,
             None if self.record.worktree.is_some() => baseline::uncommitted_work(&git)?,
             None => Vec::new(),
         };
-        Ok(work.into_iter().map(|entry| entry.path).collect())
+        Ok(self
+            .known_uncommitted
+            .insert(work.into_iter().map(|entry| entry.path).collect())
+            .clone())
     }
 
     /// Records what the run has changed, given the commit that is checked out. If git cannot say,
@@ -202,7 +222,8 @@ impl<'a> Supervisor<'a> {
         }
         self.record.result.changes = head.and_then(|head| {
             let repo = self.context.repo().ok()??;
-            changes::of_checkout(&repo, &self.record, head, self.uncommitted().ok()?).ok()
+            let uncommitted = self.uncommitted().ok()?;
+            changes::of_checkout(&repo, &self.record, head, uncommitted).ok()
         });
     }
 

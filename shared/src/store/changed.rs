@@ -3,8 +3,9 @@
 //! A mark is an empty file named for the run and a random word. The index's writer removes only the
 //! marks that it has read, so none is missed.
 
-use crate::base::exit::Result;
+use crate::base::exit::{Error, Result};
 use crate::base::{atomic, digest};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "changed";
@@ -20,7 +21,11 @@ pub(crate) fn lock_path(state: &Path) -> PathBuf {
 }
 
 pub(crate) fn mark(state: &Path, run: &str) -> Result<()> {
-    atomic::write(&state.join(FOLDER).join(format!("{run}.{}", &digest::random_uuid()[..8])), b"")
+    let folder = state.join(FOLDER);
+    atomic::append_to(&folder.join(format!("{run}.{}", &digest::random_uuid()[..8])))?;
+    File::open(&folder)
+        .and_then(|it| it.sync_all())
+        .map_err(|error| Error::writing(&folder, &error))
 }
 
 /// Each mark's run and file.

@@ -189,14 +189,20 @@ impl RunDir {
     pub(crate) fn begin(&self, record: &Record, prompts: &Prompts) -> Result<Lock> {
         let lock = Lock::wait_for(&self.lock_path(record.number()))?;
         let bytes = file::bytes(record)?;
-        file::save(&self.part(record.number(), PROMPTS), prompts)?;
-        atomic::write(&self.spare(), &vec![b' '; bytes.len() + SPARE])?;
+        // The record's write makes these two last as well, since they are in the same folder.
+        atomic::write_whole(&self.part(record.number(), PROMPTS), &file::bytes(prompts)?)?;
+        atomic::write_unsynced(&self.spare(), &vec![b' '; bytes.len() + SPARE])?;
         atomic::write(&self.record_path(), &bytes)?;
         Ok(lock)
     }
 
     pub(crate) fn save(&self, record: &Record) -> Result<()> {
         file::save(&self.record_path(), record)
+    }
+
+    /// Saves a record whose news need not survive a power cut, such as the identity of a process.
+    pub(crate) fn save_progress(&self, record: &Record) -> Result<()> {
+        atomic::write_whole(&self.record_path(), &file::bytes(record)?)
     }
 
     /// Saves a record with its end, in the room that was set aside.

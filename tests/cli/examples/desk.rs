@@ -13,7 +13,8 @@ echo "$*" >"$DESK/claude-asked"
 [ -n "$JSC_RUN" ] || exit 0
 echo '{"type":"system","subtype":"init","session_id":"talk"}'
 echo '{"type":"assistant","message":{"content":[{"type":"text","text":"On it."}]}}'
-said=$(. "$DESK/runner" | sed 's/"/\\"/g')
+said=$(. "$DESK/runner") || exit
+said=$(echo "$said" | sed 's/"/\\"/g')
 printf '{"type":"result","is_error":false,"result":"%s","total_cost_usd":0.25}\n' "$said""#;
 
 /// Whatever is listed is the file `listed`.

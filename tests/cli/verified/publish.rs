@@ -50,6 +50,15 @@ fn a_failed_publish_is_repeated_without_the_agent_and_opens_one_pull_request() {
 }
 
 #[test]
+fn a_remote_at_a_relative_path_is_reached_from_the_worktree() {
+    let project = project("--publish branch --verify true");
+    project.git("remote set-url origin ../origin.git");
+    let run =
+        project.run_now("tidy", &format!("{COMMIT}; git fetch -q && ! git push origin HEAD:main"));
+    assert_eq!(pushed(&project), run["changes"]["head"]);
+}
+
+#[test]
 fn a_push_is_never_forced() {
     let project = project("--publish branch --verify true");
     let theirs = r#"git -C "$DESK/origin.git" branch "$(git branch --show-current)" "$(git -C "$DESK/origin.git" commit-tree -m theirs -p main main^{tree})""#;

@@ -20,7 +20,7 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
         }
         return Ok(());
     }
-    supervisor.save();
+    let _ = supervisor.dir.save_progress(&supervisor.record);
     supervisor.log.line(&format!("[checkout of {}]", worktree.branch));
     let interrupt = || control.poll().is_err();
     repo.git.interrupt = Some(&interrupt);
@@ -34,7 +34,7 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     if !left_out.is_empty() {
         let files = text::first_few(left_out, 10).join(", ");
         supervisor.log.line(&format!(
-            "[.worktreeinclude: not copied, being links or already there: {files}]"
+            "[.worktreeinclude: not copied, being links, already there, or not named in UTF-8: {files}]"
         ));
     }
     supervisor.log.line(&format!("[checkout took {:.1}s]", began.elapsed().as_secs_f64()));

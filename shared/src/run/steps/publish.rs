@@ -32,6 +32,7 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
         )
         .into());
     };
+    supervisor.measure(Some(commit.clone()));
     let record = &supervisor.record;
     // A run in the project's own folder may be on the default branch, which it must not push to.
     let own_branch = || worktree::own_branch(&repo, &format!("{}-{}", record.command, record.id));
@@ -42,7 +43,7 @@ pub(super) fn run(supervisor: &mut Supervisor<'_>) -> Result<(), Stop> {
     if supervisor.record.config.publish < Publish::Pr {
         return Ok(());
     }
-    supervisor.measure(Some(commit));
+
     let record = &supervisor.record;
     let (base, _) = repo
         .default_branch()

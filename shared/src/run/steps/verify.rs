@@ -99,7 +99,7 @@ fn verify(supervisor: &mut Supervisor<'_>) -> Result<Verdict, Stop> {
     Ok(verdict)
 }
 
-fn examine(supervisor: &Supervisor<'_>, git: &Git<'_>) -> Result<Option<Work>, Stop> {
+fn examine(supervisor: &mut Supervisor<'_>, git: &Git<'_>) -> Result<Option<Work>, Stop> {
     let (Some(repo), Some(head)) = (supervisor.context.repo()?, supervisor.head()) else {
         return Ok(None);
     };
@@ -181,9 +181,10 @@ fn clear_up(supervisor: &mut Supervisor<'_>, git: &Git<'_>, work: &Work) -> Resu
         return Ok(());
     }
     let own: HashSet<_> = work.uncommitted.iter().collect();
-    let mut left = baseline::uncommitted_work(git)?;
-    left.retain(|entry| !own.contains(&entry.path));
+    let (kept, left): (Vec<_>, Vec<_>) =
+        baseline::uncommitted_work(git)?.into_iter().partition(|entry| own.contains(&entry.path));
     if left.is_empty() {
+        supervisor.known_uncommitted = Some(kept.into_iter().map(|entry| entry.path).collect());
         return Ok(());
     }
     let mut tracked = Vec::new();

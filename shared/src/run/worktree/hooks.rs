@@ -38,7 +38,8 @@ pub(super) fn copy_untracked(repo: &Repo<'_>, worktree: &Path) -> Result<()> {
 /// The settings for every git command of a run, in the form of `$GIT_CONFIG_PARAMETERS`.
 ///
 /// A commit must not set off a background `git gc`, since that would be ended with the run and leave
-/// its files in the user's repository. A hooks path that leaves the work tree is made absolute. With
+/// its files in the user's repository. A relative path to the remote, or to hooks outside the work tree,
+/// is made absolute. With
 /// `refuses_push`, a push to the remote is sent to a transport that does not exist.
 pub(crate) fn git_settings(repo: Option<&Repo<'_>>, refuses_push: bool) -> String {
     let mut settings = vec!["gc.auto=0".to_owned(), "maintenance.auto=false".into()];
@@ -46,6 +47,12 @@ pub(crate) fn git_settings(repo: Option<&Repo<'_>>, refuses_push: bool) -> Strin
         && let Some(path) = relative_hooks_path(repo).filter(|path| !is_in_work_tree(path))
     {
         settings.push(format!("core.hooksPath={}", show(&repo.git.dir.join(path))));
+    }
+    if let Some(repo) = repo
+        && let Some(url) = repo.config().get(&format!("remote.{}.url", repo.remote_name()))
+        && url.starts_with('.')
+    {
+        settings.push(format!("url.{}.insteadOf={url}", show(&repo.git.dir.join(url))));
     }
     if refuses_push && let Some(repo) = repo {
         let [urls, push_urls] = ["url", "pushurl"].map(|key| {
