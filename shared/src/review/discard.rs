@@ -278,7 +278,9 @@ fn give_back(
     let is_shared = snapshot.is_shared(&command);
     let history = snapshot.live.ledger.history(&record.command);
     let since = record.result.since.or(history.switched_on).unwrap_or(record.started_at());
-    history.retry_since = Some(history.retry_since.map_or(since, |earlier| earlier.min(since)));
+    history.ask_for_retry(since);
+    // This lifts the backoff until the next failure.
+    history.failed_at = None;
     history.no_commit_streaks.clear();
     if let Some(key) = &key {
         keys::release(state, key, &record.id)?;

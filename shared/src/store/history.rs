@@ -26,8 +26,8 @@ pub(crate) struct History {
     pub idle_at: Option<Time>,
     pub last_run: Option<Time>,
     pub last_success: Option<Time>,
-    /// A person has asked for a retry, so neither pace nor backoff holds the command, and `$LAST_RUN`
-    /// is no later than this.
+    /// A person has asked for a retry, so the pace does not hold the command, and `$LAST_RUN` is no
+    /// later than this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_since: Option<Time>,
     pub last_end: Option<LastEnd>,
@@ -145,6 +145,10 @@ impl History {
         if self.starts == 0 {
             *self = History { switched_on: old.switched_on.or(self.switched_on), ..old };
         }
+    }
+
+    pub(crate) fn ask_for_retry(&mut self, since: Time) {
+        self.retry_since = Some(self.retry_since.map_or(since, |earlier| earlier.min(since)));
     }
 
     pub(crate) fn count_start(&mut self, at: Time) {

@@ -100,6 +100,9 @@ pub(crate) struct OpenRun {
     /// `--retries` allows its work to be given back if it fails.
     #[serde(default)]
     pub may_retry: bool,
+    /// It is the run that a person's retry asked for, so the retry stands again if it does not count.
+    #[serde(default)]
+    pub answers_retry: bool,
 }
 
 /// What an open attempt is for.
@@ -151,6 +154,7 @@ impl OpenRun {
             moved: false,
             purpose: Purpose::Work,
             may_retry: false,
+            answers_retry: false,
         }
     }
 }
@@ -180,7 +184,8 @@ impl Ledger {
         }
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
-        let open = OpenRun { previous_start: history.last_start, ..open };
+        let answers_retry = open.moved && history.retry_since.is_some();
+        let open = OpenRun { previous_start: history.last_start, answers_retry, ..open };
         if open.purpose == Purpose::Work {
             history.count_start(open.started_at);
         }
@@ -234,6 +239,9 @@ impl Ledger {
             &mut history.last_run,
             &mut history.last_success,
         );
+        if open.answers_retry && !effects.paced {
+            history.ask_for_retry(open.since);
+        }
         let notes = record.iter().flat_map(|record| record.latest.all_notes()).cloned().collect();
         history.last_end =
             Some(LastEnd { run: open.run.clone(), result, at, message: None, notes });

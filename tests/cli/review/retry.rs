@@ -17,6 +17,21 @@ fn the_next_tick_starts_it_once_whatever_the_pace_and_the_backoff() {
 }
 
 #[test]
+fn a_retry_stands_if_its_run_is_lost_before_the_agent_begins() {
+    for picks in ["--no-share", "--share"] {
+        let mut project = project(picks);
+        project.job(&adds("a")).tick();
+        project.at(HOUR).sh("jsc-review retry 1").success();
+        project.set("--setup 'kill -s KILL $PPID'").sh("jsc-tick --wait");
+        project.set("--setup true");
+        wait_until("the run is lost", || project.last_run()["state"] == "lost");
+        assert_eq!(project.tick(), ["held backoff"]);
+        assert_eq!(project.at(HOUR + MINUTE).tick(), ["started"], "{picks}");
+        assert_eq!(project.at(2 * HOUR).tick(), ["not-yet"]);
+    }
+}
+
+#[test]
 fn the_check_sees_the_last_run_that_it_saw_before() {
     for picks in ["--no-share", "--share"] {
         let mut project = Project::new();

@@ -70,7 +70,7 @@ impl Decider<'_> {
 
     fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
-        if failures == 0 || !self.settings.brake || self.history.retry_since.is_some() {
+        if failures == 0 || !self.settings.brake {
             return Ok(());
         }
         let Some(failed_at) = self.history.failed_at else {
