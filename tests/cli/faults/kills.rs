@@ -4,10 +4,10 @@
 use super::blow::{Blow, Outcome, Victim};
 use super::processes::Family;
 use super::scenes::{SCENES, Scene};
-use super::stage::Stage;
+use super::seed::{chance, setting};
+use super::stage::{Stage, locks_in};
 use crate::support::{Checks, Value};
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
@@ -19,17 +19,6 @@ use std::time::Duration;
 const AT_ONCE: usize = 8;
 /// Longer than any victim lives, so the first round of a scene measures it.
 const UNMEASURED: Duration = Duration::from_secs(60);
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
-/// From 0 to 1.
-fn chance(of: impl Hash) -> f64 {
-    let mut hasher = DefaultHasher::new();
-    (setting("JSC_TEST_SEED", 1), of).hash(&mut hasher);
-    hasher.finish() as f64 / u64::MAX as f64
-}
 
 #[derive(Default)]
 struct Tally {
@@ -52,7 +41,7 @@ fn picks(stage: &Stage) -> Value {
 /// away, since it cannot tell whose they are: git's message asks a person to.
 fn unlock_repository(stage: &Stage) -> bool {
     let ours = [".git/worktrees", ".git/refs/heads"].map(|folder| stage.path(folder));
-    let mut locks = stage.git_locks();
+    let mut locks = locks_in(stage.path(".git"));
     locks.retain(|lock| !ours.iter().any(|folder| lock.starts_with(folder)));
     locks.iter().for_each(|lock| _ = std::fs::remove_file(lock));
     !locks.is_empty()

@@ -4,6 +4,8 @@ mod blow;
 mod disk;
 mod halfway;
 mod kills;
+mod nights;
 mod processes;
 mod scenes;
+mod seed;
 mod stage;

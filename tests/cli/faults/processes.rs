@@ -102,9 +102,13 @@ impl Family {
 
     /// The supervisor of the run with this number.
     pub fn supervisor(&self, number: u32) -> Option<Process> {
-        let (home, run) =
-            (format!("--supervise\0{}/", self.desk.display()), format!("/runs/{number}-"));
-        let is_it = |line: String| line.contains(&home) && line.contains(&run);
+        self.supervisor_of(&format!("/runs/{number}-"))
+    }
+
+    /// The supervisor of a run whose folder has this text in its path.
+    pub fn supervisor_of(&self, run: &str) -> Option<Process> {
+        let home = format!("--supervise\0{}/", self.desk.display());
+        let is_it = |line: String| line.contains(&home) && line.contains(run);
         // Its own children look the same until they exec.
         let found = pids().filter(|pid| is_it(read(*pid, "cmdline"))).filter_map(Process::of);
         found.into_iter().find(|process| !is_it(read(process.parent, "cmdline")))

@@ -187,25 +187,26 @@ impl Stage {
         let wanted =
             if self.work == Work::FollowUp { vec!["precious"] } else { vec!["more"; kept] };
         assert_eq!(Vec::from_iter(tips.lines()), wanted, "{}", self.git("branch"));
-        assert_eq!(self.git_locks(), [] as [PathBuf; 0]);
+        assert_eq!(locks_in(self.path(".git")), [] as [PathBuf; 0]);
         let noted = self.diary().into_iter().map(|entry| entry[2].parse().unwrap());
         let supervisors: Vec<_> = noted.chain(self.supervisors.clone()).collect();
         Family::of(self).outlast(&supervisors);
     }
+}
 
-    pub fn git_locks(&self) -> Vec<PathBuf> {
-        let (mut locks, mut folders) = (Vec::new(), vec![self.path(".git")]);
-        while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
-                if path.is_dir() {
-                    folders.push(path);
-                } else if path.extension().is_some_and(|end| end == "lock" || end == "new") {
-                    locks.push(path);
-                }
+/// The lock files that git has left.
+pub fn locks_in(repository: PathBuf) -> Vec<PathBuf> {
+    let (mut locks, mut folders) = (Vec::new(), vec![repository]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|end| end == "lock" || end == "new") {
+                locks.push(path);
             }
         }
-        locks
     }
+    locks
 }
 
 impl Deref for Stage {
