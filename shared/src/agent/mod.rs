@@ -218,10 +218,10 @@ pub(crate) mod fixture {
         report
     }
 
-    /// Whether these lines of a Codex transcript report a usage limit.
-    pub(crate) fn transcript_is_limited(lines: &[&str]) -> bool {
+    /// The usage figures in these lines of a Codex transcript.
+    pub(crate) fn transcript_usage(lines: &[&str]) -> Vec<UsageWindow> {
         let mut turn = rollout::Turn::default();
         lines.iter().for_each(|line| turn.take_in(line.as_bytes()));
-        turn.limited
+        turn.usage
     }
 }

@@ -15,7 +15,7 @@ pub(crate) struct DiffStat {
 impl DiffStat {
     /// Parses `--numstat -z`, whose entries are `ADDED<TAB>REMOVED<TAB>PATH\0`. For a rename the path
     /// is empty, and `OLD\0NEW\0` follows. A binary file has `-` for both counts.
-    fn parse(listed: &str) -> DiffStat {
+    pub(crate) fn parse(listed: &str) -> DiffStat {
         let mut stat = DiffStat::default();
         let mut fields = listed.split_terminator('\0');
         while let Some(entry) = fields.next() {

@@ -8,10 +8,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// One run of added and removed lines, as a hash that also covers its file and the line on each side.
 /// A clean merge never alters those two lines, so the hash survives a rebase or a squash.
-pub(super) type Edit = u64;
+pub(crate) type Edit = u64;
 
 #[derive(Debug, Default)]
-pub(super) struct Patch {
+pub(crate) struct Patch {
     pub edits: Vec<Edit>,
     /// The changed paths, as git prints them. One that begins with `"` is quoted.
     pub paths: Vec<String>,
@@ -90,6 +90,10 @@ pub(super) fn read_many(
     let args = [&["--literal-pathspecs"][..], &DIFF, &["-U1", "--always", "--stdin", "--"], paths]
         .concat();
     let printed = git.read_with_stdin(&args, (requests.join("\n") + "\n").as_bytes())?;
+    Ok(parse_many(&printed, requests))
+}
+
+pub(crate) fn parse_many(printed: &str, requests: &[String]) -> Vec<Patch> {
     let (mut starts, mut offset) = (Vec::new(), 0);
     for line in printed.split_inclusive('\n') {
         if requests
@@ -101,11 +105,7 @@ pub(super) fn read_many(
         offset += line.len();
     }
     let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([printed.len()]);
-    Ok(starts
-        .iter()
-        .zip(ends)
-        .map(|((_, start), end)| Patch::parse(&printed[*start..end]))
-        .collect())
+    starts.iter().zip(ends).map(|((_, start), end)| Patch::parse(&printed[*start..end])).collect()
 }
 
 #[test]

@@ -12,8 +12,7 @@ pub(crate) struct Entry {
     pub untracked: bool,
 }
 
-/// Parses `git status --porcelain -z`, whose entries are `XY PATH\0`. `X` is the state in the index
-/// and `Y` in the folder, and `??` marks an untracked file. Ignored files are not listed.
+/// Ignored files are not listed.
 pub(crate) fn uncommitted(git: &Git<'_>) -> GitResult<Vec<Entry>> {
     let args = [
         "status",
@@ -23,11 +22,16 @@ pub(crate) fn uncommitted(git: &Git<'_>) -> GitResult<Vec<Entry>> {
         "--untracked-files=all",
         "--ignore-submodules=none",
     ];
-    let listed = git.read(&args)?;
+    Ok(parse(&git.read(&args)?))
+}
+
+/// Parses `git status --porcelain -z`, whose entries are `XY PATH\0`. `X` is the state in the index
+/// and `Y` in the folder, and `??` marks an untracked file.
+pub(crate) fn parse(listed: &str) -> Vec<Entry> {
     let entries = listed.split('\0').filter_map(|entry| {
         let (state, path) = entry.split_at_checked(3)?;
         let untracked = state.starts_with('?');
         Some(Entry { path: path.into(), staged: !untracked && !state.starts_with(' '), untracked })
     });
-    Ok(entries.collect())
+    entries.collect()
 }

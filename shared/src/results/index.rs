@@ -47,7 +47,10 @@ impl Index {
     }
 
     pub(super) fn load(state: &Path, whole: bool) -> Option<Index> {
-        let mut lines = Index::lines(state)?;
+        Index::parse(Index::lines(state)?, whole)
+    }
+
+    fn parse(mut lines: impl Iterator<Item = io::Result<String>>, whole: bool) -> Option<Index> {
         let stamp = serde_json::from_str(&lines.next()?.ok()?).ok()?;
         let mut index = Index { stamp, ..serde_json::from_str(&lines.next()?.ok()?).ok()? };
         if whole {
@@ -58,6 +61,10 @@ impl Index {
     }
 
     pub(super) fn save(&mut self, state: &Path) -> Result<()> {
+        atomic::write(&changed::index_path(state), &self.bytes()?)
+    }
+
+    fn bytes(&mut self) -> Result<Vec<u8>> {
         let others: Vec<_> =
             self.entries.extract_if(.., |entry| !entry.needs_attention()).collect();
         let lines = file::bytes(self).and_then(|first| {
@@ -65,7 +72,7 @@ impl Index {
         });
         self.entries.extend(others);
         self.sort();
-        atomic::write(&changed::index_path(state), &lines?)
+        lines
     }
 
     fn sort(&mut self) {
@@ -155,4 +162,12 @@ fn renew(old: Option<Entry>, run: Recorded) -> Option<Entry> {
             run.may_matter().then(|| Entry { is_dirty: run.left_files, run, ..Entry::default() })
         }
     }
+}
+
+/// Reads an index, for fuzzing. Returns its entries, and the bytes that it would be saved as.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn reread(bytes: &[u8]) -> Option<(Vec<Entry>, Vec<u8>)> {
+    let mut index = Index::parse(bytes.lines(), true)?;
+    let saved = index.bytes().ok()?;
+    Some((index.entries, saved))
 }

@@ -5,7 +5,7 @@ mod compare;
 pub(crate) mod describe;
 pub(crate) mod earlier;
 pub(crate) mod entry;
-mod index;
+pub(crate) mod index;
 
 use crate::base::atomic;
 use crate::base::exit::Result;
