@@ -28,7 +28,14 @@ fn interactive_command(record: &Record) -> Vec<String> {
     let mut words = match record.config.agent {
         // With the snapshot on, the first system prompt would go on saying that nobody is watching.
         Agent::ClaudeCode => vec!["claude", "--resume", id, "--system-prompt-snapshot", "off"],
-        Agent::Codex => vec!["codex", "resume", "-C", &folder, id],
+        Agent::Codex => {
+            // Its daemon would hold the conversation after the person has left, and fail a reply.
+            let resume = ["codex", "resume", "--no-daemon", "-C", &folder, id];
+            // It would look for the run's permission profile, which existed for that call alone, and
+            // would go on never asking for an approval.
+            let permissions = ["--sandbox", "workspace-write", "--ask-for-approval", "on-request"];
+            [&resume[..], &permissions].concat()
+        }
     };
     words.extend(record.config.model.iter().flat_map(|model| ["--model", model]));
     words.into_iter().map(String::from).collect()
