@@ -5,11 +5,13 @@ use crate::base::exit::{Error, Exit, Result};
 use crate::base::flags::{Args, Flag, PROJECT};
 use crate::base::input::{Input, Limit};
 use crate::base::json::Document;
-use crate::base::{output, places, text};
+use crate::base::{child, output, places, text};
 use crate::report::{self, COLOR};
+use crate::review::advice::{self, Advice};
 use crate::review::merge::{self, Batch, Options};
 use crate::review::{Session, fetch, list, open, show};
 use crate::start::started::Started;
+use crate::store::project::Project;
 use crate::store::runs::{RunDir, number_of};
 use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::Runs;
@@ -151,11 +153,22 @@ fn print_list(args: &Args, scope: &Scope, mut problems: Vec<Problem>) -> Result<
     }
     problems.iter().for_each(output::warn);
     if !runs.is_empty() {
-        report::print_review(&runs, matches!(scope, Scope::All), args)?;
+        report::print_review(&runs, &tool_for(scope)?, matches!(scope, Scope::All), args)?;
     } else if output::is_terminal() && problems.is_empty() {
         output::say("Nothing waits for you. `jsc-status` shows what runs next.")?;
     }
     Ok(exit)
+}
+
+/// How to call this tool again for the same projects.
+fn tool_for(scope: &Scope) -> Result<String> {
+    let Scope::One(named) = scope else { return Ok("jsc-review --all".into()) };
+    Ok(match named {
+        Some(path) if !advice::is_current(&Project::find(Some(path))?.state) => {
+            format!("jsc-review -C {}", child::quote(&places::show(path)))
+        }
+        _ => "jsc-review".into(),
+    })
 }
 
 /// Merges, drops or retries each run. One that is refused does not keep the others from being tried.
@@ -219,12 +232,14 @@ fn reply(scope: &Scope, name: &str, words: &[String], wait: bool) -> Result<Exit
         let session = Session::begin(&context)?;
         session.reply(&session.claim(&dir)?, text.trim())?;
     }
-    output::say(format_args!("run {number} continues: `jsc-runs --log {number} -f` follows it"))?;
+    let advice = Advice::of(&dir);
+    output::say(format_args!("run {number} continues: `{} -f` follows it", advice.log()))?;
     let exit = Started { runs: vec![dir.clone()], ..Started::default() }.finish(wait);
     if wait {
         output::say(format_args!(
-            "run {number} is {}: `jsc-review show {number}`",
-            dir.require()?.state
+            "run {number} is {}: `{}`",
+            dir.require()?.state,
+            advice.review("show")
         ))?;
     }
     Ok(exit)

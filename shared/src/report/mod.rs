@@ -7,6 +7,8 @@ mod record;
 mod summary;
 mod table;
 
+pub(crate) use table::runs::label;
+
 use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
 use crate::base::flags::{Args, Flag};
@@ -159,9 +161,15 @@ impl Report {
 }
 
 /// Prints the table of `jsc-review`. With `has_projects`, the runs may be of several projects.
-pub(crate) fn print_review(runs: &[Run], has_projects: bool, args: &Args) -> Result<()> {
+/// The commands under it begin with `tool`.
+pub(crate) fn print_review(
+    runs: &[Run],
+    tool: &str,
+    has_projects: bool,
+    args: &Args,
+) -> Result<()> {
     let style = style(None, args.get(&COLOR)?);
-    output::write(table::review::render(runs, has_projects, Time::now()?, style).as_bytes())
+    output::write(table::review::render(runs, tool, has_projects, Time::now()?, style).as_bytes())
 }
 
 /// Formats a cost to the cent. A smaller cost is not shown as if it were nothing.

@@ -45,6 +45,7 @@ impl Session<'_> {
 
     fn drop_as(&self, claimed: &mut Claimed, kind: DropKind, reason: Option<String>) -> Result<()> {
         let (repo, number) = (self.context.repo()?, claimed.number().to_owned());
+        repo.map(|repo| self.learn_of_merge(&repo, claimed)).transpose()?;
         if claimed.review() == Some(Review::Merged) {
             claimed.require_undecided(None)?;
         }
@@ -71,8 +72,26 @@ impl Session<'_> {
         }
         self.remove_remains(&repo, claimed, Files::SetAside)?;
         self.withdraw(&repo, claimed).map_err(|error| {
-            refusal(format!("run {number} is dropped here, but is still published: {error}. Repeat `jsc-review drop {number}` to finish"))
+            refusal(format!("run {number} is dropped here, but is still published: {error}. Repeat `{}` to finish", claimed.advice().review("drop")))
         })
+    }
+
+    /// Notes that the run's pull request has been merged since the last fetch. That also ends a drop
+    /// which could not close it. If the forge does not answer, the closing will report that.
+    fn learn_of_merge(&self, repo: &Repo<'_>, claimed: &mut Claimed) -> Result<()> {
+        let record = &claimed.run.record;
+        let open = record.result.pr.as_ref().filter(|pr| pr.end.is_none());
+        let url = open.and_then(|pr| pr.url.as_ref()).filter(|_| record.config.pr_with.is_none());
+        if url.and_then(|url| Forge(repo.git).state(url).ok()) != Some(PrState::Merged) {
+            return Ok(());
+        }
+        self.amend(claimed, |record| {
+            record.result.pr.iter_mut().for_each(|pr| pr.end = Some(PullRequestEnd::Merged));
+            record.result.dropped = None;
+        })?;
+        let results = Results::read(self.context, Need::All, Reader::Acts)?;
+        claimed.entry = results.get(claimed.dir.id()).cloned();
+        Ok(())
     }
 
     /// Removes the run's worktree and branch, and says what had to stay.

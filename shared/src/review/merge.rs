@@ -128,7 +128,7 @@ impl<'a> Batch<'a> {
         let inside = Git { dir: &scratch.folder, ..repo.git };
         // The commits that the run started from are not its own, and are never squashed.
         let upstream = branches.remote(branch).and_then(|tip| repo.git.merge_base(tip, &work));
-        let new = self.combine(&inside, record, &work, upstream.as_ref())?;
+        let new = self.combine(&inside, claimed, &work, upstream.as_ref())?;
         if let Some(config) = self.lines_for(record)? {
             // The merge may have changed which commits the submodules should be at.
             if scratch.folder.join(".gitmodules").exists() {
@@ -184,7 +184,8 @@ impl<'a> Batch<'a> {
         };
         if committed.is_some_and(|commit| !self.repo.git.is_ancestor(commit, &head)) {
             return Err(refusal(format!(
-                "its worktree has uncommitted files on another commit than its branch: `jsc-review open {number}`"
+                "its worktree has uncommitted files on another commit than its branch: `{}`",
+                claimed.advice().review("open")
             )));
         }
         say(format_args!(
@@ -199,10 +200,11 @@ impl<'a> Batch<'a> {
     fn combine(
         &self,
         git: &Git<'_>,
-        record: &Record,
+        claimed: &Claimed,
         work: &CommitId,
         upstream: Option<&CommitId>,
     ) -> Result<CommitId> {
+        let record = &claimed.run.record;
         // A record of format 1 has no title.
         let first_subject = || {
             git.subjects(upstream.unwrap_or(&git.resolve("HEAD")?), work).ok()?.into_iter().next()
@@ -222,7 +224,7 @@ impl<'a> Batch<'a> {
                 &format!("--message={message}"),
                 commit,
             ];
-            git.read(&args).map_err(|error| self.explain(git, record, &error))
+            git.read(&args).map_err(|error| self.explain(git, claimed, &error))
         };
         if self.options.squash {
             if let Some(upstream) = upstream {
@@ -255,17 +257,19 @@ impl<'a> Batch<'a> {
         git.resolve("HEAD").ok_or_else(|| refusal("the merge made no commit"))
     }
 
-    fn explain(&self, git: &Git<'_>, record: &Record, error: &GitError) -> Error {
+    fn explain(&self, git: &Git<'_>, claimed: &Claimed, error: &GitError) -> Error {
         let listed = git.read(&["diff", "--name-only", "--diff-filter=U"]).unwrap_or_default();
         if listed.is_empty() {
             return refusal(error.to_string());
         }
-        let (files, number) =
-            (text::first_few(listed.lines().map(String::from).collect(), 5), number_of(&record.id));
+        let files = text::first_few(listed.lines().map(String::from).collect(), 5);
+        let advice = claimed.advice();
         refusal(format!(
-            "it conflicts with {} in {}. `jsc-review open {number}` lets you resolve that, and `jsc-review retry {number}` has it done afresh",
+            "it conflicts with {} in {}. `{}` lets you resolve that, and `{}` has it done afresh",
             self.branch,
-            files.join(", ")
+            files.join(", "),
+            advice.review("open"),
+            advice.review("retry")
         ))
     }
 

@@ -12,9 +12,11 @@ use crate::store::context::Context;
 use crate::store::record::{Cause, Record};
 use crate::store::runs::{ObservedRun, RunDir, number_of};
 use crate::wire::runs::Review;
+use advice::Advice;
 use std::fmt::Display;
 use std::time::Duration;
 
+pub(crate) mod advice;
 pub(crate) mod discard;
 pub(crate) mod fetch;
 pub(crate) mod list;
@@ -68,15 +70,18 @@ impl<'a> Session<'a> {
             .live
             .run_using_checkout(&run.record)
             .or(run.state.is_in_flight().then_some(dir.id()));
-        if let Some(busy) = busy.map(number_of) {
+        if let Some(busy) = busy.and_then(|id| RunDir::of(dir.state(), id)) {
             return Err(refusal(format!(
-                "run {busy} is in flight: wait for it to end, or use `jsc-ctl stop {busy}`"
+                "run {} is in flight: wait for it to end, or use `{}`",
+                number_of(busy.id()),
+                Advice::of(&busy).stop()
             )));
         }
         if let Some(successor) = self.successor_of(&run.record)? {
             return Err(refusal(format!(
-                "run {number} has handed its work to run {0}: `jsc-review show {0}`",
-                number_of(successor.id())
+                "run {number} has handed its work to run {}: `{}`",
+                number_of(successor.id()),
+                Advice::of(&successor).review("show")
             )));
         }
         let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
@@ -111,6 +116,10 @@ impl<'a> Session<'a> {
 impl Claimed {
     fn number(&self) -> &str {
         number_of(self.dir.id())
+    }
+
+    fn advice(&self) -> Advice {
+        Advice::of(&self.dir)
     }
 
     fn review(&self) -> Option<Review> {

@@ -1,5 +1,6 @@
 //! `show` prints everything that a person needs in order to decide on one run.
 
+use super::advice::Advice;
 use super::{recovery, refusal};
 use crate::base::clock::Time;
 use crate::base::exit::Result;
@@ -24,10 +25,11 @@ const LISTED_MAX: usize = 50;
 pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<()> {
     let (observed, repo) = (dir.require()?, context.repo()?);
     let record = observed.record.clone();
-    let number = number_of(&record.id);
+    let (number, advice) = (number_of(&record.id), Advice::of(dir));
     if observed.state.is_in_flight() {
         return Err(refusal(format!(
-            "run {number} is in flight: `jsc-runs --log {number} -f` follows it"
+            "run {number} is in flight: `{} -f` follows it",
+            advice.log()
         )));
     }
     let mut results = Results::read(context, Need::Inspected, Reader::Acts)?;
@@ -81,7 +83,7 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
         repo.filter(|_| run.review == Some(Review::Dropped))
             .and_then(|repo| recovery(&repo, &run.id)),
     );
-    sections.push(format!("next\n    {}", next_commands(&run, with_patch).join("\n    ")));
+    sections.push(format!("next\n    {}", next_commands(&run, &advice, with_patch).join("\n    ")));
     output::write(escape::block(&(sections.join("\n\n").replace("\r\n", "\n") + "\n")).as_bytes())
 }
 
@@ -170,26 +172,22 @@ fn facts(run: &Run) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn next_commands(run: &Run, has_patch: bool) -> Vec<String> {
-    let number = number_of(&run.id);
+fn next_commands(run: &Run, advice: &Advice, has_patch: bool) -> Vec<String> {
     let is_open = run.review == Some(Review::Open);
     let has_changes =
         is_open && run.changes.as_ref().is_none_or(|it| it.commits + it.uncommitted > 0);
     let has_failed = run.state.is_failure() && run.review != Some(Review::Merged);
     let commands = [
-        (!is_open || has_failed, format!("jsc-runs --log {number}")),
-        (has_changes && !has_patch, format!("jsc-review show {number} -p")),
+        (!is_open || has_failed, advice.log()),
+        (has_changes && !has_patch, advice.review("show") + " -p"),
         (
             has_changes && run.question.is_none() && !has_failed && run.conflicts != Some(true),
-            format!("jsc-review merge {number}"),
+            advice.review("merge"),
         ),
-        (is_open, format!("jsc-review reply {number} '…'")),
-        (is_open, format!("jsc-review open {number}")),
-        (has_failed || run.conflicts == Some(true), format!("jsc-review retry {number}")),
-        (
-            is_open || (has_failed && run.review.is_none()),
-            format!("jsc-review drop {number} --reason '…'"),
-        ),
+        (is_open, advice.review("reply") + " '…'"),
+        (is_open, advice.review("open")),
+        (has_failed || run.conflicts == Some(true), advice.review("retry")),
+        (is_open || (has_failed && run.review.is_none()), advice.review("drop") + " --reason '…'"),
     ];
     commands.into_iter().filter_map(|(applies, command)| applies.then_some(command)).collect()
 }

@@ -62,6 +62,22 @@ fn what_jsc_published_is_withdrawn_once() {
 }
 
 #[test]
+fn a_pull_request_that_was_merged_meanwhile_is_not_dropped() {
+    for was_offline in [false, true] {
+        let project = project("--verify true --publish pr").with_forge();
+        result(&project, &adds("a"));
+        if was_offline {
+            project.script("gh", "exit 1").sh("jsc-review drop 1").says(&["still published"]);
+        }
+        let project = project.with_forge();
+        project.write("../pr-state", "MERGED");
+        project.sh("jsc-review drop 1").code(1).says(&["merged already"]);
+        assert_eq!(reviews(&project), ["merged"]);
+        assert_eq!(project.gh_calls("pr close"), 0);
+    }
+}
+
+#[test]
 fn a_published_branch_with_others_commits_stays() {
     let project = project("--verify true --publish branch");
     let branch = result(&project, &adds("a"));

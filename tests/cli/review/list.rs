@@ -77,6 +77,25 @@ fn all_covers_every_project_from_any_folder() {
 }
 
 #[test]
+fn the_commands_that_are_offered_in_another_project_still_name_the_same_run() {
+    let mut project = project("");
+    result(&project, &adds("a"));
+    project.git("clone -q ../origin.git ../second");
+    project.cd("../second");
+    project.set(r#"tidy --on --runner '. "$DESK/runner"'"#);
+    result(&project, &adds("b"));
+    let offered = |line: &str, words: &str| {
+        let text = project.sh(line).success().text();
+        let found = text.lines().find(|line| line.contains("jsc-review") && line.contains(words));
+        found.unwrap().trim_start_matches("next").to_owned()
+    };
+    let show = offered("jsc-review -C ../repo", " show ");
+    project.sh(&offered(&show, " merge ")).success();
+    assert_eq!(project.read("../repo/a"), "a\n");
+    assert_eq!(reviews(&project), ["open"]);
+}
+
+#[test]
 fn a_number_never_stands_for_a_longer_one() {
     let project = project("");
     project.run_now("tidy", "echo first; exit 1");

@@ -5,7 +5,7 @@ mod grid;
 pub(super) mod groups;
 mod picks;
 pub(super) mod review;
-mod runs;
+pub(super) mod runs;
 mod scheduler;
 
 use super::documents::Documents;

@@ -15,6 +15,7 @@ const NAMED_MAX: usize = 6;
 
 pub(in crate::report) fn render(
     runs: &[Run],
+    tool: &str,
     has_projects: bool,
     now: Time,
     style: Style,
@@ -40,7 +41,11 @@ pub(in crate::report) fn render(
     } else {
         ""
     };
-    format!("{}{footnote}\n{}", grid.render(style), next_commands(runs, has_projects).render(style))
+    format!(
+        "{}{footnote}\n{}",
+        grid.render(style),
+        next_commands(runs, tool, has_projects).render(style)
+    )
 }
 
 fn has_edited_tests(run: &Run) -> bool {
@@ -103,8 +108,7 @@ fn title(run: &Run) -> String {
         + &said
 }
 
-fn next_commands(runs: &[Run], has_projects: bool) -> Grid<'static> {
-    let tool = if has_projects { "jsc-review --all" } else { "jsc-review" };
+fn next_commands(runs: &[Run], tool: &str, has_projects: bool) -> Grid<'static> {
     let name = |run: &Run| label(&run.id, has_projects);
     let proven: Vec<_> =
         runs.iter().filter(|run| has_passed(run) && !has_edited_tests(run)).collect();

@@ -69,7 +69,7 @@ fn result_of<'a>(run: &LooseRecord<'a>) -> Field<'a> {
 }
 
 /// A run's number, with enough of its id to tell it from other projects' runs if there may be any.
-pub(super) fn label(id: &str, has_projects: bool) -> String {
+pub(crate) fn label(id: &str, has_projects: bool) -> String {
     match id.split_once('-') {
         Some((number, rest)) if text::digits::<u64>(number).is_some() => {
             if has_projects {
