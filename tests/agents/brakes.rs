@@ -1,8 +1,7 @@
 //! The brakes that rest on what an agent reports: its usage limit, and its cost.
 
 use crate::harness::{Agent, Reply, World};
-use crate::support::{Checks, DAY, HOUR, NOW, has, json};
-use std::time::UNIX_EPOCH;
+use crate::support::{Checks, DAY, HOUR, has, json};
 
 with_each_agent!(
     a_usage_limit_holds_that_agent_in_every_project_until_its_reset,
@@ -13,12 +12,9 @@ fn a_usage_limit_holds_that_agent_in_every_project_until_its_reset(agent: Agent)
     let (world, rival) = (World::new(agent), agent.either(Agent::Codex, Agent::Claude));
     world.subscribe().command("answer", "{every: 1d, when: cat ../items.json, each: true}");
     world.sandbox.write("items.json", r#"[{"for": "issue-7", "text": "It crashes."}]"#);
-    // Claude Code ignores a reset that is past by the real clock, so this happens tomorrow.
-    let real = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
-    let ahead = ((real - NOW).div_euclid(DAY) + 1) * DAY;
-    let date = world.advance(ahead).sh("date -ud @$JSC_NOW +%F").success().text();
-    let date = date.trim();
-    world.mock.script([Reply::UsageLimit(Some(NOW + ahead + 3 * HOUR))]);
+    let now = world.overtake_the_real_clock();
+    let date = &world.time(now)[..10];
+    world.mock.script([Reply::UsageLimit(Some(now + 3 * HOUR))]);
     world.tick();
     let run = world.last_run_has(json!({"state": "limited", "for": "issue-7"}));
     assert!(run["message"].as_str().unwrap().contains("limit"), "{run}");

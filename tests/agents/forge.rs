@@ -179,3 +179,72 @@ fn the_watch_ends_when_a_person_ends_the_pull_request() {
         assert_eq!(forge.requests("mergePullRequest"), 0);
     }
 }
+
+#[test]
+fn a_fetch_finds_what_a_person_did_on_the_forge() {
+    type End = fn(&Forge);
+    let ends: [(End, &str); 4] = [
+        (|forge| forge.merge(1, Method::Merge), "merged"),
+        (|forge| forge.merge(1, Method::Squash), "merged"),
+        (|forge| forge.merge(1, Method::Rebase), "merged"),
+        (|forge| forge.close(1), "dropped"),
+    ];
+    for (end, review) in ends {
+        let (world, forge, _) = published("pr");
+        world.sh("jsc-review --fetch").success().prints(&["Add first"]).stderr("");
+        end(&forge);
+        world.sh("jsc-review").success().prints(&["Add first"]);
+        world.sh("jsc-review --fetch").success().silent();
+        world.last_run_has(json!({"review": review}));
+    }
+}
+
+/// Git cannot recognise this merge, so only the forge knows of it.
+#[test]
+fn a_pull_request_that_was_changed_and_then_squashed_is_merged() {
+    let (world, forge, run) = published("pr");
+    let rework = "git mv first other && git commit -qm Rename && git push -q origin HEAD";
+    let clone = format!("git clone -q -b {} ../remote.git ../clone", run["branch"]);
+    world.sh(&format!("{clone} && cd ../clone && {rework}")).success();
+    forge.merge(1, Method::Squash);
+    world.sh("git fetch -q && jsc-review").success().prints(&["Add first"]);
+    world.sh("jsc-review --fetch").success().silent();
+    world.last_run_has(json!({"review": "merged"}));
+}
+
+#[test]
+fn a_fetch_that_the_forge_refuses_says_so_and_still_lists() {
+    let (world, forge, _) = published("pr");
+    forge.close(1);
+    forge.fail_once("pullRequest(", Fault::Refuses);
+    world.sh("jsc-review --fetch").prints(&["Add first"]).says(&["502"]);
+    world.sh("jsc-review --fetch").success().silent();
+}
+
+#[test]
+fn a_drop_closes_the_pull_request_and_deletes_the_pushed_branch() {
+    for fault in [None, Some(Fault::Refuses), Some(Fault::LosesTheAnswer)] {
+        let (world, forge, run) = published("merge");
+        forge.set_checks(1, &[Check::Concluded("SUCCESS")]);
+        if let Some(fault) = fault {
+            forge.fail_once("closePullRequest", fault);
+            world.sh("jsc-review drop 1").code(1).says(&["still published", "502"]);
+            world.advance(HOUR).tick().success();
+        }
+        world.sh("jsc-review drop 1").success().prints(&["closed http", "deleted jsc/"]);
+        world.sh("jsc-review drop 1").success();
+        assert_eq!(forge.only_pr().state, PrState::Closed, "{fault:?}");
+        assert_eq!(at_origin(&world, "branch"), "* main");
+        world.last_run_has(json!({"review": "dropped"}));
+        let kept = format!("git rev-parse refs/jsc/dropped/{}", run["id"]);
+        world.sh(&kept).success().prints(&[run["changes"]["head"].as_str().unwrap()]);
+    }
+}
+
+#[test]
+fn a_drop_of_what_was_merged_on_the_forge_meanwhile_is_refused() {
+    let (world, forge, _) = published("pr");
+    forge.merge(1, Method::Squash);
+    world.sh("jsc-review drop 1").code(1).says(&["merged already"]);
+    world.last_run_has(json!({"review": "merged"}));
+}

@@ -7,13 +7,7 @@ use std::path::Path;
 /// A world in which Claude Code has no first-run questions left to ask.
 fn onboarded() -> World {
     let world = World::new(Agent::Claude);
-    let repo = world.sandbox.path("repo").display().to_string();
-    let answers = json!({
-        "hasCompletedOnboarding": true,
-        "customApiKeyResponses": {"approved": ["dummy-credential"], "rejected": []},
-        "projects": {repo: {"hasTrustDialogAccepted": true}},
-    });
-    world.sandbox.write("home/.claude.json", answers.to_string());
+    world.onboard();
     world
 }
 

@@ -47,6 +47,24 @@ fn every_command_in_it_runs() {
 }
 
 #[test]
+fn it_tells_what_the_agents_did_last_night_and_decides_on_nothing_unasked() {
+    let world = installed(Agent::Claude);
+    let commit = "touch note && git add note && git commit -m 'Add a note'";
+    world.mock.script([Reply::shell(commit), Reply::text("The note was missing.")]);
+    world.command("tidy", "{every: 1d}").set("--verify 'test -f note'").tick().success();
+
+    let looks = [&*commands()[0], "jsc-review --all show 1 -p"].map(Reply::shell);
+    session(&world, "'/jsc what did the agents do last night?'", looks);
+    let said = ["passed", "Add a note", "The note was missing.", "diff --git a/note b/note"];
+    world.mock.last().assert_holds(&said);
+
+    world.mock.script([Reply::shell("jsc-review --all merge 1")]);
+    let ended = world.sh_logged_in("claude -p --output-format json --permission-mode manual /jsc");
+    ended.json_has(json!({"permission_denials": [{"tool_name": "Bash"}]}));
+    world.last_run_has(json!({"review": "open"}));
+}
+
+#[test]
 fn the_model_can_load_it_and_resume_during_a_pause() {
     let world = installed(Agent::Claude);
     world.sh("jsc-ctl pause").success();
@@ -60,11 +78,19 @@ fn the_model_can_load_it_and_resume_during_a_pause() {
 }
 
 #[test]
-fn codex_loads_it_and_gets_a_status() {
+fn codex_loads_it_and_gets_a_status_and_the_nights_results() {
     let world = installed(Agent::Codex);
+    world.mock.script([Reply::shell("touch note && git add note && git commit -m 'Add a note'")]);
+    world.command("tidy", "{every: 1d}").tick().success();
     // Codex uses a login shell, whose PATH is the system's.
     world.sh("echo \"PATH=$PATH\" > ~/.bash_profile").success();
-    world.mock.script([Reply::shell(STATUS)]);
+    let looks = [STATUS, "jsc-review --all", "jsc-review --all show 1 -p"];
+    world.mock.script(looks.map(Reply::shell));
     world.sh_logged_in("codex exec '$jsc status'").success();
-    world.mock.last().assert_holds(&[HEADING, "sessions 0"]);
+    world.mock.last().assert_holds(&[
+        HEADING,
+        "sessions 0",
+        "repo/tidy",
+        "diff --git a/note b/note",
+    ]);
 }

@@ -28,6 +28,19 @@ pub enum Reply {
     UsageLimit(Option<i64>),
     /// Words from Claude after the plan is used up, which are billed as extra usage.
     PaidOverage,
+    /// This answer, with the use of the plan's five hours and of its week.
+    Metered(Box<Reply>, [Used; 2]),
+    /// The service fails with this status.
+    Fails(u16),
+    /// The connection is closed without an answer.
+    HangsUp,
+}
+
+/// How much of one of a plan's periods is used, and when it ends, in seconds since the epoch.
+#[derive(Clone, Copy, Debug)]
+pub struct Used {
+    pub percent: u32,
+    pub until: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +68,10 @@ impl Reply {
 
     pub fn withheld(self) -> Reply {
         Reply::Withheld(Box::new(self))
+    }
+
+    pub fn metered(self, five_hours: Used, week: Used) -> Reply {
+        Reply::Metered(Box::new(self), [five_hours, week])
     }
 
     pub fn tool(name: &str, input: Value) -> Reply {
@@ -96,6 +113,8 @@ impl Request {
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
+    /// The answer once the script is played, if it is not the usual one.
+    fallback: Option<Reply>,
     requests: Vec<Request>,
     served: usize,
     /// How many more withheld answers may be given.
@@ -128,6 +147,14 @@ impl Mock {
     /// Adds to the script. Each request for a turn takes the next reply.
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(replies);
+    }
+
+    /// Calls `action`, and meanwhile gives this answer to every request past the script.
+    pub fn always<T>(&self, reply: Reply, action: impl FnOnce() -> T) -> T {
+        self.state.lock().unwrap().fallback = Some(reply);
+        let result = action();
+        self.state.lock().unwrap().fallback = None;
+        result
     }
 
     /// Lets one withheld answer go.
@@ -166,8 +193,9 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     };
     let request = Request(serde_json::from_slice(&message.body).expect("a request is JSON"));
     let has_key = message.header("x-api-key:").or(message.header("authorization:")).is_some();
-    // Claude Code asks for titles and the like on the side, with no tools.
-    let is_aside = agent == Agent::Claude && request.0["tools"][0].is_null();
+    // Both ask for titles and the like on the side: Claude Code with no tools, Codex with a schema.
+    let is_aside =
+        agent.either(request.0["tools"][0].is_null(), request.0["text"]["format"].is_object());
     let (reply, serial) = {
         let mut state = state.lock().unwrap();
         state.served += 1;
@@ -176,7 +204,7 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
             (true, true) => None,
             (true, false) => {
                 state.requests.push(request.clone());
-                state.script.pop_front()
+                state.script.pop_front().or_else(|| state.fallback.clone())
             }
         };
         (reply.unwrap_or_else(|| Reply::text("Done.")), state.served)
@@ -188,6 +216,7 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     }
     match protocol::respond(agent, &reply, request.model(), serial) {
         Some(response) => stream.write_all(response.to_string().as_bytes()),
+        None if matches!(reply, Reply::HangsUp) => Ok(()),
         None => io::copy(&mut reader, &mut io::sink()).map(drop),
     }
 }

@@ -14,9 +14,11 @@ mod http;
 mod isolation;
 mod mock;
 mod protocol;
+mod terminal;
 mod world;
 
 pub use forge::{Check, Fault, Forge, Method, PrState};
 pub use isolation::{isolated_sandbox, provide};
-pub use mock::{Call, Mock, Reply};
+pub use mock::{Call, Mock, Reply, Used};
+pub use terminal::Terminal;
 pub use world::{Agent, World, body};

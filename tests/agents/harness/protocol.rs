@@ -2,7 +2,7 @@
 
 use super::Agent;
 use super::http::Response;
-use super::mock::{Call, Reply};
+use super::mock::{Call, Reply, Used};
 use serde_json::{Value, json};
 
 pub fn not_found() -> Response {
@@ -26,7 +26,11 @@ pub fn respond(agent: Agent, reply: &Reply, model: &str, serial: usize) -> Optio
         Reply::Text(text) => (Some(text.as_str()), &[][..]),
         Reply::Calls(calls) => (None, &calls[..]),
         Reply::Withheld(reply) => return respond(agent, reply, model, serial),
-        Reply::Hang => return None,
+        Reply::Hang | Reply::HangsUp => return None,
+        Reply::Fails(status) => return Some(refusal(*status, json!({"type": "api_error"}))),
+        Reply::Metered(reply, used) => {
+            return Some(with_usage(agent, respond(agent, reply, model, serial)?, *used));
+        }
         Reply::PaidOverage => {
             let headers = [
                 ("status", "rejected"),
@@ -120,6 +124,28 @@ fn response<'a>(id: &str, text: Option<&str>, calls: impl Iterator<Item = Use<'a
     events.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
     events.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
     events
+}
+
+fn with_usage(agent: Agent, mut response: Response, used: [Used; 2]) -> Response {
+    let periods = [("5h", "primary", "300"), ("7d", "secondary", "10080")];
+    for (Used { percent, until }, (length, rank, minutes)) in used.into_iter().zip(periods) {
+        let (share, percent) = ((f64::from(percent) / 100.0).to_string(), percent.to_string());
+        let until = &*until.to_string();
+        response = match agent {
+            Agent::Claude => response.with(
+                &format!("anthropic-ratelimit-unified-{length}-"),
+                &[("utilization", &share), ("reset", until)],
+            ),
+            Agent::Codex => response.with(
+                &format!("x-codex-{rank}-"),
+                &[("used-percent", &percent), ("window-minutes", minutes), ("reset-at", until)],
+            ),
+        };
+    }
+    match agent {
+        Agent::Claude => response.with("anthropic-ratelimit-unified-", &[("status", "allowed")]),
+        Agent::Codex => response,
+    }
 }
 
 fn usage_limit(agent: Agent, reset: Option<i64>) -> Response {

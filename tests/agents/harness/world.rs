@@ -2,11 +2,12 @@
 
 use super::isolation::{isolated_sandbox, provide, provide_agents};
 use super::{Mock, Reply};
-use crate::support::{Checks, NOW, Sandbox, Value, mismatch, wait_until};
+use crate::support::{Checks, DAY, NOW, Sandbox, Value, json, mismatch, wait_until};
 use assert_cmd::assert::Assert;
 use rustix::process::{Pid, Signal, kill_process};
 use std::cell::Cell;
 use std::fs;
+use std::time::UNIX_EPOCH;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Agent {
@@ -69,6 +70,33 @@ impl World {
         self.write_env("")
     }
 
+    /// Calls `offline` while the agents are sent to a port on which nothing listens.
+    pub fn without_service<T>(&self, offline: impl FnOnce() -> T) -> T {
+        let files = ["jsc/env", "home/.codex/config.toml"].map(|it| (it, self.sandbox.read(it)));
+        for (path, text) in &files {
+            self.sandbox.write(path, text.replace(&self.mock.url, "http://127.0.0.1:1"));
+        }
+        let result = offline();
+        for (path, text) in files {
+            self.sandbox.write(path, text);
+        }
+        result
+    }
+
+    /// Answers the questions that an agent asks when a person first starts it in the repository.
+    pub fn onboard(&self) -> &Self {
+        let repo = self.sandbox.path("repo").display().to_string();
+        let trust = format!("\n[projects.{repo:?}]\ntrust_level = \"trusted\"\n");
+        self.sandbox.write("home/.codex/config.toml", codex_config(&self.mock.url) + &trust);
+        let answers = json!({
+            "hasCompletedOnboarding": true,
+            "customApiKeyResponses": {"approved": ["dummy-credential"], "rejected": []},
+            "projects": {repo: {"hasTrustDialogAccepted": true}},
+        });
+        self.sandbox.write("home/.claude.json", answers.to_string());
+        self
+    }
+
     fn write_env(&self, credential: &str) -> &Self {
         let settings = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1\nCLAUDE_CODE_MAX_RETRIES=0";
         let text = format!("ANTHROPIC_BASE_URL={}\n{settings}\n{credential}", self.mock.url);
@@ -113,6 +141,18 @@ impl World {
     pub fn advance(&self, seconds: i64) -> &Self {
         self.now.set(self.now.get() + seconds);
         self
+    }
+
+    /// Moves the tools' clock on by whole days, until it is ahead of the real one, and returns its
+    /// time. Claude Code ignores a reset that is past by the real clock.
+    pub fn overtake_the_real_clock(&self) -> i64 {
+        let real = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
+        self.advance(((real - self.now.get()).div_euclid(DAY) + 1) * DAY).now.get()
+    }
+
+    /// A time as the tools' JSON has it.
+    pub fn time(&self, seconds: i64) -> String {
+        self.sh(&format!("date -ud @{seconds} +%FT%TZ")).success().text().trim().into()
     }
 
     /// Runs a line of `sh` in the repository.
