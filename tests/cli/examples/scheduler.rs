@@ -35,9 +35,7 @@ fn jsc_runs() {
     let runs = desk.runs("id");
     desk.follow(&last_ten).prints(&[&runs[0], &runs[1], "$0.25"]);
     desk.follow(&why).prints(&["gap: no tick for 1d", "now  not-yet"]);
-    if let Some(sum) = desk.follow_with_jq(&cost) {
-        sum.stdout("0.5\n");
-    }
+    desk.follow(&cost).prints(&["tidy     2", "$0.50"]);
     desk.at(2 * DAY).set("tidy --runner 'echo QUESTION: Which name?'").tick();
     if let Some(asked) = desk.follow_with_jq(&questions) {
         asked.stdout("Which name?\n");
