@@ -1,30 +1,16 @@
-//! What each version of the state format stored still opens, whole. The fixtures never change.
+//! Format 1, from before runs had steps.
 
+use super::unpack;
 use crate::support::{Checks, HOUR, MINUTE, Project, Value, has, json};
-use std::{fs, path::Path};
+use std::fs;
 
-/// Where the fixture's project had its state.
-const STATE: &str = "jsc/projects/repo.ca7b839074153cf7";
 const SHARE: &str = "blob=$(git hash-object -w ../runs.json) && \
     tree=$(printf '100644 blob %s\\truns.json\\n' $blob | git mktree) && \
     git push -q origin $(git commit-tree -m shared $tree):refs/jsc/runs";
 
-fn copy(top: &Path, path: &Path, project: &Project) {
-    if path.is_dir() {
-        return path.read_dir().unwrap().for_each(|it| copy(top, &it.unwrap().path(), project));
-    }
-    let (desk, state) = (project.path("..").canonicalize().unwrap(), project.state(""));
-    let state = state.strip_prefix(&desk).unwrap().to_str().unwrap().trim_end_matches('/');
-    let moved = |text: &str| text.replace(STATE, state).replace("/desk", desk.to_str().unwrap());
-    let name = moved(path.strip_prefix(top).unwrap().to_str().unwrap());
-    project.write(&format!("../{name}"), moved(&fs::read_to_string(path).unwrap()));
-}
-
 /// A shared project twenty minutes into its day, in a wait of an hour.
 pub fn format_1() -> Project {
-    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
-    let mut project = Project::new();
-    copy(&top, &top, &project);
+    let mut project = unpack("format-1");
     project.at(20 * MINUTE).push().sh(SHARE).success();
     project
 }
