@@ -105,12 +105,8 @@ pub(crate) fn run(
     timeout: Duration,
     limit: Limit,
 ) -> Finished {
-    run_in(
-        Group::new("", None),
-        command,
-        stdin,
-        Bounds { timeout, limit, keeps_end: false, interrupt: None },
-    )
+    let bounds = Bounds { timeout, limit, keeps_end: false, interrupt: None };
+    run_in(Group::new("", None).map(Some), command, stdin, bounds)
 }
 
 /// Like [`run`], for a command that a signal may harm. If this process is killed, the command gets
@@ -121,7 +117,13 @@ pub(crate) fn run_with_grace(
     bounds: Bounds<'_>,
     lock: Option<&Lock>,
 ) -> Finished {
-    run_in(Group::new("command -p sleep 1;", lock), command, stdin, bounds)
+    run_in(Group::new("command -p sleep 1;", lock).map(Some), command, stdin, bounds)
+}
+
+/// Like [`run`], for a command that starts no other and ends at once by itself. That saves the shell
+/// which would end it if this process were killed.
+pub(crate) fn run_brief(command: &mut Command, bounds: Bounds<'_>) -> Finished {
+    run_in(Ok(None), command, b"", bounds)
 }
 
 /// Runs `command` to its end, even if this process or its group is killed meanwhile. The command
@@ -146,21 +148,22 @@ impl From<ExitStatus> for Status {
 }
 
 fn run_in(
-    group: io::Result<Group>,
+    group: io::Result<Option<Group>>,
     command: &mut Command,
     stdin: &[u8],
     bounds: Bounds<'_>,
 ) -> Finished {
     let mut output = [Vec::new(), Vec::new()];
     let status = group.and_then(|group| {
-        command.process_group(group.id().as_raw_nonzero().get());
+        let leader = group.as_ref().map(Group::id);
+        command.process_group(Pid::as_raw(leader));
         command.stdin(if stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         feed(&mut child, stdin.to_vec());
         let status = watch(&mut child, bounds, &mut output);
         if matches!(child.try_wait(), Ok(None)) {
             // A moment to clean up: git removes its lock files on TERM.
-            let _ = kill_process_group(group.id(), Signal::TERM);
+            let _ = kill_process_group(leader.unwrap_or(Pid::from_child(&child)), Signal::TERM);
             until(Duration::from_millis(500), || !matches!(child.try_wait(), Ok(None)));
             let _ = child.kill();
             let _ = child.wait();

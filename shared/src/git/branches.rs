@@ -30,7 +30,7 @@ impl Branches {
     pub(crate) fn read(repo: &Repo<'_>) -> GitResult<Branches> {
         let tracking = format!("refs/remotes/{}/", repo.remote_name());
         let format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
-        let listed = repo.git.read(&["for-each-ref", format, "refs/heads/", &tracking])?;
+        let listed = repo.git.look_up(&["for-each-ref", format, "refs/heads/", &tracking])?;
         let mut branches = Branches::default();
         for line in listed.lines() {
             let fields: Vec<_> = line.split('\0').collect();

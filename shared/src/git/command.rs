@@ -2,7 +2,7 @@
 
 use super::commit::CommitId;
 use super::error::{GitError, GitResult};
-use crate::base::child::{self, Bounds};
+use crate::base::child::{self, Bounds, Finished};
 use crate::base::input::Limit;
 use crate::base::lock::Lock;
 use crate::base::text;
@@ -54,6 +54,11 @@ impl<'a> Git<'a> {
         self.read_with_stdin(args, b"")
     }
 
+    /// Like [`Git::read`] and quicker, for a command that only looks up refs, commits, settings or the index.
+    pub(crate) fn look_up(&self, args: &[&str]) -> GitResult {
+        self.output(args, child::run_brief(&mut self.command(args), self.bounds(LOCAL)))
+    }
+
     pub(crate) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> GitResult {
         self.run(args, stdin, LOCAL, None)
     }
@@ -90,19 +95,20 @@ impl<'a> Git<'a> {
 
     /// The commit that a full ref name, or `HEAD`, points to.
     pub(crate) fn resolve(&self, name: &str) -> Option<CommitId> {
-        let id = self.read(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
+        let id = self.look_up(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
         id.ok()?.parse().ok()
     }
 
     /// The branch that is checked out, or `None` on a detached `HEAD`.
     pub(crate) fn current_branch(&self) -> Option<String> {
-        let name = self.read(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
+        let name = self.look_up(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
         name.strip_prefix("refs/heads/").map(String::from)
     }
 
     /// Whether `ancestor` is `commit`, or is in its history.
     pub(crate) fn is_ancestor(&self, ancestor: &CommitId, commit: &CommitId) -> bool {
-        ancestor == commit || self.read(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
+        ancestor == commit
+            || self.look_up(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
     }
 
     /// Git gets a moment to finish if we are killed, since even on TERM it sometimes leaves a lock
@@ -114,9 +120,15 @@ impl<'a> Git<'a> {
         timeout: Duration,
         lock: Option<&Lock>,
     ) -> GitResult {
-        let bounds =
-            Bounds { timeout, limit: Limit::mib(64), keeps_end: false, interrupt: self.interrupt };
-        let finished = child::run_with_grace(&mut self.command(args), stdin, bounds, lock);
+        let bounds = self.bounds(timeout);
+        self.output(args, child::run_with_grace(&mut self.command(args), stdin, bounds, lock))
+    }
+
+    fn bounds(&self, timeout: Duration) -> Bounds<'a> {
+        Bounds { timeout, limit: Limit::mib(64), keeps_end: false, interrupt: self.interrupt }
+    }
+
+    fn output(&self, args: &[&str], finished: Finished) -> GitResult {
         if !finished.succeeded() {
             return Err(GitError::new(args, &finished, self.env));
         }

@@ -10,7 +10,7 @@ impl Config {
     /// Parses `git config --list --show-scope -z`, which prints `SCOPE\0KEY\nVALUE\0` for each entry.
     /// The `command` scope is left out, because it holds the settings that jsc itself passes.
     pub(super) fn read(git: &Git<'_>) -> Config {
-        let listed = git.read(&["config", "--list", "--show-scope", "-z"]).unwrap_or_default();
+        let listed = git.look_up(&["config", "--list", "--show-scope", "-z"]).unwrap_or_default();
         let fields: Vec<_> = listed.split('\0').collect();
         let entries = fields.chunks_exact(2).filter(|entry| entry[0] != "command");
         let pairs = entries.map(|entry| entry[1].split_once('\n').unwrap_or((entry[1], "true")));

@@ -40,7 +40,7 @@ impl Git<'_> {
     /// The subjects of the commits that `head` has and `base` lacks, oldest first.
     pub(crate) fn subjects(&self, base: &CommitId, head: &CommitId) -> GitResult<Vec<String>> {
         let range = format!("{base}..{head}");
-        let listed = self.read(&[
+        let listed = self.look_up(&[
             "rev-list",
             "--reverse",
             "--encoding=UTF-8",
@@ -67,7 +67,7 @@ impl Git<'_> {
     }
 
     pub(crate) fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
-        self.read(&["merge-base", one, other]).ok()?.parse().ok()
+        self.look_up(&["merge-base", one, other]).ok()?.parse().ok()
     }
 }
 

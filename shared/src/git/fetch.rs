@@ -183,7 +183,7 @@ impl<'a> Repo<'a> {
             result => result?,
         };
         let commit =
-            self.git.read(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])?;
+            self.git.look_up(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])?;
         self.note_claim_commit(&commit);
         Ok(commit)
     }

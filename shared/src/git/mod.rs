@@ -11,6 +11,7 @@ pub(crate) mod forge;
 pub(crate) mod litter;
 pub(crate) mod merged;
 pub(crate) mod patch;
+mod racy;
 pub(crate) mod repo;
 pub(crate) mod staging;
 pub(crate) mod stamp;

@@ -147,3 +147,12 @@ fn old_temporary_files_and_briefs_are_cleared_after_a_run() {
         .map(|it| project.state(it).exists());
     assert_eq!(left, [true, true, false, false]);
 }
+
+/// Git compares sizes and whole seconds, so this edit would be missed if the files were dated wrongly.
+#[test]
+fn an_edit_of_the_same_size_right_after_the_checkout_is_seen() {
+    let project = Project::new();
+    project.write("code", "old\n").push();
+    let project = after(project, "echo new >code");
+    assert_eq!(project.last_run()["changes"]["uncommitted"], 1);
+}

@@ -62,7 +62,7 @@ pub(super) fn gather(
     notes: &mut Vec<Note>,
 ) -> GitResult<()> {
     let inside = Git { dir: Path::new(&worktree.path), ..repo.git };
-    let reflog = inside.read(&[
+    let reflog = inside.look_up(&[
         "log",
         "--walk-reflogs",
         "--no-show-signature",
