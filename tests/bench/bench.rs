@@ -14,15 +14,17 @@ mod fleet;
 mod gated;
 mod limits;
 mod measure;
+mod review;
 mod row;
 mod scale;
 mod scheduler;
 mod sharing;
+mod year;
 
 use row::{Bench, Race, Row, Runner};
 use std::process::{ExitCode, Stdio};
 
-const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS, fleet::ROWS];
+const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS, review::ROWS, fleet::ROWS];
 const SUPERVISOR_MEGABYTES: f64 = 5.0;
 
 /// Whether a row is within its targets, or why it was skipped.
@@ -65,6 +67,8 @@ fn jobs() -> Vec<Job> {
     }
     jobs.push(("supervisor", Box::new(supervisor)));
     jobs.push(("gated run", Box::new(gated_run)));
+    jobs.push(("jsc-review moved", Box::new(review_after_a_commit)));
+    jobs.push(("year", Box::new(a_year)));
     for row in scale::ROWS {
         jobs.push((row.name, Box::new(|| growth(row))));
     }
@@ -93,9 +97,38 @@ fn supervisor() -> Met {
 fn gated_run() -> Met {
     println!("gated run: a repository of {} files", gated::FILES);
     let bench = Bench::new();
-    let [whole, not_ours] = times(&mut gated::prepare(&bench)?, ["jsc", "by hand"], gated::ROUNDS);
+    let mut race = gated::prepare(&bench, gated::FILES)?;
+    let [whole, not_ours] = times(&mut race, ["jsc", "by hand"], gated::ROUNDS);
     let (share, limit) = ((whole - not_ours) * 1e3, gated::UNDER_MILLISECONDS);
     Ok(verdict("jsc's share", format!("{share:.1} ms"), format!("under {limit}"), share < limit))
+}
+
+fn review_after_a_commit() -> Met {
+    println!("jsc-review moved: {} open results, after a commit to main", review::OPEN);
+    let bench = Bench::new();
+    let ours = review::after_a_commit(&bench, review::OPEN)?;
+    let theirs = Runner { command: bench.tool("jsc-review", &[]), ..ours };
+    let [seconds, _] =
+        times(&mut Race { ours, theirs }, ["moved", "at rest"], review::MOVED_ROUNDS);
+    let limit = review::MOVED_UNDER_SECONDS;
+    Ok(verdict("time", format!("{seconds:.3} s"), format!("under {limit}"), seconds < limit))
+}
+
+fn a_year() -> Met {
+    let (nights, many) = (year::NIGHTS, year::PROJECTS);
+    println!("year: an idle tick of {many} projects, each after {nights} nightly runs");
+    let mut project = year::Project::new()?;
+    project.live_until(1);
+    let young = project.tick_of_copies(many);
+    project.live_until(nights);
+    let (size, limit) = (project.megabytes(), year::UNDER_MEGABYTES);
+    let mut met =
+        verdict("each state", format!("{size:.1} MB"), format!("under {limit}"), size < limit);
+    let mut race = Race { ours: project.tick_of_copies(many), theirs: young };
+    let ratio = time_ratio(&mut race, ["a year", "one night"], year::ROUNDS);
+    met &= ratio_verdict("ratio", ratio, year::AT_MOST);
+    race.theirs = project.tick_of_copies(many / scale::FACTOR);
+    Ok(met & compare_sizes(race, many / scale::FACTOR))
 }
 
 fn growth(row: &scale::Growth) -> Met {
@@ -103,12 +136,18 @@ fn growth(row: &scale::Growth) -> Met {
     let many = few * scale::FACTOR;
     println!("{}: {few} and {many} {unit}", row.name);
     let (large, small) = (Bench::new(), Bench::new());
-    let mut race = Race { ours: (row.prepare)(&large, many)?, theirs: (row.prepare)(&small, few)? };
-    let time = time_ratio(&mut race, [&many.to_string(), &few.to_string()], scale::ROUNDS);
+    let race = Race { ours: (row.prepare)(&large, many)?, theirs: (row.prepare)(&small, few)? };
+    Ok(compare_sizes(race, few))
+}
+
+/// Our side of the race has ten times the work of theirs, which has `few` units.
+fn compare_sizes(mut race: Race, few: usize) -> bool {
+    let sizes = [few * scale::FACTOR, few].map(|size| size.to_string());
+    let time = time_ratio(&mut race, [&sizes[0], &sizes[1]], scale::ROUNDS);
     let (before, after) = (megabytes(&race.theirs), megabytes(&race.ours));
     println!("  peak memory {before:.1} MB, then {after:.1} MB");
-    Ok(ratio_verdict("time", time, scale::AT_MOST)
-        & ratio_verdict("memory", after / before, scale::AT_MOST))
+    ratio_verdict("time", time, scale::AT_MOST)
+        & ratio_verdict("memory", after / before, scale::AT_MOST)
 }
 
 fn refusals() -> Met {

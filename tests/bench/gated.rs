@@ -7,21 +7,21 @@ pub const ROUNDS: usize = 20;
 pub const UNDER_MILLISECONDS: f64 = 150.0;
 
 /// It leaves its change uncommitted, so the commit is part of jsc's share.
-const AGENT: &str = "echo change >>src/0/0.txt";
+const AGENT: &str = "echo $JSC_RUN >>src/0/0.txt";
 
 /// The run has a setup line, commits, verifies and pushes to an origin on the same disk.
-pub fn prepare(bench: &Bench) -> Result<Race, String> {
-    for number in 0..FILES {
+pub fn prepare(bench: &Bench, files: usize) -> Result<Race, String> {
+    for number in 0..files {
         let text = format!("This is a line of file {number}.\n").repeat(60);
         bench.write(&format!("repo/src/{}/{number}.txt", number % 50), &text);
     }
     bench.write("repo/.claude/skills/work/SKILL.md", "---\nschedule:\n  every: 1d\n---\nWork.\n");
-    bench.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.com\n");
+    bench.write_git_identity();
     let repository = "git init -q --bare -b main origin && cd repo && git init -q -b main && \
                       git add . && git commit -qm Begin && git remote add origin ~/origin && \
                       git push -qu origin main";
     bench.program("git", &[])?;
-    assert!(bench.program("sh", &["-c", repository])?.status().unwrap().success());
+    bench.shell(repository);
     let lines = ["--setup", "true", "--runner", AGENT, "--verify", "true", "--publish", "branch"];
     bench.run("jsc", "jsc-set", &[&["-C", "repo", "work", "--on"][..], &lines].concat());
 

@@ -50,6 +50,22 @@ impl Bench {
         fs::write(path, text).unwrap();
     }
 
+    pub fn write_git_identity(&self) {
+        self.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.com\n");
+    }
+
+    /// The state folder of the only project in this `JSC_HOME`.
+    pub fn state(&self, home: &str) -> PathBuf {
+        fs::read_dir(self.path(home).join("projects")).unwrap().next().unwrap().unwrap().path()
+    }
+
+    /// Runs a script to set a row up, and returns what it printed.
+    pub fn shell(&self, script: &str) -> String {
+        let output = self.program("sh", &["-c", script]).unwrap().output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// One of our tools, with `JSC_HOME` at `jsc` in the folder.
     pub fn tool(&self, name: &str, args: &[&str]) -> Command {
         let built = || Path::new(env!("CARGO_BIN_EXE_jsc-status")).with_file_name("");

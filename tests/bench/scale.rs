@@ -3,6 +3,7 @@
 use crate::filters::{SKILLS, TASKS, skill_reader, task_reader};
 use crate::row::{Bench, Runner};
 use crate::scheduler::{COMMANDS, status, tick, waiting};
+use crate::{gated, review};
 
 pub const FACTOR: usize = 10;
 /// The target, for both time and memory.
@@ -49,6 +50,21 @@ pub const ROWS: &[Growth] = &[
         name: "scale jsc-status",
         work: (COMMANDS, "commands"),
         prepare: |bench, size| waiting(bench, "jsc", size, status),
+    },
+    Growth {
+        name: "scale jsc-review",
+        work: (review::OPEN, "open results, among 100 times as many runs"),
+        prepare: review::at_rest,
+    },
+    Growth {
+        name: "scale jsc-review moved",
+        work: (review::OPEN, "open results, after a commit to main"),
+        prepare: review::after_a_commit,
+    },
+    Growth {
+        name: "scale gated run",
+        work: (gated::FILES, "files"),
+        prepare: |bench, size| Ok(gated::prepare(bench, size)?.ours),
     },
 ];
 

@@ -43,7 +43,7 @@ pub const COMMANDS: usize = 20;
 const PAST_RUNS: usize = 100_000;
 
 /// A command to time, on the state of so many commands in this `$JSC_HOME`.
-type Subject = fn(&Bench, &str, usize) -> Runner;
+pub type Subject = fn(&Bench, &str, usize) -> Runner;
 
 /// As the clock calls it. It prints nothing, so a tick that does is asked first.
 pub fn tick(bench: &Bench, home: &str, commands: usize) -> Runner {
@@ -58,7 +58,7 @@ pub fn status(bench: &Bench, home: &str, commands: usize) -> Runner {
 }
 
 /// Switches on so many skills with this schedule, and ticks until all that was due has run.
-fn switch_on(bench: &Bench, home: &str, count: usize, schedule: &str) -> Result<(), String> {
+pub fn switch_on(bench: &Bench, home: &str, count: usize, schedule: &str) -> Result<(), String> {
     assert!(bench.program("git", &["init", "-q"])?.status().unwrap().success());
     for number in 0..count {
         let name = format!("skill-{number}");
@@ -92,8 +92,7 @@ fn idle(bench: &Bench, subject: Subject) -> Result<Race, String> {
 fn aged(bench: &Bench, subject: Subject) -> Result<Race, String> {
     let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
     switch_on(bench, "aged", COMMANDS, "every: 1d")?;
-    let state = fs::read_dir(bench.path("aged/projects")).unwrap().next().unwrap().unwrap();
-    add_history(&state.path());
+    add_history(&bench.state("aged"));
     Ok(Race { ours: subject(bench, "aged", COMMANDS), theirs })
 }
 
