@@ -54,7 +54,7 @@ pub fn after_a_commit(bench: &Bench, open: usize) -> Result<Runner, String> {
 
 fn counted(bench: &Bench, subject: Subject) -> Result<Race, String> {
     add_results(bench, "results", OPEN)?;
-    assert!(bench.run("results", "jsc-status", &["--line"]).contains("100 results"));
+    assert!(bench.run("results", "jsc-status", &["--line"]).contains("results 100"));
     let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
     Ok(Race { ours: subject(bench, "results", COMMANDS), theirs })
 }
