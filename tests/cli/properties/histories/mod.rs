@@ -1,12 +1,15 @@
-//! Cap, pace and `for` over any history of ticks, crashes and jumps of the clock. The tools are the
+//! Cap, pace, window and `for` over any history of ticks, crashes and jumps of the clock. The tools are the
 //! real ones, and are judged by what their agents saw, never by their own state.
 
+mod results;
+mod window;
 mod world;
 
 use super::cases::for_all;
-use crate::support::{DAY, HOUR, MINUTE};
+use crate::support::{Checks, DAY, HOUR, MINUTE, Project, is_alive, wait_until};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
+use window::Window;
 use world::World;
 
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +37,7 @@ struct Row {
     pace: Pace,
     cap: usize,
     each: bool,
+    window: Option<Window>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +76,12 @@ fn row(each: bool) -> impl Strategy<Value = Row> {
         2 => select(vec![5, 15]).prop_map(|minutes| Pace::Every { minutes }),
         2 => select(vec![5, 15]).prop_map(|minutes| Pace::Cron { minutes }),
     ];
-    (pace, 1..=3_usize).prop_map(move |(pace, cap)| Row { pace, cap, each })
+    (pace, 1..=3_usize, window::any_or_none()).prop_map(move |(pace, cap, window)| Row {
+        pace,
+        cap,
+        each,
+        window,
+    })
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -94,6 +103,19 @@ fn step() -> impl Strategy<Value = Step> {
         2 => subsequence(Vec::from_iter(0..12), 0..10).prop_shuffle().prop_map(Step::Offer),
         4 => prop::array::uniform(prop::option::of(endings)).prop_map(Step::End),
     ]
+}
+
+/// Ends every run that waits at its FIFO, even one that a failure kept from being entered.
+fn end_all_runs(project: &Project) {
+    project.job("");
+    wait_until("the runs end", || {
+        // Opened for reading too, a FIFO takes its line whether or not anybody waits for it.
+        let line = r#"for end in ../*.end; do echo 0 1<>"$end"; done; jsc-runs --state running"#;
+        project.sh(line).text().is_empty()
+    });
+    for (_, supervisor) in project.starts().iter().map(|run| project.pids(run)) {
+        wait_until("the supervisor ends", || !is_alive(&supervisor));
+    }
 }
 
 #[test]

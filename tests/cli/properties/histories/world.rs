@@ -1,6 +1,6 @@
 //! A project that a history is played on, and the account that each start is held against.
 
-use super::{Ending, Pace, Row, Step};
+use super::{Ending, Pace, Row, Step, end_all_runs, window};
 use crate::support::{Checks, Project, Value, is_alive, json, wait_until};
 use std::collections::BTreeSet;
 
@@ -58,7 +58,7 @@ impl World {
                 (schedule["each"], schedule["when"]) = (true.into(), CHECK.into());
             }
             project.skill(&name.to_string(), &schedule.to_string());
-            project.set(&format!("{name} --on"));
+            project.set(&format!("{name} --on {}", window::flag(row.window)));
             Command { row: *row, has_started: false, earliest: 0, latest: 0, used: BTreeSet::new() }
         };
         let commands = rows.iter().enumerate().map(add).collect();
@@ -93,6 +93,7 @@ impl World {
             Step::Start => {
                 if let Some(planned_at) = self.planned_at {
                     let overtaken = self.overtaken.clone();
+                    self.use_up_cron_times(planned_at.min(self.now), true);
                     for name in self.start("jsc-start ../plan", planned_at.min(self.now)) {
                         assert!(!overtaken.contains(&name), "{name} started on a stale plan");
                     }
@@ -131,7 +132,21 @@ impl World {
             _ => 1,
         };
         let is_due = row.pace.allows(*latest, *has_started, self.now);
-        if is_due { work.min(row.cap - self.in_flight(name)) } else { 0 }
+        if is_due && window::allows(row.window, self.now) {
+            work.min(row.cap - self.in_flight(name))
+        } else {
+            0
+        }
+    }
+
+    /// A check that finds no new item may use up a cron time. What a kept plan found is not known.
+    fn use_up_cron_times(&mut self, checked_at: i64, is_kept_plan: bool) {
+        for Command { row, latest, used, .. } in &mut self.commands {
+            let may_be_idle = is_kept_plan || self.offered.iter().all(|key| used.contains(key));
+            if row.each && matches!(row.pace, Pace::Cron { .. }) && may_be_idle {
+                *latest = checked_at.max(*latest);
+            }
+        }
     }
 
     fn tick(&mut self, line: &str) {
@@ -139,6 +154,7 @@ impl World {
         for command in &mut self.commands {
             command.latest = command.latest.min(self.now);
         }
+        self.use_up_cron_times(self.now, false);
         let started = self.start(line, self.now);
         for (name, owed) in owed.into_iter().enumerate() {
             // Of two starters that race for a list, each may leave the rest of it to the next tick.
@@ -155,6 +171,7 @@ impl World {
             let Command { row, has_started, earliest, .. } = command;
             checks(*row)
                 || !row.pace.allows(*earliest, *has_started, self.now)
+                || !window::allows(row.window, self.now)
                 || self.in_flight(name) == row.cap
         };
         if self.commands.iter().enumerate().all(is_idle) {
@@ -197,6 +214,7 @@ impl World {
         let command = &mut self.commands[name];
         let is_due = command.row.pace.allows(command.earliest, command.has_started, self.now);
         assert!(is_due || (follows && command.row.each), "{name} started early, at {}", self.now);
+        assert!(window::allows(command.row.window, self.now), "{name} started outside its window");
         (command.has_started, command.earliest, command.latest) = (true, dated, dated);
         if command.row.each {
             assert!(self.project.told(id).contains(word("for")));
@@ -221,16 +239,7 @@ impl World {
 }
 
 impl Drop for World {
-    /// Ends every run, even one that a failure kept from being entered.
     fn drop(&mut self) {
-        self.project.job("");
-        wait_until("the runs end", || {
-            // Opened for reading too, a FIFO takes its line whether or not anybody waits for it.
-            let line =
-                r#"for end in ../*.end; do echo 0 1<>"$end"; done; jsc-runs --state running"#;
-            self.project.sh(line).text().is_empty()
-        });
-        let supervisors = self.runs.iter().map(|run| &run.supervisor);
-        supervisors.for_each(|pid| wait_until("the supervisor ends", || !is_alive(pid)));
+        end_all_runs(&self.project);
     }
 }
