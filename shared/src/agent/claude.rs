@@ -173,10 +173,12 @@ fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
 /// Reads `{"five_hour":{"utilization":0.42,"resetsAt":1798179757},"seven_day":…}`.
 fn usage_windows(windows: &Value) -> Vec<UsageWindow> {
     let window = |(name, seconds): (&str, i64)| {
+        // Rounding keeps 0.8 from becoming a little less than 80.
+        let percent = (windows[name]["utilization"].as_f64()? * 1e4).round() / 100.0;
         Some(UsageWindow {
             seconds,
-            // Rounding keeps 0.8 from becoming a little less than 80.
-            used_percent: (windows[name]["utilization"].as_f64()? * 1e4).round() / 100.0,
+            // JSON cannot store an infinite figure.
+            used_percent: percent.is_finite().then_some(percent)?,
             resets_at: Time::from_epoch(windows[name]["resetsAt"].as_i64()?)?,
         })
     };

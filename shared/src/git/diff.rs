@@ -22,8 +22,8 @@ impl DiffStat {
             let [added, removed, path] = entry.splitn(3, '\t').collect::<Vec<_>>()[..] else {
                 continue;
             };
-            stat.added += added.parse().unwrap_or(0);
-            stat.removed += removed.parse().unwrap_or(0);
+            stat.added = stat.added.saturating_add(added.parse().unwrap_or(0));
+            stat.removed = stat.removed.saturating_add(removed.parse().unwrap_or(0));
             let path = if path.is_empty() { fields.nth(1).unwrap_or_default() } else { path };
             stat.paths.push(path.into());
         }

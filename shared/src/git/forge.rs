@@ -64,14 +64,15 @@ impl PrStatus {
     }
 }
 
-/// The last URL in what a program printed. It never begins with a dash, so it is safe as an argument.
+/// The last URL in what a program printed. It has no leading dash and no control character, so it
+/// is safe as an argument.
 pub(crate) fn url_in(printed: &str) -> Option<String> {
     let is_url = |word: &&str| {
         word.starts_with(|c: char| c.is_ascii_alphabetic())
             && word.contains("://")
             && word.len() <= 500
     };
-    printed.split_whitespace().rfind(is_url).map(String::from)
+    printed.split(|c: char| c.is_whitespace() || c.is_control()).rfind(is_url).map(String::from)
 }
 
 impl Forge<'_> {
