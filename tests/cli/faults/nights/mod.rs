@@ -80,6 +80,9 @@ impl Series {
         let plot = self.pick("plot", &Plot::ALL);
         self.story.push(format!("{plot:?}"));
         team.project.job(plot.job());
+        if plot == Plot::Lands {
+            team.project.set("--publish merge");
+        }
         let victim = match self.chance("victim") {
             ..0.08 => Tool,
             ..0.14 => Notifier,
@@ -91,9 +94,12 @@ impl Series {
         team.await_supervisors();
         // This tick has the most to do: it ends what is left of the run, and tells of it.
         if self.chance("tick") < 0.7 {
-            self.strike(team, "jsc-tick", Tool, "");
+            self.strike(team, "jsc-tick", Tool, if plot == Plot::Lands { "wmw" } else { "" });
         }
         team.recover();
+        if plot == Plot::Lands {
+            self.land(team);
+        }
         let mut runs = team.runs();
         assert_started_once(team, 0, &runs);
         team.assert_told(&runs);
@@ -101,6 +107,16 @@ impl Series {
             runs = self.review(team, run, runs.len());
         }
         team.close_night(&runs);
+    }
+
+    /// Sees a run that passed to its merge on the forge, and kills the clean-up after that.
+    fn land(&mut self, team: &mut Team) {
+        team.project.set("--publish pr").sh("jsc-tick").success().stderr("");
+        for run in team.runs().iter().filter(|run| run["state"] == "ok") {
+            assert_eq!(run["review"], "merged", "{run}");
+            self.strike(team, "jsc-review clean", Victim::Tool, "");
+            team.project.sh("jsc-review clean").success();
+        }
     }
 
     /// Kills a verb, repeats it as a person would, and returns the night's runs.

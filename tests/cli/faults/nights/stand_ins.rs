@@ -11,15 +11,17 @@ pub enum Plot {
     Fails,
     EditsTests,
     Asks,
+    /// It passes, and a tick is to merge its pull request.
+    Lands,
 }
 
 impl Plot {
-    pub const ALL: [Plot; 5] =
-        [Plot::Passes, Plot::NeedsAFix, Plot::Fails, Plot::EditsTests, Plot::Asks];
+    pub const ALL: [Plot; 6] =
+        [Plot::Passes, Plot::NeedsAFix, Plot::Fails, Plot::EditsTests, Plot::Asks, Plot::Lands];
 
     pub fn job(self) -> &'static str {
         match self {
-            Plot::Passes => r#"git add . && git commit -qm "Add $file""#,
+            Plot::Passes | Plot::Lands => r#"git add . && git commit -qm "Add $file""#,
             Plot::NeedsAFix => "if [ -e broken ]; then rm broken; else : >broken; fi",
             Plot::Fails => ": >broken",
             Plot::EditsTests => "echo $file >>test",
@@ -30,7 +32,7 @@ impl Plot {
     /// The trail of a run that nothing disturbs.
     pub fn trail(self) -> &'static str {
         match self {
-            Plot::Passes => "sacvplon",
+            Plot::Passes | Plot::Lands => "sacvplon",
             Plot::NeedsAFix => "sacvacvplon",
             Plot::Fails => "sacvacvsvn",
             Plot::EditsTests => "sacvsvplon",
@@ -57,14 +59,19 @@ hold() { while [ -e "$DESK/hold-$1" ]; do echo $$ >>"$DESK/held"; sleep 0.05; do
 hold before; printf '%s\n' "$event" >>"$DESK/events"; hold after"#;
 
 /// A forge with a pull request for each branch, whose URL ends in the branch. Unlike a real one, it
-/// would open a second.
+/// would open a second. A merge is only noted, beside the pushes.
 const GH: &str = r#"cd "$DESK"; at=https://forge.invalid
-state() { if grep -qx "$1" closed; then echo CLOSED; else echo OPEN; fi; }
+state() {
+    if grep -qx "$1" merged; then echo MERGED; elif grep -qx "$1" closed; then echo CLOSED; else echo OPEN; fi
+}
 case "$1 $2" in
 "pr list") printf l >>trail
     if grep -qx "$4" opened; then echo "[{\"url\":\"$at/$4\",\"state\":\"$(state "$4")\"}]"; else echo '[]'; fi ;;
 "pr create") printf o >>trail; echo "$4" >>opened; echo "$at/$4" ;;
-"pr view") echo "{\"state\":\"$(state "${3#$at/}")\"}" ;;
+"pr view") printf w >>trail
+    echo "{\"state\":\"$(state "${3#$at/}")\",\"statusCheckRollup\":[{\"state\":\"SUCCESS\"}]}" ;;
+"repo view") echo {} ;;
+"pr merge") printf m >>trail; echo "refs/heads/main $6" >>pushed; echo "${3#$at/}" >>merged ;;
 "pr close") printf x >>trail; echo "${3#$at/}" >>closed ;;
 esac"#;
 
@@ -83,6 +90,9 @@ pub fn install(project: &Project) {
         project.feed(&format!("cat >{path}; chmod 755 {path}"), format!("#!/bin/sh\n{lines}\n"));
     }
     project.write("../setup", SETUP).write("../runner", AGENT).write("../verify", VERIFY);
-    project.write("../notifier", NOTIFIER).write("../opened", "").write("../closed", "");
+    project.write("../notifier", NOTIFIER);
+    for account in ["opened", "closed", "merged"] {
+        project.write(&format!("../{account}"), "");
+    }
     project.set(PICKS).script("gh", GH);
 }

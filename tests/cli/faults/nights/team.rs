@@ -160,6 +160,8 @@ impl Team {
         }
         let (opened, closed) = (project.lines("opened"), project.lines("closed"));
         assert_eq!(BTreeSet::from_iter(&opened).len(), opened.len(), "a second pull request");
+        let merged = project.lines("merged");
+        assert_eq!(BTreeSet::from_iter(&merged).len(), merged.len(), "a second merge");
         let published = project.git("-C ../origin.git for-each-ref refs/heads/jsc");
         for run in runs.iter().filter(|run| run["review"] != "merged") {
             let branch = text(&run["branch"]).to_owned();
