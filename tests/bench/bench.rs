@@ -143,8 +143,11 @@ fn growth(row: &scale::Growth) -> Met {
 /// Our side of the race has ten times the work of theirs, which has `few` units.
 fn compare_sizes(mut race: Race, few: usize) -> bool {
     let sizes = [few * scale::FACTOR, few].map(|size| size.to_string());
-    let time = time_ratio(&mut race, [&sizes[0], &sizes[1]], scale::ROUNDS);
-    let (before, after) = (megabytes(&race.theirs), megabytes(&race.ours));
+    let [before, after] =
+        [&race.theirs, &race.ours].map(|it| measure::weigh(&it.command, Stdio::null()));
+    let rounds = if after.seconds < 1.0 { scale::ROUNDS } else { scale::SLOW_ROUNDS };
+    let time = time_ratio(&mut race, [&sizes[0], &sizes[1]], rounds);
+    let (before, after) = (before.megabytes, after.megabytes);
     println!("  peak memory {before:.1} MB, then {after:.1} MB");
     ratio_verdict("time", time, scale::AT_MOST)
         & ratio_verdict("memory", after / before, scale::AT_MOST)

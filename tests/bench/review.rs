@@ -56,6 +56,8 @@ fn counted(bench: &Bench, subject: Subject) -> Result<Race, String> {
     add_results(bench, "results", OPEN)?;
     assert!(bench.run("results", "jsc-status", &["--line"]).contains("results 100"));
     let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
+    // That has rewritten git's configuration, after which only a tick saves the index again.
+    bench.run("results", "jsc-tick", &[]);
     Ok(Race { ours: subject(bench, "results", COMMANDS), theirs })
 }
 

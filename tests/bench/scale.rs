@@ -9,6 +9,8 @@ pub const FACTOR: usize = 10;
 /// The target, for both time and memory.
 pub const AT_MOST: f64 = 12.0;
 pub const ROUNDS: usize = 20;
+/// For work that takes a second or more.
+pub const SLOW_ROUNDS: usize = 5;
 const ITEMS: usize = 10_000;
 
 pub struct Growth {
