@@ -73,6 +73,20 @@ fn a_drop_that_is_killed_has_lost_nothing() {
 }
 
 #[test]
+fn a_drop_whose_git_dies_with_the_branch_locked_is_finished_by_repeating_it() {
+    let project = project("");
+    result(&project, &adds("a"));
+    let dies = r#"case "$*" in *"update-ref -d refs/heads/"*) if mkdir "$DESK/died"; then
+        for word; do case $word in refs/*) : >"$DESK/repo/.git/$word.lock"; esac; done
+        kill -s KILL $PPID $$
+    fi; esac"#;
+    wrap_git(&project, dies);
+    project.sh("jsc-review drop 1").failure();
+    project.sh("jsc-review drop 1").success();
+    assert_eq!(own_branches(&project), "");
+}
+
+#[test]
 fn a_git_that_fails_after_moving_the_branch_has_still_merged() {
     let project = project("");
     result(&project, &adds("a"));

@@ -1,9 +1,11 @@
 //! Removes the worktree and branch of a run that was dropped or merged, and keeps its work for a while.
 
 use super::baseline;
+use super::marker::WorktreeMarker;
 use super::remove::{Files, remove};
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
+use crate::base::lock::Lock;
 use crate::base::places::show;
 use crate::base::{atomic, text};
 use crate::git::branches::Branches;
@@ -13,7 +15,7 @@ use crate::git::repo::Repo;
 use crate::git::staging::OWN_IDENTITY;
 use crate::git::unfinished;
 use crate::store::note::{BranchKept, Note};
-use crate::store::record::Record;
+use crate::store::record::{Record, Worktree};
 use crate::store::runs::RunDir;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -116,13 +118,27 @@ pub(crate) fn discard(
     };
     match reason {
         Some(reason) => notes.push(Note::BranchKept { branch: worktree.branch.clone(), reason }),
-        // Git deletes the branch only if it is still at this commit.
-        None => drop(repo.git.write_locked(
-            lock.as_ref(),
-            &["update-ref", "-d", &format!("refs/heads/{}", worktree.branch), tip],
-        )?),
+        None => delete_branch(repo, lock.as_ref(), worktree, tip)?,
     }
     Ok(notes)
+}
+
+/// Deletes the branch if it is still at `tip`. If git is killed meanwhile, the marker tells the next
+/// try that the lock file on the branch is ours to clear.
+fn delete_branch(
+    repo: &Repo<'_>,
+    lock: Option<&Lock>,
+    worktree: &Worktree,
+    tip: &CommitId,
+) -> Result<()> {
+    let marker = WorktreeMarker::of(repo, &worktree.path);
+    let marked = if marker.has_remains() { None } else { marker.create().ok() };
+    let name = format!("refs/heads/{}", worktree.branch);
+    let deleted = repo.git.write_locked(lock, &["update-ref", "-d", &name, tip]);
+    if marked.is_some() {
+        marker.remove()?;
+    }
+    Ok(deleted.map(drop)?)
 }
 
 /// Whether the run made every commit up to `tip`. A record of format 1 does not list its commits, so
