@@ -179,6 +179,10 @@ impl<'a> Batch<'a> {
                 None if left_files => refusal(
                     "it left its files in the project's own folder: commit them there, as you would your own",
                 ),
+                _ if record.result.question.is_some() => refusal(format!(
+                    "it has no commits, and waits for an answer: `{} 'YOUR ANSWER'`",
+                    claimed.advice().review("reply")
+                )),
                 _ => refusal("it has no commits"),
             });
         };

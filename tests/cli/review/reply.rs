@@ -25,6 +25,7 @@ fn an_answered_question_that_changes_nothing_leaves_the_list() {
     let project = project("");
     project.run_now("tidy", ASKS);
     assert_eq!(reviews(&project), ["open"]);
+    project.sh("jsc-review merge 1").code(1).says(&["`jsc-review reply 1 'YOUR ANSWER'`"]);
     project.job("echo Fine.").sh("jsc-review reply 1 --wait Neither.").success();
     assert_eq!(reviews(&project), [""]);
 }
