@@ -6,11 +6,30 @@ pub const FILES: usize = 1000;
 pub const ROUNDS: usize = 20;
 pub const UNDER_MILLISECONDS: f64 = 150.0;
 
-/// It leaves its change uncommitted, so the commit is part of jsc's share.
-const AGENT: &str = "echo $JSC_RUN >>src/0/0.txt";
+/// What jsc has to do beside the fetch and the setup and verify steps.
+pub struct Work {
+    agent: &'static str,
+    publish: &'static str,
+    logged: &'static [&'static str],
+}
 
-/// The run has a setup line, commits, verifies and pushes to an origin on the same disk.
-pub fn prepare(bench: &Bench, files: usize) -> Result<Race, String> {
+/// The default picks, and an agent that commits as it is told to.
+pub const USUAL: Work = Work {
+    agent: "echo $$ >>src/0/0.txt; git commit -qam Add",
+    publish: "commit",
+    logged: &["[setup", "[verify passed", "[ok"],
+};
+
+/// The commit and a push are jsc's too.
+pub const PUSHED: Work = Work {
+    agent: "echo $$ >>src/0/0.txt",
+    publish: "branch",
+    logged: &["[setup", "[committing", "[verify passed", "[pushing", "[ok"],
+};
+
+/// The origin is on the same disk.
+pub fn prepare(bench: &Bench, files: usize, work: &Work) -> Result<Race, String> {
+    let Work { agent, publish, logged } = *work;
     for number in 0..files {
         let text = format!("This is a line of file {number}.\n").repeat(60);
         bench.write(&format!("repo/src/{}/{number}.txt", number % 50), &text);
@@ -22,18 +41,18 @@ pub fn prepare(bench: &Bench, files: usize) -> Result<Race, String> {
                       git push -qu origin main";
     bench.program("git", &[])?;
     bench.shell(repository);
-    let lines = ["--setup", "true", "--runner", AGENT, "--verify", "true", "--publish", "branch"];
+    let lines = ["--setup", "true", "--runner", agent, "--verify", "true", "--publish", publish];
     bench.run("jsc", "jsc-set", &[&["-C", "repo", "work", "--on"][..], &lines].concat());
 
     let start = ["-C", "repo", "--now", "work", "--wait"];
     bench.run("jsc", "jsc-start", &start);
     let log = bench.run("jsc", "jsc-runs", &["-C", "repo", "--log", "last"]);
-    for step in ["[setup", "[committing", "[verify passed", "[pushing", "[ok"] {
+    for step in logged {
         assert!(log.contains(step), "{log}");
     }
     let by_hand = format!(
         "git -C repo worktree add -q --detach ../by-hand && cd by-hand && \
-         sh -c true && sh -c '{AGENT}' && sh -c true && \
+         sh -c true && sh -c '{agent}' && sh -c true && \
          cd .. && git -C repo worktree remove --force ../by-hand"
     );
     Ok(Race {

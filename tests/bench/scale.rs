@@ -66,7 +66,7 @@ pub const ROWS: &[Growth] = &[
     Growth {
         name: "scale gated run",
         work: (gated::FILES, "files"),
-        prepare: |bench, size| Ok(gated::prepare(bench, size)?.ours),
+        prepare: |bench, size| Ok(gated::prepare(bench, size, &gated::PUSHED)?.ours),
     },
 ];
 

@@ -42,11 +42,14 @@ pub(crate) struct Git<'a> {
     pub interrupt: Option<&'a dyn Fn() -> bool>,
     /// A variable that redirects git's index or objects to a temporary place.
     pub redirect: Option<(&'static str, &'a Path)>,
+    /// Whether `git status` may save what it learns in the index. That takes the index's lock, so it
+    /// is only for a checkout that nobody else uses.
+    pub saves_index: bool,
 }
 
 impl<'a> Git<'a> {
     pub(crate) fn new(dir: &'a Path, env: &'a Environment) -> Git<'a> {
-        Git { dir, env, interrupt: None, redirect: None }
+        Git { dir, env, interrupt: None, redirect: None, saves_index: false }
     }
 
     /// Runs a local command, and returns what it printed.
@@ -80,6 +83,7 @@ impl<'a> Git<'a> {
         let mut git = self.env.apply(Command::new("git"));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         git.args(args).envs(VARIABLES).envs(self.redirect);
+        git.envs(self.saves_index.then_some(("GIT_OPTIONAL_LOCKS", "1")));
         git
     }
 

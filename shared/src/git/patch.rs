@@ -3,8 +3,10 @@
 use super::command::Git;
 use super::commit::CommitId;
 use super::error::GitResult;
+use super::repo::Repo;
 use crate::base::digest;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::PoisonError;
 
 /// One run of added and removed lines, as a hash that also covers its file and the line on each side.
 /// A clean merge never alters those two lines, so the hash survives a rebase or a squash.
@@ -39,12 +41,17 @@ fn telling_lines(patch: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A digest of the patch between two commits, or `None` if it is empty or git cannot produce it.
-pub(crate) fn digest(git: &Git<'_>, base: &CommitId, head: &CommitId) -> Option<String> {
+pub(crate) fn digest(repo: &Repo<'_>, base: &CommitId, head: &CommitId) -> Option<String> {
     if base == head {
         return None;
     }
-    let patch = git.read(&[&DIFF[..], &[base, head]].concat()).ok()?;
-    (!patch.is_empty()).then(|| digest::short(telling_lines(&patch).collect::<Vec<_>>().join("\n")))
+    let mut known = repo.cache.patch_digests.lock().unwrap_or_else(PoisonError::into_inner);
+    let digest = known.entry([base.clone(), head.clone()]).or_insert_with(|| {
+        let patch = repo.git.read(&[&DIFF[..], &[base, head]].concat()).ok()?;
+        let lines: Vec<_> = telling_lines(&patch).collect();
+        (!patch.is_empty()).then(|| digest::short(lines.join("\n")))
+    });
+    digest.clone()
 }
 
 impl Patch {

@@ -10,7 +10,8 @@ use std::os::unix::fs::MetadataExt;
 
 impl Git<'_> {
     /// Dates the files of the checkout's last second to the second before. Any later write changes
-    /// that time, so git still sees every edit. A failure only leaves git slower.
+    /// that time, so git still sees every edit. The next command that saves the index hashes these
+    /// files for the last time. A failure only leaves git slower.
     pub(crate) fn backdate_fresh_files(&self) {
         let Ok(listed) = self.look_up(&["ls-files", "-z"]) else { return };
         let now = jiff::Timestamp::now().as_second();
@@ -21,6 +22,5 @@ impl Git<'_> {
                 let _ = utimensat(CWD, &file, &times, AtFlags::SYMLINK_NOFOLLOW);
             }
         }
-        let _ = self.read(&["update-index", "-q", "--ignore-submodules", "--refresh"]);
     }
 }

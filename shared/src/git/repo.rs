@@ -6,8 +6,9 @@ use super::config::Config;
 use super::fetch::FetchCache;
 use crate::base::lock::Lock;
 use crate::base::places::show;
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 /// The usual name of the remote.
 pub(crate) const REMOTE: &str = "origin";
@@ -17,6 +18,7 @@ pub(crate) const REMOTE: &str = "origin";
 pub(crate) struct RepoCache {
     config: OnceLock<Config>,
     pub(super) fetches: FetchCache,
+    pub(super) patch_digests: Mutex<HashMap<[CommitId; 2], Option<String>>>,
 }
 
 #[derive(Clone, Copy)]

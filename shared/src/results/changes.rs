@@ -46,7 +46,7 @@ pub(crate) fn of_checkout(
     } else {
         verified.and_then(|verify| verify.work.as_ref())
     };
-    changes.patch = whole.and_then(|whole| patch::digest(&repo.git, &changes.base, whole));
+    changes.patch = whole.and_then(|whole| patch::digest(repo, &changes.base, whole));
     if record.worktree.is_none() {
         changes.branch = repo.git.current_branch();
     }

@@ -18,8 +18,8 @@ const LENGTH_MAX: usize = 3000;
 /// The room that is kept for saying how many results were left out.
 const LAST_LINE_MAX: usize = 60;
 
-fn of_command(context: &Context, record: &Record) -> Result<Vec<Entry>> {
-    let mut entries = Results::read(context, Need::All, Reader::Acts)?.entries;
+fn of_command(context: &Context, record: &Record, reader: Reader) -> Result<Vec<Entry>> {
+    let mut entries = Results::read(context, Need::All, reader)?.entries;
     entries.retain(|entry| {
         entry.run.command == record.command && entry.run.id != record.id && entry.review().is_some()
     });
@@ -28,7 +28,7 @@ fn of_command(context: &Context, record: &Record) -> Result<Vec<Entry>> {
 
 /// Describes the results, open ones first and otherwise newest first. It is empty if there are none.
 pub(crate) fn describe(context: &Context, record: &Record) -> String {
-    let Ok(mut entries) = of_command(context, record) else {
+    let Ok(mut entries) = of_command(context, record, Reader::Acts) else {
         return "What became of this command's earlier results is unknown.".into();
     };
     entries.retain(|entry| !matches!(entry.run.dropped, Some((DropKind::Duplicate { .. }, _))));
@@ -95,7 +95,8 @@ pub(crate) fn with_patch(
     record: &Record,
     patch: impl FnOnce() -> Option<String>,
 ) -> Option<String> {
-    let mut entries = of_command(context, record).ok()?;
+    // The end of this run is about to outdate the index, so it is not saved.
+    let mut entries = of_command(context, record, Reader::Reports).ok()?;
     entries.retain(|entry| {
         entry.review() != Some(Review::Merged)
             && matches!(entry.run.dropped, None | Some((DropKind::Refused, _)))

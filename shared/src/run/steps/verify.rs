@@ -131,7 +131,7 @@ pub(super) fn drop_if_duplicate(
     {
         return false;
     }
-    let patch = || patch::digest(&Git::new(record.folder(), supervisor.env), base, work);
+    let patch = || patch::digest(&supervisor.context.repo().ok()??, base, work);
     let Some(of) = earlier::with_patch(supervisor.context, record, patch) else { return false };
     supervisor.log.line(&format!("[run {of} has made the same change, so this one is dropped]"));
     supervisor.record.result.dropped =

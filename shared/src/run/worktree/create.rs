@@ -38,7 +38,7 @@ pub(crate) fn create(repo: &Repo<'_>, worktree: &Worktree) -> Result<Vec<String>
     drop(lock);
     let made = added.map_err(Error::from).and_then(|_| fill(repo, folder, &marked));
     let made = made.and_then(|left_out| {
-        let inside = Git { dir: folder, ..repo.git };
+        let inside = Git { dir: folder, saves_index: true, ..repo.git };
         inside.backdate_fresh_files();
         baseline::record(&inside, &[]).map(|()| left_out)
     });
