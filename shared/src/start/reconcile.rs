@@ -23,6 +23,7 @@ pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Sna
         let is_lost = run.state == RunState::Lost;
         if is_lost {
             end_processes(&run.record.id, None);
+            worktree::clear_git_locks(context, &run.record);
         }
         if is_lost || worktree::is_unreleased(context, &run.record) {
             worktree::release(context, &dir, &mut run.record);

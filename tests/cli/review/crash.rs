@@ -87,6 +87,33 @@ fn a_drop_whose_git_dies_with_the_branch_locked_is_finished_by_repeating_it() {
 }
 
 #[test]
+fn a_run_that_was_lost_in_the_middle_of_a_commit_can_be_answered_and_dropped() {
+    let project = project("");
+    let dies = r#"echo a >a; : >"$(git rev-parse --git-path index.lock)"
+        : >"$(git rev-parse --git-path "$(git symbolic-ref HEAD).lock")"; kill -s KILL $PPID"#;
+    project.job(dies).sh("jsc-tick --wait");
+    wait_until("the run is lost", || project.last_run()["state"] == "lost");
+    project.job(&adds("a")).sh("jsc-tick && jsc-review reply 1 --wait Again.").success();
+    has(&project.last_run(), json!({"state": "ok", "changes": {"commits": 1}}));
+    project.sh("jsc-review drop 1").success();
+    assert_eq!(own_branches(&project), "");
+}
+
+#[test]
+fn a_lost_run_keeps_its_size_if_the_tick_that_clears_up_is_killed_too() {
+    let project = project("");
+    project.job(&format!("{}; kill -s KILL $PPID", adds("a"))).sh("jsc-tick --wait");
+    wait_until("the run is lost", || project.last_run()["state"] == "lost");
+    let dies = r#"case "$*" in *"worktree remove"*) if mkdir "$DESK/died"; then
+        real-git "$@"; kill -s KILL $PPID $$
+    fi; esac"#;
+    wrap_git(&project, dies);
+    project.sh("jsc-tick").failure();
+    project.sh("jsc-tick").success();
+    has(&project.last_run(), json!({"changes": {"commits": 1}}));
+}
+
+#[test]
 fn a_git_that_fails_after_moving_the_branch_has_still_merged() {
     let project = project("");
     result(&project, &adds("a"));

@@ -14,7 +14,7 @@ mod strays;
 mod submodules;
 
 pub(crate) use create::{Scratch, create};
-pub(crate) use remove::{Files, is_unreleased, release};
+pub(crate) use remove::{Files, clear_git_locks, is_unreleased, release};
 
 use crate::base::places::show;
 use crate::git::command::Git;

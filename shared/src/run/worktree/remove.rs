@@ -15,6 +15,7 @@ use crate::store::record::{Cause, Record, Worktree};
 use crate::store::result::Changes;
 use crate::store::runs::RunDir;
 use crate::store::step::StepKind;
+use std::fs;
 use std::path::Path;
 
 /// Whether an attempt's end was written, and whoever wrote it died before [`release`] was done.
@@ -26,9 +27,9 @@ pub(crate) fn is_unreleased(context: &Context, record: &Record) -> bool {
 
 /// Removes what an ended attempt no longer needs, and notes in its record what had to stay.
 pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
-    let Some(worktree) = &record.worktree else { return };
+    let Some(worktree) = &record.worktree.clone() else { return };
     let cause = record.latest.end.as_ref().map(|end| end.cause);
-    let (mut notes, mut changes) = (Vec::new(), None);
+    let mut notes = Vec::new();
     let kept = match context.repo() {
         _ if matches!(cause, Some(Cause::Suspension | Cause::Handoff)) => {
             Some(KeptReason::WorkGoesOn)
@@ -39,8 +40,12 @@ pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
             discarded.map(|more| notes = more).err().map(|error| KeptReason::Error(error.message))
         }
         Ok(Some(repo)) => {
-            if record.latest.end.is_none() {
-                changes = salvage(&repo, record);
+            // This is saved first, since it cannot be measured again once the worktree is gone.
+            if record.latest.end.is_none()
+                && let Some(changes) = salvage(&repo, record)
+            {
+                record.result.changes = Some(changes);
+                let _ = dir.save(record);
             }
             remove(&repo, worktree, Files::Keep, &mut notes)
                 .unwrap_or_else(|error| Some(KeptReason::Error(error.message)))
@@ -48,8 +53,7 @@ pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
         _ => Some(KeptReason::Error("its repository cannot be reached".into())),
     };
     notes.extend(kept.map(|reason| Note::WorktreeKept { path: worktree.path.clone(), reason }));
-    if !notes.is_empty() || changes.is_some() {
-        record.result.changes = changes.or(record.result.changes.take());
+    if !notes.is_empty() {
         for note in notes {
             if record.attempts().all(|it| !it.notes.contains(&note))
                 || matches!(note, Note::WorktreeKept { .. })
@@ -58,6 +62,20 @@ pub(crate) fn release(context: &Context, dir: &RunDir, record: &mut Record) {
             }
         }
         let _ = dir.save(record);
+    }
+}
+
+/// Removes the lock files that git may have left in a run's own worktree and on its own branch, as
+/// after a power cut. The run's processes must have been ended.
+pub(crate) fn clear_git_locks(context: &Context, record: &Record) {
+    let (Some(worktree), Ok(Some(repo))) = (&record.worktree, context.repo()) else { return };
+    let _turn = repo.lock_git();
+    let marker = WorktreeMarker::of(&repo, &worktree.path);
+    let inside = marker.entry().read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let on_branch = repo.git_dir.join(format!("refs/heads/{}.lock", worktree.branch));
+    let files = inside.chain((!worktree.named).then_some(on_branch));
+    for lock in files.filter(|file| file.extension() == Some("lock".as_ref())) {
+        let _ = fs::remove_file(lock);
     }
 }
 

@@ -51,7 +51,9 @@ impl Aim {
         let victim = victim.and_then(|victim| self.await_moment(project, &name, victim));
         let place = victim.map(|victim| {
             let place = match self.victim {
-                Victim::Tool if project.read("../trail").contains('w') => name + ", merging",
+                Victim::Tool if name == "jsc-tick" && project.read("../trail").contains('w') => {
+                    name + ", merging"
+                }
                 Victim::Tool => name,
                 Victim::Supervisor => format!("supervisor, {}", step(project, &victim)),
                 Victim::Notifier => "notify line".into(),
