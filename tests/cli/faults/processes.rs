@@ -92,6 +92,10 @@ impl Family {
 
     /// Waits until no member is left, nor anything in the sessions of these supervisors.
     pub fn outlast(&self, supervisors: &[i32]) {
+        // An agent whose supervisor was killed at once has noted the process that adopted it instead.
+        let is_other =
+            |pid: i32| Process::of(pid).is_some_and(|it| !it.line().contains("--supervise"));
+        let supervisors = Vec::from_iter(supervisors.iter().copied().filter(|pid| !is_other(*pid)));
         let in_session = |process: &Process| supervisors.contains(&process.session);
         let left =
             || pids().filter_map(Process::of).find(in_session).or_else(|| self.members().pop());

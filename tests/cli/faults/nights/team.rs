@@ -122,6 +122,8 @@ impl Team {
             let kind = match (text(&run["state"]), text(&run["result"])) {
                 ("ok", "changes") => "result",
                 ("ok", "question") => "question",
+                // A start that was killed before the ledger had it is no run, and its command stays due.
+                ("lost", _) if run["step"].is_null() && runs.last() != Some(run) => continue,
                 ("lost", _) => "failed",
                 _ => {
                     assert_eq!(run["verify"]["exit"], 1, "only the verify line may fail: {run}");
