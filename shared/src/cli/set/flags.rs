@@ -220,8 +220,16 @@ fn pick<T>(
     slot: &mut Option<T>,
     parse: impl Fn(&str) -> std::result::Result<T, String>,
 ) -> Result<()> {
+    let parse_with_hint = |text: &str| {
+        parse(text).map_err(|why| match &*text.to_lowercase() {
+            "off" | "none" | "no" | "never" | "unset" => {
+                format!("`{text}` is not a value: `{WITHDRAW}` removes the pick")
+            }
+            _ => why,
+        })
+    };
     if let Some(value) =
-        args.get_with(flag, |text| (text != WITHDRAW).then(|| parse(text)).transpose())?
+        args.get_with(flag, |text| (text != WITHDRAW).then(|| parse_with_hint(text)).transpose())?
     {
         *slot = value;
     }
