@@ -14,7 +14,7 @@ use crate::plan::snapshot::Snapshot;
 use crate::results::entry::{Entry, Place};
 use crate::results::{Need, Reader, Results};
 use crate::run::worktree::discard::{self, set_aside, worktree_state};
-use crate::run::worktree::{Files, worktree_path};
+use crate::run::worktree::{Files, Scratch, worktree_path};
 use crate::sources::schedule::read_schedule;
 use crate::start::admit::command_named;
 use crate::start::reconcile;
@@ -198,7 +198,8 @@ impl Session<'_> {
         })
     }
 
-    /// Removes the worktrees and branches of the merged results, and finishes drops that were cut off.
+    /// Removes the worktrees and branches of the merged results, and what was left by a drop or a merge
+    /// that was cut off.
     pub(crate) fn clean(&self) -> Result<Vec<Error>> {
         let Some(repo) = self.context.repo()? else { return Ok(Vec::new()) };
         let (results, branches) =
@@ -227,6 +228,7 @@ impl Session<'_> {
             .filter_map(|entry| clean_up(RunDir::of(repo.state, &entry.run.id)?).err())
             .collect();
         discard::expire(&repo, Time::now()?);
+        Scratch::clear_abandoned(&repo)?;
         Ok(errors)
     }
 

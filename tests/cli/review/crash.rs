@@ -31,7 +31,7 @@ fn kill_at_each_call(verb: &str, check: impl Fn(&Project, bool)) {
         // A scratch worktree is cleared only once the git that was filling it has been ended.
         wait_until("no worktree is left", || {
             worktrees(&project) == 1 || {
-                project.sh(&format!("jsc-review {verb}")).success();
+                project.sh("jsc-review clean").success();
                 false
             }
         });

@@ -137,6 +137,11 @@ impl Scratch {
         Ok(scratch)
     }
 
+    /// Deletes those that crashes have left, as making or removing any other worktree does.
+    pub(crate) fn clear_abandoned(repo: &Repo<'_>) -> Result<()> {
+        WorktreeMarker::of(repo, worktree_path(repo.state, SCRATCH)).lock_git(repo, None).map(drop)
+    }
+
     pub(crate) fn name(&self) -> String {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into()
     }

@@ -79,17 +79,21 @@ impl Team {
     }
 
     /// Does what git asks of a person after it was killed in their repository or their checkout.
-    /// Origin stands for a server, which a crash here would not have reached.
     pub fn mend_git(&self) {
         let project = &self.project;
         let ours = [".git/worktrees", ".git/refs/heads/jsc"].map(|folder| project.path(folder));
         let mut locks = locks_in(project.path(".git"));
         locks.retain(|lock| !ours.iter().any(|folder| lock.starts_with(folder)));
-        locks.extend(locks_in(project.path("../origin.git")));
+        self.mend_origin();
         locks.iter().for_each(|lock| _ = fs::remove_file(lock));
         if !locks.is_empty() {
             project.sh("git reset -q --hard && git clean -qf").success();
         }
+    }
+
+    /// Origin stands for a server, whose git nothing on this machine could have ended.
+    fn mend_origin(&self) {
+        locks_in(self.project.path("../origin.git")).iter().for_each(|it| _ = fs::remove_file(it));
     }
 
     pub fn await_supervisors(&self) {
@@ -106,6 +110,7 @@ impl Team {
             self.later(seconds);
             self.project.sh("jsc-tick").success().stderr("");
             self.await_supervisors();
+            self.mend_origin();
             if let Some(other) = self.other.as_ref().filter(|_| seconds == 0) {
                 other.sh("jsc-tick --wait").success().stderr("");
             }
@@ -172,6 +177,14 @@ impl Team {
         }
         let rest = "git status --short; git for-each-ref refs/heads/jsc";
         assert_eq!(project.sh(rest).success().text(), "", "{runs:?}");
+        // The git of a merge that was killed keeps its scratch worktree in use for a moment.
+        wait_until("no scratch worktree is left", || {
+            let is_left = project.sh("ls .git/worktrees").text().contains("scratch-");
+            if is_left {
+                project.sh("jsc-review clean").success();
+            }
+            !is_left
+        });
         for folder in [project.state("events"), project.path(".git/worktrees")] {
             let left: Vec<_> = fs::read_dir(&folder).into_iter().flatten().flatten().collect();
             let left = left.iter().filter(|it| !it.file_name().to_string_lossy().starts_with('.'));
