@@ -93,6 +93,10 @@ fn aged(bench: &Bench, subject: Subject) -> Result<Race, String> {
     let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
     switch_on(bench, "aged", COMMANDS, "every: 1d")?;
     add_history(&bench.state("aged"));
+    // Both homes share one repository, so each needs a tick to bring its index up to date.
+    for home in ["jsc", "aged"] {
+        bench.run(home, "jsc-tick", &[]);
+    }
     Ok(Race { ours: subject(bench, "aged", COMMANDS), theirs })
 }
 
