@@ -40,6 +40,8 @@ pub const ROWS: &[Row] = &[
 
 pub fn at_rest(bench: &Bench, open: usize) -> Result<Runner, String> {
     add_results(bench, "jsc", open)?;
+    // The first call inspects every result with git, and saves what it finds.
+    bench.run("jsc", "jsc-review", &[]);
     Ok(Runner { command: bench.tool("jsc-review", &[]), mark: "Add a note", times: open })
 }
 
