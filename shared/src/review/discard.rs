@@ -228,7 +228,7 @@ impl Session<'_> {
             .filter_map(|entry| clean_up(RunDir::of(repo.state, &entry.run.id)?).err())
             .collect();
         discard::expire(&repo, Time::now()?);
-        Scratch::clear_abandoned(&repo)?;
+        Scratch::clear_abandoned(&repo);
         Ok(errors)
     }
 

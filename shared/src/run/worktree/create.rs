@@ -1,7 +1,7 @@
 //! Makes a run's branch and worktree, with everything in it that the project's own checkout has.
 
-use super::marker::{SCRATCH, WorktreeMarker};
-use super::{baseline, hooks, include, submodules, worktree_path};
+use super::marker::{SCRATCH, WorktreeMarker, lock_and_clear_abandoned};
+use super::{baseline, hooks, include, submodules, worktree_path, worktrees_folder};
 use crate::base::digest::random_uuid;
 use crate::base::exit::{Error, Result};
 use crate::base::lock::Lock;
@@ -138,8 +138,8 @@ impl Scratch {
     }
 
     /// Deletes those that crashes have left, as making or removing any other worktree does.
-    pub(crate) fn clear_abandoned(repo: &Repo<'_>) -> Result<()> {
-        WorktreeMarker::of(repo, worktree_path(repo.state, SCRATCH)).lock_git(repo, None).map(drop)
+    pub(crate) fn clear_abandoned(repo: &Repo<'_>) {
+        lock_and_clear_abandoned(repo, &worktrees_folder(repo.state));
     }
 
     pub(crate) fn name(&self) -> String {

@@ -33,20 +33,9 @@ impl WorktreeMarker {
     /// others: one entry that is half written makes git refuse most commands.
     pub(super) fn lock_git(&self, repo: &Repo<'_>, branch: Option<&str>) -> Result<Option<Lock>> {
         lock::wait_for_end(&self.path());
-        let lock = repo.lock_git();
-        let beside = self.parent().read_dir().into_iter().flatten().flatten().map(|it| it.path());
-        for path in beside.filter(|path| path.extension() == Some(EXTENSION.as_ref())) {
-            if lock.is_some() && matches!(lock::is_held(&path), Ok(false)) {
-                let other = WorktreeMarker::of(repo, path.with_extension(""));
-                let is_scratch =
-                    path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(SCRATCH));
-                if other.clear().is_ok() && is_scratch {
-                    let _ = other.remove();
-                }
-            }
-        }
+        let lock = lock_and_clear_abandoned(repo, self.parent());
         if let (true, Some(branch)) = (self.exists(), branch) {
-            let _ = fs::remove_file(repo.git_dir.join(format!("refs/heads/{branch}.lock")));
+            let _ = fs::remove_file(branch_lock_file(repo, branch));
         }
         self.clear().map(|()| lock)
     }
@@ -98,6 +87,32 @@ impl WorktreeMarker {
         }
         Ok(())
     }
+}
+
+/// Takes the lock for changing worktrees, and clears those in `parent` whose marker a crash has left.
+pub(super) fn lock_and_clear_abandoned(repo: &Repo<'_>, parent: &Path) -> Option<Lock> {
+    let lock = repo.lock_git()?;
+    for path in files_with_extension(parent, EXTENSION) {
+        if matches!(lock::is_held(&path), Ok(false)) {
+            let marker = WorktreeMarker::of(repo, path.with_extension(""));
+            let is_scratch =
+                path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(SCRATCH));
+            if marker.clear().is_ok() && is_scratch {
+                let _ = marker.remove();
+            }
+        }
+    }
+    Some(lock)
+}
+
+/// The file that git makes while it changes a branch, and leaves behind if it is killed meanwhile.
+pub(super) fn branch_lock_file(repo: &Repo<'_>, branch: &str) -> PathBuf {
+    repo.git_dir.join(format!("refs/heads/{branch}.lock"))
+}
+
+pub(super) fn files_with_extension(dir: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(move |path| path.extension() == Some(extension.as_ref()))
 }
 
 /// Removes a folder, even if it holds read-only folders, as Go's module cache does.

@@ -40,7 +40,11 @@ pub(crate) fn choose_worktree(
 }
 
 pub(crate) fn worktree_path(state: &Path, id: &str) -> PathBuf {
-    state.join("worktrees").join(id)
+    worktrees_folder(state).join(id)
+}
+
+fn worktrees_folder(state: &Path) -> PathBuf {
+    state.join("worktrees")
 }
 
 /// The name of a branch that jsc makes: `jsc/NAME`, or `jsc-NAME` where a branch called `jsc` keeps

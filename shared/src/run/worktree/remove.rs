@@ -1,7 +1,7 @@
 //! Removes a run's worktree and its empty branch, unless that would lose work.
 
 use super::discard;
-use super::marker::WorktreeMarker;
+use super::marker::{WorktreeMarker, branch_lock_file, files_with_extension};
 use super::{baseline, strays, submodules};
 use crate::base::exit::Result;
 use crate::base::lock::Lock;
@@ -71,10 +71,8 @@ pub(crate) fn clear_git_locks(context: &Context, record: &Record) {
     let (Some(worktree), Ok(Some(repo))) = (&record.worktree, context.repo()) else { return };
     let _turn = repo.lock_git();
     let marker = WorktreeMarker::of(&repo, &worktree.path);
-    let inside = marker.entry().read_dir().into_iter().flatten().flatten().map(|it| it.path());
-    let on_branch = repo.git_dir.join(format!("refs/heads/{}.lock", worktree.branch));
-    let files = inside.chain((!worktree.named).then_some(on_branch));
-    for lock in files.filter(|file| file.extension() == Some("lock".as_ref())) {
+    let on_branch = (!worktree.named).then(|| branch_lock_file(&repo, &worktree.branch));
+    for lock in files_with_extension(marker.entry(), "lock").chain(on_branch) {
         let _ = fs::remove_file(lock);
     }
 }
