@@ -96,16 +96,14 @@ fn supervisor() -> Met {
 
 fn gated_run() -> Met {
     println!("gated run: a repository of {} files", gated::FILES);
-    let share_of = |work| -> Result<f64, String> {
+    let mut met = true;
+    for (name, work) in [("jsc's share", &gated::USUAL), ("with its push", &gated::PUSHED)] {
         let bench = Bench::new();
         let mut race = gated::prepare(&bench, gated::FILES, work)?;
         let [whole, not_ours] = times(&mut race, ["jsc", "by hand"], gated::ROUNDS);
-        Ok((whole - not_ours) * 1e3)
-    };
-    let (share, limit) = (share_of(&gated::USUAL)?, gated::UNDER_MILLISECONDS);
-    let met =
-        verdict("jsc's share", format!("{share:.1} ms"), format!("under {limit}"), share < limit);
-    println!("  with a commit and a push by jsc: {:.1} ms", share_of(&gated::PUSHED)?);
+        let (share, limit) = ((whole - not_ours) * 1e3, gated::UNDER_MILLISECONDS);
+        met &= verdict(name, format!("{share:.1} ms"), format!("under {limit}"), share < limit);
+    }
     Ok(met)
 }
 
