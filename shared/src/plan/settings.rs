@@ -26,7 +26,8 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn of(command: &Command, picks: &PicksFile) -> Settings {
         let own = picks.commands.get(&command.name);
-        let layers = || picks.layers(&command.name);
+        let layers: Vec<_> = picks.layers(&command.name).collect();
+        let layers = || layers.iter().copied();
         fn first<'a, T>(
             layers: impl IntoIterator<Item = &'a Picks>,
             pick: impl Fn(&'a Picks) -> Option<T>,

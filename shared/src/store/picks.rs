@@ -55,41 +55,74 @@ pub(crate) enum PacePick {
 pub(crate) struct Picks {
     /// This is `None` until the command is first switched on, which distinguishes a new command
     /// from one whose history is lost.
+    #[serde(skip_serializing_if = "is_unset")]
     pub on: Option<bool>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub pace: Option<PacePick>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub agents: Option<u32>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub agent: Option<Agent>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub models: BTreeMap<Agent, String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub publish: Option<Publish>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub permissions: Option<Permissions>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub allow: Vec<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub checkout: Option<CheckoutKind>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub runner: Option<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub max_runtime: Option<Span>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub setup: Option<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub verify: Option<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub fix_rounds: Option<u32>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub protect: Vec<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub tests: Vec<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub pr_with: Option<String>,
     /// The most results that may be open or in flight. It applies as a budget does.
+    #[serde(skip_serializing_if = "is_unset")]
     pub max_open: Option<u32>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub notify: Option<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub notify_on: Option<Vec<EventKind>>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub window: Option<Window>,
     /// The percentage of the agent's plan that is left to the person.
+    #[serde(skip_serializing_if = "is_unset")]
     pub reserve: Option<u32>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub usd_per_run: Option<f64>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub effort: Option<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub retries: Option<u32>,
     /// A command's budget limits that command. The project's limits all commands together.
+    #[serde(skip_serializing_if = "is_unset")]
     pub budget: Budget,
     /// Whether the command waits after failures, and after runs that made no commit.
+    #[serde(skip_serializing_if = "is_unset")]
     pub brake: Option<bool>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub pin: Option<Pin>,
     /// The names that the command has adopted. The `for` keys used under them stay used.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "is_unset")]
     pub former_names: Vec<String>,
+}
+
+/// What was not picked is left out of the file, which every tick reads.
+fn is_unset<T: Default + PartialEq>(pick: &T) -> bool {
+    *pick == T::default()
 }
 
 impl Picks {
@@ -267,4 +300,22 @@ pub(crate) fn lock_global(home: &Path) -> Result<Lock> {
 
 pub(crate) fn save_global(home: &Path, picks: Picks, _: &Lock) -> Result<()> {
     file::save(&home.join(FILE), &GlobalFile { version: Version, picks })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_was_picked_is_written_even_when_it_is_false_zero_or_empty() {
+        let picks = Picks {
+            on: Some(false),
+            fix_rounds: Some(0),
+            notify_on: Some(Vec::new()),
+            ..Picks::default()
+        };
+        let written = serde_json::to_string(&picks).unwrap();
+        assert_eq!(written, r#"{"on":false,"fix_rounds":0,"notify_on":[]}"#);
+        assert_eq!(serde_json::from_str::<Picks>(&written).unwrap(), picks);
+    }
 }
