@@ -109,6 +109,9 @@ mod system {
     use super::LiveProcess;
     use std::fs;
 
+    /// The flag `PF_KTHREAD`. No run can have started such a process, so its environment is not read.
+    const KERNEL_THREAD: u32 = 0x0020_0000;
+
     pub(super) fn boot_id() -> String {
         fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
     }
@@ -119,11 +122,9 @@ mod system {
         // The name, in brackets, may hold anything.
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
         fields.next().filter(|state| !["Z", "X"].contains(state))?;
-        Some(LiveProcess {
-            pid,
-            parent: fields.next()?.parse().ok()?,
-            started: fields.nth(17)?.into(),
-        })
+        let parent = fields.next()?.parse().ok()?;
+        fields.nth(4)?.parse::<u32>().ok().filter(|flags| flags & KERNEL_THREAD == 0)?;
+        Some(LiveProcess { pid, parent, started: fields.nth(12)?.into() })
     }
 
     pub(super) fn all() -> Vec<LiveProcess> {
