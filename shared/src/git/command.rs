@@ -80,7 +80,9 @@ impl<'a> Git<'a> {
     }
 
     fn command(&self, args: &[&str]) -> Command {
-        let mut git = self.env.apply(Command::new("git"));
+        // Given a full path, the standard library starts a program without copying this process.
+        let program = self.env.find("git").unwrap_or_else(|_| "git".into());
+        let mut git = self.env.apply(Command::new(program));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         git.args(args).envs(VARIABLES).envs(self.redirect);
         git.envs(self.saves_index.then_some(("GIT_OPTIONAL_LOCKS", "1")));
