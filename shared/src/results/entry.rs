@@ -2,6 +2,7 @@
 
 use crate::git::commit::CommitId;
 use crate::git::stamp::Stamp;
+use crate::store::file::is_default;
 use crate::store::note::{KeptReason, Note};
 use crate::store::result::{Changes, DropKind, PullRequestEnd};
 use crate::store::runs::ObservedRun;
@@ -94,10 +95,6 @@ pub(crate) struct Inspection {
     /// The size of the work on its branch, if the record's is missing or out of date.
     #[serde(default, skip_serializing_if = "is_default")]
     pub changes: Option<Box<Changes>>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Recorded {

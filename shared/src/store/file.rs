@@ -45,6 +45,11 @@ pub(crate) trait Stored: DeserializeOwned {
     }
 }
 
+/// For serde's `skip_serializing_if`, to leave out a field that reads back as its default.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// The format that a file says it has.
 pub(super) fn version_of(bytes: &[u8]) -> Option<u64> {
     #[derive(Deserialize)]

@@ -1,7 +1,7 @@
 //! What a person picked on this machine. Nothing in a repository can change it.
 
 use super::event::EventKind;
-use super::file::{self, Loaded, Stored, Version};
+use super::file::{self, Loaded, Stored, Version, is_default};
 use super::pin::Pin;
 use super::project::{Locked, Project};
 use crate::base::exit::Result;
@@ -50,79 +50,75 @@ pub(crate) enum PacePick {
 }
 
 /// One command's picks, or the project's defaults. `None` means that no value was picked.
+/// What was not picked is left out of the file, which every tick reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Picks {
     /// This is `None` until the command is first switched on, which distinguishes a new command
     /// from one whose history is lost.
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub on: Option<bool>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub pace: Option<PacePick>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub agents: Option<u32>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub agent: Option<Agent>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub models: BTreeMap<Agent, String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub publish: Option<Publish>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub permissions: Option<Permissions>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub allow: Vec<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub checkout: Option<CheckoutKind>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub runner: Option<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub max_runtime: Option<Span>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub setup: Option<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub verify: Option<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub fix_rounds: Option<u32>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub protect: Vec<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub tests: Vec<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub pr_with: Option<String>,
     /// The most results that may be open or in flight. It applies as a budget does.
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub max_open: Option<u32>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub notify: Option<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub notify_on: Option<Vec<EventKind>>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub window: Option<Window>,
     /// The percentage of the agent's plan that is left to the person.
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub reserve: Option<u32>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub usd_per_run: Option<f64>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub effort: Option<String>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub retries: Option<u32>,
     /// A command's budget limits that command. The project's limits all commands together.
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub budget: Budget,
     /// Whether the command waits after failures, and after runs that made no commit.
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub brake: Option<bool>,
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub pin: Option<Pin>,
     /// The names that the command has adopted. The `for` keys used under them stay used.
-    #[serde(skip_serializing_if = "is_unset")]
+    #[serde(skip_serializing_if = "is_default")]
     pub former_names: Vec<String>,
-}
-
-/// What was not picked is left out of the file, which every tick reads.
-fn is_unset<T: Default + PartialEq>(pick: &T) -> bool {
-    *pick == T::default()
 }
 
 impl Picks {
