@@ -119,7 +119,8 @@ mod system {
     pub(super) fn look_up(pid: u32) -> Option<LiveProcess> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        // The name, in brackets, may hold anything.
+        // The name, in brackets, may hold anything. In the numbering of proc(5), the fields read
+        // after it are the state (3), the parent (4), the flags (9) and the start time (22).
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
         fields.next().filter(|state| !["Z", "X"].contains(state))?;
         let parent = fields.next()?.parse().ok()?;
