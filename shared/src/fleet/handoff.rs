@@ -12,6 +12,7 @@ use crate::git::command::Git;
 use crate::sources::environment::Environment;
 use crate::start::brief::Header;
 use crate::store::file::Version;
+use crate::store::paths;
 use crate::store::pause::Fleet;
 use crate::store::picks::Permissions;
 use crate::store::project::Project;
@@ -59,7 +60,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
             )
         }
     };
-    let path = state.join("briefs").join(format!("{}.md", header.id));
+    let path = paths::briefs(&state).join(format!("{}.md", header.id));
     // An existing brief is extended, because it may hold an earlier note or a person's edits.
     let brief = match std::fs::read(&path) {
         Ok(written) => text::unix_lines(&text::decode(&written).text).to_string(),

@@ -18,6 +18,7 @@ use crate::start::admit::{Admission, Candidate, Examined, Refusal, Request, admi
 use crate::start::record::Draft;
 use crate::start::started::Started;
 use crate::store::context::Context;
+use crate::store::paths;
 use crate::store::pause::Fleet;
 use crate::store::prompt::Prompts;
 use crate::store::record::{Attempt, Cause};
@@ -43,7 +44,7 @@ pub(crate) fn after_tick(seen: bool) -> Started {
 /// this waits for it when `insist` is set, and otherwise returns at once.
 pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerdict>, Started)> {
     let (mut verdicts, mut started) = (Vec::new(), Started::default());
-    let path = fleet.0.join("revival.lock");
+    let path = paths::revival_lock(&fleet.0);
     let turn = if insist { Some(Lock::wait_for(&path)?) } else { Lock::try_for(&path)? };
     if turn.is_none() || !is_over(fleet)? {
         return Ok((verdicts, started));

@@ -14,6 +14,7 @@ use crate::git::repo::Repo;
 use crate::git::stamp::Stamp;
 use crate::git::{merged, status};
 use crate::store::context::Context;
+use crate::store::paths;
 use std::cell::OnceCell;
 
 /// A result whose branch is gone is looked for in new commits for this long, since its pull request
@@ -100,7 +101,7 @@ fn note_files(
     if !entry.is_dirty || entry.run.dropped.is_some() {
         return;
     }
-    let folder = entry.run.worktree.as_ref().map(|name| repo.state.join("worktrees").join(name));
+    let folder = entry.run.worktree.as_ref().map(|name| paths::checkouts(repo.state).join(name));
     let file = match (&entry.run.place, folder.filter(|folder| folder.exists())) {
         (Place::ProjectFolder(paths), _) => {
             let Ok(files) = users_files.get_or_init(|| status::uncommitted(&repo.git)) else {
@@ -140,7 +141,7 @@ fn search(index: &mut Index, repo: &Repo<'_>, tips: &[CommitId]) -> Result<()> {
             && entry.is_dirty
             && let Some(name) = &entry.run.worktree
         {
-            let folder = repo.state.join("worktrees").join(name);
+            let folder = paths::checkouts(repo.state).join(name);
             entry.is_dirty = !status::uncommitted(&Git { dir: &folder, ..repo.git })
                 .is_ok_and(|files| files.is_empty());
         }

@@ -12,6 +12,7 @@ use crate::base::places::show;
 use crate::git::commit::CommitId;
 use crate::git::stamp::Stamp;
 use crate::store::file::{self, Loaded, SIZE, Version};
+use crate::store::paths;
 use crate::store::runs::{ObservedRun, RunDir, sequence_of};
 use crate::store::{changed, runs};
 use crate::wire::runs::RunState;
@@ -123,7 +124,7 @@ impl Index {
                 passed_over.push(dir);
                 entry.take_if(|entry| {
                     entry.run.worktree.as_ref().is_some_and(|name| {
-                        later_worktrees.contains(&show(&state.join("worktrees").join(name)))
+                        later_worktrees.contains(&show(&paths::checkouts(state).join(name)))
                     })
                 });
             }

@@ -7,6 +7,7 @@ use crate::git::forge::Forge;
 use crate::results::{Need, Reader, Results};
 use crate::store::context::Context;
 use crate::store::file::file_name;
+use crate::store::paths;
 use crate::store::result::PullRequestEnd;
 use crate::store::runs::RunDir;
 use std::fs;
@@ -46,7 +47,7 @@ pub(crate) fn fetch(context: &Context, command: Option<&str>) -> Result<Vec<Stri
 
 /// Fetches for a tick, unless no result is open or it has just done so. Says whether it fetched.
 pub(crate) fn for_tick(context: &Context, command: &str, whose: Option<&str>) -> Result<bool> {
-    let (path, now) = (context.project.state.join("asked").join(file_name(command)), Time::now()?);
+    let (path, now) = (paths::asked(&context.project.state).join(file_name(command)), Time::now()?);
     let asked_at = fs::read_to_string(&path).ok().and_then(|text| text.parse::<Time>().ok());
     if asked_at.is_some_and(|at| now.since(at).abs() < INTERVAL) {
         return Ok(false);

@@ -9,6 +9,7 @@ use crate::results::{Need, Reader, Results};
 use crate::run::worktree::discard::{KEPT_DAYS, ref_name};
 use crate::start::reconcile;
 use crate::store::context::Context;
+use crate::store::paths;
 use crate::store::record::{Cause, Record};
 use crate::store::runs::{ObservedRun, RunDir, number_of};
 use crate::wire::runs::Review;
@@ -52,7 +53,7 @@ fn say(line: impl Display) -> Result<()> {
 
 impl<'a> Session<'a> {
     pub(crate) fn begin(context: &'a Context) -> Result<Session<'a>> {
-        Ok(Session { context, lock: Lock::wait_for(&context.project.state.join("review.lock"))? })
+        Ok(Session { context, lock: Lock::wait_for(&paths::review_lock(&context.project.state))? })
     }
 
     /// Refuses a run that is in flight, that somebody has open, or whose work is now another run's.

@@ -5,6 +5,7 @@ use crate::base::clock::{DAY, Time};
 use crate::results::{Need, Reader, Results};
 use crate::store::context::Context;
 use crate::store::live_ledger::LiveLedger;
+use crate::store::paths;
 use crate::store::project;
 use crate::store::runs::RunDir;
 use std::path::Path;
@@ -57,7 +58,7 @@ pub(crate) fn prune(context: &Context, now: Time) {
 /// Removes the temporary files that crashes have left, and old briefs. A brief stays for as long as
 /// its run's worktree does.
 fn remove_litter(state: &Path) {
-    let home = state.ancestors().nth(2).unwrap_or(state);
+    let home = paths::home_of(state);
     let own = ["", "for", "journal", "briefs", "worktrees", "changed", "events", "dropped"]
         .map(|name| state.join(name));
     let runs =
@@ -69,7 +70,7 @@ fn remove_litter(state: &Path) {
     {
         remove_old_files(&dir, DAY, |name| name.starts_with(".tmp"));
     }
-    remove_old_files(&state.join("briefs"), BRIEFS_KEPT_FOR, |name| {
+    remove_old_files(&paths::briefs(state), BRIEFS_KEPT_FOR, |name| {
         !worktree_path(state, name.split('.').next().unwrap_or(name)).exists()
     });
 }

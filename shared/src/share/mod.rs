@@ -10,6 +10,7 @@ use crate::git::repo::Repo;
 use crate::plan::snapshot::Snapshot;
 use crate::store::context::Context;
 use crate::store::ledger::OpenRun;
+use crate::store::paths;
 use crate::store::project::Locked;
 use crate::store::record::{Cause, Record};
 use crate::store::runs::RunDir;
@@ -60,7 +61,7 @@ impl<'a> Claims<'a> {
     /// the context counts the remote as unreachable, and the result is `None`.
     pub(crate) fn lock(context: &'a Context) -> Result<Option<Claims<'a>>> {
         let Some((repo, shared_ref)) = context.sharing()? else { return Ok(None) };
-        let path = context.project.state.join("claims.lock");
+        let path = paths::claims_lock(&context.project.state);
         let lock = Lock::within(&path, repo.git.remote_timeout())?;
         if lock.is_none() {
             let why = "another jsc process is still waiting for the remote".into();

@@ -21,6 +21,7 @@ use crate::store::follow_up::{Action, FollowUp};
 use crate::store::ledger::{OpenRun, Purpose};
 use crate::store::live_ledger::LiveLedger;
 use crate::store::note::Note;
+use crate::store::paths;
 use crate::store::prompt::Prompts;
 use crate::store::record::{Attempt, Record};
 use crate::store::result::PullRequestEnd;
@@ -41,7 +42,7 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
         return Ok(started);
     }
     let state = &context.project.state;
-    let Some(_turn) = Lock::try_for(&state.join("follow-ups.lock"))? else { return Ok(started) };
+    let Some(_turn) = Lock::try_for(&paths::follow_ups_lock(state))? else { return Ok(started) };
     let live = LiveLedger::read(state)?;
     let results = Results::read_with(context, &live, Need::Waiting, Reader::Acts)?;
     for follow_up in live.ledger.follow_ups.into_iter().filter(is_due) {

@@ -8,6 +8,7 @@ use crate::base::places::sibling;
 use crate::run::{supervisor, worktree};
 use crate::store::context::Context;
 use crate::store::note::Note;
+use crate::store::paths;
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
 use crate::wire::runs::RunState;
@@ -55,7 +56,7 @@ impl RecordedAttempt {
             let mut supervisor = Command::new(&program);
             // With the `JSC_RUN` of a run that called us, it would be ended along with that run.
             supervisor.arg("--supervise").arg(&self.dir.0).current_dir("/").env_remove("JSC_RUN");
-            supervisor.env("JSC_HOME", self.dir.state().ancestors().nth(2).unwrap_or(&self.dir.0));
+            supervisor.env("JSC_HOME", paths::home_of(self.dir.state()));
             supervisor.stdin(lock).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
         });
         let mut supervisor = spawned.map_err(|error| {

@@ -14,6 +14,7 @@ use crate::results::{Need, Reader, Results};
 use crate::sources::environment::Environment;
 use crate::store::context::Context;
 use crate::store::event::Event;
+use crate::store::paths;
 use crate::store::picks::PicksFile;
 use crate::store::runs::RunDir;
 use serde_json::json;
@@ -32,7 +33,7 @@ pub(crate) fn after_tick(context: &Context, picks: &PicksFile, started: &Started
     if Event::all(state).is_empty() {
         return Ok(());
     }
-    let Some(_turn) = Lock::try_for(&state.join("notify.lock"))? else { return Ok(()) };
+    let Some(_turn) = Lock::try_for(&paths::notify_lock(state))? else { return Ok(()) };
     send_waiting(context, picks, |_| true)
 }
 
@@ -46,7 +47,7 @@ pub(crate) fn after_run(context: &Context) -> Result<()> {
     };
     reconcile::close_ended_runs(context, &context.project.lock()?)?;
     // If the lock stays taken, its holder's line hangs, and a tick sends these events later.
-    let Some(_turn) = Lock::within(&state.join("notify.lock"), TIMEOUT)? else { return Ok(()) };
+    let Some(_turn) = Lock::within(&paths::notify_lock(state), TIMEOUT)? else { return Ok(()) };
     send_waiting(context, &picks, |event| event.error.is_none())
 }
 

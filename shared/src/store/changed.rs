@@ -3,25 +3,24 @@
 //! A mark is an empty file named for the run and a random word. The index's writer removes only the
 //! marks that it has read, so none is missed.
 
+use super::paths;
 use crate::base::exit::{Error, Result};
 use crate::base::{atomic, digest};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-const FOLDER: &str = "changed";
-
 pub(crate) fn index_path(state: &Path) -> PathBuf {
-    state.join("results.jsonl")
+    paths::results(state)
 }
 
 /// The lock that is held while the index is brought up to date, and while an ended run's record is
 /// changed.
 pub(crate) fn lock_path(state: &Path) -> PathBuf {
-    state.join("results.lock")
+    paths::results_lock(state)
 }
 
 pub(crate) fn mark(state: &Path, run: &str) -> Result<()> {
-    let folder = state.join(FOLDER);
+    let folder = paths::changed(state);
     atomic::append_to(&folder.join(format!("{run}.{}", &digest::random_uuid()[..8])))?;
     File::open(&folder)
         .and_then(|it| it.sync_all())
@@ -30,7 +29,7 @@ pub(crate) fn mark(state: &Path, run: &str) -> Result<()> {
 
 /// Each mark's run and file.
 pub(crate) fn list(state: &Path) -> Vec<(String, PathBuf)> {
-    let entries = state.join(FOLDER).read_dir().into_iter().flatten().flatten();
+    let entries = paths::changed(state).read_dir().into_iter().flatten().flatten();
     let marks = entries.filter_map(|entry| {
         Some((entry.file_name().to_str()?.split_once('.')?.0.to_owned(), entry.path()))
     });

@@ -1,6 +1,7 @@
 //! The events that are waiting to be sent. Each has a file until its notifier has succeeded.
 
 use super::file::{Loaded, Stored, Version, file_name};
+use super::paths;
 use super::{file, runs};
 use crate::base::clock::Time;
 use crate::base::exit::Result;
@@ -38,7 +39,7 @@ impl Stored for Event {
 }
 
 fn folder(state: &Path) -> PathBuf {
-    state.join("events")
+    paths::events(state)
 }
 
 impl Event {

@@ -1,6 +1,7 @@
 //! The gate's records of the tool calls that it is holding, and of the turns that it has ended.
 
 use super::file::file_name;
+use super::paths;
 use super::pause::Fleet;
 use crate::base::atomic;
 use crate::base::exit::Result;
@@ -23,11 +24,11 @@ impl Drop for HeldCall {
 
 impl GateRecords {
     pub(crate) fn of_run(fleet: &Fleet, id: &str) -> GateRecords {
-        GateRecords(fleet.0.join("held-runs").join(file_name(id)))
+        GateRecords(paths::held_runs(&fleet.0).join(file_name(id)))
     }
 
     pub(crate) fn of_session(fleet: &Fleet, id: &str) -> GateRecords {
-        GateRecords(fleet.0.join("held-sessions").join(file_name(id)))
+        GateRecords(paths::held_sessions(&fleet.0).join(file_name(id)))
     }
 
     /// Records that a call is held. Each gate process locks its own file, because tool calls can
@@ -58,6 +59,6 @@ impl GateRecords {
     /// Clears the records of all sessions. A run's records are left to its supervisor, which needs
     /// them until the run ends.
     pub(crate) fn clear_sessions(fleet: &Fleet) {
-        let _ = fs::remove_dir_all(fleet.0.join("held-sessions"));
+        let _ = fs::remove_dir_all(paths::held_sessions(&fleet.0));
     }
 }

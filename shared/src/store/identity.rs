@@ -3,13 +3,13 @@
 //! A repository gets a random id, in a file in its git directory, which moves and backups keep. A
 //! fresh clone has no id, and is recognized by the URL of its first remote.
 
+use super::paths;
 use crate::base::input::{Limit, read_regular};
 use crate::base::{atomic, digest, text};
 use crate::sources::key_value;
 use std::path::Path;
 
 const ID_FILE: &str = "jsc-id";
-const RECORD_FILE: &str = "repository";
 
 /// The repository that a state folder belongs to.
 #[derive(Debug, PartialEq)]
@@ -47,7 +47,7 @@ fn remote_of(git_dir: &Path) -> Option<String> {
 
 impl Identity {
     pub(crate) fn load(state: &Path) -> Option<Identity> {
-        let text = read(&state.join(RECORD_FILE))?;
+        let text = read(&paths::repository(state))?;
         let [id, remote] = key_value::values(&text, ["id", "remote"])?;
         Some(Identity { id: id?.into(), remote: remote.map(String::from) })
     }
@@ -73,7 +73,7 @@ impl Identity {
         if recorded.as_ref() != Some(&current) {
             let text =
                 format!("id={}\nremote={}\n", current.id, current.remote.unwrap_or_default());
-            let _ = atomic::write(&state.join(RECORD_FILE), text.as_bytes());
+            let _ = atomic::write(&paths::repository(state), text.as_bytes());
         }
     }
 }

@@ -2,6 +2,7 @@
 //! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
 use super::file::{self, Loaded, Stored, Version, file_name};
+use super::paths;
 use super::project::Locked;
 use crate::base::atomic;
 use crate::base::clock::Time;
@@ -53,11 +54,11 @@ pub(crate) struct Change {
 
 impl TickNotes {
     pub(crate) fn load(state: &Path) -> Loaded<TickNotes> {
-        file::load(&state.join("seen.json"), DISPOSABLE).map(Option::unwrap_or_default)
+        file::load(&paths::seen(state), DISPOSABLE).map(Option::unwrap_or_default)
     }
 
     pub(crate) fn save(&self, state: &Path, _: &Locked) -> Result<()> {
-        file::save(&state.join("seen.json"), self)
+        file::save(&paths::seen(state), self)
     }
 }
 
@@ -85,7 +86,7 @@ pub(crate) struct Journal(PathBuf);
 
 impl Journal {
     pub(crate) fn of(state: &Path, command: &str) -> Journal {
-        Journal(state.join("journal").join(format!("{}.jsonl", file_name(command))))
+        Journal(paths::journals(state).join(format!("{}.jsonl", file_name(command))))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -93,7 +94,7 @@ impl Journal {
     }
 
     pub(crate) fn of_gaps(state: &Path) -> Journal {
-        Journal(state.join("gaps.jsonl"))
+        Journal(paths::gaps(state))
     }
 
     pub(crate) fn add(&self, at: Time, event: Event, _: &Locked) -> Result<()> {
@@ -129,14 +130,14 @@ impl Journal {
 
 /// When a tick last looked at the project.
 pub(crate) fn last_tick(state: &Path) -> Option<Time> {
-    let bytes = read_regular(&state.join("ticked"), file::SIZE).ok()?;
+    let bytes = read_regular(&paths::ticked(state), file::SIZE).ok()?;
     bytes.trim_ascii().to_str().ok()?.parse().ok()
 }
 
 /// Records the time of a tick. The text always has the same length, so it is overwritten in place:
 /// a rename would double the cost of an idle tick.
 pub(crate) fn note_tick(state: &Path, now: Time) -> Result<()> {
-    let path = state.join("ticked");
+    let path = paths::ticked(state);
     let open = std::fs::File::options().write(true).create(true).truncate(false).open(&path);
     open.and_then(|mut file| file.write_all(format!("{now}\n").as_bytes()))
         .map_err(|error| Error::writing(&path, &error))

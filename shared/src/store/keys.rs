@@ -2,6 +2,7 @@
 //! so a lookup costs the same however many there are.
 
 use super::file::{self, Loaded, Stored, Version};
+use super::paths;
 use crate::base::exit::Result;
 use crate::base::{atomic, digest};
 use serde::{Deserialize, Serialize};
@@ -25,12 +26,12 @@ pub(crate) fn hash(command: &str, key: &str) -> String {
 
 pub(super) fn run_for(state: &Path, hash: &str) -> Loaded<Option<String>> {
     let used: Option<Used> =
-        file::load(&state.join("for").join(hash), "remove it, and its item runs again")?;
+        file::load(&paths::keys(state).join(hash), "remove it, and its item runs again")?;
     Ok(used.map(|used| used.run))
 }
 
 pub(super) fn mark(state: &Path, hash: &str, run: &str) -> Result<()> {
-    file::save(&state.join("for").join(hash), &Used { version: Version, run: run.into() })
+    file::save(&paths::keys(state).join(hash), &Used { version: Version, run: run.into() })
 }
 
 /// Frees a key, if it is this run that has used it.
@@ -38,5 +39,5 @@ pub(crate) fn release(state: &Path, hash: &str, run: &str) -> Result<()> {
     if run_for(state, hash)?.as_deref() != Some(run) {
         return Ok(());
     }
-    atomic::remove(&state.join("for").join(hash))
+    atomic::remove(&paths::keys(state).join(hash))
 }

@@ -1,6 +1,7 @@
 //! An agent's usage limit. It belongs to the account, so it applies in every project.
 
 use super::file::{self, Loaded, Stored, Version};
+use super::paths;
 use crate::base::clock::Time;
 use crate::base::exit::Result;
 use crate::base::places::jsc_home;
@@ -24,7 +25,7 @@ impl Stored for UsageLimit {
 }
 
 fn path(agent: Agent) -> Result<PathBuf> {
-    Ok(jsc_home()?.join("limits").join(format!("{agent}.json")))
+    Ok(paths::limits(&jsc_home()?).join(format!("{agent}.json")))
 }
 
 impl UsageLimit {

@@ -4,6 +4,7 @@
 use super::file::{self, Loaded};
 use super::history::AttemptCost;
 use super::ledger::{Ledger, OpenRun};
+use super::paths;
 use super::project::Locked;
 use super::record::Record;
 use super::runs::{ObservedRun, RunDir, last_sequence};
@@ -15,7 +16,6 @@ use crate::wire::runs::RunState;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-const FILE: &str = "ledger.json";
 pub(crate) const RESTART: &str = "repeat `jsc-set COMMAND --on`, which restarts its pace from then";
 
 #[derive(Clone, Debug, Default)]
@@ -38,7 +38,7 @@ pub(crate) struct LiveLedger {
 impl LiveLedger {
     pub(crate) fn read(state: &Path) -> Loaded<LiveLedger> {
         let on_disk: Option<Ledger> =
-            file::load(&state.join(FILE), &format!("remove it and {RESTART}"))?;
+            file::load(&paths::ledger(state), &format!("remove it and {RESTART}"))?;
         let ledger = on_disk.clone().map_or_else(|| recover(state), Ok)?;
         let on_disk = on_disk.unwrap_or_default();
         let mut live = LiveLedger { ledger, on_disk, state: state.into(), ..LiveLedger::default() };
@@ -71,7 +71,7 @@ impl LiveLedger {
 
     /// The ids of the runs that the ledger on disk has open, if it can be read.
     pub(crate) fn open_runs(state: &Path) -> Option<Vec<String>> {
-        let ledger: Ledger = file::load(&state.join(FILE), "").ok()??;
+        let ledger: Ledger = file::load(&paths::ledger(state), "").ok()??;
         Some(ledger.open.into_iter().map(|open| open.run).collect())
     }
 
@@ -99,7 +99,7 @@ impl LiveLedger {
             keys::mark(&self.state, key, run)?;
         }
         self.streaks.keys().try_for_each(|run| changed::mark(&self.state, run))?;
-        file::save(&self.state.join(FILE), &self.ledger)?;
+        file::save(&paths::ledger(&self.state), &self.ledger)?;
         self.used.clear();
         self.streaks.clear();
         self.on_disk = self.ledger.clone();
@@ -156,7 +156,10 @@ fn observe(state: &Path, open: &OpenRun) -> Loaded<Option<ObservedRun>> {
     let is_hash = |key: &String| key.bytes().all(|b| b.is_ascii_hexdigit());
     let dir = RunDir::of(state, &open.run).filter(|_| open.key.iter().all(is_hash));
     let dir = dir.ok_or_else(|| {
-        file::damage(&state.join(FILE), format!("it names an invalid run: remove it and {RESTART}"))
+        file::damage(
+            &paths::ledger(state),
+            format!("it names an invalid run: remove it and {RESTART}"),
+        )
     })?;
     match dir.observe()? {
         None if dir.is_locked(open.attempt)? => {

@@ -15,6 +15,7 @@ pub(crate) mod limits;
 pub(crate) mod live_ledger;
 mod migrate;
 pub(crate) mod note;
+pub(crate) mod paths;
 pub(crate) mod pause;
 pub(crate) mod picks;
 pub(crate) mod pin;

@@ -1,6 +1,7 @@
 //! The machine's pause file, and the list of runs to revive when a timed pause ends.
 
 use super::file::{self, Loaded, Stored, Version};
+use super::paths;
 use crate::base::atomic::{self, append_to};
 use crate::base::clock::Time;
 use crate::base::digest::random_uuid;
@@ -80,24 +81,24 @@ pub(crate) struct PauseState {
 
 impl Fleet {
     pub(crate) fn here() -> Result<Fleet> {
-        Ok(Fleet(jsc_home()?.join("fleet")))
+        Ok(Fleet(paths::fleet(&jsc_home()?)))
     }
 
     /// Takes the lock that guards changes to the pause file and the revival list.
     pub(crate) fn lock(&self) -> Result<Lock> {
-        Lock::wait_for(&self.0.join("lock"))
+        Lock::wait_for(&paths::lock(&self.0))
     }
 
     fn pause_path(&self) -> PathBuf {
-        self.0.join("pause.json")
+        paths::pause(&self.0)
     }
 
     fn spare_path(&self) -> PathBuf {
-        self.0.join("pause.spare")
+        paths::pause_spare(&self.0)
     }
 
     fn revival_list_path(&self) -> PathBuf {
-        self.0.join("revival.json")
+        paths::revival(&self.0)
     }
 
     /// Whether the pause file exists, which takes one system call. An error counts as a pause.
@@ -125,7 +126,7 @@ impl Fleet {
 
     /// Creates the empty files that a pause needs, so that one can begin when no file can be created.
     pub(crate) fn reserve_pause(&self) -> Result<()> {
-        append_to(&self.0.join("lock"))?;
+        append_to(&paths::lock(&self.0))?;
         append_to(&self.spare_path()).map(drop)
     }
 

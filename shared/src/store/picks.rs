@@ -2,6 +2,7 @@
 
 use super::event::EventKind;
 use super::file::{self, Loaded, Stored, Version, is_default};
+use super::paths;
 use super::pin::Pin;
 use super::project::{Locked, Project};
 use crate::base::exit::Result;
@@ -194,13 +195,11 @@ impl Stored for PicksFile {
     const NEWEST: u64 = 2;
 }
 
-const FILE: &str = "picks.json";
-
 impl PicksFile {
     pub(crate) fn load(state: &Path) -> Loaded<PicksFile> {
         let fix = "remove it, and make the picks again with `jsc-set COMMAND --on`";
-        let own: PicksFile = file::load(&state.join(FILE), fix)?.unwrap_or_default();
-        Ok(PicksFile { global: load_global(state.ancestors().nth(2).unwrap_or(state))?, ..own })
+        let own: PicksFile = file::load(&paths::picks(state), fix)?.unwrap_or_default();
+        Ok(PicksFile { global: load_global(paths::home_of(state))?, ..own })
     }
 
     /// The picks that apply to a command, from its own down to the machine's.
@@ -223,7 +222,7 @@ impl PicksFile {
     }
 
     pub(crate) fn save(&self, project: &Project, _: &Locked) -> Result<()> {
-        file::save(&project.state.join(FILE), self)
+        file::save(&paths::picks(&project.state), self)
     }
 
     /// Makes this checkout the one that is read, with the main one to fall back on. A run's own
@@ -283,7 +282,7 @@ impl Stored for GlobalFile {
 
 pub(crate) fn load_global(home: &Path) -> Loaded<Picks> {
     let file: Option<GlobalFile> = file::load(
-        &home.join(FILE),
+        &paths::picks(home),
         "remove it, and make the picks again with `jsc-set --global`",
     )?;
     Ok(file.map(|file| file.picks).unwrap_or_default())
@@ -291,11 +290,11 @@ pub(crate) fn load_global(home: &Path) -> Loaded<Picks> {
 
 /// Takes the lock that guards the machine's picks, and every start under the machine's budgets.
 pub(crate) fn lock_global(home: &Path) -> Result<Lock> {
-    Lock::wait_for(&home.join("lock"))
+    Lock::wait_for(&paths::lock(home))
 }
 
 pub(crate) fn save_global(home: &Path, picks: Picks, _: &Lock) -> Result<()> {
-    file::save(&home.join(FILE), &GlobalFile { version: Version, picks })
+    file::save(&paths::picks(home), &GlobalFile { version: Version, picks })
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::file::{self, Loaded};
 use super::identity::{self, Identity};
+use super::paths;
 use super::picks::PicksFile;
 use crate::base::child::quote;
 use crate::base::digest;
@@ -50,11 +51,11 @@ impl Project {
         let mut roots = picks.roots.iter().filter_map(|root| Project::at(root.into()).ok());
         roots.find(|project| project.state == state).ok_or_else(|| {
 let root = picks.roots.first().map_or("its project", String::as_str);
-let worktrees = state.join("worktrees");
+let worktrees = paths::checkouts(state);
 let otherwise = if subfolders(&worktrees).is_ok_and(|kept| kept.is_empty()) {
 format!("To forget it, remove {}", state.display())
 } else {
-format!("Its runs have left work in {}. To stop scheduling it and keep that work, remove only the file {}", worktrees.display(), state.join("picks.json").display())
+format!("Its runs have left work in {}. To stop scheduling it and keep that work, remove only the file {}", worktrees.display(), paths::picks(state).display())
 };
 Error::input(format!(
 "{root} is gone, or is another project now. If it has moved, run `jsc-set --adopt {}` in its new place. {otherwise}", quote(root)))
@@ -154,7 +155,7 @@ fn state_of_repository(first: PathBuf, git_dir: &Path) -> PathBuf {
 }
 
 pub(crate) fn lock(state: &Path) -> Result<Locked> {
-    Lock::wait_for(&state.join("lock")).map(Locked)
+    Lock::wait_for(&paths::lock(state)).map(Locked)
 }
 
 /// Returns the name of a project's state folder. It is part of the state's format: if it changed,
@@ -168,7 +169,7 @@ fn folder_name(identity: &Path) -> String {
 }
 
 fn projects_dir() -> Result<PathBuf> {
-    Ok(jsc_home()?.join("projects"))
+    Ok(paths::projects(&jsc_home()?))
 }
 
 /// The state folder of every project on this machine.

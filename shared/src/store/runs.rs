@@ -1,6 +1,7 @@
 //! The folders of a project's runs, and the state that a record and its lock add up to.
 
 use super::file::{self, Loaded};
+use super::paths;
 use super::project::{Locked, subfolders};
 use super::prompt::Prompts;
 use super::record::{Cause, Record};
@@ -54,12 +55,12 @@ pub(crate) struct RunDir(pub PathBuf);
 
 impl RunDir {
     pub(crate) fn of(state: &Path, id: &str) -> Option<RunDir> {
-        is_id(id).then(|| RunDir(state.join("runs").join(id)))
+        is_id(id).then(|| RunDir(paths::runs(state).join(id)))
     }
 
     /// Newest first.
     pub(crate) fn all(state: &Path) -> Loaded<Vec<RunDir>> {
-        let mut runs: Vec<_> = subfolders(&state.join("runs"))?.into_iter().map(RunDir).collect();
+        let mut runs: Vec<_> = subfolders(&paths::runs(state))?.into_iter().map(RunDir).collect();
         runs.retain(|run| is_id(run.id()));
         runs.sort_by_cached_key(|run| std::cmp::Reverse(sequence_of(run.id())));
         Ok(runs)
@@ -75,7 +76,7 @@ impl RunDir {
     }
 
     pub(crate) fn log(&self) -> PathBuf {
-        self.0.join("log")
+        paths::log(&self.0)
     }
 
     fn part(&self, attempt: usize, kind: &str) -> PathBuf {
@@ -113,7 +114,7 @@ impl RunDir {
     }
 
     fn record_path(&self) -> PathBuf {
-        self.0.join("record.json")
+        paths::record(&self.0)
     }
 
     pub(crate) fn load(&self) -> Loaded<Option<Record>> {
@@ -166,7 +167,7 @@ impl RunDir {
 
     /// The lock that `jsc-review` holds while it acts on the run, or a person works in it.
     pub(crate) fn review_lock_path(&self) -> PathBuf {
-        self.0.join("review.lock")
+        paths::run_review_lock(&self.0)
     }
 
     /// Whether a person has the run, so that no tick may continue it.
@@ -219,7 +220,7 @@ impl RunDir {
     }
 
     fn spare(&self) -> PathBuf {
-        self.0.join("spare")
+        paths::spare(&self.0)
     }
 
     pub(crate) fn remove(&self) -> Result<()> {

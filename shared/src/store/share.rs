@@ -2,6 +2,7 @@
 
 use super::file::{self, Loaded, Stored, Version};
 use super::ledger::OpenRun;
+use super::paths;
 use super::project::Locked;
 use super::shared_state::SharedState;
 use crate::base::clock::Time;
@@ -15,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub(crate) const DEFAULT_REF: &str = "refs/jsc/runs";
-const FILE: &str = "share.json";
 
 /// The shared ref at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,14 +53,14 @@ impl Stored for Share {
 impl Share {
     pub(crate) fn load(state: &Path) -> Loaded<Share> {
         file::load(
-            &state.join(FILE),
+            &paths::share(state),
             "remove it; this machine's claims then lapse at their deadlines",
         )
         .map(Option::unwrap_or_default)
     }
 
     pub(crate) fn save(&self, state: &Path, _: &Locked) -> Result<()> {
-        file::save(&state.join(FILE), self)
+        file::save(&paths::share(state), self)
     }
 
     pub(crate) fn is_ours(&self, run: &str) -> bool {

@@ -3,6 +3,7 @@
 
 use super::file;
 use super::file::{Loaded, Stored, Version};
+use super::paths;
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
 use crate::base::places::jsc_home;
@@ -35,7 +36,7 @@ impl Stored for Usage {
 }
 
 fn path(agent: Agent) -> Result<PathBuf> {
-    Ok(jsc_home()?.join("limits").join(format!("{agent}.usage.json")))
+    Ok(paths::limits(&jsc_home()?).join(format!("{agent}.usage.json")))
 }
 
 impl Usage {

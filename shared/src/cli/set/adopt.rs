@@ -13,6 +13,7 @@ use crate::store::context::Context;
 use crate::store::identity::{Identity, id_of};
 use crate::store::journal::Journal;
 use crate::store::live_ledger::LiveLedger;
+use crate::store::paths;
 use crate::store::picks::PicksFile;
 use crate::store::project::{self, Project, all_states};
 use crate::store::record::Record;
@@ -86,8 +87,8 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     let mut snapshot = reconcile::close_ended_runs(context, &locked)?;
     snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
 
-    let records = RunDir::all(&from)?.into_iter().map(|run| run.0.join("record.json"));
-    for path in records.chain([from.join("ledger.json")]) {
+    let records = RunDir::all(&from)?.into_iter().map(|run| paths::record(&run.0));
+    for path in records.chain([paths::ledger(&from)]) {
         replace_paths(&path, &from, &project.state)?;
     }
     let old_ledger = LiveLedger::read(&from)?.into_stored();
@@ -217,7 +218,7 @@ fn reroot_records(project: &Project) -> Result<()> {
 fn repair_worktrees(context: &Context) -> Result<()> {
     let Some(repo) = context.repo()? else { return Ok(()) };
     let lock = repo.lock_git();
-    let folders = entries(&context.project.state.join("worktrees"));
+    let folders = entries(&paths::checkouts(&context.project.state));
     for folder in folders.iter().filter(|it| it.join(".git").is_file()).map(|it| show(it)) {
         if let Err(why) = repo.git.write_locked(lock.as_ref(), &["worktree", "repair", &folder]) {
             warn(format_args!("the files in {folder} are kept, but git cannot use them: {why}"));

@@ -18,6 +18,7 @@ use crate::report::Report;
 use crate::start::notifier;
 use crate::start::started::Started;
 use crate::store::context::Context;
+use crate::store::paths;
 use crate::store::project::Project;
 use crate::wire::plan::Plan;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -200,5 +201,5 @@ impl Tick {
 
 fn write_heartbeat() -> Result<()> {
     let pulse = format!("ts={}\npid={}\ncli=jsc-tick\n", Time::now()?.epoch(), std::process::id());
-    atomic::write_unsynced(&jsc_home()?.join("scheduler/heartbeat"), pulse.as_bytes())
+    atomic::write_unsynced(&paths::scheduler(&jsc_home()?).join("heartbeat"), pulse.as_bytes())
 }

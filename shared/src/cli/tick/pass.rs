@@ -22,6 +22,7 @@ use crate::start::scheduled::start_command;
 use crate::start::started::Started;
 use crate::store::context::Context;
 use crate::store::file::file_name;
+use crate::store::paths;
 use crate::store::picks::PicksFile;
 use crate::wire::plan::{Decision, Hold, Outcome, Plan};
 use crate::wire::runs::RunState;
@@ -173,7 +174,7 @@ fn plan_and_start(
         let left = due.duration_since(SystemTime::now()).unwrap_or_default();
         std::thread::sleep(left.min(Duration::from_secs(JITTER.unsigned_abs())));
     }
-    let path = context.project.state.join("checks").join(file_name(&command.name));
+    let path = paths::checks(&context.project.state).join(file_name(&command.name));
     let checking = command.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
     if matches!(checking, Some(None)) {
         let busy = Check::NotRun("another tick is still running its check");

@@ -13,6 +13,7 @@ use crate::run::supervisor::Supervisor;
 use crate::run::worktree::baseline::Baseline;
 use crate::store::limits::{UNKNOWN_RESET, UsageLimit};
 use crate::store::note::Note;
+use crate::store::paths;
 use crate::store::pause::Fleet;
 use crate::store::prompt::Prompt;
 use crate::store::record::{Cause, Record};
@@ -139,7 +140,7 @@ fn call(
     let _ = Fleet::here().and_then(|fleet| fleet.reserve_pause());
     let agent::Invocation { args, mut variables, stdin } = adapter.invocation(job);
     if job.record.config.runner.is_some() {
-        let context = supervisor.dir.0.join("context");
+        let context = paths::context(&supervisor.dir.0);
         atomic::write_unsynced(&context, format!("{}\n", job.briefing.text()).as_bytes())?;
         variables.push(("JSC_CONTEXT", show(&context)));
     }

@@ -14,6 +14,7 @@ use crate::run::process::{self, Ending, Process};
 use crate::run::supervisor::Supervisor;
 use crate::run::worktree;
 use crate::store::note::Note;
+use crate::store::paths;
 use crate::store::picks::Publish;
 use crate::store::record::{Cause, Record};
 use crate::store::result::{PullRequest, PullRequestEnd, Push};
@@ -164,7 +165,7 @@ fn open_with_line(
     if let Some(pr) = &supervisor.record.result.pr {
         return Ok(pr.clone());
     }
-    let file = supervisor.dir.0.join("pr-with.out");
+    let file = paths::pr_with_output(&supervisor.dir.0);
     let printed_url = || url_in(&text::lossy(&read_regular(&file, Limit::mib(1)).ok()?));
     let opened = |url| PullRequest { url, is_ours: true, end: None };
     if file.exists() {

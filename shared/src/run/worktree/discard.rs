@@ -15,6 +15,7 @@ use crate::git::repo::Repo;
 use crate::git::staging::OWN_IDENTITY;
 use crate::git::unfinished;
 use crate::store::note::{BranchKept, Note};
+use crate::store::paths;
 use crate::store::record::{Record, Worktree};
 use crate::store::runs::RunDir;
 use std::fs;
@@ -67,7 +68,7 @@ pub(crate) fn set_aside(repo: &Repo<'_>, record: &Record) -> Result<bool> {
     };
     let Some(work) = work.filter(is_new) else { return Ok(saved.is_some()) };
     atomic::write(
-        &repo.state.join("dropped").join(&record.id),
+        &paths::dropped(repo.state).join(&record.id),
         Time::now()?.to_string().as_bytes(),
     )?;
     repo.git
@@ -77,7 +78,7 @@ pub(crate) fn set_aside(repo: &Repo<'_>, record: &Record) -> Result<bool> {
 
 /// Deletes the refs that have been kept long enough.
 pub(crate) fn expire(repo: &Repo<'_>, now: Time) {
-    for entry in repo.state.join("dropped").read_dir().into_iter().flatten().flatten() {
+    for entry in paths::dropped(repo.state).read_dir().into_iter().flatten().flatten() {
         let at = fs::read_to_string(entry.path()).ok().and_then(|text| text.parse::<Time>().ok());
         let name = ref_name(&entry.file_name().to_string_lossy());
         if at.is_some_and(|at| now.since(at) > KEPT_DAYS * DAY)

@@ -20,6 +20,7 @@ use crate::base::places::show;
 use crate::git::command::Git;
 use crate::git::error::GitResult;
 use crate::git::repo::Repo;
+use crate::store::paths;
 use crate::store::record::Worktree;
 use marker::WorktreeMarker;
 use std::path::{Path, PathBuf};
@@ -44,7 +45,7 @@ pub(crate) fn worktree_path(state: &Path, id: &str) -> PathBuf {
 }
 
 fn worktrees_folder(state: &Path) -> PathBuf {
-    state.join("worktrees")
+    paths::checkouts(state)
 }
 
 /// The name of a branch that jsc makes: `jsc/NAME`, or `jsc-NAME` where a branch called `jsc` keeps
