@@ -3,6 +3,7 @@
 use super::commit::CommitId;
 use super::error::GitResult;
 use super::repo::Repo;
+use crate::sources::branch::is_plain_name;
 use std::collections::HashMap;
 
 /// Whether a run can work on an item's branch.
@@ -76,20 +77,6 @@ impl Branches {
             (None, None) => Branch::Missing,
         }
     }
-}
-
-/// Whether a name can stand in git's arguments and refspecs as a branch, and as nothing else.
-/// These are the rules of git-check-ref-format(1).
-pub(crate) fn is_plain_name(name: &str) -> bool {
-    let is_bad_part =
-        |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
-    !(name.starts_with('-')
-        || name.ends_with('.')
-        || ["HEAD", "@"].contains(&name)
-        || name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c))
-        || name.contains("..")
-        || name.contains("@{")
-        || name.split('/').any(is_bad_part))
 }
 
 /// The branch that results are merged into.

@@ -1,10 +1,10 @@
 //! Everything that jsc reads from the remote. None of it may be called under the project's lock.
 
-use super::branches::is_plain_name;
 use super::error::{GitError, GitResult};
 use super::repo::Repo;
 use crate::base::atomic;
 use crate::base::lock::Lock;
+use crate::sources::branch::is_plain_name;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;

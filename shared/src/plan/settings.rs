@@ -75,6 +75,7 @@ impl Settings {
                 allow: layers().flat_map(|picks| picks.allow.clone()).collect(),
                 runner: first(layers(), |picks| picks.runner.clone()),
                 max_runtime_seconds: max_runtime.unwrap_or(MAX_RUNTIME),
+                base: ranked(own, command.base.clone(), picks, |picks| picks.base.clone()),
                 setup: ranked(own, command.setup.clone(), picks, |picks| picks.setup.clone()),
                 verify: ranked(own, command.verify.clone(), picks, |picks| picks.verify.clone()),
                 fix_rounds: first(layers(), |picks| picks.fix_rounds).unwrap_or(FIX_ROUNDS),

@@ -1,6 +1,7 @@
 //! Parsers for the files and output that people and other programs write. Parsing is kept apart
 //! from reading, so that it can be tested without I/O.
 
+pub(crate) mod branch;
 pub(crate) mod cron;
 pub(crate) mod due;
 pub(crate) mod each;

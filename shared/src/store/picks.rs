@@ -80,6 +80,8 @@ pub(crate) struct Picks {
     #[serde(skip_serializing_if = "is_default")]
     pub max_runtime: Option<Span>,
     #[serde(skip_serializing_if = "is_default")]
+    pub base: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub setup: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub verify: Option<String>,
@@ -143,6 +145,7 @@ impl Picks {
             checkout: own.checkout.or(old.checkout),
             runner: own.runner.or(old.runner),
             max_runtime: own.max_runtime.or(old.max_runtime),
+            base: own.base.or(old.base),
             setup: own.setup.or(old.setup),
             verify: own.verify.or(old.verify),
             fix_rounds: own.fix_rounds.or(old.fix_rounds),

@@ -14,6 +14,9 @@ pub(crate) struct RunConfig {
     pub allow: Vec<String>,
     pub runner: Option<String>,
     pub max_runtime_seconds: i64,
+    /// The branch that takes the default branch's place.
+    #[serde(default)]
+    pub base: Option<String>,
     pub setup: Option<String>,
     pub verify: Option<String>,
     #[serde(default)]

@@ -83,6 +83,7 @@ pub(crate) struct Command {
     pub each: bool,
     pub cap: u32,
     pub max_runtime_seconds: Option<i64>,
+    pub base: Option<String>,
     pub setup: Option<String>,
     pub verify: Option<String>,
     #[serde(default)]
@@ -111,7 +112,7 @@ impl Command {
             file: String::new(), dir: String::new(), dirs: Vec::new(), text: None, editable: false,
             every: None, every_seconds: None, cron: None, timezone: None, at: None, when: None, waits_for: None,
             check_every_seconds: None, each: false, cap: u32::MAX, max_runtime_seconds: None,
-            setup: None, verify: None, protect: Vec::new(),
+            base: None, setup: None, verify: None, protect: Vec::new(),
             agent: None, model: None, able_agents: Agent::ALL.into(), home_agent: Agent::ClaudeCode,
         };
         command

@@ -20,6 +20,7 @@ fn lenient_rows_are_read_but_are_not_portable() {
         ("{every: 2 weeks}", json!({"every": "2w", "every_seconds": 1_209_600})),
         ("{every: 1 month}", json!({"every": "1mo", "every_seconds": 2_592_000})),
         ("{every: 1h, max-runtime: 30m}", json!({"max_runtime_seconds": 1800})),
+        ("{every: 1h, base: release/2}", json!({"base": "release/2"})),
         (
             "{every: 1h, setup: make, verify: 'true', protect: a b}",
             json!({"setup": "make", "verify": "true", "protect": ["a b"]}),
@@ -57,6 +58,10 @@ fn a_bad_value_names_its_key_and_line() {
         ("cron", "'@daily'"),
         ("timezone", "Asia/Taipei"),
         ("max-runtime", "long"),
+        ("base", "2.0"),
+        ("base", "--force"),
+        ("base", "a..b"),
+        ("base", "refs/heads/main"),
         ("setup", "[a, b]"),
         ("verify", "true"),
         ("verify", r#""make\0""#),

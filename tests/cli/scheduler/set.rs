@@ -104,6 +104,7 @@ fn a_refused_pick_changes_nothing() {
         ("tidy --on --agent gemini", 64, "gemini"),
         ("tidy --on --publish all", 64, "merge"),
         ("tidy --on --runner ' '", 64, "--runner"),
+        ("tidy --on --base main:other", 64, "not a plain branch name"),
         ("tidy --on --max-runtime 0s", 64, "--max-runtime"),
     ] {
         project.sh(&format!("jsc-set {picks}")).code(code).stdout("").says(&[said]);

@@ -18,7 +18,7 @@ fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
         "command": name, "on": name.map(|_| picks.on == Some(true)), "every": every, "cron": cron,
         "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
         "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
-        "runner": picks.runner, "max_runtime": picks.max_runtime,
+        "runner": picks.runner, "max_runtime": picks.max_runtime, "base": picks.base,
         "setup": picks.setup, "verify": picks.verify, "fix_rounds": picks.fix_rounds,
         "protect": picks.protect, "tests": picks.tests, "pr_with": picks.pr_with,
         "max_open": picks.max_open, "notify": picks.notify, "notify_on": picks.notify_on,

@@ -4,6 +4,7 @@ use crate::base::exit::{Error, Result};
 use crate::base::flags::{Args, Flag};
 use crate::base::span::Span;
 use crate::base::text::is_blank;
+use crate::sources::branch;
 use crate::sources::cron::Cron;
 use crate::sources::schedule::row::{MOST_AGENTS, check_pathspec};
 use crate::store::picks::{PacePick, Picks};
@@ -71,7 +72,11 @@ const MAX_RUNTIME: Flag = Flag::value(
     "SPAN",
     "How long a run may take. The default is the row's max-runtime, or 2h.",
 );
-
+const BASE: Flag = Flag::value(
+    "base",
+    "BRANCH",
+    "Start runs from this branch instead of the default branch, and merge their results into it.",
+);
 const SETUP: Flag =
     Flag::value("setup", "LINE", "Prepare each new worktree with this shell line, such as npm ci.");
 const VERIFY: Flag = Flag::value(
@@ -183,6 +188,7 @@ pub const FLAGS: &[Flag] = &[
     CHECKOUT,
     RUNNER,
     MAX_RUNTIME,
+    BASE,
     SETUP,
     VERIFY,
     FIX_ROUNDS,
@@ -336,6 +342,7 @@ pub(crate) fn apply(
         }
     })?;
     picks.models.extend(model.map(|model| (agent, model)));
+    pick(args, &BASE, &mut picks.base, branch::parse)?;
     pick(args, &SETUP, &mut picks.setup, filled)?;
     pick(args, &VERIFY, &mut picks.verify, filled)?;
     pick(args, &FIX_ROUNDS, &mut picks.fix_rounds, up_to(20))?;

@@ -171,7 +171,7 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     #[rustfmt::skip]
     let Command {
         name, every, cron, timezone, when, each, cap, agent, model, max_runtime_seconds, text,
-        setup, verify, protect, at,
+        setup, verify, protect, at, base,
         // These follow from the fields above, or do not change what a run is or when it starts.
         skill: _, description: _, file: _, dir: _, dirs: _, every_seconds: _, waits_for: _,
         check_every_seconds: _, able_agents: _, home_agent: _, prompt: _, editable: _,
@@ -181,6 +181,9 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     // These count only if they are set, so that a plan which an earlier release saved stays good.
     if setup.is_some() || verify.is_some() || !protect.is_empty() || at.is_some() {
         row += &json!([setup, verify, protect, at]).to_string();
+    }
+    if base.is_some() {
+        row += &json!({ "base": base }).to_string();
     }
     format!("{}-{starts}", &digest::hex(row)[..12])
 }

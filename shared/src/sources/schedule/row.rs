@@ -8,14 +8,15 @@ use crate::base::clock::Time;
 use crate::base::span::Span;
 use crate::base::text::{digits, is_blank, nearest, quote, trim};
 use crate::base::zone;
+use crate::sources::branch;
 use crate::sources::cron::Cron;
 use crate::wire::problem::Code;
 use crate::wire::schedule::{Agent, Command};
 
 #[rustfmt::skip]
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "word", "every", "when", "waits-for", "check-every", "agents", "agent", "model", "each",
-    "cron", "timezone", "max-runtime", "setup", "verify", "protect", "at",
+    "cron", "timezone", "max-runtime", "setup", "verify", "protect", "at", "base",
 ];
 /// The keys that the node scheduler lacks.
 const OUR_KEYS: &[&str] = KEYS.split_at(9).1;
@@ -127,6 +128,11 @@ fn shell_line(node: &Node) -> Result<&str, String> {
     }
 }
 
+fn branch_name(node: &Node) -> Result<String, String> {
+    let wrong_type = || format!("expected a branch name (quote it), found {}", describe(node));
+    branch::parse(non_blank(node).ok_or_else(wrong_type)?)
+}
+
 fn patterns(node: &Node) -> Result<Vec<String>, String> {
     let items = if let Node::List(items) = node { items } else { std::slice::from_ref(node) };
     let pattern = |item| {
@@ -230,6 +236,7 @@ pub(super) fn parse(
     })?;
     row.needs_when("each")?;
     let max_runtime = row.get("max-runtime", interval)?;
+    let base = row.get("base", branch_name)?;
     let setup = row.get("setup", shell_line)?;
     let verify = row.get("verify", shell_line)?;
     let protect = row.get("protect", patterns)?;
@@ -258,6 +265,7 @@ pub(super) fn parse(
         each: each.is_some(),
         cap: cap.unwrap_or(1),
         max_runtime_seconds: max_runtime.map(Span::seconds),
+        base,
         setup: setup.map(String::from),
         verify: verify.map(String::from),
         protect: protect.unwrap_or_default(),
