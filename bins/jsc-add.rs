@@ -1,7 +1,5 @@
-use jsc_shared::{
-    Error, Flag, Operands, PROJECT, Tool,
-    add::{Automation, Options},
-};
+use jsc_shared::tools::add::{Automation, Options};
+use jsc_shared::{Error, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
 const PROMPT: Flag = Flag::value("prompt", "TEXT", "The prompt that each run is given.");

@@ -1,4 +1,4 @@
-use jsc_shared::ctl::{self, Verb};
+use jsc_shared::tools::ctl::{self, Verb};
 use jsc_shared::{Error, Flag, Operands, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,5 @@
-use jsc_shared::{Flag, Operands, Tool, due::Query};
+use jsc_shared::tools::due::Query;
+use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 
 const QUIET: Flag = Flag::switch("quiet", "Print nothing; answer by exit status alone.").short('q');

@@ -1,4 +1,5 @@
-use jsc_shared::{Flag, Operands, Tool, heartbeat::Query};
+use jsc_shared::tools::heartbeat::Query;
+use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 
 const MAX_AGE: Flag = Flag::value(

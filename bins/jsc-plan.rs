@@ -1,4 +1,5 @@
-use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool, planning::Query};
+use jsc_shared::tools::plan::Query;
+use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
 const NO_CHECKS: Flag = Flag::switch("no-checks", "Run no check.");

@@ -1,4 +1,5 @@
-use jsc_shared::{Operands, REPORT_BY, REPORT_FLAGS, Report, Tool};
+use jsc_shared::tools::report::{self, Report};
+use jsc_shared::{Operands, Tool};
 use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
@@ -6,7 +7,7 @@ static TOOL: Tool = Tool {
     about: "Render JSON documents from any source as a table, or as one line.",
     usage: "[OPTIONS] [FILE|-]",
     operands: Operands::Path,
-    flags: &[REPORT_FLAGS, &[REPORT_BY]],
+    flags: &[report::FLAGS, &[report::BY]],
 };
 
 fn main() -> ExitCode {

@@ -1,4 +1,4 @@
-use jsc_shared::runs::{self, Query};
+use jsc_shared::tools::runs::{self, Query};
 use jsc_shared::{Flag, Operands, PROJECT, Scope, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,5 @@
-use jsc_shared::{Flag, Operands, Tool, schedule::Query};
+use jsc_shared::tools::schedule::Query;
+use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 
 const STRICT: Flag = Flag::switch(

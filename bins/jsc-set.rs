@@ -1,4 +1,5 @@
-use jsc_shared::{Operands, PROJECT, Tool, set};
+use jsc_shared::tools::set;
+use jsc_shared::{Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
 static TOOL: Tool = Tool {

@@ -1,4 +1,4 @@
-use jsc_shared::start::{Start, supervise};
+use jsc_shared::tools::start::{Start, supervise};
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 

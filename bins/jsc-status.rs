@@ -1,7 +1,9 @@
-use jsc_shared::{
-    Flag, Operands, PROJECT, REPORT_FLAGS, Report, Scope, Tool, has_current_folder, heartbeat,
+use jsc_shared::tools::{
+    heartbeat,
+    report::{self, Report},
     sessions, status, tasks,
 };
+use jsc_shared::{Flag, Operands, PROJECT, Scope, Tool, has_current_folder};
 use std::process::ExitCode;
 
 const ALL: Flag = Flag::switch("all", "Include every project on this machine.");
@@ -15,7 +17,7 @@ static TOOL: Tool = Tool {
     about: "Say whether the background assistant is alive, what is queued or failing, and the state of the project's schedule.",
     usage: "[OPTIONS]",
     operands: Operands::None,
-    flags: &[REPORT_FLAGS, &[FLEET, PROJECT, ALL]],
+    flags: &[report::FLAGS, &[FLEET, PROJECT, ALL]],
 };
 
 fn main() -> ExitCode {

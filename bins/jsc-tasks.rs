@@ -1,4 +1,4 @@
-use jsc_shared::tasks::{Query, Selection};
+use jsc_shared::tools::tasks::{Query, Selection};
 use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-use jsc_shared::tick::{self, Clock, Tick};
+use jsc_shared::tools::tick::{self, Clock, Tick};
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Scope, Tool};
 use std::process::ExitCode;
 

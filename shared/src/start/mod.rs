@@ -1,0 +1,13 @@
+//! Turns a request for a run into a recorded attempt with a supervisor, exactly once.
+
+pub(crate) mod admit;
+pub(crate) mod brief;
+pub(crate) mod events;
+pub(crate) mod follow_up;
+pub(crate) mod journal;
+pub(crate) mod launch;
+pub(crate) mod notifier;
+pub(crate) mod reconcile;
+pub(crate) mod record;
+pub(crate) mod scheduled;
+pub(crate) mod started;
