@@ -47,7 +47,9 @@ fn remote_of(git_dir: &Path) -> Option<String> {
 
 impl Identity {
     pub(crate) fn load(state: &Path) -> Option<Identity> {
-        let text = read(&paths::repository(state))?;
+        // A file that is cut short would name another repository, and so hide the project's state.
+        let is_whole = |text: &String| text.contains("\nremote=") && text.ends_with('\n');
+        let text = read(&paths::repository(state)).filter(is_whole)?;
         let [id, remote] = key_value::values(&text, ["id", "remote"])?;
         Some(Identity { id: id?.into(), remote: remote.map(String::from) })
     }

@@ -143,3 +143,13 @@ fn tokens_that_cannot_be_read_hold_every_command_and_the_status_says_so() {
     project.chmod("../jsc/env", 0o600);
     assert_eq!(project.tick(), ["started"]);
 }
+
+#[test]
+fn the_damage_is_named_when_every_file_is_cut_short() {
+    let project = ran_once(Project::new());
+    project.git("remote remove origin");
+    for file in ["repository", "picks.json", "ledger.json", "seen.json"] {
+        fs::File::options().write(true).open(project.state(file)).unwrap().set_len(7).unwrap();
+    }
+    project.sh("jsc-status").prints(&["picks.json", "ledger.json", "damaged-state"]);
+}
