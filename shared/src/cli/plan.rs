@@ -61,7 +61,8 @@ impl Query {
         let threads = if checks { check::AT_ONCE } else { 1 };
         let decided = parallel::map(commands, threads, |command| {
             if checks && could_start(command, &snapshot, origin) {
-                return Planner::new(context, self.check_timeout).plan(command, origin);
+                return Planner::new(context, self.check_timeout, crate::share::fetch_view)
+                    .plan(command, origin);
             }
             let mut decisions = decide(command, &snapshot, &Check::SKIPPED, origin);
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {

@@ -18,8 +18,15 @@ impl Config {
     }
 
     /// Every value of a key, whose section and name are given in lower case.
-    pub(crate) fn all(&self, key: &str) -> impl Iterator<Item = &str> {
+    pub(crate) fn all<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |(name, _)| name == key).map(|(_, value)| &**value)
+    }
+
+    /// Every key and value in a section such as `remote.origin`.
+    pub(super) fn section(&self, section: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(move |(name, value)| {
+            name.rsplit_once('.').filter(|it| it.0 == section).map(|(_, key)| (key, &**value))
+        })
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&str> {

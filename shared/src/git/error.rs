@@ -42,6 +42,17 @@ impl GitError {
         matches!(self.status, Status::TimedOut(_))
     }
 
+    /// Whether a fetch failed only because the remote lacks the ref that it named.
+    pub(super) fn is_missing_ref(&self) -> bool {
+        self.stderr.contains("fatal: couldn't find remote ref ")
+    }
+
+    /// The error of a command that was never run, because a file that it needs could not be made.
+    pub(crate) fn not_started(why: impl fmt::Display) -> GitError {
+        let stderr = why.to_string();
+        GitError { verb: "cannot store objects".into(), status: Status::Exited(128), stderr }
+    }
+
     /// The error of a command that was never run, because another process kept its lock too long.
     pub(super) fn waited_too_long(verb: &str, patience: Duration) -> GitError {
         let stderr = "another jsc process is still waiting for the remote".into();

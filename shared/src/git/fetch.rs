@@ -1,4 +1,4 @@
-//! Everything that jsc reads from the remote. None of it may be called under the project's lock.
+//! Fetches the remote's branches. None of it may be called under the project's lock.
 
 use super::error::{GitError, GitResult};
 use super::repo::Repo;
@@ -7,51 +7,66 @@ use crate::base::lock::Lock;
 use crate::sources::branch::is_plain_name;
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
-
-/// The local ref that the shared ref is fetched to.
-const MIRROR: &str = "refs/jsc/fetched-runs";
-/// The same as a pattern, under which refs with longer names land out of its way.
-const MIRRORS: &str = "refs/jsc/fetched*-runs";
-/// The file in the project's state folder that names the remote's default branch.
-pub(crate) const DEFAULT_BRANCH: &str = "default-branch";
-/// The file that holds git's words while the last fetch has failed.
-const FETCH_ERROR: &str = "fetch-error";
 
 /// What has been fetched already, so that one fetch serves however many runs a tick starts.
 #[derive(Debug, Default)]
 pub(super) struct FetchCache {
-    first: OnceLock<GitResult>,
+    first: OnceLock<GitResult<()>>,
     default_branch: OnceLock<()>,
     /// The branches outside the clone's refspecs that have been asked for.
     extra: Mutex<BTreeSet<String>>,
     extra_error: OnceLock<GitError>,
 }
 
-/// Why the project's last fetch failed, if it did. Reading this runs no git.
-pub(crate) fn last_fetch_error(state: &Path) -> Option<String> {
-    fs::read_to_string(state.join(FETCH_ERROR)).ok()
+/// The branches that a clone is configured to follow. Its refspecs are not used as they are, since
+/// a mirror's would move the user's own branches.
+struct Followed<'a> {
+    /// How the branches' names begin.
+    prefixes: BTreeSet<&'a str>,
+    /// The negative refspecs, each with its `^`.
+    excluded: Vec<&'a str>,
+}
+
+impl<'a> Followed<'a> {
+    fn of(repo: &Repo<'a>) -> Followed<'a> {
+        let key = format!("remote.{}.fetch", repo.remote_name());
+        let (excluded, others): (Vec<_>, Vec<_>) =
+            repo.config().all(&key).partition(|it| it.starts_with('^'));
+        let prefixes = others.into_iter().filter_map(|spec| {
+            let source = spec.trim_start_matches('+').split(':').next()?;
+            source.strip_prefix("refs/heads/")?.split('*').next()
+        });
+        let mut prefixes: BTreeSet<_> = prefixes.collect();
+        if prefixes.is_empty() || prefixes.contains("") {
+            prefixes = [""].into();
+        }
+        Followed { prefixes, excluded }
+    }
+
+    fn has(&self, branch: &str) -> bool {
+        self.prefixes.iter().any(|prefix| branch.starts_with(prefix))
+            && !self.excluded.iter().any(|spec| excludes(spec, branch))
+    }
+}
+
+fn excludes(negative_refspec: &str, branch: &str) -> bool {
+    let name = format!("^refs/heads/{branch}");
+    match negative_refspec.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => name == negative_refspec,
+    }
 }
 
 impl<'a> Repo<'a> {
-    /// Brings the remote's branches up to date, once. The shared ref comes in the same fetch, and
-    /// the result is its commit, or is empty if there is no such ref.
-    pub(crate) fn fetch(&self) -> &'a GitResult {
-        self.cache.fetches.first.get_or_init(|| {
-            if self.shared_ref.is_some() || self.has_remote() {
-                self.fetch_now()
-            } else {
-                Ok(String::new())
-            }
-        })
-    }
-
-    /// Like [`Repo::fetch`], even if there has been a fetch.
-    pub(crate) fn fetch_again(&self) -> GitResult {
-        let result = self.fetch_now();
-        let _ = self.cache.fetches.first.set(result.clone());
-        result
+    /// Brings the remote's branches up to date, once. Says whether there is a remote that answered.
+    fn fetch(&self) -> bool {
+        let fetch = || {
+            let fetched = self.run_fetch(&Followed::of(self));
+            self.record_outcome(fetched.as_ref().err());
+            fetched
+        };
+        self.has_remote() && self.cache.fetches.first.get_or_init(fetch).is_ok()
     }
 
     /// Why a fetch of this command or tick failed, if one did.
@@ -62,7 +77,7 @@ impl<'a> Repo<'a> {
 
     /// Fetches, and asks the remote which branch is its default now.
     pub(crate) fn fetch_base(&self) {
-        if !self.has_remote() || self.fetch().is_err() {
+        if !self.fetch() {
             return;
         }
         self.cache.fetches.default_branch.get_or_init(|| {
@@ -74,33 +89,31 @@ impl<'a> Repo<'a> {
             let Some(name) = names.find_map(|rest| rest.strip_suffix("\tHEAD")) else { return };
             self.fetch_branches([name]);
             if self.known_default_branch().as_deref() != Some(name) {
-                let _ = atomic::write_unsynced(&self.state.join(DEFAULT_BRANCH), name.as_bytes());
+                let _ = atomic::write_unsynced(&self.files.default_branch, name.as_bytes());
             }
         });
     }
 
     /// The default branch that the remote last named.
     pub(crate) fn known_default_branch(&self) -> Option<String> {
-        fs::read_to_string(self.state.join(DEFAULT_BRANCH)).ok().filter(|name| is_plain_name(name))
+        fs::read_to_string(&self.files.default_branch).ok().filter(|name| is_plain_name(name))
     }
 
     /// Fetches, including these branches where the clone's refspecs leave them out, as those of a
     /// shallow or single-branch clone do.
     pub(crate) fn fetch_branches<'n>(&self, names: impl IntoIterator<Item = &'n str>) {
-        if !self.has_remote() || self.fetch().is_err() {
+        if !self.fetch() {
             return;
         }
-        let usual = self.refspecs();
-        if usual == [self.refspec("")] {
-            return;
-        }
+        let usual = Followed::of(self);
         let mut asked = self.cache.fetches.extra.lock().unwrap_or_else(PoisonError::into_inner);
-        let names =
-            names.into_iter().filter(|name| is_plain_name(name) && asked.insert((*name).into()));
-        let specs: Vec<_> =
-            names.map(|name| self.refspec(name)).filter(|it| !usual.contains(it)).collect();
-        if !specs.is_empty()
-            && let Err(error) = self.lock_fetch().and_then(|_lock| self.run_fetch(&specs))
+        let prefixes: BTreeSet<_> = (names.into_iter())
+            .filter(|name| is_plain_name(name) && !usual.has(name) && asked.insert((*name).into()))
+            .collect();
+        let mut excluded = usual.excluded;
+        excluded.retain(|spec| !prefixes.iter().any(|name| excludes(spec, name)));
+        if !prefixes.is_empty()
+            && let Err(error) = self.run_fetch(&Followed { prefixes, excluded })
         {
             self.note_extra_error(&error);
         }
@@ -113,39 +126,18 @@ impl<'a> Repo<'a> {
 
     /// Keeps a failure for `jsc-status`, which never fetches.
     fn record_outcome(&self, error: Option<&GitError>) {
-        let path = self.state.join(FETCH_ERROR);
+        let path = &self.files.fetch_error;
         let _ = match error {
-            Some(error) => atomic::write_unsynced(&path, error.to_string().as_bytes()),
-            None => atomic::remove(&path),
+            Some(error) => atomic::write_unsynced(path, error.to_string().as_bytes()),
+            None => atomic::remove(path),
         };
-    }
-
-    /// The refspec for the branches whose names begin with `prefix`. It is always a pattern, because
-    /// a fetch fails if the remote has deleted a branch that is named exactly.
-    fn refspec(&self, prefix: &str) -> String {
-        format!("+refs/heads/{prefix}*:refs/remotes/{}/{prefix}*", self.remote_name())
-    }
-
-    /// The branches that the clone is configured to follow, fetched to their usual places. The
-    /// configured refspecs are not used as they are: a mirror's would move the user's own branches.
-    fn refspecs(&self) -> Vec<String> {
-        let key = format!("remote.{}.fetch", self.remote_name());
-        let prefixes = self.config().all(&key).filter_map(|spec| {
-            let source = spec.trim_start_matches('+').split(':').next()?;
-            source.strip_prefix("refs/heads/")?.split('*').next()
-        });
-        let prefixes: BTreeSet<_> = prefixes.collect();
-        if prefixes.is_empty() || prefixes.contains("") {
-            return vec![self.refspec("")];
-        }
-        prefixes.into_iter().map(|prefix| self.refspec(prefix)).collect()
     }
 
     /// Two fetches at once would fail on git's own locks. The wait is bounded, so that ticks do not
     /// pile up behind a remote that hangs.
-    pub(super) fn lock_fetch(&self) -> GitResult<Option<Lock>> {
+    fn lock_fetch(&self) -> GitResult<Option<Lock>> {
         let patience = self.git.remote_timeout();
-        match Lock::within(&self.state.join("fetch.lock"), patience) {
+        match Lock::within(&self.files.fetch_lock, patience) {
             Ok(None) => Err(GitError::waited_too_long("fetch", patience)),
             lock => Ok(lock.ok().flatten()),
         }
@@ -153,38 +145,15 @@ impl<'a> Repo<'a> {
 
     /// Pruning forgets the branches that the remote has deleted, which also makes room for one that
     /// has replaced another, as `fix/typo` may replace `fix`.
-    fn run_fetch(&self, specs: &[String]) -> GitResult {
+    fn run_fetch(&self, branches: &Followed<'_>) -> GitResult<()> {
+        let remote = self.remote_name();
+        // Each is a pattern, because a fetch fails if the remote has deleted a branch that it names.
+        let refspec = |prefix| format!("+refs/heads/{prefix}*:refs/remotes/{remote}/{prefix}*");
+        let refspecs: Vec<_> = branches.prefixes.iter().map(refspec).collect();
         let mut args = vec!["fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags"];
-        args.extend([
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--refmap=",
-            self.remote_name(),
-        ]);
-        args.extend(specs.iter().map(String::as_str));
-        self.git.remote(&args)
-    }
-
-    fn fetch_now(&self) -> GitResult {
+        args.extend(["--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", remote]);
+        args.extend(refspecs.iter().map(String::as_str).chain(branches.excluded.iter().copied()));
         let _lock = self.lock_fetch()?;
-        let mut specs = self.refspecs();
-        // The shared ref is asked for as a pattern too, so that it is no error if there is none yet.
-        let shared = self.shared_ref.map(|name| format!("+{name}*:{MIRRORS}"));
-        specs.extend(shared.clone());
-        let fetched = self.run_fetch(&specs);
-        self.record_outcome(fetched.as_ref().err());
-        let Some(shared) = shared else { return fetched };
-        match fetched {
-            // Git exits 1 when it could not store some branch, which must not hold the schedule.
-            Err(error) if error.code() == Some(1) => {
-                self.note_extra_error(&error);
-                self.run_fetch(&[shared])?
-            }
-            result => result?,
-        };
-        let commit =
-            self.git.look_up(&["for-each-ref", "--count=1", "--format=%(objectname)", MIRROR])?;
-        self.note_claim_commit(&commit);
-        Ok(commit)
+        self.git.remote(&args).map(drop)
     }
 }

@@ -7,7 +7,7 @@ use super::fetch::FetchCache;
 use crate::base::lock::Lock;
 use crate::base::places::show;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 /// The usual name of the remote.
@@ -21,6 +21,16 @@ pub(crate) struct RepoCache {
     pub(super) patch_digests: Mutex<HashMap<[CommitId; 2], Option<String>>>,
 }
 
+/// The files outside the repository in which jsc keeps its locks on it and what it knows of it.
+pub(crate) struct RepoFiles {
+    pub git_lock: PathBuf,
+    pub fetch_lock: PathBuf,
+    /// Names the remote's default branch.
+    pub default_branch: PathBuf,
+    /// Holds git's words while the last fetch has failed.
+    pub fetch_error: PathBuf,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Repo<'a> {
     pub git: Git<'a>,
@@ -28,8 +38,7 @@ pub(crate) struct Repo<'a> {
     pub git_dir: &'a Path,
     /// The project's state folder.
     pub state: &'a Path,
-    /// The ref through which the schedule is shared, if it is.
-    pub shared_ref: Option<&'a str>,
+    pub files: &'a RepoFiles,
     pub cache: &'a RepoCache,
 }
 
@@ -49,7 +58,7 @@ impl<'a> Repo<'a> {
     /// Takes the lock for changing refs and worktrees. Git's own locks fail instead of waiting, so
     /// jsc's processes take turns. It is `None` on a disk where no lock can be made.
     pub(crate) fn lock_git(&self) -> Option<Lock> {
-        Lock::wait_for(&self.state.join("git.lock")).ok()
+        Lock::wait_for(&self.files.git_lock).ok()
     }
 
     /// The remote's default branch and its commit, as last fetched. If the remote has never said

@@ -5,7 +5,6 @@ use super::snapshot::Snapshot;
 use crate::base::child::quote;
 use crate::base::places::show;
 use crate::base::text;
-use crate::git::fetch::last_fetch_error;
 use crate::store::context::Context;
 use crate::store::event::Event;
 use crate::store::picks::PicksFile;
@@ -26,7 +25,7 @@ pub(crate) fn document(
     problems.extend(snapshot.problems());
     problems.extend(snapshot.share.iter().filter_map(|share| share.view.trouble.clone()));
     if snapshot.picks.any_on() && problems.iter().all(|it| it.code != Code::RemoteUnreachable) {
-        problems.extend(last_fetch_error(&context.project.state).map(|error| {
+        problems.extend(context.last_fetch_error().map(|error| {
             let message =
                 format!("the last fetch failed, so runs may start from old code: {error}");
             Problem::new(Code::RemoteUnreachable, message, show(&context.project.root))

@@ -11,15 +11,24 @@ use crate::wire::plan::Decision;
 use crate::wire::schedule::Command;
 use std::time::Duration;
 
+/// Gives the context the shared ref as it is now. Sharing is a layer above, so the caller hands it in.
+type FetchView = fn(&Context) -> Result<()>;
+
 pub(crate) struct Planner<'a> {
     pub context: &'a Context,
     check_timeout: Duration,
+    fetch_view: FetchView,
 }
 
 impl Planner<'_> {
-    pub(crate) fn new(context: &Context, check_timeout: Option<u64>) -> Planner<'_> {
+    pub(crate) fn new(
+        context: &Context,
+        check_timeout: Option<u64>,
+        fetch_view: FetchView,
+    ) -> Planner<'_> {
         Planner {
             context,
+            fetch_view,
             check_timeout: check_timeout.map_or(check::TIMEOUT, Duration::from_secs),
         }
     }
@@ -31,7 +40,7 @@ impl Planner<'_> {
         let mut snapshot = Snapshot::read(context)?;
         if could_start(command, &snapshot, origin) {
             if snapshot.is_shared(command) {
-                context.fetch_view()?;
+                (self.fetch_view)(context)?;
                 snapshot = Snapshot::read(context)?;
             }
             compare_pin_with_base(context, command, &mut snapshot)?;

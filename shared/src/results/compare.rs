@@ -9,7 +9,6 @@ use crate::git::branches::{Branches, DefaultBranch};
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
 use crate::git::error::GitResult;
-use crate::git::fetch::DEFAULT_BRANCH;
 use crate::git::repo::Repo;
 use crate::git::stamp::Stamp;
 use crate::git::{merged, status};
@@ -27,7 +26,7 @@ pub(super) fn with_git(
     repo: Option<&Repo<'_>>,
 ) -> Result<()> {
     let state = &context.project.state;
-    let others = ["runs", "worktrees", DEFAULT_BRANCH].map(|name| state.join(name)).into();
+    let others = vec![paths::runs(state), paths::checkouts(state), paths::default_branch(state)];
     let Some(repo) = repo else {
         index.stamp = Stamp::take(None, [], others);
         return Ok(());

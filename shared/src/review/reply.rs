@@ -42,7 +42,7 @@ impl Session<'_> {
         }
         // A launch that failed would turn the run into a failure, so the agent is looked for first.
         agent::program(&record.config, context.env()?).map_err(refusal)?;
-        context.fetch_view()?;
+        crate::share::fetch_view(context)?;
         match admit(context, &mut Reply { dir: &claimed.dir, text })? {
             Admission::Recorded(recorded) => recorded.launch(context),
             Admission::Refused(why) => Err(refusal(format!(

@@ -2,11 +2,13 @@
 //! at its end.
 
 mod pending;
+mod remote;
+
+pub(crate) use remote::fetch_view;
 
 use crate::base::exit::Result;
 use crate::base::lock::Lock;
 use crate::base::process::host_name;
-use crate::git::repo::Repo;
 use crate::plan::snapshot::Snapshot;
 use crate::store::context::Context;
 use crate::store::ledger::OpenRun;
@@ -18,6 +20,7 @@ use crate::store::share::{Intent, Share, View};
 use crate::store::shared_state::SharedState;
 use crate::wire::schedule::Command;
 use pending::PendingUpdates;
+use remote::SharedRef;
 use std::time::Duration;
 
 /// How often to try again when other machines keep moving the ref.
@@ -33,15 +36,8 @@ pub(crate) fn sleep_before_retry(tries: u32) {
 /// lock only to save what came of that.
 pub(crate) struct Claims<'a> {
     context: &'a Context,
-    repo: Repo<'a>,
-    shared_ref: &'a str,
+    shared_ref: SharedRef<'a>,
     _lock: Lock,
-}
-
-impl Drop for Claims<'_> {
-    fn drop(&mut self) {
-        self.repo.sweep_claim_commits();
-    }
 }
 
 /// What came of trying to replace the ref.
@@ -60,14 +56,14 @@ impl<'a> Claims<'a> {
     /// Waits for the lock for as long as one call to the remote may take. If that is not enough,
     /// the context counts the remote as unreachable, and the result is `None`.
     pub(crate) fn lock(context: &'a Context) -> Result<Option<Claims<'a>>> {
-        let Some((repo, shared_ref)) = context.sharing()? else { return Ok(None) };
+        let Some(shared_ref) = SharedRef::of(context)? else { return Ok(None) };
         let path = paths::claims_lock(&context.project.state);
-        let lock = Lock::within(&path, repo.git.remote_timeout())?;
+        let lock = Lock::within(&path, shared_ref.repo.git.remote_timeout())?;
         if lock.is_none() {
             let why = "another jsc process is still waiting for the remote".into();
-            context.set_view(context.known_view().refused(&repo, shared_ref, why));
+            context.set_view(shared_ref.unreachable(context.known_view(), why));
         }
-        Ok(lock.map(|_lock| Claims { context, repo, shared_ref, _lock }))
+        Ok(lock.map(|_lock| Claims { context, shared_ref, _lock }))
     }
 
     /// Claims a start, and says whether that worked. If not, the context has a newer view to decide
@@ -92,7 +88,7 @@ impl<'a> Claims<'a> {
         share.intents.push(Intent { open: open.clone(), cap, max_runtime_seconds, at: now, over });
         share.save(&self.context.project.state, &locked)?;
         drop(locked);
-        let (landed, in_doubt) = match self.swap(&share.view, &wanted)? {
+        let (landed, in_doubt) = match self.swap(&share.view, &wanted) {
             Swap::Landed => (true, false),
             Swap::Failed { view, in_doubt } => {
                 (view.trouble.is_none() && view.shared_state.has_claim(&open), in_doubt)
@@ -118,13 +114,13 @@ impl<'a> Claims<'a> {
             }
             if !is_fresh && (share.view.trouble.is_some() || (pending.needs_fresh_view && !changes))
             {
-                share.view = context.refresh_view()?;
+                share.view = self.fetch_again();
                 is_fresh = true;
                 continue;
             }
             sleep_before_retry(tries);
             if changes
-                && let Swap::Failed { view, .. } = self.swap(&share.view, &pending.shared_state)?
+                && let Swap::Failed { view, .. } = self.swap(&share.view, &pending.shared_state)
             {
                 share.view = *view;
                 is_fresh = true;
@@ -137,29 +133,32 @@ impl<'a> Claims<'a> {
         self.save(share)
     }
 
+    fn fetch_again(&self) -> View {
+        self.context.set_view(self.shared_ref.fetch(self.context.known_view()))
+    }
+
     fn save(&self, mut share: Share) -> Result<()> {
         self.context.update_view(&mut share);
         share.save(&self.context.project.state, &self.context.project.lock()?)
     }
 
     /// Replaces the ref with `wanted`, if it still is what `view` saw.
-    fn swap(&self, view: &View, wanted: &SharedState) -> Result<Swap> {
-        let error = match view.swap(&self.repo, self.shared_ref, wanted) {
+    fn swap(&self, view: &View, wanted: &SharedState) -> Swap {
+        let error = match self.shared_ref.replace(view, wanted) {
             Ok(landed) => {
                 self.context.set_view(landed);
-                return Ok(Swap::Landed);
+                return Swap::Landed;
             }
             Err(error) => error,
         };
-        let mut now = self.context.refresh_view()?;
+        let mut now = self.fetch_again();
         let mut in_doubt = now.trouble.is_some();
         // Nobody else moved the ref, so the remote refused the push or never answered it.
         if now.trouble.is_none() && now.commit == view.commit {
-            now =
-                self.context.set_view(now.refused(&self.repo, self.shared_ref, error.to_string()));
+            now = self.context.set_view(self.shared_ref.unreachable(now, error.to_string()));
             in_doubt = error.is_timeout();
         }
-        Ok(Swap::Failed { view: Box::new(now), in_doubt })
+        Swap::Failed { view: Box::new(now), in_doubt }
     }
 }
 
@@ -195,6 +194,7 @@ fn stop_displaced_run(context: &Context, run: &str) -> Result<()> {
 
 /// Saves the ref as this context saw it, for `jsc-status` and for the next tick.
 pub(crate) fn remember(context: &Context) -> Result<()> {
+    remote::remove_old_copies(context);
     let state = &context.project.state;
     let is_new = |share: &Share| context.view().is_some_and(|view| view != share.view);
     if context.view().is_none() || !Share::load(state).is_ok_and(|share| is_new(&share)) {

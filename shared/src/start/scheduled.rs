@@ -77,7 +77,7 @@ fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
         && context.view().is_none()
         && read_schedule(&context.project.root).commands().iter().any(is_shared)
     {
-        context.fetch_view()?;
+        crate::share::fetch_view(context)?;
     }
     Ok(())
 }

@@ -1,34 +1,44 @@
 //! A project with its environment and its repository, for the length of one command or one tick.
 
+use super::paths;
 use super::picks::{CheckoutKind, PicksFile};
 use super::project::Project;
 use super::record::Record;
 use super::share::{Share, View};
 use crate::base::exit::{Error, Result};
 use crate::git::command::Git;
-use crate::git::repo::{Repo, RepoCache};
+use crate::git::repo::{Repo, RepoCache, RepoFiles};
 use crate::sources::environment::Environment;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// Each part is read when it is first needed, so an idle tick reads none of them. The remote is
-/// fetched at most once, unless a push finds that the shared ref has moved.
+/// Each part is read when it is first needed, so an idle tick reads none of them.
 pub(crate) struct Context {
     pub project: Project,
     env: OnceLock<Result<Environment>>,
     cache: RepoCache,
+    files: RepoFiles,
     shared_ref: OnceLock<Option<String>>,
     view: Mutex<Option<View>>,
+    first_view: OnceLock<()>,
 }
 
 impl Context {
     pub(crate) fn new(project: Project) -> Context {
+        let state = &project.state;
         Context {
+            files: RepoFiles {
+                git_lock: paths::git_lock(state),
+                fetch_lock: paths::fetch_lock(state),
+                default_branch: paths::default_branch(state),
+                fetch_error: paths::fetch_error(state),
+            },
             project,
             env: OnceLock::new(),
             cache: RepoCache::default(),
             shared_ref: OnceLock::new(),
             view: Mutex::new(None),
+            first_view: OnceLock::new(),
         }
     }
 
@@ -54,10 +64,9 @@ impl Context {
     /// The project's repository, or `None` outside git.
     pub(crate) fn repo(&self) -> Result<Option<Repo<'_>>> {
         let Some(git_dir) = &self.project.git_dir else { return Ok(None) };
-        let load = || PicksFile::load(&self.project.state).ok()?.shared_ref;
         Ok(Some(Repo {
             git: Git::new(&self.project.root, self.env()?),
-            shared_ref: self.shared_ref.get_or_init(load).as_deref(),
+            files: &self.files,
             state: &self.project.state,
             cache: &self.cache,
             git_dir,
@@ -69,9 +78,15 @@ impl Context {
         if checkout == CheckoutKind::Here { Ok(None) } else { self.repo() }
     }
 
-    /// The repository and the name of the shared ref, if the project is shared.
-    pub(crate) fn sharing(&self) -> Result<Option<(Repo<'_>, &str)>> {
-        Ok(self.repo()?.and_then(|repo| repo.shared_ref.map(|name| (repo, name))))
+    /// Why the project's last fetch failed, if it did. Reading this runs no git.
+    pub(crate) fn last_fetch_error(&self) -> Option<String> {
+        std::fs::read_to_string(&self.files.fetch_error).ok()
+    }
+
+    /// The ref through which the schedule is shared, if it is.
+    pub(crate) fn shared_ref(&self) -> Option<&str> {
+        let load = || PicksFile::load(&self.project.state).ok()?.shared_ref;
+        self.shared_ref.get_or_init(load).as_deref()
     }
 
     fn view_slot(&self) -> MutexGuard<'_, Option<View>> {
@@ -99,19 +114,13 @@ impl Context {
         self.view().unwrap_or_else(|| Share::load(&self.project.state).unwrap_or_default().view)
     }
 
-    /// Fetches the shared ref, unless this context has done so already.
-    pub(crate) fn fetch_view(&self) -> Result<()> {
-        if let (Some((repo, name)), None) = (self.sharing()?, self.view()) {
-            let view = self.known_view().after_fetch(&repo, name, repo.fetch());
-            self.view_slot().get_or_insert(view);
+    /// Sets the view if there is none. Of several threads, one calls `find` and the others wait.
+    pub(crate) fn init_view(&self, find: impl FnOnce() -> View) {
+        if self.view().is_none() {
+            self.first_view.get_or_init(|| {
+                let view = find();
+                self.view_slot().get_or_insert(view);
+            });
         }
-        Ok(())
-    }
-
-    /// Fetches the shared ref again.
-    pub(crate) fn refresh_view(&self) -> Result<View> {
-        let Some((repo, name)) = self.sharing()? else { return Ok(View::default()) };
-        let known = self.known_view();
-        Ok(self.set_view(known.after_fetch(&repo, name, &repo.fetch_again())))
     }
 }

@@ -112,3 +112,20 @@ fn items_that_wait_cost_no_git_process_each() {
     };
     assert_eq!(count_for(3), count_for(200));
 }
+
+#[test]
+fn branches_that_the_clone_excludes_are_fetched_only_for_an_item() {
+    let project = Project::new();
+    for name in ["huge/assets", "main-assets", "topic", "wanted"] {
+        project.git(&format!("-C ../origin.git branch {name} main"));
+    }
+    for pattern in ["huge/*", "*-assets", "topic"] {
+        project.git(&format!("config --add remote.origin.fetch '^refs/heads/{pattern}'"));
+    }
+    let fetched = |it: &Project| it.git("for-each-ref '--format=%(refname:lstrip=3)' refs/remotes");
+    let project = after(project, "");
+    assert_eq!(fetched(&project), "HEAD\nmain\nwanted");
+    offer_topic(&project);
+    project.tick();
+    assert_eq!(fetched(&project), "HEAD\nmain\ntopic\nwanted");
+}

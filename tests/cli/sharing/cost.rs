@@ -4,10 +4,10 @@ use super::{before, calls, item_machines, machines, offer};
 use crate::support::{HOUR, MINUTE, json, wait_until};
 
 #[test]
-fn a_start_is_a_fetch_and_a_push_and_its_end_one_more_push() {
+fn a_start_is_two_fetches_and_a_push_and_its_end_one_more_push() {
     let [a] = machines("{every: 15m}");
     assert_eq!(a.tick(), ["started"]);
-    assert_eq!(calls(&a), ["fetch", "push", "push"]);
+    assert_eq!(calls(&a), ["fetch", "push", "branches", "push"]);
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn many_commands_and_items_share_one_fetch() {
     a.on("other", "{every: 1h}").on("quiet", "{when: exit 1}");
     calls(&a);
     assert_eq!(a.hold().tick(), ["started", "started", "started", "no-work"]);
-    assert_eq!(calls(&a), ["fetch", "push", "push", "push"]);
+    assert_eq!(calls(&a), ["fetch", "push", "branches", "push", "push"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! While the remote hangs, only what needs the remote waits for it.
 
 use super::{before, claims, machines};
-use crate::support::{DAY, HOUR, MINUTE, Project, wait_until};
+use crate::support::{HOUR, MINUTE, Project, wait_until};
 
 const HANG: &str = r#"touch "$DESK/hanging"; until [ -e "$DESK/go" ]; do sleep 0.05; done"#;
 
@@ -53,21 +53,4 @@ fn one_projects_hanging_check_delays_no_others_revival() {
     project.await_start(2);
     project.write("../go", "");
     assert!(tick.wait().unwrap().success());
-}
-
-#[test]
-fn replaced_claims_do_not_pile_up_in_either_clone() {
-    let [mut a, mut b] = machines("{every: 15m}");
-    let loose =
-        |it: &Project| it.git("count-objects").split(' ').next().unwrap().parse::<usize>().unwrap();
-    let before = loose(&a);
-    a.tick();
-    b.git("fetch -q origin refs/jsc/runs:refs/mine");
-    for day in 1..=16 {
-        assert_eq!(if day % 2 == 0 { &mut a } else { &mut b }.at(day * DAY).tick(), ["started"]);
-    }
-    for machine in [&a, &b] {
-        assert!(loose(machine) <= before + 36, "{} objects", loose(machine));
-        machine.git("fsck --no-dangling");
-    }
 }

@@ -1,5 +1,6 @@
 //! One schedule on several machines: real git, a home and a clone for each, and one bare remote.
 
+mod clone;
 mod content;
 mod cost;
 mod hanging;
@@ -46,7 +47,10 @@ fn spy_on_git(machine: &Project) {
     machine.write("../before-fetch", "").write("../before-push", "").script(
         "git",
         r#"for word; do
-            case $word in fetch | push) echo $word >>"$DESK/calls"; . "$DESK/before-$word" ;; esac
+            case "$word $*" in
+            fetch\ *refs/heads/*) echo branches >>"$DESK/calls"; . "$DESK/before-fetch" ;;
+            fetch\ * | push\ *) echo $word >>"$DESK/calls"; . "$DESK/before-$word" ;;
+            esac
         done
         exec real-git "$@""#,
     );
@@ -57,7 +61,7 @@ fn before(machine: &Project, verb: &str, lines: &str) {
     machine.write(&format!("../before-{verb}"), lines);
 }
 
-/// The fetches and pushes since this was last asked.
+/// The calls since this was last asked: a `fetch` or `push` of the ref, or a fetch of `branches`.
 fn calls(machine: &Project) -> Vec<String> {
     let calls = machine.read("../calls").lines().map(String::from).collect();
     machine.write("../calls", "");

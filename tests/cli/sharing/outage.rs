@@ -97,11 +97,15 @@ fn a_push_that_lands_as_the_line_goes_dead_is_taken_back() {
 #[test]
 fn a_push_that_lands_after_it_was_given_up_is_taken_back() {
     let [mut a] = machines("{every: 15m}");
-    before(&a, "push", r#"printf '%s\0' "$@" >"$DESK/late"; exec sleep 600"#);
+    before(
+        &a,
+        "push",
+        r#"printf '%s\0' "$@" >"$DESK/late"; cp -R "$GIT_OBJECT_DIRECTORY" "$DESK/sent"; exec sleep 600"#,
+    );
     a.env("JSC_GIT_TIMEOUT", Some("5"));
     assert_eq!(a.tick(), HELD);
     before(&a, "push", "");
-    a.sh("xargs -0 real-git <../late").success();
+    a.sh(r#"GIT_OBJECT_DIRECTORY="$DESK/sent" xargs -0 real-git <../late"#).success();
     assert_eq!(claims(&a).len(), 1);
     recovers(&mut a);
 }

@@ -163,7 +163,11 @@ impl Tick {
         request_checks: impl Fn(&str, Duration),
     ) -> Started {
         let context = Context::new(project.clone());
-        match pass::run(&Planner::new(&context, self.check_timeout), only, request_checks) {
+        match pass::run(
+            &Planner::new(&context, self.check_timeout, crate::share::fetch_view),
+            only,
+            request_checks,
+        ) {
             Ok(mut pass) => {
                 pass.started.errors.extend(self.show(&pass.plan).err());
                 if only.is_none() && pass.started.to_revive {

@@ -89,7 +89,11 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         }
         try_repository(&context, &on, &snapshot)?.iter().try_for_each(|it| tell("git", it))?;
         for (command, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |command| {
-            examine(&Planner::new(&context, check_timeout), command, &snapshot)
+            examine(
+                &Planner::new(&context, check_timeout, crate::share::fetch_view),
+                command,
+                &snapshot,
+            )
         })) {
             findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
         }
