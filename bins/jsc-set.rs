@@ -7,7 +7,7 @@ static TOOL: Tool = Tool {
     about: "Set this machine's picks (settings) for a command, or for the project if there is no COMMAND. If no pick is given, print the current ones. The value default removes a pick.",
     usage: "[COMMAND] [PICKS]",
     operands: Operands::Name,
-    flags: &[set::FLAGS, &[PROJECT]],
+    flags: set::FLAGS,
 };
 
 fn main() -> ExitCode {

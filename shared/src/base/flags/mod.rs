@@ -12,7 +12,7 @@ use super::output;
 use std::process::ExitCode;
 
 /// What follows a flag, and so what a shell offers for it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Takes {
     Nothing,
     Text(&'static str),
@@ -21,7 +21,7 @@ enum Takes {
 }
 
 /// A row of a flag table.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Flag {
     long: &'static str,
     short: Option<char>,

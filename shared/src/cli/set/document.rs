@@ -14,20 +14,23 @@ fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
         Some(PacePick::Cron(text)) => (None, Some(text)),
         None => (None, None),
     };
-    json!({
-        "command": name, "on": name.map(|_| picks.on == Some(true)), "every": every, "cron": cron,
-        "agents": picks.agents, "agent": picks.agent, "models": picks.models, "publish": picks.publish,
-        "permissions": picks.permissions, "allow": picks.allow, "checkout": picks.checkout,
-        "runner": picks.runner, "max_runtime": picks.max_runtime, "base": picks.base,
-        "setup": picks.setup, "verify": picks.verify, "fix_rounds": picks.fix_rounds,
-        "protect": picks.protect, "tests": picks.tests, "pr_with": picks.pr_with,
-        "max_open": picks.max_open, "notify": picks.notify, "notify_on": picks.notify_on,
-        "window": picks.window, "reserve": picks.reserve, "usd_per_run": picks.usd_per_run,
-        "effort": picks.effort, "retries": picks.retries,
-        "runs_per_day": picks.budget.runs_per_day, "usd_per_day": picks.budget.usd_per_day,
-        "max_running": picks.budget.max_running, "brake": picks.brake, "pin": name.map(|_| picks.pin.is_some()),
-        "share": shared_ref,
-    })
+    let mut shown = json!({ "command": name });
+    for (key, value) in picks.fields() {
+        match key {
+            "on" => shown[key] = json!(name.map(|_| picks.on == Some(true))),
+            "pin" => shown[key] = json!(name.map(|_| picks.pin.is_some())),
+            "pace" => (shown["every"], shown["cron"]) = (json!(every), json!(cron)),
+            "budget" => value
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, limit)| shown[key] = limit.clone()),
+            "former_names" => {}
+            _ => shown[key] = value,
+        }
+    }
+    shown["share"] = json!(shared_ref);
+    shown
 }
 
 pub(super) fn of_project(

@@ -1,7 +1,7 @@
 //! `jsc-set --global` stores and prints the defaults of every project.
 
 use super::document;
-use super::flags::FLAGS;
+use super::flags::changes_anything;
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::flags::Args;
 use crate::base::places::jsc_home;
@@ -12,7 +12,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         return Err(Error::usage("--global applies to every command: leave COMMAND out"));
     }
     let home = jsc_home()?;
-    if FLAGS.iter().filter(|flag| args.has(flag)).count() == 1 {
+    if !changes_anything(args) {
         return document::of_machine(&load_global(&home)?)?.print().map(|()| Exit::DONE);
     }
     let lock = lock_global(&home)?;

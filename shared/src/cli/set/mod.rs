@@ -16,13 +16,13 @@ use crate::plan::document::uncounted_cost;
 use crate::plan::settings::Settings;
 use crate::sources::schedule::{named, read_schedule};
 use crate::store::context::Context;
+use crate::store::picks::table::DISALLOW;
 use crate::store::picks::{PacePick, Picks, PicksFile};
 use crate::store::project::Project;
 use crate::store::share::DEFAULT_REF;
 use crate::wire::schedule::{Agent, Command, Schedule};
 use flags::{
-    ADOPT, BRAKE, CRON, DISALLOW, EVERY, FLAGS, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE,
-    SHARE_REF, apply,
+    ADOPT, BRAKE, CRON, EVERY, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,
 };
 use std::path::Path;
 
@@ -90,7 +90,7 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
         found => found.map(|(_, command)| command).transpose()?,
     };
     let name = command.map(|command| command.name.clone()).or(name);
-    if !FLAGS.iter().any(|flag| args.has(flag)) {
+    if !flags::changes_anything(args) {
         return document::of_project(project, known, name.as_deref())?.print().map(|()| Exit::DONE);
     }
     // Without this warning, `--off` in the wrong folder would seem to have worked.

@@ -1,7 +1,15 @@
 //! What a person picked on this machine. Nothing in a repository can change it.
 
+mod define;
+pub(crate) mod parse;
+pub(crate) mod ranks;
+pub(crate) mod slot;
+pub(crate) mod table;
+
+pub(crate) use table::Picks;
+
 use super::event::EventKind;
-use super::file::{self, Loaded, Stored, Version, is_default};
+use super::file::{self, Loaded, Stored, Version};
 use super::paths;
 use super::pin::Pin;
 use super::project::{Locked, Project};
@@ -9,8 +17,7 @@ use crate::base::exit::Result;
 use crate::base::lock::Lock;
 use crate::base::places::show;
 use crate::base::span::Span;
-use crate::sources::window::Window;
-use crate::wire::schedule::{Agent, skill_of};
+use crate::wire::schedule::skill_of;
 use crate::wire::words;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -48,128 +55,6 @@ pub(crate) enum PacePick {
     Cron(String),
     /// There is no pace, and the check alone decides.
     Work,
-}
-
-/// One command's picks, or the project's defaults. `None` means that no value was picked.
-/// What was not picked is left out of the file, which every tick reads.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Picks {
-    /// This is `None` until the command is first switched on, which distinguishes a new command
-    /// from one whose history is lost.
-    #[serde(skip_serializing_if = "is_default")]
-    pub on: Option<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub pace: Option<PacePick>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub agents: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub agent: Option<Agent>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub models: BTreeMap<Agent, String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub publish: Option<Publish>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub permissions: Option<Permissions>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub allow: Vec<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub checkout: Option<CheckoutKind>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub runner: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub max_runtime: Option<Span>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub base: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub setup: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub verify: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub fix_rounds: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub protect: Vec<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub tests: Vec<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub pr_with: Option<String>,
-    /// The most results that may be open or in flight. It applies as a budget does.
-    #[serde(skip_serializing_if = "is_default")]
-    pub max_open: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub notify: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub notify_on: Option<Vec<EventKind>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub window: Option<Window>,
-    /// The percentage of the agent's plan that is left to the person.
-    #[serde(skip_serializing_if = "is_default")]
-    pub reserve: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub usd_per_run: Option<f64>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub effort: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub retries: Option<u32>,
-    /// A command's budget limits that command. The project's limits all commands together.
-    #[serde(skip_serializing_if = "is_default")]
-    pub budget: Budget,
-    /// Whether the command waits after failures, and after runs that made no commit.
-    #[serde(skip_serializing_if = "is_default")]
-    pub brake: Option<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub pin: Option<Pin>,
-    /// The names that the command has adopted. The `for` keys used under them stay used.
-    #[serde(skip_serializing_if = "is_default")]
-    pub former_names: Vec<String>,
-}
-
-impl Picks {
-    /// Fills in whatever has not been picked here from the picks of a former name or place.
-    pub(crate) fn adopt(&mut self, mut old: Picks) {
-        let own = std::mem::take(self);
-        old.models.extend(own.models);
-        let joined = |mut old: Vec<String>, own: Vec<String>| {
-            old.retain(|item| !own.contains(item));
-            [old, own].concat()
-        };
-        *self = Picks {
-            on: own.on.or(old.on),
-            pace: own.pace.or(old.pace),
-            agents: own.agents.or(old.agents),
-            agent: own.agent.or(old.agent),
-            models: old.models,
-            publish: own.publish.or(old.publish),
-            permissions: own.permissions.or(old.permissions),
-            allow: joined(old.allow, own.allow),
-            checkout: own.checkout.or(old.checkout),
-            runner: own.runner.or(old.runner),
-            max_runtime: own.max_runtime.or(old.max_runtime),
-            base: own.base.or(old.base),
-            setup: own.setup.or(old.setup),
-            verify: own.verify.or(old.verify),
-            fix_rounds: own.fix_rounds.or(old.fix_rounds),
-            protect: joined(old.protect, own.protect),
-            tests: joined(old.tests, own.tests),
-            pr_with: own.pr_with.or(old.pr_with),
-            max_open: own.max_open.or(old.max_open),
-            notify: own.notify.or(old.notify),
-            notify_on: own.notify_on.or(old.notify_on),
-            window: own.window.or(old.window),
-            reserve: own.reserve.or(old.reserve),
-            usd_per_run: own.usd_per_run.or(old.usd_per_run),
-            effort: own.effort.or(old.effort),
-            retries: own.retries.or(old.retries),
-            budget: Budget {
-                runs_per_day: own.budget.runs_per_day.or(old.budget.runs_per_day),
-                usd_per_day: own.budget.usd_per_day.or(old.budget.usd_per_day),
-                max_running: own.budget.max_running.or(old.budget.max_running),
-            },
-            brake: own.brake.or(old.brake),
-            pin: own.pin.or(old.pin),
-            former_names: [old.former_names, own.former_names].concat(),
-        };
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -303,6 +188,8 @@ pub(crate) fn save_global(home: &Path, picks: Picks, _: &Lock) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wire::schedule::Command;
+    use serde_json::json;
 
     #[test]
     fn only_what_was_picked_is_written_even_when_it_is_false_zero_or_empty() {
@@ -315,5 +202,41 @@ mod tests {
         let written = serde_json::to_string(&picks).unwrap();
         assert_eq!(written, r#"{"on":false,"fix_rounds":0,"notify_on":[]}"#);
         assert_eq!(serde_json::from_str::<Picks>(&written).unwrap(), picks);
+    }
+
+    #[test]
+    fn adopting_fills_in_only_what_was_not_picked() {
+        let picks = |json| serde_json::from_value::<Picks>(json).unwrap();
+        let mut own = picks(json!({
+            "base": "own", "allow": ["b", "c"], "models": {"codex": "own"}, "budget": {"max_running": 1},
+        }));
+        own.adopt(picks(json!({
+            "base": "old", "setup": "old", "allow": ["c", "a"], "budget": {"max_running": 2, "runs_per_day": 3},
+            "models": {"codex": "old", "claude-code": "old"},
+        })));
+        let expected = picks(json!({
+            "base": "own", "setup": "old", "allow": ["a", "b", "c"], "budget": {"max_running": 1, "runs_per_day": 3},
+            "models": {"codex": "own", "claude-code": "old"},
+        }));
+        assert_eq!(own, expected);
+    }
+
+    #[test]
+    fn a_rows_base_ranks_above_the_projects_and_a_resume_keeps_it() {
+        let config = |row: Option<&str>, file: &PicksFile| {
+            let command = Command { base: row.map(String::from), ..Command::unscheduled("s") };
+            table::RunConfig::of(ranks::Ranks::of(&command, file))
+        };
+        let mut file = PicksFile::default();
+        file.project.base = Some("project".into());
+        assert_eq!(config(None, &file).base.as_deref(), Some("project"));
+        let mut started = config(Some("row"), &file);
+        let own =
+            Picks { base: Some("own".into()), allow: vec!["make".into()], ..Picks::default() };
+        file.commands.insert("s".into(), own);
+        let current = config(Some("row"), &file);
+        assert_eq!(current.base.as_deref(), Some("own"));
+        started.refresh(current);
+        assert_eq!((started.base.as_deref(), started.allow), (Some("row"), vec!["make".into()]));
     }
 }
