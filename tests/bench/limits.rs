@@ -58,7 +58,7 @@ pub const ROWS: &[Excess] = &[
     skill("16 MiB", || {
         front_matter(&format!("a: &a [{}]\nb: [{}]", "x,".repeat(30_000), "*a, ".repeat(100)))
     }),
-    skill("1000 open brackets", || front_matter(&format!("a: {}", "[".repeat(60_000)))),
+    skill("128 levels", || front_matter(&format!("a: {}", "[".repeat(60_000)))),
     Excess { mebibytes: 16, ..skill("16 MiB", || "---\nschedule:\n".into()) },
     long(&["jsc-due"], "64 MiB", 64),
     long(&["jsc-each"], "64 MiB", 64),

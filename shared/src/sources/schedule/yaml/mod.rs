@@ -1,22 +1,17 @@
 //! Parses YAML 1.2 (core schema), within size limits, into a tree that records each key's line.
-//!
-//! The underlying parser follows YAML 1.1's scanning rules and has no limits of its own. This
-//! module adds the limits, and corrects the differences that can affect a schedule.
 
-mod respell;
+mod mask;
 
 use super::Fault;
 use crate::base::input::Limit;
 use crate::wire::problem::Code;
-use serde::de::{self, DeserializeSeed, VariantAccess, Visitor};
-use std::cell::Cell;
-use std::collections::HashSet;
+use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 pub(super) const SIZE: Limit = Limit::kib(64);
 const ALIASES: usize = 100;
-/// The limit on nested `[` and `{`, because scanning time is quadratic in their depth.
-const OPEN_BRACKETS: usize = 1000;
+const DEPTH: usize = 128;
 /// The limit on the document's size with aliases expanded. Each value counts as [`NODE_WEIGHT`]
 /// bytes plus its text.
 const EXPANSION: Limit = Limit::mib(16);
@@ -70,47 +65,51 @@ impl fmt::Display for Node {
 
 /// Parses `yaml`, which must have LF line endings and starts on line `first_line` of its file.
 pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
-    check_limits(yaml)?;
-    let masked = yaml.contains(needs_mask) && !yaml.contains(|c| unmask(c) != c);
-    let respell::Respelled { mut source, fault } = respell::respell(yaml);
-    if masked {
-        source = source.chars().map(mask).collect();
+    if yaml.len() > SIZE.0 {
+        return Err(too_large(SIZE));
     }
+    let masked = mask::mask(yaml);
     // Add a final newline, so that a block scalar at the very end keeps its own.
-    source.push('\n');
-    let reader = Reader {
-        source: &source,
-        line_ends: source.match_indices('\n').map(|(at, _)| at).collect(),
-        first_line,
-        masked,
-        last_text: Cell::new(0),
-        budget: Cell::new(EXPANSION.0),
-        fault: Cell::new(None),
-    };
-    let node =
-        reader.deserialize(serde_yaml::Deserializer::from_str(&source)).map_err(|error| {
-            reader.fault.take().unwrap_or_else(|| {
-                let cause = error.to_string();
-                let cause = cause.split(" at line ").next().unwrap_or_default();
-                let at = error.location().map_or(0, |at| at.line().saturating_sub(1));
-                let at = at.min(yaml.matches('\n').count());
-                not_yaml(cause, fix_for(cause, yaml, at)).at(first_line + at)
-            })
+    let source = format!("{}\n", masked.as_deref().unwrap_or(yaml));
+    let events: Vec<_> =
+        Parser::new_from_str(&source).collect::<Result<_, _>>().map_err(|error| {
+            if error.info().ends_with("limit exceeded") {
+                return too_deep();
+            }
+            let at = error.marker().line().saturating_sub(1).min(yaml.matches('\n').count());
+            not_yaml(error.info(), fix_for(yaml, at)).at(first_line + at)
         })?;
-    fault.map_or(Ok(node), |(at, cause, fix)| Err(not_yaml(cause, fix).at(first_line + at)))
+    if events.iter().filter(|(event, _)| matches!(event, Event::Alias(_))).count() > ALIASES {
+        return Err(too_large(format_args!("{ALIASES} aliases")));
+    }
+    let mut tree = Tree {
+        events: &events,
+        first_line,
+        is_masked: masked.is_some(),
+        anchors: HashMap::new(),
+        budget: EXPANSION.0,
+    };
+    let mut documents =
+        (0..events.len()).filter(|at| matches!(events[*at].0, Event::DocumentStart(_)));
+    match (documents.next(), documents.next()) {
+        (_, Some(second)) => {
+            Err(not_yaml("it holds a second document", "remove the line of three dots")
+                .at(tree.line(second)))
+        }
+        (Some(first), None) => tree.node(&mut (first + 1), 0),
+        (None, None) => Ok(Node::Null),
+    }
 }
 
 fn not_yaml(cause: &str, fix: &str) -> Fault {
     Fault::new(Code::NotYaml, format!("the front matter is not YAML ({cause}): {fix}"))
 }
 
-fn fix_for(cause: &str, yaml: &str, at: usize) -> &'static str {
+fn fix_for(yaml: &str, at: usize) -> &'static str {
     let line = yaml.lines().nth(at).unwrap_or_default();
     // The parser may report an error one line late, so look at the previous line too.
     let mut near = yaml.lines().take(at + 1).skip(at.saturating_sub(1));
-    if cause.ends_with("limit exceeded") {
-        "nest at most 128 levels, and put no alias inside an anchored value"
-    } else if line.trim_start_matches(' ').starts_with('\t') {
+    if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces, not tabs"
     } else if near.any(|line| line.starts_with('\u{a0}') || line.contains(":\u{a0}")) {
         "retype the no-break spaces (U+00A0) as plain ones"
@@ -123,181 +122,195 @@ fn too_large(what: impl fmt::Display) -> Fault {
     Fault::new(Code::TooLarge, format!("the front matter is over the limit of {what}: shorten it"))
 }
 
-fn check_limits(yaml: &str) -> Result<(), Fault> {
-    if yaml.len() > SIZE.0 {
-        return Err(too_large(SIZE));
-    }
-    if yaml.contains('*') && yaml.contains('&') {
-        let words = || yaml.split([' ', '\t', '\n', ',', '[', ']', '{', '}', ':']);
-        let anchors: HashSet<_> = words().filter_map(|word| word.strip_prefix('&')).collect();
-        let aliases = words().filter_map(|word| word.strip_prefix('*'));
-        if aliases.filter(|name| !name.is_empty() && anchors.contains(name)).count() > ALIASES {
-            return Err(too_large(format_args!("{ALIASES} aliases")));
-        }
-    }
-    let open = yaml.bytes().try_fold(0usize, |open, b| match b {
-        b'[' | b'{' => (open < OPEN_BRACKETS).then_some(open + 1),
-        b']' | b'}' => Some(open.saturating_sub(1)),
-        _ => Some(open),
-    });
-    open.map(drop).ok_or_else(|| too_large(format_args!("{OPEN_BRACKETS} open brackets")))
+fn too_deep() -> Fault {
+    too_large(format_args!("{DEPTH} levels of nesting"))
 }
 
-/// Whether the scanner would refuse `c` or read it as a line ending. Such characters are moved to
-/// Unicode's private plane 16 before parsing, and moved back afterwards.
-fn needs_mask(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t')
-        || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
-
-const PLANE_16: u32 = 0x10_0000;
-
-fn mask(c: char) -> char {
-    if !needs_mask(c) {
-        return c;
-    }
-    char::from_u32(PLANE_16 + c as u32).unwrap_or(c)
-}
-
-fn unmask(c: char) -> char {
-    (c as u32)
-        .checked_sub(PLANE_16)
-        .and_then(char::from_u32)
-        .filter(|c| needs_mask(*c))
-        .unwrap_or(c)
-}
-
-struct Reader<'a> {
-    source: &'a str,
-    line_ends: Vec<usize>,
+/// Builds nodes from the parser's events. An alias reads its anchor's events again.
+struct Tree<'a> {
+    events: &'a [(Event<'a>, Span)],
     first_line: usize,
-    masked: bool,
-    /// The offset in `source` of the end of the last string that the parser borrowed from it.
-    last_text: Cell<usize>,
-    budget: Cell<usize>,
-    fault: Cell<Option<Fault>>,
+    is_masked: bool,
+    /// The first event of each anchored value, by the parser's number for the anchor.
+    anchors: HashMap<usize, usize>,
+    /// What is left of [`EXPANSION`].
+    budget: usize,
 }
 
-impl Reader<'_> {
-    fn fail<E: de::Error>(&self, fault: Fault) -> E {
-        self.fault.set(Some(fault));
-        E::custom("refused")
+impl<'a> Tree<'a> {
+    fn event(&self, at: usize) -> &'a Event<'a> {
+        self.events.get(at).map_or(&Event::StreamEnd, |(event, _)| event)
     }
 
-    /// Returns the source after `key:`. It is valid only right after a key has been read.
-    fn after_key(&self) -> &str {
-        let rest = self.source.get(self.last_text.get()..).unwrap_or_default();
-        rest.trim_start_matches(['"', '\'', ':', ' ', '\t'])
+    fn line(&self, at: usize) -> usize {
+        self.first_line
+            + self.events.get(at).map_or(0, |(_, span)| span.start.line().saturating_sub(1))
     }
 
-    fn spend<E: de::Error>(&self, weight: usize) -> Result<(), E> {
-        let left = self.budget.get().checked_sub(weight);
-        let over = || self.fail(too_large(format_args!("{EXPANSION} with its aliases expanded")));
-        left.map(|left| self.budget.set(left)).ok_or_else(over)
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &Reader<'de> {
-    type Value = Node;
-
-    fn deserialize<D: de::Deserializer<'de>>(self, from: D) -> Result<Node, D::Error> {
-        self.spend(NODE_WEIGHT)?;
-        from.deserialize_any(self)
-    }
-}
-
-macro_rules! numbers {
-    ($($visit:ident: $kind:ty),+) => {$(
-        fn $visit<E>(self, number: $kind) -> Result<Node, E> {
-            Ok(Node::Number(number as f64))
+    /// Reads the value that starts at the event `at`, and moves `at` past it.
+    fn node(&mut self, at: &mut usize, depth: usize) -> Result<Node, Fault> {
+        let (start, event) = (*at, self.event(*at));
+        *at += 1;
+        if depth > DEPTH {
+            return Err(too_deep());
         }
-    )+};
-}
-
-impl<'de> Visitor<'de> for &Reader<'de> {
-    type Value = Node;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any value")
-    }
-
-    numbers!(visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128, visit_f64: f64);
-
-    fn visit_unit<E>(self) -> Result<Node, E> {
-        Ok(Node::Null)
-    }
-
-    fn visit_none<E>(self) -> Result<Node, E> {
-        Ok(Node::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Node, E> {
-        Ok(Node::Bool(value))
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
-        self.spend(text.len())?;
-        Ok(Node::Text(if self.masked { text.chars().map(unmask).collect() } else { text.into() }))
-    }
-
-    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Node, E> {
-        let start = text.as_ptr().addr().wrapping_sub(self.source.as_ptr().addr());
-        let Some(before) = self.source.get(..start) else { return self.visit_str(text) };
-        self.last_text.set(start + text.len());
-        // Unquoted, `015` and `1e999` are numbers in YAML 1.2, but the parser returns them as text.
-        let plain = !before.ends_with(['"', '\'']) && !before.trim_end().ends_with("!!str");
-        match text.parse() {
-            Ok(number) if plain && text.contains(|c: char| c.is_ascii_digit()) => {
-                Ok(Node::Number(number))
+        let (anchor, tag, length) = match event {
+            Event::Scalar(text, _, anchor, tag) => (anchor, tag.as_deref(), text.len()),
+            Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
+                (anchor, tag.as_deref(), 0)
             }
-            _ => self.visit_str(text),
+            Event::Alias(anchor) if self.anchors.contains_key(anchor) => {
+                let mut anchored = self.anchors[anchor];
+                return self.node(&mut anchored, depth);
+            }
+            _ => return Err(not_yaml("a value is missing", "add one").at(self.line(start))),
+        };
+        self.anchors.insert(*anchor, start);
+        self.budget = self
+            .budget
+            .checked_sub(NODE_WEIGHT + length)
+            .ok_or_else(|| too_large(format_args!("{EXPANSION} with its aliases expanded")))?;
+        let core_tag = tag.filter(|tag| tag.is_yaml_core_schema());
+        let node = match event {
+            Event::Scalar(text, style, ..) => {
+                self.scalar(text, *style, core_tag).ok_or_else(|| {
+                    not_yaml("a value is not of its tag's type", "remove the tag")
+                        .at(self.line(start))
+                })?
+            }
+            Event::SequenceStart(..) => self.list(at, depth + 1)?,
+            _ => self.map(at, depth + 1)?,
+        };
+        Ok(if tag == core_tag { node } else { Node::Tagged(Box::new(node)) })
+    }
+
+    fn list(&mut self, at: &mut usize, depth: usize) -> Result<Node, Fault> {
+        let mut items = Vec::new();
+        while *self.event(*at) != Event::SequenceEnd {
+            items.push(self.node(at, depth)?);
         }
+        *at += 1;
+        Ok(Node::List(items))
     }
 
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
-        let items = std::iter::from_fn(|| list.next_element_seed(self).transpose());
-        items.collect::<Result<_, _>>().map(Node::List)
-    }
-
-    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
+    fn map(&mut self, at: &mut usize, depth: usize) -> Result<Node, Fault> {
         let (mut entries, mut seen) = (Vec::new(), HashSet::new());
-        while let Some(key) = map.next_key_seed(self)? {
-            let line =
-                self.first_line + self.line_ends.partition_point(|end| *end < self.last_text.get());
+        while *self.event(*at) != Event::MappingEnd {
+            let line = self.line(*at);
+            let key = self.node(at, depth)?;
             let is_text = key.text().is_some();
             let is_scalar = !matches!(key, Node::List(_) | Node::Map(_));
             let key = key.to_string();
             if is_scalar && !seen.insert((is_text, key.clone())) {
-                return Err(
-                    self.fail(not_yaml(&format!("`{key}` is repeated"), "keep one").at(line))
-                );
+                return Err(not_yaml(&format!("`{key}` is repeated"), "keep one").at(line));
             }
-            let written = self.after_key();
-            let value = match map.next_value_seed(self)? {
-                Node::Number(number) => old_style_integer(written).unwrap_or(Node::Number(number)),
-                value => value,
-            };
-            entries.push(Entry { key, line, value });
+            entries.push(Entry { key, line, value: self.node(at, depth)? });
         }
+        *at += 1;
         Ok(Node::Map(entries))
     }
 
-    fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> Result<Node, A::Error> {
-        let (de::IgnoredAny, inner) = tagged.variant()?;
-        Ok(Node::Tagged(Box::new(inner.newtype_variant_seed(self)?)))
+    /// Returns `None` if the text cannot have the type that its tag names.
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Node> {
+        match (tag.map(|tag| &*tag.suffix), unquoted(text)) {
+            (None, Some(node)) if style == ScalarStyle::Plain => Some(node),
+            (Some("null"), node) => node.filter(|node| matches!(node, Node::Null)),
+            (Some("bool"), node) => node.filter(|node| matches!(node, Node::Bool(_))),
+            (Some("int" | "float"), node) => node.filter(|node| matches!(node, Node::Number(_))),
+            _ if self.is_masked => {
+                Some(Node::Text(mask::unmask(text, style == ScalarStyle::DoubleQuoted)))
+            }
+            _ => Some(Node::Text(text.into())),
+        }
     }
 }
 
-/// Returns the value as text if it is written like `0b11` or `+0x1`. The parser reads those as
-/// numbers, but in YAML 1.2 they are text.
-fn old_style_integer(written: &str) -> Option<Node> {
-    let unsigned = written.trim_start_matches(['+', '-']);
-    let signed = unsigned.len() < written.len();
-    let old = unsigned.starts_with("0b")
-        || (signed && (unsigned.starts_with("0x") || unsigned.starts_with("0o")));
-    if !old {
-        return None;
+/// What the core schema makes of an unquoted value, unless that is text.
+fn unquoted(text: &str) -> Option<Node> {
+    let in_base = |prefix, base| {
+        let digits = text.strip_prefix(prefix).filter(|digits: &&str| !digits.starts_with('+'))?;
+        u128::from_str_radix(digits, base).ok().map(|number| number as f64)
+    };
+    Some(match text {
+        "" | "~" | "null" | "Null" | "NULL" => Node::Null,
+        "true" | "True" | "TRUE" => Node::Bool(true),
+        "false" | "False" | "FALSE" => Node::Bool(false),
+        ".nan" | ".NaN" | ".NAN" => Node::Number(f64::NAN),
+        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Node::Number(f64::INFINITY),
+        "-.inf" | "-.Inf" | "-.INF" => Node::Number(f64::NEG_INFINITY),
+        // Rust would read the words `inf` and `nan` as numbers.
+        _ if !text.contains(|c: char| c.is_ascii_digit()) => return None,
+        _ => Node::Number(in_base("0x", 16).or(in_base("0o", 8)).or(text.parse().ok())?),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Node, parse};
+
+    /// The last entry's value, or the line of the fault.
+    fn read(yaml: &str) -> Result<String, Option<usize>> {
+        match parse(yaml, 1).map_err(|fault| fault.line)? {
+            Node::Map(entries) => Ok(entries.last().unwrap().value.to_string()),
+            other => panic!("{other:?}"),
+        }
     }
-    let word = written.split([' ', '\t', '\n', ',', '}', ']']).next()?;
-    Some(Node::Text(word.into()))
+
+    #[test]
+    fn what_only_yaml_1_2_allows_is_read() {
+        for (yaml, value) in [
+            ("a: 1\n\t\n \t# note\nb: x\n\t", "x"),
+            ("a: x\n\t\n  y", "x\ny"),
+            ("a: |\n  \tx\n  \t\n  \t# y", "\tx\n\t\n\t# y\n"),
+            ("a: &é.1 x\nb: *é.1", "x"),
+            (r#"a: "\ud83d\ude00 \\ud83d \ud83d""#, "😀 \\ud83d \u{fffd}"),
+            ("a: x\0\u{1b}\u{85}\u{2028}\u{feff}y", "x\0\u{1b}\u{85}\u{2028}\u{feff}y"),
+            ("a: [\n# note\n  x\n]", "x"),
+        ] {
+            assert_eq!(read(yaml).as_deref(), Ok(value), "{yaml:?}");
+        }
+    }
+
+    #[test]
+    fn a_no_break_space_is_named() {
+        assert!(parse("a: 1\nb:\u{a0}2\nc: 3", 1).unwrap_err().message.contains("U+00A0"));
+    }
+
+    #[test]
+    fn deep_or_endless_nesting_is_over_the_limit() {
+        for yaml in [
+            "a: &a [*a]".into(),
+            "[".repeat(200) + &"]".repeat(200),
+            "[".repeat(9000),
+            "- ".repeat(9000),
+        ] {
+            assert!(parse(&yaml, 1).unwrap_err().message.contains("128 levels"), "{yaml}");
+        }
+    }
+
+    #[test]
+    fn text_that_looks_like_syntax_is_left_alone() {
+        for (yaml, value) in [
+            ("a: x\n  &y.z \"q\nb: x\n  *.md [", "x *.md ["),
+            (r"a: '\ud83d''#'", r"\ud83d'#"),
+            ("a: >\n  &y.z \"q\"#r", "&y.z \"q\"#r\n"),
+        ] {
+            assert_eq!(read(yaml).as_deref(), Ok(value), "{yaml:?}");
+        }
+    }
+
+    #[test]
+    fn what_only_yaml_1_1_allows_is_refused_at_its_line() {
+        for yaml in [
+            "\na: \"x\ny\"",
+            "a: [x,\ny]",
+            "- a: {x: 1,\n  y: 2}",
+            "\na: 'x'#y",
+            "\na: |\n\t",
+            "\na: |#",
+            "\na: &[",
+        ] {
+            assert_eq!(read(yaml), Err(Some(2)), "{yaml:?}");
+        }
+    }
 }
