@@ -1,4 +1,4 @@
-use jsc_shared::tools::add::{Automation, Options};
+use jsc_shared::tools::add::Automation;
 use jsc_shared::{Error, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
@@ -55,17 +55,16 @@ fn main() -> ExitCode {
             when: args.text(&WHEN)?,
             waits_for: args.text(&WAITS_FOR)?,
             shared: args.has(&SHARED),
+            cron: args.text(&CRON)?,
+            at: args.text(&AT)?,
+            each: args.has(&EACH),
+            verify: args.text(&VERIFY)?,
+            on: args.has(&ON),
         };
-        let mut options = Options::default();
-        options.cron = args.text(&CRON)?;
-        options.at = args.text(&AT)?;
-        options.each = args.has(&EACH);
-        options.verify = args.text(&VERIFY)?;
-        options.on = args.has(&ON);
         match (args.has(&REMOVE), args.has(&REPLACE)) {
             (true, _) => automation.remove(),
-            (_, true) => automation.replace_with(&options),
-            _ => automation.add_with(&options),
+            (_, true) => automation.replace(),
+            _ => automation.add(),
         }
     })
 }

@@ -6,10 +6,10 @@ static TOOL: Tool = Tool {
     name: "jsc-review",
     about: "List the questions, results and failures that wait for you; or show, merge, drop, retry, reply to or open one.",
     usage: "[show|merge|drop|retry|reply|open|clean] [RUN...] [OPTIONS]",
-    operands: Operands::Verb(review::VERBS),
+    operands: Operands::VerbOnRuns(review::VERBS),
     flags: &[review::FLAGS],
 };
 
 fn main() -> ExitCode {
-    TOOL.run_on_runs(review::run)
+    TOOL.run(review::run)
 }

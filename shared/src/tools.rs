@@ -33,7 +33,7 @@ pub mod report {
 
 /// `jsc-add`.
 pub mod add {
-    pub use crate::cli::add::{Automation, Options};
+    pub use crate::cli::add::Automation;
 }
 
 /// `jsc-plan`.

@@ -34,12 +34,6 @@ pub struct Automation {
     pub waits_for: Option<String>,
     /// Write it as a skill, to be committed.
     pub shared: bool,
-}
-
-/// The further settings of an automation.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
     /// The cron expression of its times.
     pub cron: Option<String>,
     /// The time from which it is due once.
@@ -55,12 +49,7 @@ pub struct Options {
 impl Automation {
     /// Writes a new automation, and fails if the name is taken.
     pub fn add(&self) -> Result<Exit> {
-        self.add_with(&Options::default())
-    }
-
-    /// Like [`Automation::add`], with further settings.
-    pub fn add_with(&self, options: &Options) -> Result<Exit> {
-        let (project, file) = (Project::find(self.project.as_deref())?, self.render(options)?);
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
         let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
         if let Some(taken) = skills
             .iter()
@@ -75,7 +64,7 @@ impl Automation {
         // An earlier command of this name may have been left on, and that must not start this one.
         self.withdraw_picks(&project)?;
         let path = self.write(&project, &file, self.shared)?;
-        if options.on {
+        if self.on {
             output::say(format_args!("wrote {}", path.display()))?;
             return switch_on(&project, &self.name);
         }
@@ -91,19 +80,14 @@ impl Automation {
     /// Replaces the automation of this name. Its file stays where it is, unless `shared` turns it
     /// into a skill.
     pub fn replace(&self) -> Result<Exit> {
-        self.replace_with(&Options::default())
-    }
-
-    /// Like [`Automation::replace`], with further settings.
-    pub fn replace_with(&self, options: &Options) -> Result<Exit> {
-        let (project, file) = (Project::find(self.project.as_deref())?, self.render(options)?);
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
         let old = self.editable(&project)?;
         let path = self.write(&project, &file, self.shared || old != self.own_path(&project))?;
         if path != old {
             atomic::remove(&old)?;
         }
         output::say(format_args!("replaced {}", path.display()))?;
-        if options.on { switch_on(&project, &self.name) } else { Ok(Exit::DONE) }
+        if self.on { switch_on(&project, &self.name) } else { Ok(Exit::DONE) }
     }
 
     /// Removes the automation of this name, and its picks.
@@ -146,7 +130,7 @@ impl Automation {
     }
 
     /// Returns the file's text, after checking that it parses back to the values that were given.
-    fn render(&self, options: &Options) -> Result<String> {
+    fn render(&self) -> Result<String> {
         if !is_name(&self.name) {
             return Err(Error::usage(format!(
                 "{} cannot be a name: use lower-case letters, digits and dashes",
@@ -158,12 +142,12 @@ impl Automation {
         let every = every.map_err(|why| Error::usage(format!("--every: {why}")))?;
         let now = Time::now()?;
         let at =
-            options.at.as_deref().map(text::trim).map(|at| {
+            self.at.as_deref().map(text::trim).map(|at| {
                 if at.eq_ignore_ascii_case("now") { Ok(now) } else { Time::ahead(at, now) }
             });
         let at = at.transpose().map_err(|why| Error::usage(format!("--at: {why}")))?;
         let [prompt, when, waits_for, cron, verify] =
-            [&self.prompt, &self.when, &self.waits_for, &options.cron, &options.verify]
+            [&self.prompt, &self.when, &self.waits_for, &self.cron, &self.verify]
                 .map(|value| value.as_deref().map(text::trim));
         let prompt = prompt
             .filter(|prompt| !prompt.is_empty())
@@ -178,7 +162,7 @@ impl Automation {
             every,
             cron,
             at,
-            each: options.each,
+            each: self.each,
             verify,
             waits_for,
             when,

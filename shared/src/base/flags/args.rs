@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn parse(tool: &Tool, takes_runs: bool) -> Result<Args> {
+    pub(super) fn parse(tool: &Tool) -> Result<Args> {
         let usage = |error: lexopt::Error| Error::usage(error.to_string());
         let mut args = Args::default();
         let mut parser = lexopt::Parser::from_env();
@@ -41,12 +41,12 @@ impl Args {
             args.flags.push((flag.long, value.unwrap_or_default()));
         }
         let most = match tool.operands {
-            _ if takes_runs => usize::MAX,
             Operands::None => 0,
             Operands::Path => 1,
             Operands::Name => 2,
             // A verb may be followed by a time in three words: a date, a time of day and an offset.
             Operands::Verb(_) => 4,
+            Operands::VerbOnRuns(_) => usize::MAX,
         };
         match args.operands.get(most) {
             Some(extra) => Err(Error::usage(format!(

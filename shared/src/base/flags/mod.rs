@@ -103,6 +103,9 @@ pub enum Operands {
     Name,
     /// One of these verbs, and its argument.
     Verb(&'static [&'static str]),
+    /// One of these verbs, and any number of runs. Completions offer the runs that the tool's own
+    /// `--numbers` prints.
+    VerbOnRuns(&'static [&'static str]),
 }
 
 /// A tool's command line.
@@ -123,37 +126,21 @@ pub struct Tool {
 impl Tool {
     /// Parses the command line, runs `main`, and reports its error.
     pub fn run(&'static self, main: impl FnOnce(&Args) -> Result<Exit>) -> ExitCode {
-        self.run_as(false, main)
-    }
-
-    /// Like [`Tool::run`], for a tool whose verbs take any number of runs. Its completions offer the
-    /// runs that its own `--numbers` prints.
-    pub fn run_on_runs(&'static self, main: impl FnOnce(&Args) -> Result<Exit>) -> ExitCode {
-        self.run_as(true, main)
-    }
-
-    fn run_as(
-        &'static self,
-        takes_runs: bool,
-        main: impl FnOnce(&Args) -> Result<Exit>,
-    ) -> ExitCode {
         let _ = output::PROGRAM.set(self.name);
-        let outcome = Args::parse(self, takes_runs).and_then(|args| {
-            match self.about_itself(&args, takes_runs)? {
-                Some(text) => output::write(text.as_bytes()).map(|()| Exit::DONE),
-                None => main(&args),
-            }
+        let outcome = Args::parse(self).and_then(|args| match self.about_itself(&args)? {
+            Some(text) => output::write(text.as_bytes()).map(|()| Exit::DONE),
+            None => main(&args),
         });
         ExitCode::from(outcome.unwrap_or_else(|error| self.report(&error)).0)
     }
 
-    fn about_itself(&self, args: &Args, takes_runs: bool) -> Result<Option<String>> {
+    fn about_itself(&self, args: &Args) -> Result<Option<String>> {
         Ok(Some(match args.text(&GENERATE)?.as_deref() {
             _ if args.has(&HELP) => describe::help(self),
             _ if args.has(&VERSION) => format!("{} {}\n", self.name, env!("CARGO_PKG_VERSION")),
-            Some("bash") => complete::bash(self, takes_runs),
-            Some("zsh") => complete::zsh(self, takes_runs),
-            Some("fish") => complete::fish(self, takes_runs),
+            Some("bash") => complete::bash(self),
+            Some("zsh") => complete::zsh(self),
+            Some("fish") => complete::fish(self),
             Some("man") => describe::man_options(self),
             Some(_) => return Err(Error::usage("--generate takes bash, zsh, fish or man")),
             None => return Ok(None),
