@@ -2,7 +2,6 @@
 
 use crate::support::{Checks, NOW, Project, Value};
 use assert_cmd::assert::Assert;
-use std::io::Write;
 
 /// It notes its arguments in `claude-asked`. As a run, it does the project's job, for 25 cents.
 const CLAUDE: &str = r#"case $1 in
@@ -61,8 +60,6 @@ pub trait Reader {
     fn follow(&self, example: &str) -> Assert;
     /// The same for one that needs jq; `None`, with a notice, on a machine that has none.
     fn follow_with_jq(&self, example: &str) -> Option<Assert>;
-    /// Puts one of the machine's programs on the `PATH`; false, with a notice, if it has none.
-    fn lend(&self, program: &str) -> bool;
     /// Writes a shell script into the project.
     fn own_script(&self, name: &str, lines: &str) -> &Self;
     /// The picks of a command, or for `""` of the project.
@@ -78,19 +75,6 @@ impl Reader for Project {
     #[track_caller]
     fn follow_with_jq(&self, example: &str) -> Option<Assert> {
         self.lend("jq").then(|| self.follow(example))
-    }
-
-    fn lend(&self, program: &str) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let found =
-            std::env::split_paths(&path).map(|dir| dir.join(program)).find(|it| it.is_file());
-        let Some(file) = found else {
-            // Not `eprintln!`, which the harness would swallow.
-            let _ = writeln!(std::io::stderr(), "there is no {program}, so an example is not run");
-            return false;
-        };
-        self.script(program, &format!(r#"exec '{}' "$@""#, file.display()));
-        true
     }
 
     fn own_script(&self, name: &str, lines: &str) -> &Self {

@@ -1,6 +1,5 @@
 //! The recipes in docs/recipes and docs/recipes.md, run as they are shipped.
 
-use super::desk::Reader;
 use super::examples;
 use crate::support::{Checks, DAY, HOUR, MINUTE, NOW, PR_URL, Project, Value, has, json, mentions};
 

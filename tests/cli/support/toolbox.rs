@@ -1,5 +1,7 @@
 //! The programs on a sandbox's `PATH`. No agent's CLI is among them, so no test can spend money.
 
+use super::Sandbox;
+use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -29,13 +31,34 @@ pub fn fill(bin: &Path) {
     for tool in tools() {
         symlink(built(&tool), bin.join(tool)).unwrap();
     }
-    // The system's folders come first: a user's own may be closed to an unprivileged run.
-    let path = env::var_os("PATH").unwrap_or_default();
-    let folders: Vec<PathBuf> =
-        ["/usr/bin".into(), "/bin".into()].into_iter().chain(env::split_paths(&path)).collect();
     for name in UTILITIES.split(' ') {
-        let found = folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file());
-        symlink(found.unwrap_or_else(|| panic!("the tests need {name}")), bin.join(name)).unwrap();
+        let found = find(name).unwrap_or_else(|| panic!("the tests need {name}"));
+        symlink(found, bin.join(name)).unwrap();
+    }
+}
+
+/// The system's folders come first: a user's own may be closed to an unprivileged run.
+fn find(program: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = ["/usr/bin".into(), "/bin".into()].into_iter().chain(env::split_paths(&path));
+    folders.map(|folder: PathBuf| folder.join(program)).find(|file| file.is_file())
+}
+
+impl Sandbox {
+    /// Puts one more of the machine's programs on the `PATH`. If the machine lacks it, the result is
+    /// false and a notice is printed. Where `$CI` is set, the test fails instead.
+    pub fn lend(&self, program: &str) -> bool {
+        let Some(file) = find(program) else {
+            assert!(env::var_os("CI").is_none(), "CI must have {program}");
+            let thread = std::thread::current();
+            let test = thread.name().unwrap_or("a test");
+            // Not `eprintln!`, which the harness would swallow.
+            let _ =
+                writeln!(io::stderr(), "there is no {program}, so {test} leaves out what needs it");
+            return false;
+        };
+        self.script(program, &format!(r#"exec '{}' "$@""#, file.display()));
+        true
     }
 }
 
