@@ -217,7 +217,7 @@ fn time(bytes: &[u8]) {
 fn agent_answer(bytes: &[u8]) {
     // The fuzzer's inputs are shorter than the limits, so the length picks a number of copies.
     let printed = text::lossy(bytes).repeat(1 + bytes.len() % 12);
-    let mut tail = answer::Tail::default();
+    let mut tail = crate::line::Tail::default();
     printed.lines().for_each(|line| tail.push(line));
     let question = answer::question_in(&printed);
     assert!(question.iter().all(|it| !it.is_empty() && printed.contains("QUESTION:")));
@@ -287,7 +287,7 @@ fn results(bytes: &[u8]) {
 fn git_output(bytes: &[u8]) {
     let printed = text::lossy(bytes);
     let stat = DiffStat::parse(&printed);
-    let listed = status::parse(&printed).into_iter().map(|entry| entry.path);
+    let listed = status::parse(bytes).into_iter().map(|entry| entry.path.display().to_string());
     assert!(listed.chain(stat.paths).all(|path| !path.contains('\0')));
     let requests = ["a1 b2".into(), "c3".into()];
     let patches = patch::parse_many(&printed, &requests);

@@ -4,15 +4,18 @@ use std::fs;
 use std::path::Path;
 
 /// The layers, from the top down. Layers on one line do not import each other.
-const ORDER: [&[&str]; 13] = [
+const ORDER: [&[&str]; 16] = [
     &["cli"],
     &["fleet", "review"],
     &["start"],
     &["run"],
+    &["publish"],
+    &["checkout"],
     &["agent", "share"],
     &["plan"],
     &["results"],
     &["store", "timer"],
+    &["line"],
     &["git"],
     &["sources"],
     &["report"],

@@ -8,11 +8,14 @@
 //! | `cli` | a module for each tool that uses the scheduler |
 //! | `fleet`, `review` | sessions, the pause and its gate, revival, handoff; the verbs of `jsc-review` |
 //! | `start` | admitting, recording and launching an attempt; clearing up after ended ones |
-//! | `run` | the supervisor, its steps, worktrees and logs |
+//! | `run` | the supervisor, its steps and its log |
+//! | `publish` | the one way out: pushes, pull requests and merges |
+//! | `checkout` | a run's own repository, and throwaway ones |
 //! | `agent`, `share` | an adapter for each agent; claims on the shared ref |
 //! | `plan` | the decision, which is one pure function; checks; prompts |
 //! | `results` | what a run has produced, worked out from its record |
 //! | `store`, `timer` | the state files under `$JSC_HOME`; the crontab line and timer units |
+//! | `line` | the one way to run a line, by its role |
 //! | `git` | git commands, their errors, and questions about a repository |
 //! | `sources` | parsers for heartbeats, tasks, schedules, check output and the `env` file |
 //! | `report` | the table, the line and their JSON |
@@ -24,6 +27,7 @@
 
 mod agent;
 mod base;
+mod checkout;
 mod cli;
 mod fleet;
 #[cfg(any(test, fuzzing))]
@@ -31,9 +35,11 @@ pub mod fuzz;
 mod git;
 #[cfg(test)]
 mod layers;
+mod line;
 mod plan;
 #[cfg(test)]
 mod properties;
+mod publish;
 mod report;
 mod results;
 mod review;

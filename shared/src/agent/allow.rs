@@ -7,13 +7,8 @@ use crate::store::run_config::RunConfig;
 use serde_json::Value;
 use std::path::Path;
 
-/// The shell commands that each publish level adds to those of the level before.
-const COMMANDS: [(Publish, &[&str]); 4] = [
-    (Publish::Commit, &["git add", "git commit", "git mv", "git rm"]),
-    (Publish::Branch, &["git push", "git fetch"]),
-    (Publish::Pr, &["gh pr create", "gh pr view", "gh pr list"]),
-    (Publish::Merge, &["gh pr merge", "gh pr checks"]),
-];
+/// The shell commands that an agent needs in order to commit.
+const COMMIT: [&str; 4] = ["git add", "git commit", "git mv", "git rm"];
 /// Commands that Claude Code runs without a rule. When it denies one, the cause is a path outside
 /// the checkout.
 #[rustfmt::skip]
@@ -28,8 +23,7 @@ const ADVICE_MAX: usize = 120;
 
 /// Returns the shell commands that a publish level allows.
 pub(super) fn publish_commands(publish: Publish) -> impl Iterator<Item = &'static str> {
-    let levels = COMMANDS.iter().filter(move |(level, _)| *level <= publish);
-    levels.flat_map(|(_, commands)| commands.iter().copied())
+    COMMIT.into_iter().filter(move |_| publish >= Publish::Commit)
 }
 
 /// Whether a value has the form of Claude Code's own rules, such as `WebFetch`, `mcp__db` or

@@ -6,23 +6,6 @@ use crate::store::result::TEXT_MAX;
 /// The word that begins a question, at the start of a line.
 pub(super) const QUESTION: &str = "QUESTION:";
 
-/// The end of a stream of lines, in bounded memory.
-#[derive(Default)]
-pub(crate) struct Tail(String);
-
-impl Tail {
-    pub(crate) fn push(&mut self, line: &str) {
-        self.0.extend([line.trim_end_matches('\r'), "\n"]);
-        if self.0.len() > 16 * TEXT_MAX {
-            self.0 = text::clip_start(&self.0, 2 * TEXT_MAX).into();
-        }
-    }
-
-    pub(crate) fn text(&self) -> String {
-        text::clip_start(self.0.trim_end().trim_start_matches('\n'), TEXT_MAX).into()
-    }
-}
-
 /// Returns the rest of the answer after a line's opening `QUESTION:`, which may be in Markdown's
 /// bold or in a heading.
 pub(crate) fn question_in(answer: &str) -> Option<String> {

@@ -28,12 +28,16 @@ pub(crate) fn standing_rules(config: &RunConfig) -> String {
          If you cannot go on without a decision, end that message with a line that begins `{QUESTION}` and stop.",
         how_far(config.agent_publish())
     );
-    let Some(line) = &config.verify else { return rules };
-    rules += &format!(
-        "\nWhen you have finished, your work is verified with this shell line, which you may run yourself:\n    {line}"
-    );
+    if config.publishes_for_itself() {
+        return rules;
+    }
+    if let Some(line) = &config.verify {
+        rules += &format!(
+            "\nWhen you have finished, your commits are verified in a fresh checkout with this shell line, which you may run yourself:\n    {line}"
+        );
+    }
     if config.publish >= Publish::Branch {
-        rules += "\nWork that passes is published for you, even if your task says to push or to open a pull request.";
+        rules += "\nYour work is published for you, even if your task says to push or to open a pull request.";
     }
     if !config.protect.is_empty() {
         rules += &format!("\nDo not change these protected paths: {}", config.protect.join(", "));

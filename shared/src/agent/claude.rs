@@ -1,6 +1,6 @@
 //! Claude Code, in print mode.
 
-use super::{Adapter, AgentReport, Invocation, Job, tool_output};
+use super::{Adapter, AgentReport, Invocation, Job, Login, tool_output};
 use super::{allow, hook};
 use crate::base::child::quote;
 use crate::base::clock::{DAY, Time};
@@ -23,6 +23,23 @@ const EVERY_TOOL: &str = "Bash,Edit,Write,Read,WebFetch,WebSearch,NotebookEdit,S
 pub(super) struct Claude;
 
 impl Adapter for Claude {
+    fn login(&self) -> Option<Login> {
+        Some(Login {
+            question: ["auth", "status"],
+            command: "claude auth login",
+            key: "ANTHROPIC_API_KEY",
+        })
+    }
+
+    fn has_gate(&self) -> bool {
+        true
+    }
+
+    /// With the snapshot on, the first system prompt would go on saying that nobody is watching.
+    fn interactive<'a>(&self, conversation: &'a str, _: &'a str) -> Option<Vec<&'a str>> {
+        Some(vec!["claude", "--resume", conversation, "--system-prompt-snapshot", "off"])
+    }
+
     fn invocation(&mut self, job: &Job<'_>) -> Invocation {
         let config = &job.record.config;
         let mut args: Vec<String> =

@@ -2,7 +2,7 @@
 
 use super::rollout::Rollout;
 use super::sandbox::Sandbox;
-use super::{Adapter, AgentReport, Invocation, Job, tool_output};
+use super::{Adapter, AgentReport, Invocation, Job, Login, tool_output};
 use crate::base::exit::Result;
 use crate::git::command::Git;
 use crate::store::picks::Permissions;
@@ -21,6 +21,19 @@ pub(super) struct Codex {
 }
 
 impl Adapter for Codex {
+    fn login(&self) -> Option<Login> {
+        Some(Login { question: ["login", "status"], command: "codex login", key: "CODEX_API_KEY" })
+    }
+
+    fn interactive<'a>(&self, conversation: &'a str, folder: &'a str) -> Option<Vec<&'a str>> {
+        // Its daemon would hold the conversation after the person has left, and fail a reply.
+        let resume = ["codex", "resume", "--no-daemon", "-C", folder, conversation];
+        // It would look for the run's permission profile, which existed for that call alone, and
+        // would go on never asking for an approval.
+        let permissions = ["--sandbox", "workspace-write", "--ask-for-approval", "on-request"];
+        Some([&resume[..], &permissions].concat())
+    }
+
     fn prepare(&mut self, job: &Job<'_>) -> Result<()> {
         let config = &job.record.config;
         if config.permissions != Permissions::Full {

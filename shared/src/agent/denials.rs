@@ -7,8 +7,7 @@ use std::collections::VecDeque;
 
 const ERRORS: [&str; 3] =
     ["Read-only file system", "Operation not permitted", "patch rejected: writing "];
-/// Git reports that it cannot create this file after each commit in a worktree, to no ill effect.
-const HARMLESS_FILE: &str = "packed-refs.lock";
+
 /// The most entries that each list keeps.
 const LIST_MAX: usize = 32;
 
@@ -78,7 +77,7 @@ impl Denials {
 
 fn error_lines(output: &str) -> impl Iterator<Item = &str> {
     let is_error = |line: &&str| ERRORS.iter().any(|error| line.contains(error));
-    output.lines().filter(is_error).filter(|line| !line.contains(HARMLESS_FILE))
+    output.lines().filter(is_error)
 }
 
 /// Names a call by the shell commands in its JSON arguments or its script, or else by its tool.
@@ -108,7 +107,6 @@ mod tests {
         for (output, is_denied) in [
             (plain(1, error), true),
             (plain(0, error), false),
-            (plain(1, "Unable to create 'packed-refs.lock': Read-only file system\n"), false),
             (script(json!({ "exit_code": 1, "output": error })), true),
             (script(json!([{ "exit_code": 0, "output": error }, { "exit_code": 1 }])), false),
         ] {

@@ -11,11 +11,11 @@ pub(crate) mod hook;
 mod rollout;
 mod sandbox;
 
-use crate::agent::answer::Tail;
 use crate::base::child::SHELL;
 use crate::base::clock::Time;
 use crate::base::exit;
 use crate::base::text::clip;
+use crate::line::Tail;
 use crate::sources::environment::Environment;
 use crate::store::prompt::Prompt;
 use crate::store::record::Record;
@@ -132,7 +132,30 @@ fn tool_output(output: &str, env: &Environment) -> String {
     format!("  {}", output.replace('\n', "\n  "))
 }
 
+/// How to find out whether an agent is logged in, and how to log it in.
+pub(crate) struct Login {
+    /// The arguments of a call that exits 0 if it is, and 1 if it is not.
+    pub question: [&'static str; 2],
+    pub command: &'static str,
+    /// The variable that can hold a key instead.
+    pub key: &'static str,
+}
+
 pub(crate) trait Adapter {
+    fn login(&self) -> Option<Login> {
+        None
+    }
+
+    /// Whether a pause can hold its tool calls.
+    fn has_gate(&self) -> bool {
+        false
+    }
+
+    /// The command with which a person continues a conversation in a folder.
+    fn interactive<'a>(&self, _conversation: &'a str, _folder: &'a str) -> Option<Vec<&'a str>> {
+        None
+    }
+
     /// Sets up whatever must exist for as long as the agent runs. It is undone when the adapter is
     /// dropped.
     fn prepare(&mut self, _job: &Job<'_>) -> exit::Result<()> {

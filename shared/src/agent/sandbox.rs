@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 /// The folders of a repository that hold only objects and refs.
 const DATA_FOLDERS: [&str; 6] = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"];
@@ -84,8 +84,7 @@ impl Sandbox {
         } else {
             // Git would create these on its first commit, but cannot from inside the sandbox.
             fs::create_dir_all(common.join("logs"))?;
-            let rerere = git.read(&["config", "--type=bool", "rerere.enabled"]);
-            if rerere.is_ok_and(|value| value.trim() == "true") {
+            if crate::git::config::Config::read(&git).is_true("rerere.enabled") {
                 fs::create_dir_all(common.join("rr-cache"))?;
             }
             let folders = DATA_FOLDERS.iter().map(|name| common.join(name));
@@ -111,13 +110,9 @@ impl Sandbox {
         if depth == 0 || !git.dir.join(".gitmodules").is_file() {
             return;
         }
-        let listed = git.read(&["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]);
-        // Each entry is a key, a newline and a value.
-        for entry in listed.unwrap_or_default().split('\0') {
-            let Some((_, path)) = entry.split_once('\n') else { continue };
-            let is_inside = Path::new(path).components().all(|c| matches!(c, Component::Normal(_)));
+        for (path, _) in git.submodules().unwrap_or_default() {
             let dir = git.dir.join(path);
-            let is_checked_out = is_inside && !path.is_empty() && dir.join(".git").exists();
+            let is_checked_out = dir.join(".git").exists();
             if is_checked_out && self.paths.insert(dir.join(".git"), "read").is_none() {
                 self.guard_submodules(Git::new(&dir, git.env), depth - 1);
             }

@@ -69,6 +69,11 @@ pub(crate) struct Finished {
 }
 
 impl Finished {
+    /// How a process ended whose output was not collected.
+    pub(crate) fn silent(status: Status) -> Finished {
+        Finished { status, stdout: Vec::new(), stderr: Vec::new() }
+    }
+
     pub(crate) fn succeeded(&self) -> bool {
         self.status == Status::Exited(0)
     }
@@ -133,11 +138,13 @@ pub(crate) fn run_to_end(command: &mut Command, lock: &Lock) -> Finished {
         Ok(output) => {
             Finished { status: output.status.into(), stdout: output.stdout, stderr: output.stderr }
         }
-        Err(error) => Finished {
-            status: Status::NotStarted(cause(&error)),
-            stdout: Vec::new(),
-            stderr: Vec::new(),
-        },
+        Err(error) => Finished::silent(Status::NotStarted(cause(&error))),
+    }
+}
+
+impl From<io::Result<ExitStatus>> for Status {
+    fn from(waited: io::Result<ExitStatus>) -> Status {
+        waited.map_or_else(|error| Status::NotStarted(cause(&error)), Status::from)
     }
 }
 
@@ -277,11 +284,11 @@ impl Pipes {
 
 /// A process group, led by a shell that waits on a pipe from us. Should we be killed, the pipe
 /// closes and the leader ends the group; while it lives, the group's id cannot be reused.
-struct Group(Child);
+pub(crate) struct Group(Child);
 
 impl Group {
     /// The leader runs the shell line `delay` before it ends the group, and holds `lock` as its output.
-    fn new(delay: &str, lock: Option<&Lock>) -> io::Result<Group> {
+    pub(crate) fn new(delay: &str, lock: Option<&Lock>) -> io::Result<Group> {
         let held = lock.map(|lock| lock.0.try_clone()).transpose()?;
         let mut leader = shell(&format!(
             "trap '' TERM; read -r _; {delay} kill -s TERM 0; command -p sleep 1; kill -s KILL 0"
@@ -295,7 +302,11 @@ impl Group {
         leader.spawn().map(Group)
     }
 
-    fn id(&self) -> Pid {
+    pub(crate) fn is_led_by(&self, pid: u32) -> bool {
+        self.0.id() == pid
+    }
+
+    pub(crate) fn id(&self) -> Pid {
         Pid::from_child(&self.0)
     }
 }

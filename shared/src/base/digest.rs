@@ -16,3 +16,9 @@ pub(crate) fn short(bytes: impl AsRef<[u8]>) -> String {
 pub(crate) fn random_uuid() -> String {
     uuid::Uuid::new_v4().to_string()
 }
+
+/// Like [`hex`], for a file of any size.
+pub(crate) fn of_file(mut file: std::fs::File) -> std::io::Result<String> {
+    let mut hash = Sha256::new();
+    std::io::copy(&mut file, &mut hash).map(|_| format!("{:x}", hash.finalize()))
+}

@@ -17,7 +17,7 @@ pub(crate) struct Identity {
 /// A process that is not a zombie.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct LiveProcess {
-    pid: u32,
+    pub pid: u32,
     parent: u32,
     started: String,
 }

@@ -13,7 +13,7 @@ pub(crate) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
     let mut checkpoint = of_folder(record.folder(), env);
     checkpoint.branch = checkpoint
         .branch
-        .or_else(|| record.worktree.as_ref().map(|worktree| worktree.branch.clone()));
+        .or_else(|| record.checkout.as_ref().map(|own| own.public_branch().into()));
     Checkpoint { run: record.id.clone(), command: record.command.clone(), ..checkpoint }
 }
 
@@ -31,9 +31,7 @@ pub(crate) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
 }
 
 fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
-    let status =
-        ["-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=normal"];
-    let listed = git.read(&status).ok()?;
+    let listed = crate::git::status::summary(&git).ok()?;
     let mut files: Vec<_> = listed.lines().take(FILES_MAX).map(String::from).collect();
     let more = listed.lines().count() - files.len();
     if more > 0 {

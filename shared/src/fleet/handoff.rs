@@ -105,7 +105,7 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
         record.started_at().local(),
         run.state
     ));
-    let asked = record.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
+    let asked = record.attempts().enumerate().filter(|(_, attempt)| attempt.kind.is_request());
     parts.task.extend(
         asked
             .filter_map(|(number, _)| Some(dir.prompts(number).ok()?.prompt.text()))
@@ -142,13 +142,14 @@ fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<Str
         || checkpoint::of_folder(folder, env),
         |record| checkpoint::of_run(record, env),
     );
-    let base = record.and_then(|record| record.worktree.as_ref()?.made_at.as_ref());
+    let base = record.and_then(|record| record.checkout.as_ref().and(record.result.start.as_ref()));
     let (heading, range) = base.map_or(("The last commits", "HEAD".into()), |base| {
         ("Its commits, newest first, 20 at most", format!("{base}..HEAD"))
     });
-    let commits = checkpoint.uncommitted.as_ref().and_then(|_| {
-        Git::new(folder, env).read(&["log", "--format=%h %s", "-20", &range, "--"]).ok()
-    });
+    let commits = checkpoint
+        .uncommitted
+        .as_ref()
+        .and_then(|_| Git::new(folder, env).recent_commits(&range, 20).ok());
     let commits = commits.map(|commits| {
         if commits.is_empty() {
             "It has made no commit.".into()

@@ -14,13 +14,14 @@ use crate::plan::decide::Origin;
 use crate::plan::prompt;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::read_schedule;
-use crate::start::admit::{Admission, Candidate, Examined, Refusal, Request, admit, command_named};
+use crate::start::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use crate::start::record::Draft;
 use crate::start::started::Started;
 use crate::store::context::Context;
 use crate::store::paths;
 use crate::store::pause::Fleet;
 use crate::store::prompt::Prompts;
+use crate::store::record::AttemptKind;
 use crate::store::record::{Attempt, Cause};
 use crate::store::runs::RunDir;
 use crate::wire::fleet::{SessionVerdict, Verdict};
@@ -120,7 +121,7 @@ fn is_starting(dir: &RunDir) -> bool {
     let run = dir.observe().ok().flatten();
     run.is_some_and(|run| {
         run.state == RunState::Running
-            && run.record.latest.revives
+            && !run.record.latest.kind.is_request()
             && !run.record.latest.is_accepted()
     })
 }
@@ -164,7 +165,7 @@ impl Request for Revival<'_> {
             let message = format!("the run is {} by now", run.state);
             return Ok(Err(Refusal::new(Outcome::Skipped, message)));
         }
-        let command = command_named(&read_schedule(&context.project.root), run.record.acting_for());
+        let command = read_schedule(&context.project.root).command_named(run.record.acting_for());
         let mut work = Work::default();
         work.facts.run = Ok(Some(Box::new(run)));
         Ok(Ok(Candidate { command, origin: Origin::Revival, work }))
@@ -177,7 +178,7 @@ impl Request for Revival<'_> {
         let knows_task = record.conversation.is_some()
             && record.attempts().skip(asked).any(Attempt::is_accepted);
         let prompt = if knows_task { prompt::revive(&self.checkpoint) } else { afresh.clone() };
-        record.begin(Attempt { revives: true, ..Attempt::new(snapshot.now, true) });
+        record.begin(Attempt::new(snapshot.now, AttemptKind::Revival));
         Ok(Draft { record, prompts: Prompts::new(prompt, Some(afresh)), open: None })
     }
 }

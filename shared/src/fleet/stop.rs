@@ -4,11 +4,11 @@
 use crate::base::child;
 use crate::base::clock::Time;
 use crate::base::exit::{Exit, Result};
-use crate::run::process;
-use crate::run::worktree;
+use crate::line;
+use crate::run::release;
 use crate::start::reconcile;
 use crate::store::context::Context;
-use crate::store::note::Note;
+
 use crate::store::pause::Fleet;
 use crate::store::project;
 use crate::store::record::{Cause, End, Record};
@@ -19,7 +19,7 @@ use std::time::Duration;
 
 /// How long to wait for a run to end. It outlasts a supervisor's shutdown and a start's fetch.
 const PATIENCE: Duration = Duration::from_secs(60);
-const COST: &str = "The answer in flight and the run's background jobs are lost. Commits stay, and so does a worktree with uncommitted changes.";
+const COST: &str = "The answer in flight and the run's background jobs are lost. Commits stay, and so does a checkout with uncommitted changes.";
 
 impl SessionVerdict {
     pub(crate) fn run(
@@ -72,7 +72,7 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
         run = dir.require()?;
     }
     if run.orphaned {
-        process::end_processes(&run.record.id, run.record.latest.process());
+        line::end_processes(&run.record.id, run.record.latest.process());
         run = close(dir, cause, |state| state == RunState::Lost)?;
     } else if run.state == RunState::Suspended && cause != Cause::Suspension {
         run = close(dir, cause, |state| state == RunState::Suspended)?;
@@ -92,18 +92,18 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
 /// Records the end of a run that has no supervisor. It holds the project's lock so that the run
 /// cannot be revived meanwhile.
 fn close(dir: &RunDir, cause: Cause, still: impl Fn(RunState) -> bool) -> Result<ObservedRun> {
-    let _locked = project::lock(dir.state())?;
+    let locked = project::lock(dir.state())?;
     let ObservedRun { mut record, state, .. } = dir.require()?;
     if still(state) {
         let now = Time::now()?;
         record.latest.assume_accepted();
-        record.latest.notes.retain(|note| !matches!(note, Note::WorktreeKept { .. }));
+        record.latest.forget_kept_checkout();
         let before = record.latest.end.take().unwrap_or_else(|| End::new(now, cause, None));
         record.latest.end =
             Some(End { at: now, cause, reason: Some(cause.as_requested()), ..before });
         dir.finish(&record)?;
         if let Ok(context) = Context::of_run(&record) {
-            worktree::release(&context, dir, &mut record);
+            release::release_abandoned(&context, &locked, dir, &mut record);
         }
     }
     dir.require()

@@ -9,7 +9,7 @@ use crate::base::output;
 use crate::store::pause::Fleet;
 use crate::wire::fleet::{SessionState, SessionVerdict, Verdict};
 use crate::wire::runs::RunState;
-use crate::wire::schedule::Agent;
+
 use std::path::Path;
 
 /// The runs and sessions on this machine. `complete` is false if some could not be read.
@@ -42,7 +42,7 @@ const NO_CALL_YET: &str =
 pub(crate) fn run_verdict(own: &OwnRun, fleet: &Fleet) -> SessionVerdict {
     let (record, holds) = (&own.run.record, own.holds(fleet));
     let state = own.dir.observe().ok().flatten().map_or(RunState::Lost, |run| run.state);
-    let has_gate = record.config.runner.is_none() && record.config.agent == Agent::ClaudeCode;
+    let has_gate = crate::agent::adapter(&record.config).has_gate();
     let (verdict, message) = match state {
         RunState::Suspended => (Verdict::Paused, Some("it is suspended".into())),
         RunState::Running if holds.is_holding() || holds.turn_ended().is_some() => {

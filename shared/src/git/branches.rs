@@ -2,6 +2,7 @@
 
 use super::commit::CommitId;
 use super::error::GitResult;
+use super::refs::{self, Ref};
 use super::repo::Repo;
 use crate::sources::branch::is_plain_name;
 use std::collections::HashMap;
@@ -29,16 +30,16 @@ pub(crate) struct Branches {
 
 impl Branches {
     pub(crate) fn read(repo: &Repo<'_>) -> GitResult<Branches> {
-        let tracking = format!("refs/remotes/{}/", repo.remote_name());
-        let format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
-        let listed = repo.git.look_up(&["for-each-ref", format, "refs/heads/", &tracking])?;
+        Branches::read_some(repo, &[""])
+    }
+
+    /// Reads only the branches with these names, or under them.
+    pub(crate) fn read_some(repo: &Repo<'_>, names: &[&str]) -> GitResult<Branches> {
+        let tracking = repo.tracking("");
+        let both = names.iter().flat_map(|name| [refs::head(name), repo.tracking(name)]);
         let mut branches = Branches::default();
-        for line in listed.lines() {
-            let fields: Vec<_> = line.split('\0').collect();
-            let [name, commit, worktree] = fields[..] else { continue };
-            let Ok(commit) = commit.parse() else { continue };
+        for Ref { name, commit, worktree } in repo.git.refs(&both.collect::<Vec<_>>())? {
             if let Some(name) = name.strip_prefix("refs/heads/") {
-                let worktree = (!worktree.is_empty()).then(|| worktree.into());
                 branches.local.insert(name.into(), (commit, worktree));
             } else if let Some(name) = name.strip_prefix(&tracking) {
                 branches.remote.insert(name.into(), commit);
@@ -60,6 +61,11 @@ impl Branches {
         self.local(name).into_iter().chain(self.remote(name)).cloned().collect()
     }
 
+    /// Whether a run's own branch, other than `except`, is at this commit.
+    pub(crate) fn is_a_runs_tip(&self, commit: &CommitId, except: &str) -> bool {
+        self.local.iter().any(|(name, (tip, _))| tip == commit && name != except && is_a_runs(name))
+    }
+
     /// The path of the worktree that has this branch checked out.
     pub(crate) fn worktree_of(&self, name: &str) -> Option<&str> {
         self.local.get(name)?.1.as_deref()
@@ -79,32 +85,37 @@ impl Branches {
     }
 }
 
+fn is_a_runs(branch: &str) -> bool {
+    branch.starts_with("jsc/") || branch.starts_with("jsc-")
+}
+
 /// The branch that results are merged into.
 #[derive(Clone, Debug)]
-pub(crate) struct DefaultBranch {
+pub(crate) struct Base {
     pub name: String,
     pub local: Option<CommitId>,
     pub remote: Option<CommitId>,
 }
 
-impl DefaultBranch {
-    /// It is the remote's default branch. Without a remote it is `main`, `master`, or else the
+impl Base {
+    /// It is the branch that `--base` names, or else the remote's default branch. Without
+    /// a remote it is `main`, `master`, or else the
     /// branch that the project has checked out.
-    pub(crate) fn find(repo: &Repo<'_>, branches: &Branches) -> Option<DefaultBranch> {
+    pub(crate) fn find(repo: &Repo<'_>, branches: &Branches, picked: Option<&str>) -> Option<Base> {
         let known = repo.known_default_branch().filter(|name| branches.remote(name).is_some());
         let usual = || {
             let names =
                 ["main", "master"].into_iter().chain(repo.config().get("init.defaultbranch"));
             names.into_iter().find(|name| branches.local(name).is_some()).map(String::from)
         };
-        let current = || {
-            repo.git
-                .current_branch()
-                .filter(|name| !name.starts_with("jsc/") && !name.starts_with("jsc-"))
-        };
-        let name =
-            known.or_else(|| Some(repo.default_branch()?.0)).or_else(usual).or_else(current)?;
-        Some(DefaultBranch {
+        let current = || repo.git.current_branch().filter(|name| !is_a_runs(name));
+        let name = picked
+            .map(String::from)
+            .or(known)
+            .or_else(|| Some(repo.remote_base(None)?.0))
+            .or_else(usual)
+            .or_else(current)?;
+        Some(Base {
             local: branches.local(&name).cloned(),
             remote: branches.remote(&name).cloned(),
             name,

@@ -23,7 +23,7 @@ const SETTINGS: [&str; 6] = [
     "core.quotePath=false",
 ];
 /// These keep git from prompting, and its output in one language.
-pub(crate) const VARIABLES: [(&str, &str); 7] = [
+const VARIABLES: [(&str, &str); 7] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS", "false"),
@@ -40,41 +40,51 @@ pub(crate) struct Git<'a> {
     pub env: &'a Environment,
     /// A supervisor sets this, so that its deadline and a request to stop also end git.
     pub interrupt: Option<&'a dyn Fn() -> bool>,
-    /// A variable that redirects git's index or objects to a temporary place.
-    pub redirect: Option<(&'static str, &'a Path)>,
-    /// Whether `git status` may save what it learns in the index. That takes the index's lock, so it
-    /// is only for a checkout that nobody else uses.
-    pub saves_index: bool,
+    /// Where git keeps objects, if not in the repository itself.
+    pub objects: Option<&'a Path>,
+    /// Variables beside the environment's, such as one that redirects git's index.
+    pub variables: &'a [(&'static str, String)],
 }
 
 impl<'a> Git<'a> {
     pub(crate) fn new(dir: &'a Path, env: &'a Environment) -> Git<'a> {
-        Git { dir, env, interrupt: None, redirect: None, saves_index: false }
+        Git { dir, env, interrupt: None, objects: None, variables: &[] }
     }
 
     /// Runs a local command, and returns what it printed.
-    pub(crate) fn read(&self, args: &[&str]) -> GitResult {
+    pub(super) fn read(&self, args: &[&str]) -> GitResult {
         self.read_with_stdin(args, b"")
     }
 
     /// Like [`Git::read`] and quicker, for a command that only looks up refs, commits, settings or the index.
-    pub(crate) fn look_up(&self, args: &[&str]) -> GitResult {
+    pub(super) fn look_up(&self, args: &[&str]) -> GitResult {
         self.output(args, child::run_brief(&mut self.command(args), self.bounds(LOCAL)))
     }
 
-    pub(crate) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> GitResult {
+    /// Like [`Git::read`], for output that need not be UTF-8.
+    pub(super) fn bytes(&self, args: &[&str]) -> GitResult<Vec<u8>> {
+        let finished =
+            child::run_with_grace(&mut self.command(args), b"", self.bounds(LOCAL), None);
+        if finished.succeeded() {
+            Ok(finished.stdout)
+        } else {
+            Err(GitError::new(args, &finished, self.env))
+        }
+    }
+
+    pub(super) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> GitResult {
         self.run(args, stdin, LOCAL, None)
     }
 
     /// Runs a command that changes refs or worktrees. The lock stays held for as long as git runs,
     /// even if this process is killed first.
-    pub(crate) fn write_locked(&self, lock: Option<&Lock>, args: &[&str]) -> GitResult {
+    pub(super) fn write_locked(&self, lock: Option<&Lock>, args: &[&str]) -> GitResult {
         self.run(args, b"", LOCAL, lock)
     }
 
     /// Runs a command that changes the user's own checkout. Nothing ends it early, not even the death
     /// of this process, since it would leave the checkout half changed. It keeps `lock` until it exits.
-    pub(crate) fn write_to_end(&self, lock: &Lock, args: &[&str]) -> GitResult<()> {
+    pub(super) fn write_to_end(&self, lock: &Lock, args: &[&str]) -> GitResult<()> {
         let finished = child::run_to_end(&mut self.command(args), lock);
         if finished.succeeded() { Ok(()) } else { Err(GitError::new(args, &finished, self.env)) }
     }
@@ -84,13 +94,13 @@ impl<'a> Git<'a> {
         let program = self.env.find("git").unwrap_or_else(|_| "git".into());
         let mut git = self.env.apply(Command::new(program));
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        git.args(args).envs(VARIABLES).envs(self.redirect);
-        git.envs(self.saves_index.then_some(("GIT_OPTIONAL_LOCKS", "1")));
+        git.args(args).envs(VARIABLES).envs(self.variables.iter().cloned());
+        git.envs(self.objects.map(|dir| ("GIT_OBJECT_DIRECTORY", dir)));
         git
     }
 
     /// Runs a command that talks to the remote, for at most `$JSC_GIT_TIMEOUT` seconds.
-    pub(crate) fn remote(&self, args: &[&str]) -> GitResult {
+    pub(super) fn remote(&self, args: &[&str]) -> GitResult {
         self.run(args, b"", self.remote_timeout(), None)
     }
 

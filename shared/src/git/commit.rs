@@ -47,3 +47,9 @@ impl fmt::Display for CommitId {
         f.write_str(&self.0)
     }
 }
+
+impl AsRef<str> for CommitId {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}

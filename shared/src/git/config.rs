@@ -4,28 +4,39 @@ use super::command::Git;
 
 /// Every key and value, in the order in which git applies them.
 #[derive(Debug, Default)]
-pub(crate) struct Config(Vec<(String, String)>);
+pub(crate) struct Config(pub Vec<Setting>);
+
+#[derive(Debug)]
+pub(crate) struct Setting {
+    /// Where it is set: `system`, `global`, `local` or `worktree`.
+    pub scope: String,
+    pub key: String,
+    pub value: String,
+}
 
 impl Config {
     /// Parses `git config --list --show-scope -z`, which prints `SCOPE\0KEY\nVALUE\0` for each entry.
     /// The `command` scope is left out, because it holds the settings that jsc itself passes.
-    pub(super) fn read(git: &Git<'_>) -> Config {
+    pub(crate) fn read(git: &Git<'_>) -> Config {
         let listed = git.look_up(&["config", "--list", "--show-scope", "-z"]).unwrap_or_default();
         let fields: Vec<_> = listed.split('\0').collect();
         let entries = fields.chunks_exact(2).filter(|entry| entry[0] != "command");
-        let pairs = entries.map(|entry| entry[1].split_once('\n').unwrap_or((entry[1], "true")));
-        Config(pairs.map(|(key, value)| (key.into(), value.into())).collect())
+        let setting = |entry: &[&str]| {
+            let (key, value) = entry[1].split_once('\n').unwrap_or((entry[1], "true"));
+            Setting { scope: entry[0].into(), key: key.into(), value: value.into() }
+        };
+        Config(entries.map(setting).collect())
     }
 
     /// Every value of a key, whose section and name are given in lower case.
     pub(crate) fn all<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a str> {
-        self.0.iter().filter(move |(name, _)| name == key).map(|(_, value)| &**value)
+        self.0.iter().filter(move |it| it.key == key).map(|it| &*it.value)
     }
 
     /// Every key and value in a section such as `remote.origin`.
     pub(super) fn section(&self, section: &str) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(move |(name, value)| {
-            name.rsplit_once('.').filter(|it| it.0 == section).map(|(_, key)| (key, &**value))
+        self.0.iter().filter_map(move |Setting { key, value, .. }| {
+            key.rsplit_once('.').filter(|it| it.0 == section).map(|(_, key)| (key, &**value))
         })
     }
 
@@ -42,7 +53,7 @@ impl Config {
     /// that the configuration prefers, or else the first.
     pub(crate) fn remote(&self) -> Option<&str> {
         let remotes: Vec<_> = (self.0.iter())
-            .filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"))
+            .filter_map(|it| it.key.strip_prefix("remote.")?.strip_suffix(".url"))
             .filter(|name| !name.starts_with('-'))
             .collect();
         let keys = ["checkout.defaultremote", "branch.main.remote", "branch.master.remote"];

@@ -4,6 +4,12 @@ use super::command::Git;
 use super::commit::CommitId;
 use super::error::GitResult;
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Commit {
+    pub id: CommitId,
+    pub subject: String,
+}
+
 /// The files and lines that differ between two commits.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct DiffStat {
@@ -37,18 +43,80 @@ impl Git<'_> {
         Ok(DiffStat::parse(&listed))
     }
 
-    /// The subjects of the commits that `head` has and `base` lacks, oldest first.
-    pub(crate) fn subjects(&self, base: &CommitId, head: &CommitId) -> GitResult<Vec<String>> {
-        let range = format!("{base}..{head}");
-        let listed = self.look_up(&[
+    /// The commits that `head` has and `known` lack, parents first.
+    pub(crate) fn commits(
+        &self,
+        head: &CommitId,
+        known: &[impl AsRef<str>],
+    ) -> GitResult<Vec<Commit>> {
+        let mut args = vec![
             "rev-list",
+            "--topo-order",
             "--reverse",
             "--encoding=UTF-8",
             "--format=-%s",
-            &range,
+            head,
+            "--not",
+        ];
+        args.extend(known.iter().map(AsRef::as_ref).chain(["--"]));
+        // Each commit takes two lines: `commit ID`, and its subject after a dash.
+        let listed = self.look_up(&args)?;
+        let lines: Vec<_> = listed.split('\n').collect();
+        let commit = |pair: &[&str]| {
+            Some(Commit {
+                id: pair[0].strip_prefix("commit ")?.parse().ok()?,
+                subject: pair[1].strip_prefix('-')?.into(),
+            })
+        };
+        Ok(lines.chunks_exact(2).filter_map(commit).collect())
+    }
+
+    /// The newest commits in a range, one line for each.
+    pub(crate) fn recent_commits(&self, range: &str, most: usize) -> GitResult {
+        self.read(&[
+            "log",
+            "--no-show-signature",
+            "--format=%h %s",
+            &format!("-{most}"),
+            range,
             "--",
-        ])?;
-        Ok(listed.lines().filter_map(|line| line.strip_prefix('-')).map(String::from).collect())
+        ])
+    }
+
+    /// The patch between two commits, or with `only_sizes` one line for each file, as a person reads it.
+    pub(crate) fn diff_text(&self, [base, head]: [&CommitId; 2], only_sizes: bool) -> GitResult {
+        self.read(&[
+            "diff-tree",
+            "-r",
+            "-M",
+            if only_sizes { "--stat=72" } else { "-p" },
+            base,
+            head,
+        ])
+    }
+
+    pub(crate) fn have_same_files(&self, one: &CommitId, other: &CommitId) -> bool {
+        one == other || self.read(&["diff-tree", "--quiet", one, other]).is_ok()
+    }
+
+    /// Whether these files of the checkout are as a commit has them.
+    pub(crate) fn files_match(&self, commit: &str, paths: &[String]) -> bool {
+        let mut args = vec!["--literal-pathspecs", "diff", "--quiet", commit, "--"];
+        args.extend(paths.iter().map(String::as_str));
+        self.read(&args).is_ok()
+    }
+
+    /// Each file of a commit under these paths, with its mode and object id.
+    pub(crate) fn files_in(
+        &self,
+        commit: &str,
+        paths: &[String],
+    ) -> GitResult<Vec<(String, String)>> {
+        let mut args = vec!["ls-tree", "-r", "-z", commit, "--"];
+        args.extend(paths.iter().map(String::as_str));
+        let listed = self.read(&args)?;
+        let entries = listed.split('\0').filter_map(|entry| entry.split_once('\t'));
+        Ok(entries.map(|(object, path)| (path.into(), object.into())).collect())
     }
 
     /// The paths that match the pathspecs and differ between two commits. `kinds` holds the letters
@@ -66,8 +134,15 @@ impl Git<'_> {
         Ok(self.read(&args)?.split_terminator('\0').map(String::from).collect())
     }
 
-    pub(crate) fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
-        self.look_up(&["merge-base", one, other]).ok()?.parse().ok()
+    /// The newest commit that `one` shares with any of the others. Of several, the first of the others
+    /// is preferred.
+    pub(crate) fn merge_base(&self, one: &CommitId, others: &[CommitId]) -> Option<CommitId> {
+        let mut args = vec!["merge-base", "--all", one];
+        args.extend(others.iter().map(|id| &**id));
+        let listed = self.look_up(&args).ok()?;
+        let preferred =
+            listed.lines().find(|id| others.first().is_some_and(|first| **first == **id));
+        preferred.or(listed.lines().next())?.parse().ok()
     }
 }
 

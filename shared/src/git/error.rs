@@ -29,15 +29,6 @@ impl GitError {
         }
     }
 
-    /// Git's exit status. It is 128 when git refuses a command outright, and mostly 1 when the
-    /// answer is no or only a part of the work failed.
-    pub(crate) fn code(&self) -> Option<i32> {
-        match self.status {
-            Status::Exited(code) => Some(code),
-            _ => None,
-        }
-    }
-
     pub(crate) fn is_timeout(&self) -> bool {
         matches!(self.status, Status::TimedOut(_))
     }

@@ -60,7 +60,7 @@ fn excludes(negative_refspec: &str, branch: &str) -> bool {
 
 impl<'a> Repo<'a> {
     /// Brings the remote's branches up to date, once. Says whether there is a remote that answered.
-    fn fetch(&self) -> bool {
+    pub(crate) fn fetch(&self) -> bool {
         let fetch = || {
             let fetched = self.run_fetch(&Followed::of(self));
             self.record_outcome(fetched.as_ref().err());

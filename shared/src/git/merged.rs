@@ -186,7 +186,7 @@ pub(crate) fn conflicts(repo: &Repo<'_>, pairs: &[[&CommitId; 2]]) -> Option<Vec
     let objects = tempfile::tempdir().ok()?;
     let alternates = format!("{}\n", repo.git_dir.join("objects").display());
     atomic::write_unsynced(&objects.path().join("info/alternates"), alternates.as_bytes()).ok()?;
-    let git = Git { redirect: Some(("GIT_OBJECT_DIRECTORY", objects.path())), ..repo.git };
+    let git = Git { objects: Some(objects.path()), ..repo.git };
     let asked: String = pairs.iter().map(|[one, other]| format!("{one} {other}\n")).collect();
     let args = [
         "merge-tree",

@@ -29,7 +29,7 @@ pub(crate) struct RemoteFile<'a> {
 impl RemoteFile<'_> {
     /// Git with only the folder's objects.
     fn alone(&self) -> Git<'_> {
-        Git { redirect: Some(("GIT_OBJECT_DIRECTORY", self.objects)), ..self.repo.git }
+        Git { objects: Some(self.objects), ..self.repo.git }
     }
 
     /// Runs a fetch or a push. Both follow the clone's refs, so they borrow its objects meanwhile.

@@ -61,11 +61,20 @@ impl<'a> Repo<'a> {
         Lock::wait_for(&self.files.git_lock).ok()
     }
 
-    /// The remote's default branch and its commit, as last fetched. If the remote has never said
-    /// which branch that is, the clone's own record of it and the usual names are tried.
-    pub(crate) fn default_branch(&self) -> Option<(String, CommitId)> {
+    /// The full name of the ref that follows a branch of the remote.
+    pub(crate) fn tracking(&self, branch: &str) -> String {
+        format!("refs/remotes/{}/{branch}", self.remote_name())
+    }
+
+    /// The base on the remote and its commit, as last fetched. That is the `picked` branch, or else the
+    /// remote's default one. If the remote has never said which branch that is, the clone's own record
+    /// of it and the usual names are tried.
+    pub(crate) fn remote_base(&self, picked: Option<&str>) -> Option<(String, CommitId)> {
         let prefix = format!("refs/remotes/{}/", self.config().remote()?);
         let fetched = |name: String| Some((self.git.resolve(&format!("{prefix}{name}"))?, name));
+        if let Some(name) = picked {
+            return fetched(name.into()).map(|(commit, name)| (name, commit));
+        }
         let recorded = || {
             let target =
                 self.git.look_up(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")]).ok()?;
@@ -78,11 +87,13 @@ impl<'a> Repo<'a> {
         Some((name, commit))
     }
 
-    /// The name and commit that fresh runs start from: the remote's default branch, else `HEAD`.
-    pub(crate) fn base(&self) -> Option<(String, CommitId)> {
-        match self.default_branch() {
-            Some((name, commit)) => Some((format!("{}/{name}", self.remote_name()), commit)),
-            None => Some(("HEAD".into(), self.git.resolve("HEAD")?)),
+    /// The name and commit that new runs start from: the base on the remote, else the `picked` branch
+    /// here, else `HEAD`.
+    pub(crate) fn start_point(&self, picked: Option<&str>) -> Option<(String, CommitId)> {
+        match (self.remote_base(picked), picked) {
+            (Some((name, commit)), _) => Some((format!("{}/{name}", self.remote_name()), commit)),
+            (None, Some(name)) => Some((name.into(), self.git.resolve(&super::refs::head(name))?)),
+            (None, None) => Some(("HEAD".into(), self.git.resolve("HEAD")?)),
         }
     }
 

@@ -1,10 +1,11 @@
 //! Runs a row's check, and says what it found.
 
-use crate::base::child::{self, Status};
+use crate::base::child::{Bounds, Status};
 use crate::base::clock::Time;
 use crate::base::input::Limit;
 use crate::base::{digest, text};
 use crate::git::branches::Branch;
+use crate::line::{Role, Site, Wait};
 use crate::sources::environment::Environment;
 use crate::sources::{due, each};
 use crate::store::file::Loaded;
@@ -134,19 +135,20 @@ pub(crate) struct Checker<'a> {
 
 impl Checker<'_> {
     pub(crate) fn run(&self, command: &Command, when: &str, history: &History, now: Time) -> Check {
-        let mut shell = self.env.apply(child::shell(when));
-        for (name, mark) in [
+        let marks = [
             ("LAST_RUN", history.last_run),
             ("LAST_SUCCESS", history.last_success),
             ("SWITCHED_ON", None),
-        ] {
-            shell.env(name, history.since(mark, now).to_string());
-        }
-        shell
-            .current_dir(self.root)
-            .env("JSC_COMMAND", &command.name)
-            .env("JSC_PROJECT", self.root);
-        let mut finished = child::run(&mut shell, b"", self.timeout, STREAM);
+        ];
+        let site = Site::new(self.env, self.root)
+            .with(marks.map(|(name, mark)| (name, history.since(mark, now).to_string())))
+            .with([
+                ("JSC_COMMAND", command.name.clone()),
+                ("JSC_PROJECT", crate::base::places::show(self.root)),
+            ]);
+        let bounds =
+            Bounds { timeout: self.timeout, limit: STREAM, keeps_end: false, interrupt: None };
+        let mut finished = site.shell(Role::Check, when).run(Wait::Within(bounds));
         finished.stderr = self.env.redact(&text::lossy(&finished.stderr)).into_bytes();
         let printed = text::lossy(&finished.stdout);
         let last_stderr_line =

@@ -57,7 +57,7 @@ pub(crate) fn document(
         && let Some(old) = context.project.moved_from()
     {
         let message = format!(
-            "this project was at {old}: `jsc-set --adopt {}` takes over its picks, history and kept worktrees",
+            "this project was at {old}: `jsc-set --adopt {}` takes over its picks, history and kept checkouts",
             quote(&old)
         );
         problems.push(Problem::new(Code::Moved, message, &root));

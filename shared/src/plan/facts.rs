@@ -57,8 +57,15 @@ pub(crate) fn gather_facts(
     }
     let (branches, settings) = (Branches::read(&repo)?, Settings::of(command, &snapshot.picks));
     for (name, item) in &mut on_branches {
-        item.facts.branch = match &item.facts.run {
-            Ok(Some(run)) => availability_to_resume(run, branches.worktree_of(name)),
+        // A run in flight has its branch in a repository of its own, of which git knows nothing here.
+        let mut runs =
+            snapshot.live.in_flight.iter().filter_map(|run| run.record.checkout.as_ref());
+        let busy = runs
+            .find(|own| own.branch == *name || own.public_branch() == name)
+            .map(|own| &*own.path);
+        item.facts.branch = match (&item.facts.run, busy) {
+            (_, Some(path)) => Branch::CheckedOut(path.into()),
+            (Ok(Some(run)), _) => availability_to_resume(run, branches.worktree_of(name)),
             _ => branches.availability(name, &repo),
         };
     }
@@ -139,7 +146,7 @@ fn branch_of(item: &Work) -> Option<String> {
             if may_retry { branch.clone() } else { None }
         }
         (Target::Resume { .. }, Facts { run: Ok(Some(run)), branch: Branch::Free, .. }) => {
-            run.record.worktree.as_ref().map(|worktree| worktree.branch.clone())
+            run.record.checkout.as_ref().map(|own| own.public_branch().into())
         }
         _ => None,
     }
@@ -209,7 +216,7 @@ fn compare_pin_with_branches(
 }
 
 fn began_at(item: &Work) -> Option<&CommitId> {
-    item.facts.run.as_ref().ok()?.as_ref()?.record.worktree.as_ref()?.made_at.as_ref()
+    item.facts.run.as_ref().ok()?.as_ref()?.record.result.start.as_ref()
 }
 
 /// Adds to a pinned command's changes those in the commit that its runs start from.
@@ -220,8 +227,9 @@ pub(crate) fn compare_pin_with_base(
 ) -> Result<()> {
     if let Some(pin) = snapshot.picks.pin(&command.name)
         && !snapshot.changed.contains_key(&command.name)
-        && let Some(repo) = context.repo_for(Settings::of(command, &snapshot.picks).checkout)?
-        && let Some((source, commit)) = repo.base()
+        && let settings = Settings::of(command, &snapshot.picks)
+        && let Some(repo) = context.repo_for(settings.checkout)?
+        && let Some((source, commit)) = repo.start_point(settings.config.base.as_deref())
         && let Some(changes) = pin.changes_in(&repo, &source, &commit)
     {
         snapshot.changed.insert(command.name.clone(), changes);

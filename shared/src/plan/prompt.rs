@@ -74,9 +74,10 @@ pub(crate) fn of_decision(decision: &Decision, command: &Command) -> Option<Prom
 }
 
 /// The prompt of a fix round, for a conversation that already knows its task.
-pub(crate) fn fix(verify: &Verification, line: &str) -> Prompt {
+pub(crate) fn fix(verify: &Verification, line: Option<&str>) -> Prompt {
     let failure = verify.failure.as_ref().map(ToString::to_string).unwrap_or_default();
-    let mut data = format!("{NOT_VERIFIED}\nWhat went wrong: {failure}.\nThe verify line: {line}");
+    let mut data = format!("{NOT_VERIFIED}\nWhat went wrong: {failure}.");
+    data.extend(line.map(|line| format!("\nThe verify line: {line}")));
     if !verify.output.is_empty() {
         data += &format!("\nThe end of the output:\n{}", verify.output);
     }

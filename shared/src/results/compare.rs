@@ -1,12 +1,14 @@
 //! Brings the index's facts about branches and commits up to date.
 
-use super::changes;
 use super::entry::{Entry, Inspection, Place};
 use super::index::Index;
+use super::work::Work;
 use crate::base::clock::{DAY, Time};
 use crate::base::exit::Result;
-use crate::git::branches::{Branches, DefaultBranch};
-use crate::git::command::Git;
+use crate::base::places::show;
+use crate::git::branches::{Base, Branches};
+use std::collections::BTreeSet;
+
 use crate::git::commit::CommitId;
 use crate::git::error::GitResult;
 use crate::git::repo::Repo;
@@ -32,55 +34,77 @@ pub(super) fn with_git(
         return Ok(());
     };
     let names = index.entries.iter().filter_map(|entry| entry.run.branch.clone());
-    let names = names.chain([repo.known_default_branch().unwrap_or("main".into())]);
+    let items = index.entries.iter().filter_map(|entry| item_branch(entry).cloned());
+    let targets: BTreeSet<_> = index.entries.iter().map(|entry| entry.run.target.clone()).collect();
+    let names = names
+        .chain(items)
+        .chain(targets.iter().flatten().cloned())
+        .chain([repo.known_default_branch().unwrap_or("main".into())]);
     let refs = names.flat_map(|name| {
         [format!("refs/heads/{name}"), format!("refs/remotes/{}/{name}", repo.remote_name())]
     });
     index.stamp = Stamp::take(Some(repo.git_dir), refs, others);
     let branches = Branches::read(repo)?;
-    let tips =
-        DefaultBranch::find(repo, &branches).map(|default| default.tips()).unwrap_or_default();
-    note_moved_default(index, repo, &tips)?;
+    let mut tips = std::collections::BTreeMap::new();
+    for target in &targets {
+        let now = Base::find(repo, &branches, target.as_deref())
+            .map(|base| base.tips())
+            .unwrap_or_default();
+        note_moved_base(index, repo, target, &now)?;
+        tips.insert(target.clone().unwrap_or_default(), now);
+    }
+    index.base_tips = tips;
     let users_files = OnceCell::new();
     for entry in &mut index.entries {
         note_branch(entry, &branches);
         note_files(entry, repo, &users_files);
         entry.left_file.iter().for_each(|stamp| index.stamp.include(stamp));
     }
-    search(index, repo, &tips)
+    targets.iter().try_for_each(|target| search(index, repo, target))
 }
 
-fn note_moved_default(index: &mut Index, repo: &Repo<'_>, tips: &[CommitId]) -> Result<()> {
-    if index.default_tips == tips {
+fn item_branch(entry: &Entry) -> Option<&String> {
+    if let Place::ItemsBranch(name) = &entry.run.place { Some(name) } else { None }
+}
+
+/// The commits of a base that the entries were last compared with.
+fn tips_of(index: &Index, target: &Option<String>) -> Vec<CommitId> {
+    index.base_tips.get(target.as_deref().unwrap_or_default()).cloned().unwrap_or_default()
+}
+
+fn note_moved_base(
+    index: &mut Index,
+    repo: &Repo<'_>,
+    target: &Option<String>,
+    tips: &[CommitId],
+) -> Result<()> {
+    let before = tips_of(index, target);
+    if before == tips {
         return Ok(());
     }
-    let mut args = vec!["rev-list", "--max-count=1"];
-    args.extend(
-        index
-            .default_tips
-            .iter()
-            .map(|id| &**id)
-            .chain(["--not"])
-            .chain(tips.iter().map(|id| &**id)),
-    );
     // If the branch has only moved forward, whatever was found in it is still there.
-    let is_rewritten =
-        index.default_tips.is_empty() || !repo.git.read(&args).is_ok_and(|lost| lost.is_empty());
+    let is_lost = |old: &CommitId| !tips.iter().any(|tip| repo.git.is_ancestor(old, tip));
+    let is_rewritten = before.is_empty() || before.iter().any(is_lost);
     let oldest = Time::now()?.epoch() - SEARCHED_FOR;
-    for entry in &mut index.entries {
+    for entry in index.entries.iter_mut().filter(|entry| entry.run.target == *target) {
         let may_be_found =
             entry.found_in.is_none() && (!entry.is_branch_gone || entry.run.ended > oldest);
         entry.is_searched &= !(is_rewritten || may_be_found);
         entry.inspection = None;
     }
-    index.default_tips = tips.into();
+
     Ok(())
 }
 
 fn note_branch(entry: &mut Entry, branches: &Branches) {
     let Some(name) = &entry.run.branch else { return };
-    let tip = branches.local(name).or(branches.remote(name));
-    entry.is_branch_gone = tip.is_none();
+    let tip_of = |name: &String| branches.local(name).or(branches.remote(name));
+    let (tip, item_tip) = (tip_of(name), item_branch(entry).and_then(tip_of));
+    entry.is_branch_gone = tip.or(item_tip).is_none();
+    if item_tip.is_some() && item_tip != entry.item_tip.as_ref() {
+        entry.item_tip = item_tip.cloned();
+        entry.is_searched = false;
+    }
     if tip.is_some() && tip != entry.tip.as_ref() {
         entry.tip = tip.cloned();
         entry.left_file = None;
@@ -96,54 +120,38 @@ fn note_files(
     repo: &Repo<'_>,
     users_files: &OnceCell<GitResult<Vec<status::Entry>>>,
 ) {
-    let stamp = entry.left_file.take();
+    entry.left_file = None;
     if !entry.is_dirty || entry.run.dropped.is_some() {
         return;
     }
-    let folder = entry.run.worktree.as_ref().map(|name| paths::checkouts(repo.state).join(name));
-    let file = match (&entry.run.place, folder.filter(|folder| folder.exists())) {
-        (Place::ProjectFolder(paths), _) => {
-            let Ok(files) = users_files.get_or_init(|| status::uncommitted(&repo.git)) else {
-                return;
-            };
-            files
-                .iter()
-                .find(|file| paths.contains(&file.path))
-                .map(|file| repo.git.dir.join(&file.path))
-        }
-        (_, None) => None,
-        _ if entry.run.left_nested_work || stamp.as_ref().is_some_and(Stamp::is_current) => {
-            entry.left_file = stamp;
-            return;
-        }
-        (_, Some(folder)) => {
-            let Ok(files) = status::uncommitted(&Git { dir: &folder, ..repo.git }) else { return };
-            files.first().map(|file| folder.join(&file.path))
-        }
+    let Place::ProjectFolder(paths) = &entry.run.place else {
+        // Nothing here runs git in a run's checkout. Its files are counted when a verb imports them.
+        entry.is_dirty = entry
+            .run
+            .checkout
+            .as_ref()
+            .is_some_and(|name| paths::checkouts(repo.state).join(name).exists());
+        return;
     };
+    let Ok(files) = users_files.get_or_init(|| status::uncommitted(&repo.git)) else { return };
+    let file = files.iter().find(|file| paths.contains(&show(&file.path)));
     entry.is_dirty = file.is_some();
-    entry.left_file = file.map(|file| Stamp::take(None, [], vec![file]));
+    entry.left_file = file.map(|file| Stamp::take(None, [], vec![repo.git.dir.join(&file.path)]));
 }
 
-fn search(index: &mut Index, repo: &Repo<'_>, tips: &[CommitId]) -> Result<()> {
+fn search(index: &mut Index, repo: &Repo<'_>, target: &Option<String>) -> Result<()> {
+    let tips = &tips_of(index, target);
     let mut due: Vec<_> = index
         .entries
         .iter_mut()
-        .filter(|entry| !entry.is_searched && entry.run.dropped.is_none())
+        .filter(|entry| {
+            !entry.is_searched && entry.run.target == *target && entry.run.dropped.is_none()
+        })
         .collect();
     let heads = due.iter().flat_map(|entry| entry.evidence()).cloned().collect();
     let found = merged::find(&repo.git, tips, &heads)?;
     for entry in &mut due {
         let found_in = entry.evidence().find_map(|commit| found.get(commit)).cloned();
-        // Somebody who has merged the branch may first have committed the files that the run left.
-        if found_in.is_some()
-            && entry.is_dirty
-            && let Some(name) = &entry.run.worktree
-        {
-            let folder = paths::checkouts(repo.state).join(name);
-            entry.is_dirty = !status::uncommitted(&Git { dir: &folder, ..repo.git })
-                .is_ok_and(|files| files.is_empty());
-        }
         entry.found_in = found_in;
         entry.is_searched = true;
     }
@@ -153,12 +161,20 @@ fn search(index: &mut Index, repo: &Repo<'_>, tips: &[CommitId]) -> Result<()> {
 /// Finds out which open results conflict with the default branch, and measures those whose records
 /// do not say what their branches hold.
 pub(super) fn inspect(index: &mut Index, repo: Option<&Repo<'_>>) {
+    let targets: BTreeSet<_> = index.entries.iter().map(|entry| entry.run.target.clone()).collect();
+    targets.iter().for_each(|target| inspect_for(index, repo, target));
+}
+
+fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<String>) {
+    let tips = &tips_of(index, target);
     let mut due: Vec<_> = index
         .entries
         .iter_mut()
-        .filter(|entry| entry.is_open() && entry.inspection.is_none())
+        .filter(|entry| {
+            entry.run.target == *target && entry.is_open() && entry.inspection.is_none()
+        })
         .collect();
-    let tips = &index.default_tips;
+
     let works = due.iter().filter_map(|entry| entry.work());
     let pairs: Vec<_> = works.flat_map(|work| tips.iter().map(move |tip| [tip, work])).collect();
     let conflicts = repo
@@ -171,10 +187,9 @@ pub(super) fn inspect(index: &mut Index, repo: Option<&Repo<'_>>) {
         if let (Some(repo), Some(work)) = (repo, entry.work()) {
             inspection.conflicts = conflicts.next().map(|answers| answers.contains(&true));
             if entry.run.head.as_ref() != Some(work) {
-                let base = tips.last().and_then(|tip| repo.git.merge_base(tip, work));
-                inspection.changes = base
-                    .and_then(|base| changes::measure(repo, base, work.clone(), Vec::new()).ok())
-                    .map(Box::new);
+                let measured =
+                    Work::new(&repo.git, work, tips).and_then(|it| it.measure(&repo.git, &[]));
+                inspection.changes = measured.ok().map(Box::new);
             }
         }
         entry.inspection = Some(inspection);

@@ -20,13 +20,13 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
     }
     let end = if state == RunState::Running { None } else { record.latest.end.clone() };
     let checkout = record
-        .worktree
+        .checkout
         .as_ref()
-        .map(|worktree| worktree.path.clone())
+        .map(|own| own.path.clone())
         .filter(|path| Path::new(path).exists());
     let message = match (state, &checkout) {
         (RunState::Lost, Some(path)) => {
-            Some(format!("the supervisor died before it recorded a result; its worktree is {path}"))
+            Some(format!("the supervisor died before it recorded a result; its checkout is {path}"))
         }
         (RunState::Lost, None) => Some("the supervisor died before it recorded a result".into()),
         _ if orphaned => {
@@ -79,7 +79,7 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
         agent: record.config.agent,
         model: record.config.model,
         key: record.key,
-        branch: record.worktree.map(|worktree| worktree.branch),
+        branch: record.checkout.map(|own| own.public_branch().into()),
         project: record.root,
     }
 }

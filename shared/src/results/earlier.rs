@@ -1,7 +1,7 @@
 //! What a run needs to know of its command's earlier results.
 
-use super::changes;
 use super::entry::Entry;
+use super::work::Work;
 use super::{Need, Reader, Results};
 use crate::base::exit::Result;
 use crate::base::text;
@@ -58,7 +58,9 @@ fn line_for(context: &Context, entry: &Entry) -> String {
         && let (Ok(Some(repo)), Some(base), Some(work)) =
             (context.repo(), &entry.run.base, entry.work())
     {
-        result.changes = changes::measure(&repo, base.clone(), work.clone(), Vec::new()).ok();
+        result.changes = Work::new(&repo.git, work, std::slice::from_ref(base))
+            .and_then(|work| work.measure(&repo.git, &[]))
+            .ok();
     }
     let state = match (&entry.run.dropped, entry.review()) {
         (Some((DropKind::Retry { .. }, _)), _) => "dropped so that it can be tried afresh".into(),

@@ -3,10 +3,11 @@
 use crate::git::commit::CommitId;
 use crate::git::stamp::Stamp;
 use crate::store::file::is_default;
-use crate::store::note::{KeptReason, Note};
+use crate::store::note::KeptReason;
+use crate::store::record::Attempt;
 use crate::store::result::{Changes, DropKind, PullRequestEnd};
 use crate::store::runs::ObservedRun;
-use crate::wire::runs::{Review, RunState};
+use crate::wire::runs::Review;
 use serde::{Deserialize, Serialize};
 
 /// What the run's record says.
@@ -25,22 +26,21 @@ pub(crate) struct Recorded {
     #[serde(skip_serializing_if = "is_default")]
     pub asks: bool,
     pub branch: Option<String>,
+    /// The branch that `--base` named.
+    #[serde(skip_serializing_if = "is_default")]
+    pub target: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub place: Place,
     pub base: Option<CommitId>,
     /// Its last commit, if it is known to have made any.
     pub head: Option<CommitId>,
-    /// It may have made commits that its record does not list, as in format 1.
+
+    /// The name of its checkout's folder, if that was kept.
     #[serde(skip_serializing_if = "is_default")]
-    pub is_unmeasured: bool,
-    /// The name of its worktree's folder, if that was kept.
-    #[serde(skip_serializing_if = "is_default")]
-    pub worktree: Option<String>,
+    pub checkout: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub left_files: bool,
-    /// What it left is in a repository inside its worktree, where `git status` may not see it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub left_nested_work: bool,
+
     #[serde(skip_serializing_if = "is_default")]
     pub patch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -57,7 +57,8 @@ pub(crate) struct Recorded {
 pub(crate) enum Place {
     #[default]
     OwnBranch,
-    ItemsBranch,
+    /// Its own branch, from which its work has been put on this branch of its item's.
+    ItemsBranch(String),
     /// The project's own folder, in which it changed these paths.
     ProjectFolder(Vec<String>),
 }
@@ -74,6 +75,9 @@ pub(crate) struct Entry {
     pub tip: Option<CommitId>,
     #[serde(skip_serializing_if = "is_default")]
     pub is_branch_gone: bool,
+    /// The commit that its item's branch pointed to when that was last seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub item_tip: Option<CommitId>,
     /// The files that it left uncommitted are still so.
     #[serde(skip_serializing_if = "is_default")]
     pub is_dirty: bool,
@@ -100,14 +104,14 @@ pub(crate) struct Inspection {
 impl Recorded {
     pub(crate) fn of(run: &ObservedRun) -> Recorded {
         let (record, result) = (&run.record, &run.record.result);
-        let (changes, worktree) = (result.changes.as_ref(), record.worktree.as_ref());
-        let made_at = worktree.and_then(|worktree| worktree.made_at.clone());
-        let committed =
-            record.attempts().filter_map(|attempt| attempt.end.as_ref()).any(|end| end.committed);
-        let is_kept = worktree.is_some() && record.folder().exists();
-        let holds_nested_work =
-            |note: &Note| matches!(note, Note::WorktreeKept { reason: KeptReason::NestedWork, .. });
-        let left_nested_work = record.latest.notes.iter().any(holds_nested_work);
+        let (changes, own) = (result.changes.as_ref(), record.checkout.as_ref());
+        let is_kept = own.is_some() && record.folder().exists();
+        let left_nested_work = record.latest.kept_for() == Some(&KeptReason::NestedWork);
+        // Where the record does not say what the run has made, only its branch can.
+        let may_have_commits =
+            |it: &Attempt| it.end.as_ref().map_or(it.reached_agent(), |end| end.committed);
+        let has_branch =
+            changes.map_or(record.attempts().any(may_have_commits), |it| it.commits > 0) || is_kept;
         Recorded {
             id: record.id.clone(),
             attempt: record.number(),
@@ -121,10 +125,14 @@ impl Recorded {
             key: record.key.clone(),
             failed: run.state.is_failure(),
             asks: result.question.is_some(),
-            branch: record.branch().map(String::from),
-            place: match worktree {
-                Some(worktree) if worktree.named => Place::ItemsBranch,
-                Some(_) => Place::OwnBranch,
+            branch: record.branch().filter(|_| has_branch).map(String::from),
+            target: record.config.base.clone(),
+            place: match own {
+                Some(own) => own
+                    .item
+                    .as_ref()
+                    .filter(|item| item.accepted.is_some())
+                    .map_or(Place::OwnBranch, |item| Place::ItemsBranch(item.name.clone())),
                 None => Place::ProjectFolder(
                     changes
                         .filter(|it| it.uncommitted > 0)
@@ -132,18 +140,14 @@ impl Recorded {
                         .unwrap_or_default(),
                 ),
             },
-            base: changes.map(|changes| changes.base.clone()).or(made_at),
+            base: changes.map(|changes| changes.base.clone()).or(result.start.clone()),
             head: changes.filter(|changes| changes.commits > 0).map(|changes| changes.head.clone()),
-            is_unmeasured: changes.is_none()
-                && worktree
-                    .is_some_and(|it| committed || (!it.named && run.state == RunState::Lost)),
-            worktree: record
+            checkout: record
                 .folder()
                 .file_name()
                 .filter(|_| is_kept)
                 .map(|name| name.to_string_lossy().into()),
             left_files: changes.map_or(is_kept, |it| it.uncommitted > 0) || left_nested_work,
-            left_nested_work,
             patch: changes.and_then(|changes| changes.patch.clone()),
             merged_as: result.merged_as.clone(),
             pr_end: result.pr.as_ref().and_then(|pr| pr.end),
@@ -159,9 +163,9 @@ impl Recorded {
         self.failed
             || self.asks
             || self.left_files
-            || self.is_unmeasured
+            || self.branch.is_some()
             || self.head.is_some()
-            || self.worktree.is_some()
+            || self.checkout.is_some()
             || self.dropped.is_some()
             || self.merged_as.is_some()
     }
@@ -171,7 +175,7 @@ impl Entry {
     /// The commit that holds the work. On the run's own branch that is the tip, since a person may
     /// have added to it.
     pub(crate) fn work(&self) -> Option<&CommitId> {
-        let follows_tip = self.run.place == Place::OwnBranch || self.run.is_unmeasured;
+        let follows_tip = !matches!(self.run.place, Place::ProjectFolder(_));
         let tip =
             self.tip.as_ref().filter(|tip| follows_tip && Some(*tip) != self.run.base.as_ref());
         tip.or(self.run.head.as_ref())
@@ -180,11 +184,8 @@ impl Entry {
     /// The commits of which any one, once the default branch has its changes, makes the result merged.
     pub(super) fn evidence(&self) -> impl Iterator<Item = &CommitId> {
         // An item's branch may be squashed as a whole, with other people's commits.
-        let whole_branch = self.tip.as_ref().filter(|tip| {
-            self.run.place == Place::ItemsBranch
-                && self.run.head.is_some()
-                && Some(*tip) != self.run.base.as_ref()
-        });
+        let whole_branch =
+            self.item_tip.as_ref().filter(|tip| Some(*tip) != self.run.base.as_ref());
         [
             self.run.merged_as.as_ref(),
             self.run.head.as_ref(),

@@ -13,21 +13,21 @@ use crate::git::commit::CommitId;
 use crate::git::stamp::Stamp;
 use crate::store::file::{self, Loaded, SIZE, Version};
 use crate::store::paths;
+use crate::store::runs;
 use crate::store::runs::{ObservedRun, RunDir, sequence_of};
-use crate::store::{changed, runs};
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Index {
-    version: Version<2>,
+    version: Version<3>,
     #[serde(skip)]
     pub stamp: Stamp,
-    /// The commits of the default branch that the entries were compared with.
-    pub default_tips: Vec<CommitId>,
+    /// The commits of each base that the entries were compared with. The default branch has no name.
+    pub base_tips: BTreeMap<String, Vec<CommitId>>,
     /// The number of the newest run that has been read.
     pub newest: u64,
     /// The ended attempts that have been read while the ledger still had them open.
@@ -39,7 +39,7 @@ pub(super) struct Index {
 
 impl Index {
     fn lines(state: &Path) -> Option<impl Iterator<Item = io::Result<String>> + use<>> {
-        let file = open_regular(rustix::fs::CWD, &changed::index_path(state)).ok()?;
+        let file = open_regular(rustix::fs::CWD, &paths::results(state)).ok()?;
         Some(BufReader::new(file.take(SIZE.0 as u64)).lines())
     }
 
@@ -62,7 +62,7 @@ impl Index {
     }
 
     pub(super) fn save(&mut self, state: &Path) -> Result<()> {
-        atomic::write(&changed::index_path(state), &self.bytes()?)
+        atomic::write(&paths::results(state), &self.bytes()?)
     }
 
     fn bytes(&mut self) -> Result<Vec<u8>> {
@@ -91,7 +91,7 @@ impl Index {
         let mut known: HashMap<_, _> =
             self.entries.drain(..).map(|entry| (entry.run.id.clone(), entry)).collect();
         // The runs are read newest first, so these belong to later runs than the one at hand.
-        let (mut later_work, mut later_worktrees) = (HashSet::new(), HashSet::new());
+        let (mut later_work, mut later_checkouts) = (HashSet::new(), HashSet::new());
         // These are the later runs that have not been read this time.
         let mut passed_over = Vec::new();
         for dir in &dirs {
@@ -109,12 +109,12 @@ impl Index {
                                 .filter_map(|dir: &RunDir| dir.observe().ok()?);
                             later_work.extend(later.filter_map(|run| finished_work(&run)));
                         }
-                        // A run that has handed off leaves its worktree and branch to its successor.
+                        // A run that has handed off leaves its checkout and branch to its successor.
                         let is_handed_on = run
                             .record
-                            .worktree
+                            .checkout
                             .as_ref()
-                            .is_some_and(|it| !later_worktrees.insert(it.path.clone()));
+                            .is_some_and(|it| !later_checkouts.insert(it.path.clone()));
                         entry = if is_handed_on { None } else { renew(entry, recorded) };
                     }
                     Ok(_) => {}
@@ -123,8 +123,8 @@ impl Index {
             } else {
                 passed_over.push(dir);
                 entry.take_if(|entry| {
-                    entry.run.worktree.as_ref().is_some_and(|name| {
-                        later_worktrees.contains(&show(&paths::checkouts(state).join(name)))
+                    entry.run.checkout.as_ref().is_some_and(|name| {
+                        later_checkouts.contains(&show(&paths::checkouts(state).join(name)))
                     })
                 });
             }

@@ -1,20 +1,20 @@
 //! Works out what became of each run's result, from its record and from git.
 
-pub(crate) mod changes;
 mod compare;
 pub(crate) mod describe;
 pub(crate) mod earlier;
 pub(crate) mod entry;
 pub(crate) mod index;
+pub(crate) mod work;
 
 use crate::base::atomic;
 use crate::base::exit::Result;
 use crate::base::lock::Lock;
 use crate::git::stamp;
-use crate::store::changed;
 use crate::store::context::Context;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::runs::{RunDir, sequence_of};
+use crate::store::{changed, paths};
 use crate::wire::problem::Problem;
 use entry::Entry;
 use index::Index;
@@ -126,17 +126,14 @@ fn refresh(
     let state = &context.project.state;
     let may_save = reader != Reader::Reports;
     let lock =
-        if may_save { Lock::try_for(&changed::lock_path(state)).ok().flatten() } else { None };
+        if may_save { Lock::try_for(&paths::results_lock(state)).ok().flatten() } else { None };
     let marks = changed::list(state);
     let mut index = Index::load(state, true).unwrap_or_default();
     let changed = marks.iter().map(|(run, _)| run).chain(unclosed.iter().map(|(run, _)| run));
     index.read_records(state, changed.cloned().collect())?;
     index.unclosed = unclosed;
     let needs_git = index.entries.iter().any(|entry| {
-        entry.run.head.is_some()
-            || entry.run.is_unmeasured
-            || entry.run.left_files
-            || entry.run.worktree.is_some()
+        entry.run.branch.is_some() || entry.run.head.is_some() || entry.run.left_files
     });
     let repo = if needs_git { context.repo()? } else { None };
     if reader == Reader::Ticks {

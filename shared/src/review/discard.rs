@@ -7,22 +7,23 @@ use super::{Claimed, Session, recovery, refusal, say};
 use crate::base::clock::Time;
 use crate::base::exit::{Error, Result};
 use crate::base::{child, text};
+use crate::checkout::Checkout;
 use crate::git::branches::Branches;
 use crate::git::forge::{Forge, PrState};
 use crate::git::repo::Repo;
 use crate::plan::snapshot::Snapshot;
+use crate::publish::{self, Action, Asker, Door};
 use crate::results::entry::{Entry, Place};
 use crate::results::{Need, Reader, Results};
-use crate::run::worktree::discard::{self, set_aside, worktree_state};
-use crate::run::worktree::{Files, Scratch, worktree_path};
+use crate::run::release::{self, Fate, set_aside};
 use crate::sources::schedule::read_schedule;
-use crate::start::admit::command_named;
 use crate::start::reconcile;
 use crate::store::context::Context;
 use crate::store::keys;
 use crate::store::ledger::OpenRun;
 use crate::store::live_ledger::LiveLedger;
-use crate::store::note::Note;
+use crate::store::paths;
+
 use crate::store::picks::Publish;
 use crate::store::project::Locked;
 use crate::store::record::Record;
@@ -50,13 +51,15 @@ impl Session<'_> {
             claimed.require_undecided(None)?;
         }
         let earlier = claimed.run.record.result.dropped.clone();
-        let is_set_aside =
-            repo.map(|repo| set_aside(&repo, &claimed.run.record)).transpose()? == Some(true);
+        let is_set_aside = repo
+            .map(|repo| set_aside(&repo, &claimed.run.record, claimed.imported.as_ref()))
+            .transpose()?
+            == Some(true);
         let had_work = is_set_aside || claimed.review().is_some();
         let reason = reason
             .map(|reason| text::clip(reason.trim(), TEXT_MAX).into())
             .or(earlier.and_then(|it| it.reason));
-        self.amend(claimed, |record| {
+        self.update(claimed, |record| {
             record.result.dropped = Some(Dropped { kind, reason, had_work })
         })?;
         match repo.and_then(|repo| recovery(&repo, claimed.dir.id())) {
@@ -65,12 +68,13 @@ impl Session<'_> {
             None => say(format_args!("run {number} left no work, and is off the list"))?,
         }
         let Some(repo) = repo else { return Ok(()) };
-        if had_work && claimed.run.record.worktree.is_none() {
+        if had_work && claimed.run.record.checkout.is_none() {
             say(
                 "it worked in the project's own folder, where its commits and files stay as they are",
             )?;
         }
-        self.remove_remains(&repo, claimed, Files::SetAside)?;
+        publish::branches::rewind_item_branch(&repo, &claimed.run.record)?;
+        self.remove_remains(&repo, claimed, Fate::SetAside)?;
         self.withdraw(&repo, claimed).map_err(|error| {
             refusal(format!("run {number} is dropped here, but is still published: {error}. Repeat `{}` to finish", claimed.advice().review("drop")))
         })
@@ -85,7 +89,7 @@ impl Session<'_> {
         if url.and_then(|url| Forge(repo.git).state(url).ok()) != Some(PrState::Merged) {
             return Ok(());
         }
-        self.amend(claimed, |record| {
+        self.update(claimed, |record| {
             record.result.pr.iter_mut().for_each(|pr| pr.end = Some(PullRequestEnd::Merged));
             record.result.dropped = None;
         })?;
@@ -94,31 +98,28 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Removes the run's worktree and branch, and says what had to stay.
-    pub(super) fn remove_remains(
-        &self,
-        repo: &Repo<'_>,
-        claimed: &mut Claimed,
-        files: Files,
-    ) -> Result<()> {
-        let notes = discard::discard(repo, &claimed.dir, &claimed.run.record, files)?;
-        self.amend(claimed, |record| {
+    /// Removes the run's checkout and branch, and says what had to stay.
+    fn remove_remains(&self, repo: &Repo<'_>, claimed: &mut Claimed, fate: Fate) -> Result<()> {
+        let released = release::remove(repo, &claimed.run.record, claimed.imported.take(), fate)?;
+        released.0.iter().try_for_each(say)?;
+        let notes = released
+            .0
+            .into_iter()
+            .filter(|note| !matches!(note, crate::store::note::Note::BranchKept { .. }));
+        self.update(claimed, |record| {
             record.result.is_handed_over = false;
-            record.latest.notes.retain(|note| !matches!(note, Note::WorktreeKept { .. }));
-            record.latest.notes.extend(
-                notes.iter().filter(|note| matches!(note, Note::WorktreeKept { .. })).cloned(),
-            );
-        })?;
-        notes.iter().try_for_each(say)
+            release::Released(notes.collect()).apply_to(record);
+        })
     }
 
     /// Closes the pull request that jsc opened, and deletes the branch that it pushed.
     fn withdraw(&self, repo: &Repo<'_>, claimed: &mut Claimed) -> Result<()> {
         let record = claimed.run.record.clone();
+        let door = Door::new(self.context, *repo, &record, Asker::Person)?;
         let mut pr = record.result.pr.clone().filter(|pr| pr.end.is_none());
         // A publish step that failed may have got further than its record says.
         let half_published = record.branch().filter(|_| {
-            record.is_unpublished() && record.worktree.as_ref().is_some_and(|it| !it.named)
+            record.is_unpublished() && record.checkout.as_ref().is_some_and(|it| it.item.is_none())
         });
         if let (None, Some(branch), Some(_), None) =
             (&record.result.pr, half_published, &record.result.pushed, &record.config.pr_with)
@@ -134,9 +135,14 @@ impl Session<'_> {
         if let Some(pr) = pr
             && let Some(url) = &pr.url
         {
-            if pr.is_ours && record.config.pr_with.is_none() {
-                Forge(repo.git).close(url)?;
-                self.amend(claimed, |record| {
+            let head =
+                record.result.pushed.as_ref().map(|it| &it.commit).or(record.result.start.as_ref());
+            let is_ours = pr.is_ours && record.config.pr_with.is_none();
+            if let Some(checked) =
+                head.and_then(|head| door.ask_about(Action::Close, head, is_ours).ok())
+            {
+                door.close(&checked, url)?;
+                self.update(claimed, |record| {
                     record.result.pr =
                         Some(PullRequest { end: Some(PullRequestEnd::Closed), ..pr.clone() })
                 })?;
@@ -152,13 +158,13 @@ impl Session<'_> {
             })
         };
         let Some(pushed) = record.result.pushed.clone().or_else(unconfirmed) else { return Ok(()) };
-        if record.worktree.as_ref().is_none_or(|worktree| !worktree.named) {
-            match delete_remote_branch(repo, &pushed) {
+        if record.item_branch().is_none() {
+            match delete_remote_branch(&door, &pushed) {
                 Err(_) if record.result.pushed.is_none() => {}
                 deleted => deleted?,
             }
         }
-        self.amend(claimed, |record| record.result.pushed = None)
+        self.update(claimed, |record| record.result.pushed = None)
     }
 
     /// Drops the run, and makes its command due with the same work.
@@ -198,21 +204,21 @@ impl Session<'_> {
         })
     }
 
-    /// Removes the worktrees and branches of the merged results, and what was left by a drop or a merge
+    /// Removes the checkouts and branches of the merged results, and what was left by a drop or a merge
     /// that was cut off.
     pub(crate) fn clean(&self) -> Result<Vec<Error>> {
         let Some(repo) = self.context.repo()? else { return Ok(Vec::new()) };
         let (results, branches) =
             (Results::read(self.context, Need::All, Reader::Acts)?, Branches::read(&repo)?);
         let has_remains = |entry: &&Entry| {
-            let has_branch = entry.run.place == Place::OwnBranch
+            let has_branch = !matches!(entry.run.place, Place::ProjectFolder(_))
                 && entry.run.branch.as_ref().is_some_and(|it| branches.local(it).is_some());
             has_branch
                 || entry
                     .run
-                    .worktree
+                    .checkout
                     .as_ref()
-                    .is_some_and(|name| worktree_path(repo.state, name).exists())
+                    .is_some_and(|name| paths::checkouts(repo.state).join(name).exists())
         };
         let decided = results
             .entries
@@ -221,14 +227,14 @@ impl Session<'_> {
         let clean_up = |dir: RunDir| {
             let mut claimed = self.claim(&dir)?;
             say(format_args!("cleaning up after run {}", claimed.number()))?;
-            self.clean_up(&repo, &mut claimed, Files::Keep)
+            self.clean_up(&repo, &mut claimed, Fate::Merged)
         };
         let errors = decided
             .filter(has_remains)
             .filter_map(|entry| clean_up(RunDir::of(repo.state, &entry.run.id)?).err())
             .collect();
-        discard::expire(&repo, Time::now()?);
-        Scratch::clear_abandoned(&repo);
+        release::expire(&repo, Time::now()?);
+        Checkout::clear_abandoned(&repo);
         Ok(errors)
     }
 
@@ -238,22 +244,22 @@ impl Session<'_> {
         &self,
         repo: &Repo<'_>,
         claimed: &mut Claimed,
-        files: Files,
+        fate: Fate,
     ) -> Result<()> {
         let (record, entry) = (&claimed.run.record, claimed.entry.as_ref());
         let is_certain = record.result.dropped.is_none()
             && (record.result.merged_as.is_some()
                 || entry.is_some_and(|it| it.found_in.as_ref() == it.work()));
-        let has_files = files == Files::SetAside
-            && worktree_state(repo, record)?.is_some_and(|(_, paths)| !paths.is_empty());
+        let has_files = fate == Fate::SetAside
+            && claimed.imported.as_ref().is_some_and(|it| it.whole != it.head);
         if !is_certain || has_files {
-            set_aside(repo, record)?;
+            set_aside(repo, record, claimed.imported.as_ref())?;
         }
-        self.remove_remains(repo, claimed, files)?;
+        self.remove_remains(repo, claimed, fate)?;
         // Git will forget the branch of a squash, and then only the record can say where it went.
         let found_in = claimed.entry.as_ref().and_then(|entry| entry.found_in.clone());
         if found_in.is_some() && !claimed.run.record.folder().exists() {
-            self.amend(claimed, |record| {
+            self.update(claimed, |record| {
                 record.result.merged_as = record.result.merged_as.take().or(found_in)
             })?;
         }
@@ -262,28 +268,16 @@ impl Session<'_> {
 }
 
 /// The branch is deleted only if it is still at the commit that jsc pushed.
-fn delete_remote_branch(repo: &Repo<'_>, pushed: &Push) -> Result<()> {
-    let (remote, name) = (repo.remote_name(), format!("refs/heads/{}", pushed.branch));
-    let listed = repo.git.remote(&["ls-remote", remote, &name])?;
-    if listed.is_empty() {
-        return Ok(());
-    }
-    if !listed.starts_with(&*pushed.commit) {
+fn delete_remote_branch(door: &Door<'_>, Push { branch, commit }: &Push) -> Result<()> {
+    let remote = door.repo.remote_name();
+    let Some(tip) = door.repo.git.remote_tip(remote, branch)? else { return Ok(()) };
+    let Ok(checked) = door.ask_about(Action::Delete, &tip, tip == *commit) else {
         return say(format_args!(
-            "the branch {} stays on {remote}: it has commits that the run did not make",
-            pushed.branch
+            "the branch {branch} stays on {remote}: it has commits that the run did not make"
         ));
-    }
-    let lease = format!("--force-with-lease={name}:{}", pushed.commit);
-    repo.git.remote(&[
-        "push",
-        "--quiet",
-        "--no-follow-tags",
-        &lease,
-        remote,
-        &format!(":{name}"),
-    ])?;
-    say(format_args!("deleted {} on {remote}", pushed.branch))
+    };
+    door.delete(&checked, branch)?;
+    say(format_args!("deleted {branch} on {remote}"))
 }
 
 /// Gives back a run's pace, `$LAST_RUN` and `for`. The next tick tells the shared ref.
@@ -294,7 +288,7 @@ fn give_back(
     locked: &Locked,
 ) -> Result<()> {
     let state = &context.project.state;
-    let command = command_named(&read_schedule(&context.project.root), &record.command);
+    let command = read_schedule(&context.project.root).command_named(&record.command);
     let key = record.key.as_ref().map(|key| snapshot.key_hash(&command, key));
     let is_shared = snapshot.is_shared(&command);
     let history = snapshot.live.ledger.history(&record.command);

@@ -20,6 +20,8 @@ const INTERVAL: i64 = 15 * 60;
 pub(crate) fn fetch(context: &Context, command: Option<&str>) -> Result<Vec<String>> {
     let Some(repo) = context.repo()? else { return Ok(Vec::new()) };
     repo.fetch_base();
+    let results = Results::read(context, Need::Waiting, Reader::Acts)?;
+    repo.fetch_branches(results.open().filter_map(|entry| entry.run.target.as_deref()));
     let mut failures: Vec<_> = repo.fetch_error().map(ToString::to_string).into_iter().collect();
     let results = Results::read(context, Need::Waiting, Reader::Acts)?;
     for entry in
@@ -32,9 +34,9 @@ pub(crate) fn fetch(context: &Context, command: Option<&str>) -> Result<Vec<Stri
         let Some(url) = record.result.pr_url() else { continue };
         match Forge(repo.git).state(url).map(PullRequestEnd::of) {
             Ok(None) => {}
-            Ok(end) => dir.amend(&context.project.lock()?, |record| {
+            Ok(end) => drop(dir.update(&context.project.lock()?, |record| {
                 record.result.pr.iter_mut().for_each(|pr| pr.end = end)
-            })?,
+            })?),
             Err(error) => {
                 // The forge would most likely fail in the same way, as slowly, for each of the others.
                 failures.push(error.message);

@@ -36,7 +36,21 @@ pub(crate) fn add_waiting(
     runs: &mut Vec<Run>,
     problems: &mut Vec<Problem>,
 ) -> Result<()> {
-    let results = Results::read(context, Need::Inspected, Reader::Acts)?;
+    let mut results = Results::read(context, Need::Inspected, Reader::Acts)?;
+    // A person may have committed in a checkout that `open --print` has handed to them.
+    let kept = results.entries.iter().filter(|entry| entry.run.checkout.is_some());
+    let handed_over: Vec<_> = kept
+        .filter_map(|entry| {
+            let dir = RunDir::of(&context.project.state, &entry.run.id)?;
+            Some((dir.load().ok()?.filter(|record| record.result.is_handed_over)?, dir))
+        })
+        .collect();
+    if !handed_over.is_empty() {
+        handed_over
+            .into_iter()
+            .for_each(|(mut record, dir)| _ = super::import(context, &dir, &mut record));
+        results = Results::read(context, Need::Inspected, Reader::Acts)?;
+    }
     for entry in results.entries.iter().filter(|entry| entry.needs_attention()) {
         match RunDir::of(&context.project.state, &entry.run.id).map(|dir| dir.observe()) {
             Some(Ok(Some(run))) => runs.push(describe(run, Some(entry))),

@@ -1,29 +1,32 @@
-//! `merge`. Each merge is made and verified in a throwaway checkout, and only then does the default
-//! branch move, in one step.
+//! `merge`. Each merge is made and verified in a throwaway checkout, and only then does the base
+//! move, in one step.
 
-use super::{Claimed, Session, move_branch, refusal, say};
+use super::{Claimed, Session, refusal, say};
 use crate::base::exit::{Error, Result};
+use crate::base::places::show;
 use crate::base::{child, escape, output, text};
-use crate::git::branches::{Branches, DefaultBranch};
+use crate::checkout::Scratch;
+use crate::git::branches::{Base, Branches};
 use crate::git::command::Git;
 use crate::git::commit::CommitId;
 use crate::git::error::GitError;
 use crate::git::repo::Repo;
+use crate::git::{refs, status};
 use crate::plan::settings::Settings;
+use crate::publish::{Action, Asker, Door, branches};
 use crate::results::describe::describe;
 use crate::results::entry::Entry;
+use crate::results::work::Work;
 use crate::results::{Need, Reader, Results};
-use crate::run::trial::Trial;
-use crate::run::worktree::discard::worktree_state;
-use crate::run::worktree::{Files, Scratch};
+use crate::run::release::Fate;
 use crate::sources::schedule::read_schedule;
-use crate::start::admit::command_named;
 use crate::store::context::Context;
 use crate::store::picks::PicksFile;
 use crate::store::record::Record;
 use crate::store::run_config::RunConfig;
 use crate::store::runs::{RunDir, number_of};
 use crate::wire::runs::{Review, RunState, VerifyOutcome};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Options {
@@ -33,15 +36,15 @@ pub(crate) struct Options {
     pub dry_run: bool,
 }
 
-/// A batch of merges into one project's default branch.
+/// A batch of merges in one project.
 pub(crate) struct Batch<'a> {
     session: &'a Session<'a>,
     repo: Repo<'a>,
     options: Options,
-    branch: String,
-    /// In a dry run, the commit that the branch would have reached.
-    rehearsed: Option<CommitId>,
-    has_merged: bool,
+    /// In a dry run, the commit that each base would have reached.
+    rehearsed: BTreeMap<String, CommitId>,
+    /// The bases that have been merged into, each with the last run that was.
+    merged: BTreeMap<String, Record>,
 }
 
 /// The open results that have passed, with their old tests too, oldest first.
@@ -63,72 +66,78 @@ pub(crate) fn passed(context: &Context) -> Result<Vec<RunDir>> {
 
 impl<'a> Batch<'a> {
     pub(crate) fn new(session: &'a Session<'a>, options: Options) -> Result<Batch<'a>> {
-        let repo = session.context.repo()?.ok_or_else(|| {
+        let repo = session.context.repo()?;
+        let repo = repo.ok_or_else(|| {
             refusal("the project is not a git repository, so there is nothing to merge")
         })?;
-        let default = DefaultBranch::find(&repo, &Branches::read(&repo)?);
-        let default = default.ok_or_else(|| {
+        Ok(Batch { session, repo, options, rehearsed: BTreeMap::new(), merged: BTreeMap::new() })
+    }
+
+    fn base_of(&self, record: &Record) -> Result<Base> {
+        let base =
+            Base::find(&self.repo, &Branches::read(&self.repo)?, record.config.base.as_deref());
+        base.ok_or_else(|| {
             refusal("the default branch is unknown: check it out, and repeat the command")
-        })?;
-        Ok(Batch {
-            session,
-            repo,
-            options,
-            branch: default.name,
-            rehearsed: None,
-            has_merged: false,
         })
     }
 
     pub(crate) fn merge(&mut self, claimed: &mut Claimed) -> Result<()> {
-        let (repo, number) = (self.repo, claimed.number().to_owned());
+        let (repo, number, base) =
+            (self.repo, claimed.number().to_owned(), self.base_of(&claimed.run.record)?);
         if claimed.review() == Some(Review::Merged) {
             say(format_args!("run {number} has been merged already"))?;
         } else {
             claimed.require_undecided(Some(&repo))?;
-            self.merge_open(claimed).map_err(|error| {
+            self.merge_open(claimed, &base).map_err(|error| {
                 refusal(format!("run {number} was not merged, and nothing has changed: {error}"))
             })?;
             let verb = if self.options.dry_run { "would merge" } else { "merged" };
-            let title = claimed
-                .run
-                .record
-                .result
-                .title()
-                .map(|title| format!(": {title}"))
-                .unwrap_or_default();
-            say(format_args!("{verb} run {number} into {}{title}", self.branch))?;
+            let title = claimed.run.record.result.title().map(|title| format!(": {title}"));
+            say(format_args!(
+                "{verb} run {number} into {}{}",
+                base.name,
+                title.unwrap_or_default()
+            ))?;
         }
         if self.options.dry_run {
             return Ok(());
         }
-        self.has_merged = true;
-        let files = if claimed.run.record.result.merged_as.is_some() {
-            Files::SetAside
+        self.merged.insert(base.name, claimed.run.record.clone());
+        let fate = if claimed.run.record.result.merged_as.is_some() {
+            Fate::SetAside
         } else {
-            Files::Keep
+            Fate::Merged
         };
-        self.session.clean_up(&repo, claimed, files)
+        self.session.clean_up(&repo, claimed, fate)
     }
 
-    fn merge_open(&mut self, claimed: &mut Claimed) -> Result<()> {
-        let (repo, branch) = (&self.repo, &self.branch);
-        move_branch::require_idle(repo, branch)?;
-        let work = self.work_of(claimed)?;
-        let branches = Branches::read(repo)?;
-        let old = branches.local(branch);
-        let onto = self
-            .rehearsed
-            .as_ref()
-            .or(old)
-            .or(branches.remote(branch))
-            .ok_or_else(|| refusal(format!("{branch} has no commit")))?;
-        let record = &claimed.run.record;
+    fn merge_open(&mut self, claimed: &mut Claimed, base: &Base) -> Result<()> {
+        let (repo, branch, record) = (&self.repo, &base.name, &claimed.run.record.clone());
+        branches::require_idle(repo, branch)?;
+        let onto = self.rehearsed.get(branch).or(base.local.as_ref()).or(base.remote.as_ref());
+        let onto = onto.ok_or_else(|| refusal(format!("{branch} has no commit")))?;
+        let known: Vec<_> = [onto].into_iter().chain(&base.remote).cloned().collect();
+        let mut work = Work::new(&repo.git, &self.head_of(claimed)?, &known)?;
+        let door = Door::new(self.session.context, *repo, record, Asker::Person)?;
+        door.ask(Action::MergeHere, &work, true)??;
         let mut scratch = Scratch::create(repo, onto)?;
-        let inside = Git { dir: &scratch.folder, ..repo.git };
         // The commits that the run started from are not its own, and are never squashed.
-        let upstream = branches.remote(branch).and_then(|tip| repo.git.merge_base(tip, &work));
-        let new = self.combine(&inside, claimed, &work, upstream.as_ref())?;
+        let upstream = base
+            .remote
+            .as_ref()
+            .and_then(|tip| repo.git.merge_base(&work.head, std::slice::from_ref(tip)));
+        let title = record.result.title().or(work.commits.first().map(|it| it.subject.clone()));
+        let title = title.unwrap_or_else(|| format!("Take the work of {}", record.command));
+        let combined =
+            self.combine(&scratch.git(), record, &title, branch, &work.head, upstream.as_ref());
+        combined.map_err(|error| explain(&scratch.git(), claimed, branch, &error))?;
+        work = Work::new(&repo.git, &scratch.bring_out(onto)?, &known)?;
+        if repo.config().is_true("commit.gpgsign") {
+            let own = repo.git.commits(&work.head, &[&**onto, "--remotes"])?;
+            work.head =
+                repo.git.sign(&Vec::from_iter(own.into_iter().map(|it| it.id)), &work.head)?;
+        }
+        let new = work.head.clone();
         if let Some(config) = self.lines_for(record)? {
             // The merge may have changed which commits the submodules should be at.
             if scratch.folder.join(".gitmodules").exists() {
@@ -139,191 +148,133 @@ impl<'a> Batch<'a> {
                 claimed.number(),
                 config.verify.as_deref().unwrap_or_default()
             ))?;
-            let trial = Trial::run(repo, &scratch, &record.command, &config);
-            if let Trial::SetupFailed(failure) | Trial::VerifyFailed(failure) = &trial {
+            if let Err(failure) = scratch.try_lines(&record.command, &config) {
                 failure.output.lines().for_each(|line| {
                     output::complain(format_args!("    {}", line.replace('\t', "    ")))
                 });
-                return Err(refusal(format!(
-                    "merged with {branch}, {}",
-                    trial.failure().unwrap_or_default()
-                )));
+                return Err(refusal(format!("merged with {branch}, {failure}")));
             }
         }
         drop(scratch);
         if self.options.dry_run {
-            self.rehearsed = Some(new);
+            self.rehearsed.insert(branch.clone(), new);
             return Ok(());
         }
-        self.session.amend(claimed, |record| record.result.merged_as = Some(new.clone()))?;
-        let moved = move_branch::advance(repo, &self.session.lock, branch, old, &new);
+        let checked = door.ask(Action::MergeHere, &work, true)??;
+        self.session.update(claimed, |record| record.result.merged_as = Some(new.clone()))?;
+        let moved =
+            branches::advance_base(repo, &self.session.lock, &checked, branch, base.local.as_ref());
         if moved.is_err() {
             // Git may have failed, or been killed, after it had moved the branch.
-            if old != Some(&new) && repo.git.resolve(&format!("refs/heads/{branch}")) == Some(new) {
+            if base.local.as_ref() != Some(&new)
+                && repo.git.resolve(&refs::head(branch)) == Some(new)
+            {
                 return Ok(());
             }
-            self.session.amend(claimed, |record| record.result.merged_as = None)?;
+            self.session.update(claimed, |record| record.result.merged_as = None)?;
         }
         moved
     }
 
     /// The commit to merge. Files that the run left uncommitted are a part of its result.
-    fn work_of(&self, claimed: &Claimed) -> Result<CommitId> {
+    fn head_of(&self, claimed: &Claimed) -> Result<CommitId> {
         let (record, number) = (&claimed.run.record, claimed.number());
         let committed = claimed.entry.as_ref().and_then(Entry::work);
-        let Some((head, paths)) =
-            worktree_state(&self.repo, record)?.filter(|(_, paths)| !paths.is_empty())
-        else {
+        let Some(imported) = claimed.imported.as_ref().filter(|it| it.whole != it.head) else {
             let left_files = claimed.entry.as_ref().is_some_and(|entry| entry.is_dirty);
-            return committed.cloned().ok_or_else(|| match record.worktree {
-                None if left_files => refusal(
-                    "it left its files in the project's own folder: commit them there, as you would your own",
-                ),
-                _ if record.result.question.is_some() => refusal(format!(
-                    "it has no commits, and waits for an answer: `{} 'YOUR ANSWER'`",
-                    claimed.advice().review("reply")
-                )),
+            return committed.cloned().ok_or_else(|| match record.checkout {
+                None if left_files => refusal("it left its files in the project's own folder: commit them there, as you would your own"),
+                _ if record.result.question.is_some() => refusal(format!("it has no commits, and waits for an answer: `{} 'YOUR ANSWER'`", claimed.advice().review("reply"))),
                 _ => refusal("it has no commits"),
             });
         };
-        if committed.is_some_and(|commit| !self.repo.git.is_ancestor(commit, &head)) {
+        if committed.is_some_and(|commit| !self.repo.git.is_ancestor(commit, &imported.head)) {
             return Err(refusal(format!(
-                "its worktree has uncommitted files on another commit than its branch: `{}`",
+                "its checkout has uncommitted files on another commit than its branch: `{}`",
                 claimed.advice().review("open")
             )));
         }
         say(format_args!(
             "run {number} left {} uncommitted, which the merge includes",
-            text::counted(paths.len(), "file")
+            text::counted(imported.uncommitted.len(), "file")
         ))?;
         let message = format!("Commit the files that run {number} of {} left", record.command);
-        Git { dir: record.folder(), ..self.repo.git }.snapshot(&head, &paths, &message, &[])
+        self.repo.git.commit_snapshot(&imported.head, &imported.whole, &message)
     }
 
-    /// Merges `work` into the commit that `git` has checked out, and returns the result.
+    /// Merges `head` into the commit that `git` has checked out.
     fn combine(
         &self,
         git: &Git<'_>,
-        claimed: &Claimed,
-        work: &CommitId,
+        record: &Record,
+        title: &str,
+        branch: &str,
+        head: &CommitId,
         upstream: Option<&CommitId>,
-    ) -> Result<CommitId> {
-        let record = &claimed.run.record;
-        // A record of format 1 has no title.
-        let first_subject = || {
-            git.subjects(upstream.unwrap_or(&git.resolve("HEAD")?), work).ok()?.into_iter().next()
-        };
-        let title = (record.result.title().or_else(first_subject))
-            .unwrap_or_else(|| format!("Take the work of {}", record.command));
-        let merge = |how: &str, message: &str, commit: &CommitId| {
-            let args = [
-                "-c",
-                "rerere.enabled=false",
-                "merge",
-                "--quiet",
-                "--no-edit",
-                "--no-autostash",
-                "--ff",
-                how,
-                &format!("--message={message}"),
-                commit,
-            ];
-            git.read(&args).map_err(|error| self.explain(git, claimed, &error))
-        };
-        if self.options.squash {
-            if let Some(upstream) = upstream {
-                merge(
-                    "--commit",
-                    &format!("Merge {}/{}", self.repo.remote_name(), self.branch),
-                    upstream,
-                )?;
-            }
-            merge("--squash", &title, work)?;
-            let message = format!(
-                "{title}\n\nThis is the work of run {} of {}.\n",
-                record.id, record.command
-            );
-            git.read_with_stdin(
-                &["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"],
-                message.as_bytes(),
-            )?;
-        } else {
-            merge(
-                "--commit",
-                &escape::line(&format!(
-                    "Merge run {} of {}: {title}",
-                    number_of(&record.id),
-                    record.command
-                )),
-                work,
-            )?;
+    ) -> std::result::Result<(), GitError> {
+        let (id, command, title) = (&record.id, &record.command, escape::line(title));
+        if !self.options.squash {
+            return git.merge(head, &format!("Merge run {} of {command}: {title}", number_of(id)));
         }
-        git.resolve("HEAD").ok_or_else(|| refusal("the merge made no commit"))
-    }
-
-    fn explain(&self, git: &Git<'_>, claimed: &Claimed, error: &GitError) -> Error {
-        let listed = git.read(&["diff", "--name-only", "--diff-filter=U"]).unwrap_or_default();
-        if listed.is_empty() {
-            return refusal(error.to_string());
-        }
-        let files = text::first_few(listed.lines().map(String::from).collect(), 5);
-        let advice = claimed.advice();
-        refusal(format!(
-            "it conflicts with {} in {}. `{}` lets you resolve that, and `{}` has it done afresh",
-            self.branch,
-            files.join(", "),
-            advice.review("open"),
-            advice.review("retry")
-        ))
+        upstream.iter().try_for_each(|it| {
+            git.merge(it, &format!("Merge {}/{branch}", self.repo.remote_name()))
+        })?;
+        git.squash(head, &format!("{title}\n\nThis is the work of run {id} of {command}.\n"))
     }
 
     /// The lines to verify the merge with: the command's present ones, or else those that the run had.
     fn lines_for(&self, record: &Record) -> Result<Option<RunConfig>> {
         let project = &self.session.context.project;
-        let command = command_named(&read_schedule(&project.root), &record.command);
+        let command = read_schedule(&project.root).command_named(&record.command);
         let present = Settings::of(&command, &PicksFile::load(&project.state)?).config;
         Ok([present, record.config.clone()]
             .into_iter()
-            .find(|config| self.options.verify && config.is_gated()))
+            .find(|config| self.options.verify && config.verify.is_some()))
     }
 
-    /// Pushes the default branch if that was asked for, and otherwise says why it matters.
+    /// Pushes each base that has moved if that was asked for, and otherwise says why it matters.
     pub(crate) fn finish(self) -> Result<()> {
-        if !self.has_merged {
-            return Ok(());
+        self.merged.values().try_for_each(|record| self.push(record))
+    }
+
+    fn push(&self, record: &Record) -> Result<()> {
+        let (repo, remote, Base { name, local, remote: theirs }) =
+            (&self.repo, self.repo.remote_name(), self.base_of(record)?);
+        if self.options.push && !repo.has_remote() {
+            return Err(refusal("the merge is done, but there is no remote to push it to"));
         }
-        let (repo, branch, remote) = (&self.repo, &self.branch, self.repo.remote_name());
-        if !repo.has_remote() {
-            return if self.options.push {
-                Err(refusal("the merge is done, but there is no remote to push it to"))
-            } else {
-                Ok(())
-            };
-        }
-        let branches = Branches::read(repo)?;
-        let Some(tip) = branches.local(branch) else { return Ok(()) };
-        if branches.remote(branch).is_some_and(|theirs| repo.git.is_ancestor(tip, theirs)) {
-            return Ok(());
-        }
+        let is_ahead = |tip: &CommitId| {
+            repo.has_remote() && !theirs.is_some_and(|it| repo.git.is_ancestor(tip, &it))
+        };
+        let Some(tip) = local.filter(is_ahead) else { return Ok(()) };
         if !self.options.push {
             return say(format_args!(
                 "runs start from {remote}, which lacks this until you push: git push {remote} {}",
-                child::quote(branch)
+                child::quote(&name)
             ));
         }
-        // The person is there, so this push may prompt, and runs their hooks.
-        let mut git = repo.git.env.apply(std::process::Command::new("git"));
-        git.current_dir(repo.git.dir).args([
-            "push",
-            "--quiet",
-            remote,
-            &format!("{tip}:refs/heads/{branch}"),
-        ]);
-        if !git.status().is_ok_and(|status| status.success()) {
+        let door = Door::new(self.session.context, *repo, record, Asker::Person)?;
+        if !door.push_base(&door.ask_about(Action::PushBase, &tip, true)?, &name) {
             return Err(refusal(format!(
-                "the merge is done here, but {branch} could not be pushed to {remote}"
+                "the merge is done here, but {name} could not be pushed to {remote}"
             )));
         }
-        say(format_args!("pushed {branch} to {remote}"))
+        say(format_args!("pushed {name} to {remote}"))
     }
+}
+
+fn explain(git: &Git<'_>, claimed: &Claimed, branch: &str, error: &GitError) -> Error {
+    let unmerged =
+        status::uncommitted(git).unwrap_or_default().into_iter().filter(|it| it.is_unmerged());
+    let (files, advice) =
+        (text::first_few(unmerged.map(|it| show(&it.path)).collect(), 5), claimed.advice());
+    if files.is_empty() {
+        return refusal(error.to_string());
+    }
+    refusal(format!(
+        "it conflicts with {branch} in {}. `{}` lets you resolve that, and `{}` has it done afresh",
+        files.join(", "),
+        advice.review("open"),
+        advice.review("retry")
+    ))
 }

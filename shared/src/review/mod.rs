@@ -3,10 +3,11 @@
 use crate::base::exit::{Error, Exit, Result};
 use crate::base::lock::Lock;
 use crate::base::output;
+use crate::checkout::Imported;
 use crate::git::repo::Repo;
 use crate::results::entry::Entry;
 use crate::results::{Need, Reader, Results};
-use crate::run::worktree::discard::{KEPT_DAYS, ref_name};
+use crate::run::release::{self, KEPT_DAYS, dropped_ref};
 use crate::start::reconcile;
 use crate::store::context::Context;
 use crate::store::paths;
@@ -22,7 +23,7 @@ pub(crate) mod discard;
 pub(crate) mod fetch;
 pub(crate) mod list;
 pub(crate) mod merge;
-mod move_branch;
+
 pub(crate) mod open;
 pub(crate) mod reply;
 pub(crate) mod show;
@@ -38,6 +39,8 @@ pub(crate) struct Claimed {
     pub dir: RunDir,
     pub run: ObservedRun,
     pub entry: Option<Entry>,
+    /// What its checkout holds, if that has been kept.
+    pub imported: Option<Imported>,
     _lock: Lock,
 }
 
@@ -66,7 +69,7 @@ impl<'a> Session<'a> {
         })?;
         let snapshot = reconcile::close_ended_runs(self.context, &self.context.project.lock()?)?;
         snapshot.ledger_damage.map_or(Ok(()), Err)?;
-        let run = dir.require()?;
+        let mut run = dir.require()?;
         let busy = snapshot
             .live
             .run_using_checkout(&run.record)
@@ -85,15 +88,16 @@ impl<'a> Session<'a> {
                 Advice::of(&successor).review("show")
             )));
         }
+        let imported = import(self.context, dir, &mut run.record)?;
         let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
             .get(dir.id())
             .cloned();
-        Ok(Claimed { dir: dir.clone(), run, entry, _lock: lock })
+        Ok(Claimed { dir: dir.clone(), run, entry, imported, _lock: lock })
     }
 
-    /// The newest run that has taken over this one's worktree and branch after a handoff.
+    /// The newest run that has taken over this one's checkout and branch after a handoff.
     fn successor_of(&self, record: &Record) -> Result<Option<RunDir>> {
-        if record.worktree.is_none()
+        if record.checkout.is_none()
             || record.latest.end.as_ref().is_none_or(|end| end.cause != Cause::Handoff)
         {
             return Ok(None);
@@ -106,12 +110,29 @@ impl<'a> Session<'a> {
     }
 
     /// Changes the run's record, on disk and in `claimed`.
-    fn amend(&self, claimed: &mut Claimed, change: impl FnOnce(&mut Record)) -> Result<()> {
-        change(&mut claimed.run.record);
-        claimed
-            .dir
-            .amend(&self.context.project.lock()?, |record| record.clone_from(&claimed.run.record))
+    fn update(&self, claimed: &mut Claimed, change: impl FnOnce(&mut Record)) -> Result<()> {
+        claimed.run.record = claimed.dir.update(&self.context.project.lock()?, change)?;
+        Ok(())
     }
+}
+
+/// Brings out whatever a person has done in the kept checkout of a run that has ended.
+fn import(context: &Context, dir: &RunDir, record: &mut Record) -> Result<Option<Imported>> {
+    let Some(repo) = context.repo()? else { return Ok(None) };
+    let imported = release::import(&repo, record).map_err(|error| {
+        refusal(format!("the work in {} cannot be brought out: {error}", record.folder().display()))
+    })?;
+    if let Some(work) = &imported {
+        *record = dir.update(&context.project.lock()?, |record| {
+            work.notes.iter().for_each(|note| record.latest.note(note.clone()));
+            record
+                .result
+                .changes
+                .iter_mut()
+                .for_each(|it| it.uncommitted = work.uncommitted.len() as u64);
+        })?;
+    }
+    Ok(imported)
 }
 
 impl Claimed {
@@ -150,7 +171,7 @@ impl Claimed {
 
 /// Says how to get a dropped run's work back, if it is still kept.
 fn recovery(repo: &Repo<'_>, run: &str) -> Option<String> {
-    let name = ref_name(run);
+    let name = dropped_ref(run);
     repo.git.resolve(&name)?;
     Some(format!(
         "for {KEPT_DAYS} days after the drop, `git branch restored-{} {name}` brings its work back",

@@ -11,12 +11,12 @@ use crate::plan::prompt;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
 use crate::sources::schedule::read_schedule;
-use crate::start::admit::{Admission, Candidate, Examined, Request, admit, command_named};
+use crate::start::admit::{Admission, Candidate, Examined, Request, admit};
 use crate::start::record::Draft;
 use crate::store::context::Context;
-use crate::store::ledger::{OpenRun, Purpose};
+use crate::store::ledger::OpenRun;
 use crate::store::prompt::{Prompt, Prompts};
-use crate::store::record::Attempt;
+use crate::store::record::{Attempt, AttemptKind};
 use crate::store::runs::RunDir;
 
 struct Reply<'a> {
@@ -30,11 +30,9 @@ impl Session<'_> {
         let (context, record, number) = (self.context, &claimed.run.record, claimed.number());
         let repo = context.repo()?;
         claimed.require_undecided(repo.as_ref())?;
-        if let (Some(repo), Some(worktree)) = (&repo, &record.worktree)
-            && let Branch::CheckedOut(path) = availability_to_resume(
-                &claimed.run,
-                Branches::read(repo)?.worktree_of(&worktree.branch),
-            )
+        if let (Some(repo), Some(own)) = (&repo, &record.checkout)
+            && let Branch::CheckedOut(path) =
+                availability_to_resume(&claimed.run, Branches::read(repo)?.worktree_of(&own.branch))
         {
             return Err(refusal(format!(
                 "the branch of run {number} is checked out in {path}: switch to another branch there first"
@@ -55,10 +53,8 @@ impl Session<'_> {
 
 impl Request for Reply<'_> {
     fn examine(&mut self, context: &Context, _: &mut Snapshot) -> Result<Examined> {
-        let command = command_named(
-            &read_schedule(&context.project.root),
-            &self.dir.require()?.record.command,
-        );
+        let command =
+            read_schedule(&context.project.root).command_named(&self.dir.require()?.record.command);
         Ok(Ok(Candidate { command, origin: Origin::Reply, work: Work::default() }))
     }
 
@@ -75,10 +71,10 @@ impl Request for Reply<'_> {
             record.result.answer.as_deref(),
             self.text,
         );
-        record.begin(Attempt::new(snapshot.now, true));
+        record.begin(Attempt::new(snapshot.now, AttemptKind::Reply));
         record.resumed_by = None;
         record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
-        let open = OpenRun { purpose: Purpose::Reply, ..OpenRun::of(&record) };
+        let open = OpenRun::of(&record);
         Ok(Draft { record, prompts: Prompts::new(prompt, Some(fallback)), open: Some(open) })
     }
 }

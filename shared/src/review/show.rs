@@ -4,16 +4,18 @@ use super::advice::Advice;
 use super::{recovery, refusal};
 use crate::base::clock::Time;
 use crate::base::exit::Result;
+use crate::base::places;
 use crate::base::{escape, output, text};
-use crate::git::command::Git;
+use crate::checkout::Imported;
 use crate::git::commit::CommitId;
 use crate::git::repo::Repo;
-use crate::git::staging::OWN_IDENTITY;
+
 use crate::report;
 use crate::results::describe::describe;
 use crate::results::entry::{Entry, Place};
+use crate::results::work::Work;
 use crate::results::{Need, Reader, Results};
-use crate::run::worktree::discard::{ref_name, worktree_state};
+use crate::run::release::dropped_ref;
 use crate::store::context::Context;
 use crate::store::record::Record;
 use crate::store::runs::{RunDir, number_of};
@@ -23,22 +25,24 @@ use crate::wire::runs::{Review, Run, VerifyOutcome};
 const LISTED_MAX: usize = 50;
 
 pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<()> {
-    let (observed, repo) = (dir.require()?, context.repo()?);
-    let record = observed.record.clone();
-    let (number, advice) = (number_of(&record.id), Advice::of(dir));
+    let (mut observed, repo) = (dir.require()?, context.repo()?);
+
+    let (number, advice) = (number_of(dir.id()), Advice::of(dir));
     if observed.state.is_in_flight() {
         return Err(refusal(format!(
             "run {number} is in flight: `{} -f` follows it",
             advice.log()
         )));
     }
+    let imported = super::import(context, dir, &mut observed.record)?;
+    let record = observed.record.clone();
     let mut results = Results::read(context, Need::Inspected, Reader::Acts)?;
     if results.get(&record.id).is_none() {
         results = Results::read(context, Need::All, Reader::Acts)?;
     }
     let entry = results.get(&record.id);
     let run = describe(observed, entry);
-    let mut sections = vec![facts(&run)];
+    let mut sections = vec![facts(&run, record.branch())];
     let mut add = |heading: &str, text: &str| {
         if !text.is_empty() {
             sections.push(format!("{heading}\n    {}", text.trim_end().replace('\n', "\n    ")));
@@ -53,29 +57,19 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
     );
     let mut patch = String::new();
     if let Some(repo) = &repo
-        && let Some(work) = Work::of(repo, &record, entry)?
+        && let Some((work, whole, uncommitted)) = work_of(repo, &record, entry, imported)?
     {
-        let Work { base, head, whole, uncommitted } = &work;
+        let range = [&work.base, &whole];
         let few = |text: String| {
             text::first_few(text.lines().map(|line| line.trim().into()).collect(), LISTED_MAX)
                 .join("\n")
         };
-        add(
-            "commits",
-            &few(repo.git.read(&[
-                "log",
-                "--reverse",
-                "--no-show-signature",
-                "--no-color",
-                "--format=%h %s",
-                &format!("{base}..{head}"),
-                "--",
-            ])?),
-        );
-        add("files", &few(repo.git.read(&["diff-tree", "-r", "-M", "--stat=72", base, whole])?));
+        let commits = work.commits.iter().map(|it| format!("{} {}\n", &it.id[..7], it.subject));
+        add("commits", &few(commits.collect()));
+        add("files", &few(repo.git.diff_text(range, true)?));
         add("uncommitted", &few(uncommitted.join("\n")));
         if with_patch {
-            patch = repo.git.read(&["diff-tree", "-r", "-M", "-p", base, whole])?;
+            patch = repo.git.diff_text(range, false)?;
         }
     }
     sections.extend(Some(patch).filter(|patch| !patch.is_empty()));
@@ -87,49 +81,38 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
     output::write(escape::block(&(sections.join("\n\n").replace("\r\n", "\n") + "\n")).as_bytes())
 }
 
-/// A run's work as it is now.
-struct Work {
-    base: CommitId,
-    head: CommitId,
-    uncommitted: Vec<String>,
-    /// A commit of `head` and the uncommitted files together.
-    whole: CommitId,
+/// A run's work as it is now, a commit of that with its uncommitted files, and their names. Returns
+/// `None` if there is no work, or git no longer has it.
+fn work_of(
+    repo: &Repo<'_>,
+    record: &Record,
+    entry: Option<&Entry>,
+    imported: Option<Imported>,
+) -> Result<Option<(Work, CommitId, Vec<String>)>> {
+    let Some(entry) = entry else { return Ok(None) };
+    let measured = entry.inspection.as_ref().and_then(|it| it.changes.as_ref());
+    let base = measured.map(|it| &it.base).or(entry.run.base.as_ref());
+    let Some(base) = base.and_then(|base| repo.git.resolve(base)) else { return Ok(None) };
+    let kept = repo.git.resolve(&dropped_ref(&record.id)).filter(|_| entry.run.dropped.is_some());
+    let head = kept.or_else(|| repo.git.resolve(entry.work()?)).unwrap_or(base.clone());
+    let (head, whole, paths) = match (imported.filter(|it| it.whole != it.head), &entry.run.place) {
+        (Some(it), _) => {
+            (it.head, it.whole, it.uncommitted.into_iter().map(|it| it.path).collect())
+        }
+        (None, Place::ProjectFolder(paths)) if entry.is_dirty => {
+            let paths: Vec<_> = paths.iter().map(Into::into).collect();
+            (head.clone(), repo.git.snapshot(repo.git_dir, &head, &paths)?, paths)
+        }
+        _ => (head.clone(), head, Vec::new()),
+    };
+    Ok(Some((
+        Work::new(&repo.git, &head, &[base])?,
+        whole,
+        paths.iter().map(|it| places::show(it)).collect(),
+    )))
 }
 
-impl Work {
-    /// Returns `None` if there is no work, or git no longer has it.
-    fn of(repo: &Repo<'_>, record: &Record, entry: Option<&Entry>) -> Result<Option<Work>> {
-        let Some(entry) = entry else { return Ok(None) };
-        let measured = entry.inspection.as_ref().and_then(|it| it.changes.as_ref());
-        let Some(base) = measured.map(|it| it.base.clone()).or(entry.run.base.clone()) else {
-            return Ok(None);
-        };
-        let kept =
-            || repo.git.resolve(&ref_name(&record.id)).filter(|_| entry.run.dropped.is_some());
-        let committed = kept().or_else(|| repo.git.resolve(entry.work()?));
-        let (head, uncommitted) =
-            match worktree_state(repo, record)?.filter(|(_, paths)| !paths.is_empty()) {
-                Some(state) => state,
-                None => {
-                    let paths = match &entry.run.place {
-                        Place::ProjectFolder(paths) if entry.is_dirty => paths.clone(),
-                        _ => Vec::new(),
-                    };
-                    (committed.unwrap_or(base.clone()), paths)
-                }
-            };
-        let folder = if uncommitted.is_empty() { repo.git.dir } else { record.folder() };
-        let whole = Git { dir: folder, ..repo.git }.snapshot(
-            &head,
-            &uncommitted,
-            "Uncommitted work",
-            &OWN_IDENTITY,
-        )?;
-        Ok(repo.git.resolve(&base).map(|base| Work { base, head, uncommitted, whole }))
-    }
-}
-
-fn facts(run: &Run) -> String {
+fn facts(run: &Run, branch: Option<&str>) -> String {
     let step = run.step.map(|step| format!(" at {step}")).unwrap_or_default();
     let verify = run.verify.as_ref().map(|verify| {
         let note = match (verify.outcome, verify.old_tests) {
@@ -157,11 +140,11 @@ fn facts(run: &Run) -> String {
         ("cost", run.cost_usd.map(report::dollars)),
         (
             "branch",
-            run.branch
-                .clone()
+            branch
+                .map(String::from)
                 .filter(|_| is_open && run.changes.as_ref().is_none_or(|it| it.commits > 0)),
         ),
-        ("worktree", run.checkout.clone()),
+        ("checkout", run.checkout.clone()),
         ("pr", run.pr.clone()),
         ("denied", (!run.denied.is_empty()).then(|| run.denied.join(", "))),
         ("message", run.message.clone()),

@@ -2,7 +2,7 @@
 
 use crate::base::atomic::append_to;
 use crate::base::exit::cause;
-use crate::base::text::lossy;
+
 use crate::sources::environment::Environment;
 use crate::store::note::Note;
 use std::collections::VecDeque;
@@ -12,26 +12,24 @@ use std::path::Path;
 
 const HEAD: u64 = 2 << 20;
 const TAIL: usize = 64 << 10;
-/// A longer line is split into pieces, which bounds the supervisor's memory.
-const LINE_MAX: usize = 512 << 10;
 
 /// An open log. A failure to write it is noted, and never stops the run.
-pub(crate) struct Log<'a> {
+pub(crate) struct Log {
     file: Option<File>,
     /// Why part of the log could not be written.
     trouble: Option<String>,
     room: u64,
     tail: VecDeque<u8>,
     dropped: usize,
-    env: &'a Environment,
+    env: Environment,
 }
 
-impl<'a> Log<'a> {
-    pub(crate) fn open(path: &Path, env: &'a Environment) -> Log<'a> {
+impl Log {
+    pub(crate) fn open(path: &Path, env: &Environment) -> Log {
         let room = HEAD.saturating_sub(path.metadata().map_or(0, |found| found.len()));
         let file = append_to(path);
         let trouble = file.as_ref().err().map(|error| error.message.clone());
-        Log { file: file.ok(), trouble, room, tail: VecDeque::new(), dropped: 0, env }
+        Log { file: file.ok(), trouble, room, tail: VecDeque::new(), dropped: 0, env: env.clone() }
     }
 
     pub(crate) fn line(&mut self, text: &str) {
@@ -60,7 +58,7 @@ impl<'a> Log<'a> {
     }
 }
 
-impl Drop for Log<'_> {
+impl Drop for Log {
     fn drop(&mut self) {
         if self.dropped > 0 {
             self.write(
@@ -73,27 +71,5 @@ impl Drop for Log<'_> {
         }
         let tail = Vec::from(std::mem::take(&mut self.tail));
         self.write(&tail);
-    }
-}
-
-/// Turns a stream's bytes into lines.
-#[derive(Default)]
-pub(crate) struct Lines(Vec<u8>);
-
-impl Lines {
-    pub(crate) fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&str)) {
-        for piece in bytes.split_inclusive(|b| *b == b'\n') {
-            self.0.extend(piece);
-            if piece.ends_with(b"\n") || self.0.len() >= LINE_MAX {
-                self.flush(&mut each);
-            }
-        }
-    }
-
-    pub(crate) fn flush(&mut self, mut each: impl FnMut(&str)) {
-        if !self.0.is_empty() {
-            each(&lossy(self.0.strip_suffix(b"\n").unwrap_or(&self.0)));
-            self.0.clear();
-        }
     }
 }

@@ -2,9 +2,10 @@
 
 mod control;
 pub(crate) mod log;
-pub(crate) mod process;
+mod monitor;
 mod prune;
 mod steps;
 pub(crate) mod supervisor;
-pub(crate) mod trial;
-pub(crate) mod worktree;
+
+pub(crate) mod rehearsal;
+pub(crate) mod release;

@@ -1,6 +1,6 @@
 //! Bounds what a project's past takes on disk.
 
-use super::worktree::{discard, worktree_path};
+use super::release;
 use crate::base::clock::{DAY, Time};
 use crate::results::{Need, Reader, Results};
 use crate::store::context::Context;
@@ -19,12 +19,12 @@ const LOGS_KEPT: usize = 100;
 const PRUNED_AT_ONCE: usize = 50;
 
 /// Removes old logs, and older records. A run stays while it is in flight, needs attention or
-/// has a worktree.
+/// has a checkout.
 pub(crate) fn prune(context: &Context, now: Time) {
     let state = &context.project.state;
     remove_litter(state);
     if let Ok(Some(repo)) = context.repo() {
-        discard::expire(&repo, now);
+        release::expire(&repo, now);
     }
     let Ok(runs) = RunDir::all(state) else { return };
     if runs.len() <= LOGS_KEPT {
@@ -37,7 +37,7 @@ pub(crate) fn prune(context: &Context, now: Time) {
     let idle = |dir: &&RunDir| {
         !live.was_open(dir.id())
             && !results.get(dir.id()).is_some_and(|entry| entry.needs_attention())
-            && !worktree_path(state, dir.id()).exists()
+            && !paths::checkouts(state).join(dir.id()).exists()
     };
     let unwanted = |dir: &&RunDir| {
         let record = dir.load().ok().flatten();
@@ -56,22 +56,31 @@ pub(crate) fn prune(context: &Context, now: Time) {
 }
 
 /// Removes the temporary files that crashes have left, and old briefs. A brief stays for as long as
-/// its run's worktree does.
+/// its run's checkout does.
 fn remove_litter(state: &Path) {
     let home = paths::home_of(state);
-    let own = ["", "for", "journal", "briefs", "worktrees", "changed", "events", "dropped"]
-        .map(|name| state.join(name));
+    let own = [
+        paths::keys,
+        paths::journals,
+        paths::briefs,
+        paths::checkouts,
+        paths::changed,
+        paths::events,
+        paths::dropped,
+        Path::to_owned,
+    ]
+    .map(|folder| folder(state));
     let runs =
         RunDir::all(state).unwrap_or_default().into_iter().take(PRUNED_AT_ONCE).map(|dir| dir.0);
     for dir in own
         .into_iter()
-        .chain(["scheduler", "fleet", "limits"].map(|name| home.join(name)))
+        .chain([paths::scheduler, paths::fleet, paths::limits].map(|folder| folder(home)))
         .chain(runs)
     {
         remove_old_files(&dir, DAY, |name| name.starts_with(".tmp"));
     }
     remove_old_files(&paths::briefs(state), BRIEFS_KEPT_FOR, |name| {
-        !worktree_path(state, name.split('.').next().unwrap_or(name)).exists()
+        !paths::checkouts(state).join(name.split('.').next().unwrap_or(name)).exists()
     });
 }
 

@@ -18,7 +18,7 @@ use crate::store::context::Context;
 use crate::store::picks::{Budget, lock_global};
 use crate::store::project::Locked;
 use crate::wire::plan::{Decision, Hold, Outcome};
-use crate::wire::schedule::{Command, Schedule};
+use crate::wire::schedule::Command;
 
 /// A request for an attempt. Both methods are called with the project's lock held, perhaps more than
 /// once, and must not use the network.
@@ -43,12 +43,6 @@ pub(crate) struct Candidate {
     pub command: Command,
     pub origin: Origin,
     pub work: Work,
-}
-
-/// The schedule's command of this name, or a stand-in if nothing schedules it any more.
-pub(crate) fn command_named(schedule: &Schedule, name: &str) -> Command {
-    let listed = schedule.commands().iter().find(|command| command.name == name);
-    listed.cloned().unwrap_or_else(|| Command::unscheduled(name))
 }
 
 /// Why an attempt was not admitted, in the terms of a plan's decision.

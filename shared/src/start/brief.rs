@@ -1,6 +1,5 @@
 //! A handoff's brief as a file, and `jsc-start --from`, which begins a run from one.
 
-use super::admit::command_named;
 use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::{Draft, new_record};
 use super::started::Started;
@@ -84,8 +83,7 @@ pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
     let context = Context::find(Some(Path::new(&header.root)))?;
     let schedule = read_schedule(&context.project.root);
     let before = header.run.as_deref().map(|run| predecessor(&context, run)).transpose()?;
-    let command =
-        command_named(&schedule, before.as_ref().map_or(SESSION_COMMAND, |it| &it.command));
+    let command = schedule.command_named(before.as_ref().map_or(SESSION_COMMAND, |it| &it.command));
     let mut decision = Decision {
         code: None,
         next: None,
@@ -130,9 +128,9 @@ impl Request for Takeover {
         let config = Settings::of(&self.command, &snapshot.picks).config;
         let mut record = new_record(context, &self.command.name, config, snapshot);
         if let Some(before) = self.before.clone() {
-            record.worktree = before.worktree;
+            record.checkout = before.checkout;
             record.key = before.key;
-            record.result.base = before.result.base;
+            record.result.start = before.result.start;
             record.config = before.config;
         }
         let open = OpenRun { key: Some(self.key.clone()), ..OpenRun::of(&record) };

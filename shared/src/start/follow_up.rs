@@ -1,7 +1,7 @@
 //! What a tick does for runs that have ended: it repeats a publish step that failed, and merges a
 //! pull request whose checks have passed.
 
-use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit, command_named};
+use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::reconcile;
 use super::record::Draft;
 use super::started::Started;
@@ -14,16 +14,17 @@ use crate::plan::check::Work;
 use crate::plan::decide::Origin;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
+use crate::publish::{self, Asker, Door};
 use crate::results::{Need, Reader, Results};
 use crate::sources::schedule::read_schedule;
 use crate::store::context::Context;
 use crate::store::follow_up::{Action, FollowUp};
-use crate::store::ledger::{OpenRun, Purpose};
+use crate::store::ledger::OpenRun;
 use crate::store::live_ledger::LiveLedger;
 use crate::store::note::Note;
 use crate::store::paths;
 use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, Record};
+use crate::store::record::{Attempt, AttemptKind, Record};
 use crate::store::result::PullRequestEnd;
 use crate::store::runs::RunDir;
 use crate::wire::plan::Outcome;
@@ -53,6 +54,10 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
         let again_at = match (dir.zip(record), follow_up.action) {
             (None, _) => None,
             (Some((dir, record)), _) if dir.is_taken_over(&record) => continue,
+            (Some((dir, record)), Action::Publish) if is_refused(context, &dir, &record)? => {
+                let age = snapshot.now.since(record.latest.started_at);
+                (age <= WATCHED_FOR).then(|| snapshot.now.plus(900))
+            }
             (Some((dir, _)), Action::Publish) => {
                 if let Admission::Recorded(recorded) =
                     admit(context, &mut Republish { dir: &dir, follow_up: &follow_up })?
@@ -67,6 +72,22 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
         reschedule(context, &follow_up, again_at)?;
     }
     Ok(started)
+}
+
+/// Whether the picks as they are now forbid repeating a run's push. Its record then says so.
+fn is_refused(context: &Context, dir: &RunDir, record: &Record) -> Result<bool> {
+    let head = record.result.verify.as_ref().and_then(|verify| verify.commit.as_ref());
+    let (Some(repo), Some(head)) = (context.repo()?, head) else { return Ok(false) };
+    let Err(refusal) =
+        Door::new(context, repo, record, Asker::Tick)?.ask_about(publish::Action::Push, head, true)
+    else {
+        return Ok(false);
+    };
+    dir.update(&context.project.lock()?, |record| {
+        record.latest.notes.retain(|note| !matches!(note, Note::NotPublished { .. }));
+        record.latest.notes.push(Note::NotPublished { cause: refusal.to_string() });
+    })
+    .map(|_| true)
 }
 
 /// Moves a follow-up to a later time, or removes it.
@@ -100,7 +121,7 @@ impl Request for Republish<'_> {
         }) else {
             return Ok(Err(Refusal::new(Outcome::Skipped, "the run has been taken up again")));
         };
-        let command = command_named(&read_schedule(&context.project.root), record.acting_for());
+        let command = read_schedule(&context.project.root).command_named(record.acting_for());
         Ok(Ok(Candidate { command, origin: Origin::Republish, work: Work::default() }))
     }
 
@@ -112,12 +133,8 @@ impl Request for Republish<'_> {
     ) -> Result<Draft> {
         let mut record = self.dir.require()?.record;
         record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
-        record.begin(Attempt {
-            revives: true,
-            republishes: true,
-            ..Attempt::new(snapshot.now, true)
-        });
-        let open = OpenRun { purpose: Purpose::Republish, ..OpenRun::of(&record) };
+        record.begin(Attempt::new(snapshot.now, AttemptKind::Republish));
+        let open = OpenRun::of(&record);
         Ok(Draft { record, prompts: Prompts::default(), open: Some(open) })
     }
 }
@@ -140,7 +157,12 @@ fn watch(context: &Context, dir: &RunDir, record: &Record, now: Time) -> Result<
         return Ok(None);
     };
     let age = now.since(end.at);
-    let watched = match try_merge(Forge(repo.git), url, &pushed.commit, age) {
+    let watched = match try_merge(
+        &Door::new(context, repo, record, Asker::Tick)?,
+        url,
+        &pushed.commit,
+        age,
+    ) {
         Ok(Watched::Waiting) if age > WATCHED_FOR => {
             Watched::GivenUp("its checks did not finish within a week".into())
         }
@@ -148,7 +170,7 @@ fn watch(context: &Context, dir: &RunDir, record: &Record, now: Time) -> Result<
         Err(error) => Watched::Blocked(error.message),
     };
     let locked = context.project.lock()?;
-    dir.amend(&locked, |record| {
+    dir.update(&locked, |record| {
         record.latest.notes.retain(|note| !matches!(note, Note::NotMerged { .. }));
         match (&watched, &mut record.result.pr) {
             (Watched::Ended(end), Some(pr)) => pr.end = Some(*end),
@@ -163,11 +185,20 @@ fn watch(context: &Context, dir: &RunDir, record: &Record, now: Time) -> Result<
     Ok(goes_on.then(|| if age < 3600 { now } else { now.plus(900) }))
 }
 
-fn try_merge(forge: Forge<'_>, url: &str, commit: &CommitId, age: i64) -> Result<Watched> {
+fn try_merge(door: &Door<'_>, url: &str, commit: &CommitId, age: i64) -> Result<Watched> {
+    let forge = Forge(door.repo.git);
     let status = forge.status(url)?;
     if let Some(end) = PullRequestEnd::of(status.state) {
         return Ok(Watched::Ended(end));
     }
+    let is_ours = door.record.result.pr.as_ref().is_some_and(|pr| pr.is_ours);
+    let checked = match door.ask_about(publish::Action::MergeOnForge, commit, is_ours) {
+        Ok(checked) => checked,
+        Err(why @ (publish::Refusal::Off | publish::Refusal::Level(_))) => {
+            return Ok(Watched::Blocked(why.to_string()));
+        }
+        Err(why) => return Ok(Watched::GivenUp(why.to_string())),
+    };
     if status.head_ref_oid.as_deref().is_some_and(|head| head != &**commit) {
         // The forge may take a moment to notice the run's own push.
         let outcome = if age < CHECKS_APPEAR_WITHIN { Watched::Blocked } else { Watched::GivenUp };
@@ -178,7 +209,7 @@ fn try_merge(forge: Forge<'_>, url: &str, commit: &CommitId, age: i64) -> Result
         Some(Checks::Pending) => Watched::Waiting,
         None if age < CHECKS_APPEAR_WITHIN => Watched::Waiting,
         Some(Checks::Passed) | None => {
-            forge.merge(url, commit)?;
+            door.merge_on_forge(&checked, url)?;
             // A merge queue accepts the request, and merges later.
             PullRequestEnd::of(forge.status(url)?.state).map_or(Watched::Waiting, Watched::Ended)
         }

@@ -5,7 +5,8 @@ use crate::agent;
 use crate::base::exit::{Error, Exit, Result, cause};
 use crate::base::lock::{self, Lock};
 use crate::base::places::sibling;
-use crate::run::{supervisor, worktree};
+use crate::checkout;
+use crate::run::{release, supervisor};
 use crate::store::context::Context;
 use crate::store::note::Note;
 use crate::store::paths;
@@ -30,7 +31,7 @@ impl RecordedAttempt {
     pub(crate) fn launch(mut self, context: &Context) -> Result<RunDir> {
         if let Err(error) = self.check(context).and_then(|()| self.spawn_supervisor()) {
             self.abandon(&error);
-            worktree::release(context, &self.dir, &mut self.record);
+            release::release_in_flight(context, &self.dir, &mut self.record, None);
             return Err(error);
         }
         Ok(self.dir)
@@ -45,8 +46,8 @@ impl RecordedAttempt {
     /// Finds what can be known to be wrong beforehand: no agent, no branch, or no skill in the commit.
     fn check(&mut self, context: &Context) -> Result<()> {
         agent::program(&self.record.config, context.env()?).map_err(Error::input)?;
-        let (Some(repo), Some(_)) = (context.repo()?, &self.record.worktree) else { return Ok(()) };
-        worktree::base::resolve(&repo, &mut self.record)?;
+        let (Some(repo), Some(_)) = (context.repo()?, &self.record.checkout) else { return Ok(()) };
+        checkout::start::resolve(&repo, &mut self.record)?;
         self.dir.save(&self.record)
     }
 

@@ -8,7 +8,8 @@ use crate::base::exit::Result;
 use crate::base::input::Limit;
 use crate::base::lock::Lock;
 use crate::base::places::show;
-use crate::base::{child, escape, output};
+use crate::base::{escape, output};
+use crate::line::{Role, Site, Wait};
 use crate::results::describe::describe;
 use crate::results::{Need, Reader, Results};
 use crate::sources::environment::Environment;
@@ -103,15 +104,14 @@ pub(crate) fn send(context: &Context, line: &str, event: &Event) -> Finished {
         });
     let message = env.redact(&event.message);
     let document = json!({ "event": event.kind, "id": event.id, "at": event.at, "project": show(root), "command": event.command, "message": message, "run": run });
-    let mut shell = env.apply(child::shell(line));
-    shell.current_dir(root).env("JSC_EVENT", event.kind.to_string()).env("JSC_MESSAGE", message);
-    shell.env("JSC_PROJECT", root).env("JSC_COMMAND", &event.command);
+    let site = Site::new(&env, root).with([
+        ("JSC_EVENT", event.kind.to_string()),
+        ("JSC_MESSAGE", message),
+        ("JSC_PROJECT", show(root)),
+        ("JSC_COMMAND", event.command.clone()),
+    ]);
     let bounds =
         Bounds { timeout: TIMEOUT, limit: Limit::kib(64), keeps_end: true, interrupt: None };
-    child::run_with_grace(
-        &mut shell,
-        format!("{}\n", escape::json(&document.to_string())).as_bytes(),
-        bounds,
-        None,
-    )
+    let input = format!("{}\n", escape::json(&document.to_string()));
+    site.shell(Role::Notify, line).reading(input).run(Wait::Within(bounds))
 }

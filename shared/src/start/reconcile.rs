@@ -2,9 +2,9 @@
 
 use super::events;
 use crate::base::exit::Result;
+use crate::line::end_processes;
 use crate::plan::snapshot::Snapshot;
-use crate::run::process::end_processes;
-use crate::run::worktree;
+use crate::run::release;
 use crate::store::context::Context;
 use crate::store::picks::PicksFile;
 use crate::store::project::{Locked, Project};
@@ -23,10 +23,9 @@ pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Sna
         let is_lost = run.state == RunState::Lost;
         if is_lost {
             end_processes(&run.record.id, None);
-            worktree::clear_git_locks(context, &run.record);
         }
-        if is_lost || worktree::is_unreleased(context, &run.record) {
-            worktree::release(context, &dir, &mut run.record);
+        if is_lost || release::is_unreleased(context, &run.record) {
+            release::release_abandoned(context, locked, &dir, &mut run.record);
         }
         let streak = snapshot.live.streaks.get(&run.record.id).copied().unwrap_or_default();
         events::store(

@@ -10,7 +10,7 @@ use crate::store::file::Version;
 use crate::store::ledger::OpenRun;
 use crate::store::project::Locked;
 use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, Record};
+use crate::store::record::{Attempt, AttemptKind, Record};
 use crate::store::result::RunResult;
 use crate::store::run_config::RunConfig;
 use crate::store::runs::{self, RunDir};
@@ -47,12 +47,12 @@ pub(crate) fn new_record(
         host: host_name(),
         key: None,
         config,
-        worktree: None,
+        checkout: None,
         conversation: None,
         conversation_usd: 0.0,
         result: RunResult::default(),
         earlier: Vec::new(),
-        latest: Attempt::new(snapshot.now, false),
+        latest: Attempt::new(snapshot.now, AttemptKind::Start),
     }
 }
 

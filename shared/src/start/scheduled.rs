@@ -5,20 +5,20 @@ use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::{Draft, new_record};
 use super::started::Started;
 use crate::base::exit::Result;
+use crate::checkout;
 use crate::plan::check::{Target, Work};
 use crate::plan::decide::{Origin, basis};
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
 use crate::plan::prompt;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
-use crate::run::worktree;
 use crate::sources::schedule::read_schedule;
 use crate::store::context::Context;
 use crate::store::keys;
 use crate::store::ledger::OpenRun;
 use crate::store::picks::PicksFile;
 use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, Record};
+use crate::store::record::{Attempt, AttemptKind, Record};
 use crate::wire::plan::{Decision, Outcome};
 use crate::wire::schedule::Command;
 
@@ -67,7 +67,8 @@ fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
     let picks = PicksFile::load(&context.project.state).unwrap_or_default();
     let is_pinned = picks.pin(&decision.command).is_some();
     if is_pinned {
-        repo.fetch_base();
+        let command = read_schedule(&context.project.root).command_named(&decision.command);
+        checkout::start::fetch(&repo, Settings::of(&command, &picks).config.base.as_deref());
     }
     if decision.branch.is_some() && (is_pinned || decision.outcome == Outcome::Start) {
         repo.fetch_branches(decision.branch.as_deref());
@@ -130,16 +131,17 @@ impl Request for Scheduled<'_> {
         let retries = settings.retries;
         let started_at = decision.checked_at.min(snapshot.now);
         let mut record = match work.facts.run? {
-            Some(run) => {
-                resume(run.record, &command.name, settings, Attempt::new(started_at, true))
-            }
+            Some(run) => resume(
+                run.record,
+                &command.name,
+                settings,
+                Attempt::new(started_at, AttemptKind::Resume),
+            ),
             None => {
                 let repo = context.repo_for(settings.checkout)?;
                 let mut record = new_record(context, &command.name, settings.config, snapshot);
                 let branch = decision.key.as_ref().and(decision.branch.as_deref());
-                record.worktree = repo.map(|repo| {
-                    worktree::choose_worktree(&repo, &record.id, &command.name, branch)
-                });
+                record.checkout = repo.map(|repo| checkout::start::choose(&repo, &record, branch));
                 record.key.clone_from(&decision.key);
                 record.latest.started_at = started_at;
                 record

@@ -45,9 +45,9 @@ impl Started {
             Admission::Refused(refusal) => return refusal.apply_to(decision),
         };
         let record = &recorded.record;
-        decision.outcome = if record.latest.resumes { Outcome::Resumed } else { Outcome::Started };
+        decision.outcome = if record.number() > 0 { Outcome::Resumed } else { Outcome::Started };
         decision.run = Some(record.id.clone());
-        decision.branch = record.worktree.as_ref().map(|worktree| worktree.branch.clone());
+        decision.branch = record.checkout.as_ref().map(|own| own.public_branch().into());
         decision.agent = record.config.agent;
         decision.model.clone_from(&record.config.model);
         if let Err(error) = self.add(recorded.launch(context)) {

@@ -9,16 +9,6 @@ use crate::base::{atomic, digest};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-pub(crate) fn index_path(state: &Path) -> PathBuf {
-    paths::results(state)
-}
-
-/// The lock that is held while the index is brought up to date, and while an ended run's record is
-/// changed.
-pub(crate) fn lock_path(state: &Path) -> PathBuf {
-    paths::results_lock(state)
-}
-
 pub(crate) fn mark(state: &Path, run: &str) -> Result<()> {
     let folder = paths::changed(state);
     atomic::append_to(&folder.join(format!("{run}.{}", &digest::random_uuid()[..8])))?;

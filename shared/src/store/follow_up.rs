@@ -49,5 +49,4 @@ fn is_to_be_merged(record: &Record) -> bool {
         && record.config.pr_with.is_none()
         && record.work_steps().last().is_some_and(|step| step.kind == StepKind::Publish)
         && record.result.pr.as_ref().is_some_and(|pr| pr.end.is_none())
-        && !record.result.fails_old_tests()
 }

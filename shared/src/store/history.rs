@@ -103,16 +103,14 @@ pub(crate) struct LastEnd {
     pub run: String,
     pub result: RunState,
     pub at: Time,
-    /// Format 1 stored the message as text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
+
     #[serde(default)]
     pub notes: Vec<Note>,
 }
 
 impl LastEnd {
     pub(crate) fn message(&self) -> Option<String> {
-        note::message(&self.notes).or_else(|| self.message.clone())
+        note::message(&self.notes)
     }
 }
 

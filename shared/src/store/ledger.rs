@@ -1,12 +1,13 @@
 //! The few facts about the past that decisions need, so that a tick never reads old runs. Pure.
 //!
 //! A start is entered when it is recorded, and stays *open* until somebody finds its end in the
-//! run's own record and closes it. Supervisors therefore never write here.
+//! run's own record and closes it. A supervisor's steps never write here.
 
-use super::file::{Stored, Version};
+use super::file::{self, Stored, Version};
 use super::follow_up::FollowUp;
 use super::history::{AttemptCost, DeliveredResume, History, LastEnd};
-use super::record::{Attempt, Record};
+use super::migrate;
+use super::record::{Attempt, AttemptKind, Record};
 use crate::base::clock::{DAY, Time};
 use crate::wire::runs::RunState;
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,13 @@ pub(crate) struct Ledger {
 }
 
 impl Stored for Ledger {
-    const NEWEST: u64 = 2;
+    const NEWEST: u64 = 3;
+
+    fn from_json(bytes: &[u8]) -> serde_json::Result<Ledger> {
+        let is_old = !bytes.starts_with(br#"{"version":3,"#)
+            && matches!(file::version_of(bytes), Some(1..=2));
+        if is_old { migrate::ledger(bytes) } else { serde_json::from_slice(bytes) }
+    }
 }
 
 /// How a run's end affects the times that its start moved, both here and on the shared ref.
@@ -96,26 +103,15 @@ pub(crate) struct OpenRun {
     /// Whether it moved `$LAST_RUN` to its start.
     pub moved: bool,
     #[serde(default)]
-    pub purpose: Purpose,
+    #[serde(rename = "purpose")]
+    pub kind: AttemptKind,
     /// `--retries` allows its work to be given back if it fails.
     #[serde(default)]
     pub may_retry: bool,
-    /// It is the run that a person's retry asked for, so the retry stands again if it does not count.
+    /// A person asked for this run with `retry`. If it never reaches the model, the request is
+    /// restored.
     #[serde(default)]
     pub answers_retry: bool,
-}
-
-/// What an open attempt is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Purpose {
-    /// The command's own work, which counts toward its pace.
-    #[default]
-    Work,
-    /// A person's reply, which must not shift the command's schedule.
-    Reply,
-    /// Repeating a publish step. No agent starts, so it counts toward no pace, budget or backoff.
-    Republish,
 }
 
 impl OpenRun {
@@ -152,7 +148,7 @@ impl OpenRun {
             previous_start: None,
             since: started_at,
             moved: false,
-            purpose: Purpose::Work,
+            kind: record.latest.kind,
             may_retry: false,
             answers_retry: false,
         }
@@ -179,14 +175,14 @@ impl Ledger {
     /// the agent starts up. [`Ledger::close`] moves it back if the agent never takes the work on.
     pub(crate) fn enter(&mut self, open: OpenRun) {
         self.follow_ups.retain(|follow_up| follow_up.run != open.run);
-        if open.purpose == Purpose::Republish {
+        if open.kind == AttemptKind::Republish {
             return self.open.push(open);
         }
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
         let history = self.history(&open.command);
         let answers_retry = open.moved && history.retry_since.is_some();
         let open = OpenRun { previous_start: history.last_start, answers_retry, ..open };
-        if open.purpose == Purpose::Work {
+        if open.kind.is_paced() {
             history.count_start(open.started_at);
         }
         if open.moved {
@@ -215,7 +211,7 @@ impl Ledger {
     ) -> bool {
         self.open.retain(|other| other.run != open.run);
         self.follow_ups.extend(record.and_then(|record| FollowUp::after(record, result)));
-        if open.purpose == Purpose::Republish {
+        if open.kind == AttemptKind::Republish {
             self.history(&open.command).count_republish(&open.run, record, result);
             return true;
         }
@@ -243,8 +239,7 @@ impl Ledger {
             history.ask_for_retry(open.since);
         }
         let notes = record.iter().flat_map(|record| record.latest.all_notes()).cloned().collect();
-        history.last_end =
-            Some(LastEnd { run: open.run.clone(), result, at, message: None, notes });
+        history.last_end = Some(LastEnd { run: open.run.clone(), result, at, notes });
         history.lost.extend((result == RunState::Lost).then(|| open.run.clone()));
         if result.is_failure() {
             history.failures = history.failures.saturating_add(1);

@@ -128,11 +128,11 @@ impl LiveLedger {
     }
 
     /// Returns the id of this run if it is in flight, or of another run in flight that uses its
-    /// worktree.
+    /// checkout.
     pub(crate) fn run_using_checkout(&self, record: &Record) -> Option<&str> {
         let shares = |other: &&Record| {
             other.id == record.id
-                || (record.worktree.is_some() && other.folder() == record.folder())
+                || (record.checkout.is_some() && other.folder() == record.folder())
         };
         self.in_flight.iter().map(|run| &run.record).find(shares).map(|other| &*other.id)
     }

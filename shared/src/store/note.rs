@@ -12,7 +12,7 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "note", rename_all = "kebab-case")]
 pub(crate) enum Note {
-    /// An error in the words of the agent, git or the system; or a whole message of format 1.
+    /// An error in the words of the agent, git or the system.
     Text {
         text: String,
     },
@@ -67,10 +67,7 @@ pub(crate) enum Note {
     BaseUnknown {
         cause: String,
     },
-    /// The verify line changed these tracked files, which were then restored.
-    VerifyChangedFiles {
-        paths: Vec<String>,
-    },
+
     FailsOldTests,
     /// The branch's pull request had ended, so the new commits are in none.
     PullRequestEnded,
@@ -78,27 +75,30 @@ pub(crate) enum Note {
     NotMerged {
         cause: String,
     },
-    /// A branch was made for commits that no branch held.
-    Rescued {
+    /// Work that the agent put elsewhere than on its `HEAD` has been kept under this ref.
+    Kept {
+        what: Stray,
+        name: String,
+    },
+    /// The work was not put on the item's branch, for this reason.
+    ItemBranchUnmoved {
         branch: String,
+        cause: String,
+    },
+    /// The picks did not allow the work to be published, for this reason.
+    NotPublished {
+        cause: String,
     },
     /// The run started from the remote's branches as they were last fetched.
     FetchFailed {
         cause: String,
     },
-    /// The agent committed on a branch other than the run's.
-    OtherBranch {
-        branch: String,
-    },
-    /// The agent left work in the repository's stash, as this commit.
-    Stashed {
-        commit: String,
-    },
-    /// A worktree that holds work appeared during the run.
+
+    /// The agent has made a worktree, and left uncommitted files in it.
     OtherWorktree {
         path: String,
     },
-    WorktreeKept {
+    CheckoutKept {
         path: String,
         reason: KeptReason,
     },
@@ -108,25 +108,49 @@ pub(crate) enum Note {
     },
 }
 
+/// Where an agent has left commits beside its work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Stray {
+    Branch(String),
+    Stash,
+    Detached,
+    Submodule(String),
+    /// Somebody else had added to the run's branch, which the checkout's work has now replaced.
+    Replaced,
+}
+
+impl fmt::Display for Stray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Stray::Branch(name) => write!(f, "the agent's branch {name}"),
+            Stray::Stash => f.write_str("what the agent put in the stash"),
+            Stray::Detached => f.write_str("a commit that was on no branch"),
+            Stray::Submodule(path) => {
+                write!(f, "in the submodule {path}, a commit that is not pushed")
+            }
+            Stray::Replaced => f.write_str("what was added to the run's branch meanwhile"),
+        }
+    }
+}
+
 /// Why the branch of a run that was merged or dropped was not deleted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum BranchKept {
-    NotTheRuns,
     OthersCommits,
     /// It is checked out in the worktree at this path.
     CheckedOut(String),
 }
 
-/// Why a worktree was not removed at the end of its run.
+/// Why a checkout was not removed at the end of its run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum KeptReason {
     /// The run was suspended or handed off.
     WorkGoesOn,
     Dirty,
-    /// Somebody has run `git worktree lock` on it.
-    Locked,
+
     /// A submodule or another repository inside it holds work that exists nowhere else.
     NestedWork,
     /// It could not be examined or removed, for this cause.
@@ -204,40 +228,32 @@ Note::BaseFails => {
             Note::BaseUnknown { cause } => {
                 write!(f, "the verify line could not be tried on the starting commit: {cause}")
             }
-            Note::VerifyChangedFiles { paths } => write!(
-                f,
-                "the verify line changed tracked files, which were restored: {}",
-                paths.join(", ")
-            ),
             Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
             Note::PullRequestEnded => f.write_str(
                 "the branch's pull request is no longer open, and no second one was opened",
             ),
             Note::NotMerged { cause } => write!(f, "the pull request was not merged: {cause}"),
-            Note::Rescued { branch } => {
-                write!(f, "commits that were on no branch are now on {branch}")
-            }
+            Note::Kept { what, name } => write!(f, "{what} is kept as {name}"),
+Note::ItemBranchUnmoved { branch, cause } => write!(f, "the work is only on the run's own branch, and not on {branch}: {cause}"),
+Note::NotPublished { cause } => write!(f, "the work was not published: {cause}"),
             Note::FetchFailed { cause } => {
                 write!(f, "the fetch failed, so the run may have started from old code: {cause}")
             }
-            Note::OtherBranch { branch } => write!(f, "the agent committed on the branch {branch}"),
-            Note::Stashed { commit } => {
-                write!(f, "the agent left work in the stash: `git stash show -p {commit}` shows it")
-            }
+
             Note::OtherWorktree { path } => {
                 write!(f, "the worktree {path} was made during the run, and holds work")
             }
             Note::BranchKept { branch, reason } => {
                 write!(f, "the branch {branch} stays: ")?;
                 match reason {
-                    BranchKept::NotTheRuns => f.write_str("jsc did not make it"),
+
                     BranchKept::OthersCommits => {
                         f.write_str("it has commits that the run did not make")
                     }
                     BranchKept::CheckedOut(path) => write!(f, "it is checked out in {path}"),
                 }
             }
-            Note::WorktreeKept { path, reason } => write!(f, "the worktree {path} stays: {reason}"),
+            Note::CheckoutKept { path, reason } => write!(f, "the checkout {path} stays: {reason}"),
         }
     }
 }
@@ -247,7 +263,7 @@ impl fmt::Display for KeptReason {
         f.write_str(match self {
             KeptReason::WorkGoesOn => "the work continues there",
             KeptReason::Dirty => "it is dirty, with uncommitted changes",
-            KeptReason::Locked => "it is locked",
+
             KeptReason::NestedWork => "a submodule or another checkout inside it holds work",
             KeptReason::Error(cause) => cause,
         })

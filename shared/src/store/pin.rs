@@ -35,6 +35,7 @@ impl Pin {
         command: &Command,
         root: &Path,
         repo: Option<&Repo<'_>>,
+        base: Option<&str>,
     ) -> Result<Pin, String> {
         let mut paths = match command.text {
             Some(_) => vec![command.file.clone()],
@@ -59,8 +60,9 @@ impl Pin {
             let target = target(&path).filter(is_new);
             paths.extend(target);
         }
-        let committed =
-            repo.and_then(|repo| Some(in_commit(repo, &repo.base()?.1, &paths))).transpose()?;
+        let committed = repo
+            .and_then(|repo| Some(in_commit(repo, &repo.start_point(base)?.1, &paths)))
+            .transpose()?;
         let (id, when) = (digest::random_uuid(), command.when.clone());
         Ok(Pin {
             id,
@@ -86,10 +88,7 @@ impl Pin {
         let changes = difference(&self.committed, &now)?;
         let links = now.keys().chain(self.committed.keys()).filter(|it| leads_to(it, &self.paths));
         let paths: Vec<_> = self.paths.iter().chain(links).cloned().collect();
-        let caught_up = repo
-            .git
-            .read(&with_paths(&["--literal-pathspecs", "diff", "--quiet", commit], &paths))
-            .is_ok();
+        let caught_up = repo.git.files_match(commit, &paths);
         (!caught_up).then(|| format!("in {source}, {changes}"))
     }
 
@@ -100,10 +99,6 @@ impl Pin {
     }
 }
 
-fn with_paths<'a>(args: &[&'a str], paths: &'a [String]) -> Vec<&'a str> {
-    args.iter().copied().chain(["--"]).chain(paths.iter().map(String::as_str)).collect()
-}
-
 fn leads_to(entry: &str, paths: &[String]) -> bool {
     paths.iter().any(|path| Path::new(path).starts_with(entry))
 }
@@ -111,17 +106,9 @@ fn leads_to(entry: &str, paths: &[String]) -> bool {
 /// The files under `paths`, and any link on the way to one of them.
 fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
     let tops: Vec<_> = paths.iter().filter_map(|it| Some(it.split('/').next()?.into())).collect();
-    let listed = repo
-        .git
-        .read(&with_paths(&["ls-tree", "-r", "-z", commit], &tops))
-        .map_err(|error| error.to_string())?;
+    let listed = repo.git.files_in(commit, &tops).map_err(|error| error.to_string())?;
     let is_under = |entry: &str| paths.iter().any(|path| Path::new(entry).starts_with(path));
-    Ok(listed
-        .split('\0')
-        .filter_map(|entry| entry.split_once('\t'))
-        .filter(|(_, entry)| is_under(entry) || leads_to(entry, paths))
-        .map(|(object, path)| (path.into(), object.into()))
-        .collect())
+    Ok(listed.into_iter().filter(|(entry, _)| is_under(entry) || leads_to(entry, paths)).collect())
 }
 
 fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {

@@ -30,7 +30,11 @@ pub(crate) struct Locked(#[expect(dead_code, reason = "held until dropped")] Loc
 impl Project {
     /// Finds the project that `-C` names, or else the one that holds the current folder.
     pub(crate) fn find(named: Option<&Path>) -> Result<Project> {
-        Project::at(places::root(named)?)
+        let root = places::root(named)?;
+        match state_of_checkout(&root) {
+            Some(state) => Project::of_state(&state, &PicksFile::load(&state)?),
+            None => Project::at(root),
+        }
     }
 
     pub(crate) fn at(root: PathBuf) -> Result<Project> {
@@ -87,11 +91,6 @@ Error::input(format!(
                 .is_ok_and(|path| self.root.canonicalize().is_ok_and(|root| root == path))
     }
 
-    pub(crate) fn is_a_runs_worktree(&self) -> bool {
-        let state = self.state.canonicalize();
-        self.root.starts_with(&self.state) || state.is_ok_and(|state| self.root.starts_with(state))
-    }
-
     /// Returns the repository's main checkout. A bare repository has none, so the worktree that has
     /// its default branch stands in for it.
     pub(crate) fn main_checkout(&self) -> Option<PathBuf> {
@@ -128,6 +127,17 @@ Error::input(format!(
             picks.roots.into_iter().next()
         })
     }
+}
+
+/// Returns the state folder that holds this folder, if it is in a run's checkout. Such a checkout is
+/// a repository of its own, so only its place tells which project it belongs to.
+fn state_of_checkout(folder: &Path) -> Option<PathBuf> {
+    let mut pairs = folder.ancestors().zip(folder.ancestors().skip(1));
+    pairs.find_map(|(checkouts, state)| {
+        let projects = (checkouts == paths::checkouts(state)).then(projects_dir)?.ok()?;
+        let is_ours = state.parent()?.canonicalize().ok()? == projects.canonicalize().ok()?;
+        is_ours.then(|| projects.join(state.file_name().unwrap_or_default()))
+    })
 }
 
 /// Returns the state folder of the repository in `git_dir`. That is `first`, unless it belongs to

@@ -2,7 +2,7 @@
 
 use super::file::{self, Stored, Version};
 use super::migrate;
-use super::note::{self, Note};
+use super::note::{self, KeptReason, Note};
 use super::result::RunResult;
 use super::run_config::RunConfig;
 use super::step::{Step, StepKind};
@@ -31,7 +31,7 @@ pub(crate) struct Record {
     #[serde(rename = "terms")]
     pub config: RunConfig,
     /// This is `None` for a run in the project's own folder.
-    pub worktree: Option<Worktree>,
+    pub checkout: Option<OwnCheckout>,
     /// The agent's id for the conversation.
     pub conversation: Option<String>,
     /// What the whole conversation has cost, as the agent last reported it.
@@ -44,39 +44,78 @@ pub(crate) struct Record {
 }
 
 impl Stored for Record {
-    const NEWEST: u64 = 2;
+    const NEWEST: u64 = 3;
 
     fn from_json(bytes: &[u8]) -> serde_json::Result<Record> {
         // Every record that jsc writes begins with its version, which saves a pass over the file.
-        if !bytes.starts_with(br#"{"version":2,"#) && file::version_of(bytes) == Some(1) {
-            return migrate::record(bytes);
+        if !bytes.starts_with(br#"{"version":3,"#)
+            && let Some(version @ 1..=2) = file::version_of(bytes)
+        {
+            return migrate::record(bytes, version);
         }
         serde_json::from_slice(bytes)
     }
 }
 
+/// Where a run works, if that is not the project's own folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Worktree {
+pub(crate) struct OwnCheckout {
     pub path: String,
+    /// The run's own branch in the user's repository, which its work is brought out onto.
     pub branch: String,
-    /// The branch was named by an item, and not made for this run.
-    pub named: bool,
-    /// The commit at which jsc made the branch, if it did. A branch that is still there holds no
-    /// work, and is deleted with the worktree.
-    pub made_at: Option<CommitId>,
+    /// The branch that the run's item named.
+    pub item: Option<ItemBranch>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ItemBranch {
+    pub name: String,
+    /// The run's work that the branch was last moved to.
+    pub accepted: Option<CommitId>,
+}
+
+impl OwnCheckout {
+    /// The branch that the agent finds checked out, and that its work is pushed to.
+    pub(crate) fn public_branch(&self) -> &str {
+        self.item.as_ref().map_or(&self.branch, |item| &item.name)
+    }
+}
+
+/// What an attempt is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum AttemptKind {
+    #[default]
+    #[serde(rename = "work")]
+    Start,
+    /// A check has named the run, to continue its conversation.
+    Resume,
+    /// A person continues the conversation. That must not shift the command's schedule.
+    Reply,
+    /// The run continues after a suspension, and is not asked for anything new.
+    Revival,
+    /// A publish step that failed is repeated. No agent starts, so it counts toward no pace, budget
+    /// or backoff.
+    Republish,
+}
+
+impl AttemptKind {
+    /// Whether it asks for new work. Otherwise it goes on after the last step that was finished.
+    pub(crate) fn is_request(self) -> bool {
+        !matches!(self, AttemptKind::Revival | AttemptKind::Republish)
+    }
+
+    /// Whether it counts toward its command's pace.
+    pub(crate) fn is_paced(self) -> bool {
+        matches!(self, AttemptKind::Start | AttemptKind::Resume)
+    }
 }
 
 /// One supervisor's share of a run: its start, a resume, or a revival.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub started_at: Time,
-    /// It continues the conversation of the attempt before.
-    pub resumes: bool,
-    /// It continues after a suspension, and is not asked for anything new.
-    pub revives: bool,
-    /// It only repeats a publish step that failed. Such an attempt also counts as a revival.
-    #[serde(default)]
-    pub republishes: bool,
+    pub kind: AttemptKind,
     #[serde(default)]
     pub steps: Vec<Step>,
     /// What a person should know of it, beside the reason for its end.
@@ -143,16 +182,8 @@ impl End {
 }
 
 impl Attempt {
-    pub(crate) fn new(started_at: Time, resumes: bool) -> Attempt {
-        Attempt {
-            started_at,
-            resumes,
-            revives: false,
-            republishes: false,
-            steps: Vec::new(),
-            notes: Vec::new(),
-            end: None,
-        }
+    pub(crate) fn new(started_at: Time, kind: AttemptKind) -> Attempt {
+        Attempt { started_at, kind, steps: Vec::new(), notes: Vec::new(), end: None }
     }
 
     /// The process of the latest step that has one.
@@ -201,9 +232,23 @@ impl Attempt {
         note::message(self.all_notes())
     }
 
-    /// Whether its worktree was left in place on purpose.
-    pub(crate) fn kept_worktree(&self) -> bool {
-        self.notes.iter().any(|note| matches!(note, Note::WorktreeKept { .. }))
+    /// Adds a note, unless an earlier round has added the same.
+    pub(crate) fn note(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(crate) fn forget_kept_checkout(&mut self) {
+        self.notes.retain(|note| !matches!(note, Note::CheckoutKept { .. }));
+    }
+
+    /// Why its checkout was left in place, if it was.
+    pub(crate) fn kept_for(&self) -> Option<&KeptReason> {
+        self.notes.iter().find_map(|note| match note {
+            Note::CheckoutKept { reason, .. } => Some(reason),
+            _ => None,
+        })
     }
 }
 
@@ -224,11 +269,11 @@ impl Record {
 
     /// The number of the latest attempt that asked for something, as a revival does not.
     pub(crate) fn last_request(&self) -> usize {
-        let requests = self.attempts().enumerate().filter(|(_, attempt)| !attempt.revives);
+        let requests = self.attempts().enumerate().filter(|(_, attempt)| attempt.kind.is_request());
         requests.last().map_or(0, |(number, _)| number)
     }
 
-    /// The steps since the last request, apart from those that only prepare the worktree.
+    /// The steps since the last request, apart from those that only prepare the checkout.
     pub(crate) fn work_steps(&self) -> impl Iterator<Item = &Step> {
         let steps = self.attempts().skip(self.last_request()).flat_map(|attempt| &attempt.steps);
         steps.filter(|step| step.kind.name() >= StepName::Agent)
@@ -247,14 +292,19 @@ impl Record {
 
     /// The branch that holds the run's commits.
     pub(crate) fn branch(&self) -> Option<&str> {
-        match &self.worktree {
-            Some(worktree) => Some(&worktree.branch),
+        match &self.checkout {
+            Some(own) => Some(&own.branch),
             None => self.result.changes.as_ref()?.branch.as_deref(),
         }
     }
 
+    /// The branch that the run's item named.
+    pub(crate) fn item_branch(&self) -> Option<&ItemBranch> {
+        self.checkout.as_ref()?.item.as_ref()
+    }
+
     pub(crate) fn begin(&mut self, attempt: Attempt) {
-        if !attempt.revives {
+        if attempt.kind.is_request() {
             self.result.dropped = None;
             self.result.merged_as = None;
             self.result.is_handed_over = false;
@@ -279,7 +329,7 @@ impl Record {
 
     /// The folder in which the agent works.
     pub(crate) fn folder(&self) -> &Path {
-        Path::new(self.worktree.as_ref().map_or(&self.root, |worktree| &worktree.path))
+        Path::new(self.checkout.as_ref().map_or(&self.root, |own| &own.path))
     }
 
     pub(crate) fn cost_usd(&self) -> Option<f64> {
@@ -293,10 +343,10 @@ impl Record {
     #[allow(clippy::unwrap_used)]
     pub(crate) fn example(agent: crate::wire::schedule::Agent) -> Record {
         let record = serde_json::json!({
-            "version": 1, "id": "1-a", "command": "tidy", "skill": "tidy", "root": "/repo", "host": "here",
+            "version": 3, "id": "1-a", "command": "tidy", "skill": "tidy", "root": "/repo", "host": "here",
             "terms": { "agent": agent, "publish": "commit", "permissions": "edit", "allow": [], "max_runtime_seconds": 60 },
             "conversation_usd": 0, "earlier": [],
-            "latest": { "started_at": "2026-12-25T09:00:00Z", "resumes": false, "revives": false, "accepted": false },
+            "latest": { "started_at": "2026-12-25T09:00:00Z", "kind": "work" },
         });
         serde_json::from_value(record).unwrap()
     }

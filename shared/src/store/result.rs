@@ -10,12 +10,12 @@ use std::fmt;
 /// The most characters that are kept of an answer, a question or a verify line's output.
 pub(crate) const TEXT_MAX: usize = 4000;
 
-/// What a run has produced so far. All of it is unknown in a record of format 1.
+/// What a run has produced so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct RunResult {
-    /// The commit that was checked out when the agent began.
-    pub base: Option<CommitId>,
+    /// The commit that the run began from.
+    pub start: Option<CommitId>,
     /// The agent's last message, or the end of a runner's output.
     pub answer: Option<String>,
     pub question: Option<String>,
@@ -28,7 +28,7 @@ pub(crate) struct RunResult {
     pub dropped: Option<Dropped>,
     /// The commit that `jsc-review merge` made of the work. It counts once the default branch has it.
     pub merged_as: Option<CommitId>,
-    /// A person has been given the worktree by `jsc-review open --print`.
+    /// A person has been given the checkout by `jsc-review open --print`.
     pub is_handed_over: bool,
     /// The `$LAST_RUN` that the run began with, which a retry gives back.
     pub since: Option<Time>,
@@ -77,14 +77,16 @@ pub(crate) struct Verification {
 pub(crate) enum VerifyFailure {
     Exited(i32),
     Killed(i32),
+    /// In a fresh checkout of the work, the setup line ended in this way.
+    Setup(String),
     /// The work changes these protected paths.
     Protected(Vec<String>),
     /// A hook, or git itself, refused to commit what the agent had left.
     CommitRefused,
     /// These paths were still uncommitted after the commit.
     Uncommittable(Vec<String>),
-    /// The agent ended on a commit that does not follow from the run's branch, which is named here.
-    LeftBranch(String),
+    /// Another cause, in words.
+    Other(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -165,12 +167,15 @@ impl Verification {
 }
 
 impl RunResult {
+    /// The answer's first line that is not blank.
+    pub(crate) fn first_line(&self) -> Option<&str> {
+        self.answer.as_deref()?.lines().map(str::trim).find(|it| !it.is_empty())
+    }
+
     /// The first commit's subject, or else the answer's first line.
     pub(crate) fn title(&self) -> Option<String> {
-        let first_line =
-            || self.answer.as_deref()?.lines().map(str::trim).find(|it| !it.is_empty());
         let subject = self.changes.as_ref().and_then(|changes| changes.subject.as_deref());
-        subject.or_else(first_line).map(|title| text::clip(title, 200).into())
+        subject.or(self.first_line()).map(|title| text::clip(title, 200).into())
     }
 
     pub(crate) fn pr_url(&self) -> Option<&str> {
@@ -190,6 +195,9 @@ impl fmt::Display for VerifyFailure {
             VerifyFailure::Killed(signal) => {
                 write!(f, "the verify line was killed by signal {signal}")
             }
+            VerifyFailure::Setup(status) => {
+                write!(f, "in a fresh checkout of the work, the setup line {status}")
+            }
             VerifyFailure::Protected(paths) => {
                 write!(f, "the work changes protected paths: {}", paths.join(", "))
             }
@@ -199,9 +207,7 @@ impl fmt::Display for VerifyFailure {
             VerifyFailure::Uncommittable(paths) => {
                 write!(f, "these paths could not be committed: {}", paths.join(", "))
             }
-            VerifyFailure::LeftBranch(branch) => {
-                write!(f, "the work is not on the run's branch, {branch}")
-            }
+            VerifyFailure::Other(cause) => f.write_str(cause),
         }
     }
 }

@@ -4,13 +4,13 @@ use super::picks::Publish;
 pub(crate) use super::picks::table::RunConfig;
 
 impl RunConfig {
-    /// Whether jsc verifies the work, and publishes it in the agent's place.
-    pub(crate) fn is_gated(&self) -> bool {
-        self.verify.is_some()
+    /// Whether this is a runner with no verify line. Otherwise jsc commits and publishes the work.
+    pub(crate) fn publishes_for_itself(&self) -> bool {
+        self.runner.is_some() && self.verify.is_none()
     }
 
     /// How far the agent itself may take its work.
     pub(crate) fn agent_publish(&self) -> Publish {
-        if self.is_gated() { self.publish.min(Publish::Commit) } else { self.publish }
+        if self.publishes_for_itself() { self.publish } else { self.publish.min(Publish::Commit) }
     }
 }

@@ -4,10 +4,10 @@ use super::file::{self, Loaded};
 use super::paths;
 use super::project::{Locked, subfolders};
 use super::prompt::Prompts;
-use super::record::{Cause, Record};
+use super::record::{AttemptKind, Cause, Record};
 use super::{changed, migrate};
 use crate::base::exit::{Error, Result, cause};
-use crate::base::input::read_regular;
+
 use crate::base::lock::{self, Lock};
 use crate::base::{atomic, digest, text};
 use crate::wire::runs::RunState;
@@ -85,15 +85,8 @@ impl RunDir {
 
     /// What an attempt is told.
     pub(crate) fn prompts(&self, attempt: usize) -> Result<Prompts> {
-        if let Some(prompts) = file::load(&self.part(attempt, PROMPTS), "start the run again")? {
-            return Ok(prompts);
-        }
-        let format_1 = |kind| {
-            let path = self.part(attempt, kind);
-            let bytes = read_regular(&path, file::SIZE).map_err(|error| error.at(&path))?;
-            Ok(migrate::prompt(&text::lossy(&bytes)))
-        };
-        format_1("prompt").map(|prompt| Prompts::new(prompt, format_1("fallback").ok()))
+        let stored = file::load(&self.part(attempt, PROMPTS), "start the run again")?;
+        stored.map_or_else(|| migrate::prompts(|kind| self.part(attempt, kind)), Ok)
     }
 
     /// Asks the attempt's supervisor to end it. The file's name is the whole request, so that a
@@ -137,7 +130,7 @@ impl RunDir {
                 None if unlocked.replace(record.number()) != Some(record.number()) => continue,
                 None if orphaned => RunState::Running,
                 // A revival that never reached its agent has changed nothing.
-                None if attempt.revives && !attempt.republishes && !attempt.reached_agent() => {
+                None if attempt.kind == AttemptKind::Revival && !attempt.reached_agent() => {
                     RunState::Suspended
                 }
                 None => RunState::Lost,
@@ -151,18 +144,18 @@ impl RunDir {
         self.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", self.id())))
     }
 
-    /// Changes the record of a run that has ended. One in flight is left to its supervisor. The
-    /// project's lock keeps a new attempt from beginning meanwhile.
-    pub(crate) fn amend(&self, _: &Locked, change: impl FnOnce(&mut Record)) -> Result<()> {
+    /// Changes the record of a run that has ended, and returns it as it then is. One that is running is
+    /// left to its supervisor. The project's lock keeps a new attempt from beginning meanwhile.
+    pub(crate) fn update(&self, _: &Locked, change: impl FnOnce(&mut Record)) -> Result<Record> {
         let ObservedRun { mut record, state, .. } = self.require()?;
         let before = file::bytes(&record)?;
         change(&mut record);
-        if state.is_in_flight() || file::bytes(&record)? == before {
-            return Ok(());
+        if state != RunState::Running && file::bytes(&record)? != before {
+            let _index = Lock::wait_for(&paths::results_lock(self.state()))?;
+            changed::mark(self.state(), self.id())?;
+            file::save(&self.record_path(), &record)?;
         }
-        let _index = Lock::wait_for(&changed::lock_path(self.state()))?;
-        changed::mark(self.state(), self.id())?;
-        self.save(&record)
+        Ok(record)
     }
 
     /// The lock that `jsc-review` holds while it acts on the run, or a person works in it.
@@ -174,7 +167,7 @@ impl RunDir {
     pub(crate) fn is_taken_over(&self, record: &Record) -> bool {
         lock::is_held(&self.review_lock_path()).unwrap_or(false)
             || (record.result.is_handed_over
-                && record.worktree.is_some()
+                && record.checkout.is_some()
                 && record.folder().exists())
     }
 
@@ -197,6 +190,7 @@ impl RunDir {
         Ok(lock)
     }
 
+    /// Saves the record of an attempt in flight. Only the holder of its lock may.
     pub(crate) fn save(&self, record: &Record) -> Result<()> {
         file::save(&self.record_path(), record)
     }

@@ -3,7 +3,7 @@
 //! Other people write it. Its strings are compared and shown, and never run or used as a path.
 
 use super::file::{Stored, Version};
-use super::ledger::{EndEffects, OpenRun, Purpose};
+use super::ledger::{EndEffects, OpenRun};
 use crate::base::clock::Time;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -96,7 +96,7 @@ impl Shared {
         self.claims.retain(|claim| claim.expires_at > now);
         self.hold(open, host, expires_at);
         self.starts = self.starts.saturating_add(1);
-        if open.purpose == Purpose::Work {
+        if open.kind.is_paced() {
             self.last_start = Some(open.started_at);
         }
         if open.moved {

@@ -24,10 +24,14 @@ pub(crate) struct Step {
 #[serde(tag = "step", rename_all = "kebab-case")]
 pub(crate) enum StepKind {
     Checkout {
-        /// A new worktree was made, which has to be set up.
+        /// The checkout is new, or has lost what the setup line installed.
         created: bool,
     },
-    Setup,
+    Setup {
+        /// The line left processes running, which do not outlast a verify step or the attempt.
+        #[serde(default)]
+        serves: bool,
+    },
     Agent(AgentStep),
     Verify {
         verdict: Option<Verdict>,
@@ -84,7 +88,7 @@ impl StepKind {
     pub(crate) fn name(&self) -> StepName {
         match self {
             StepKind::Checkout { .. } => StepName::Checkout,
-            StepKind::Setup => StepName::Setup,
+            StepKind::Setup { .. } => StepName::Setup,
             StepKind::Agent(_) => StepName::Agent,
             StepKind::Verify { .. } | StepKind::VerifyBase | StepKind::VerifyOldTests => {
                 StepName::Verify

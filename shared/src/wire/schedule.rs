@@ -46,6 +46,12 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
+    /// The command of this name, or a stand-in if nothing schedules it any more.
+    pub(crate) fn command_named(&self, name: &str) -> Command {
+        let listed = self.commands().iter().find(|command| command.name == name);
+        listed.cloned().unwrap_or_else(|| Command::unscheduled(name))
+    }
+
     pub(crate) fn commands(&self) -> &[Command] {
         self.commands.as_deref().unwrap_or_default()
     }

@@ -7,9 +7,11 @@ use crate::base::input::read_regular;
 use crate::base::output::{say, warn};
 use crate::base::places::{absolute, show};
 use crate::base::{atomic, text};
+use crate::checkout::Checkout;
 use crate::sources::schedule::named;
 use crate::start::reconcile;
 use crate::store::context::Context;
+use crate::store::file;
 use crate::store::identity::{Identity, id_of};
 use crate::store::journal::Journal;
 use crate::store::live_ledger::LiveLedger;
@@ -18,7 +20,6 @@ use crate::store::picks::PicksFile;
 use crate::store::project::{self, Project, all_states};
 use crate::store::record::Record;
 use crate::store::runs::RunDir;
-use crate::store::{changed, file};
 use crate::wire::schedule::Schedule;
 use bstr::ByteSlice;
 use std::fs;
@@ -99,7 +100,7 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
         }
     }
     reroot_records(project)?;
-    repair_worktrees(context)?;
+    repair_checkouts(context)?;
     snapshot.live.ledger.adopt(old_ledger);
     snapshot.live.save(&locked)?;
     picks.adopt(old_picks);
@@ -109,7 +110,7 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
         let _ = fs::remove_file(&entry).or_else(|_| fs::remove_dir(&entry));
     }
     let _ = fs::remove_dir(&from);
-    say(format_args!("took over the picks, history and kept worktrees of {}", old.display()))
+    say(format_args!("took over the picks, history and kept checkouts of {}", old.display()))
 }
 
 fn in_flight(run: &str) -> Error {
@@ -192,7 +193,7 @@ fn replace_paths(path: &Path, from: &Path, to: &Path) -> Result<()> {
 
 /// Saves each record that `edit` says it has changed. A damaged record stays as it is.
 fn edit_records(state: &Path, edit: impl Fn(&mut Record) -> bool) -> Result<()> {
-    atomic::remove(&changed::index_path(state))?;
+    atomic::remove(&crate::store::paths::results(state))?;
     for dir in RunDir::all(state)? {
         if let Ok(Some(mut record)) = dir.load()
             && edit(&mut record)
@@ -214,14 +215,16 @@ fn reroot_records(project: &Project) -> Result<()> {
     })
 }
 
-/// Git links a worktree and its repository by absolute paths, and both have changed.
-fn repair_worktrees(context: &Context) -> Result<()> {
+/// A checkout borrows the repository's objects by their path, which has changed.
+fn repair_checkouts(context: &Context) -> Result<()> {
     let Some(repo) = context.repo()? else { return Ok(()) };
-    let lock = repo.lock_git();
     let folders = entries(&paths::checkouts(&context.project.state));
-    for folder in folders.iter().filter(|it| it.join(".git").is_file()).map(|it| show(it)) {
-        if let Err(why) = repo.git.write_locked(lock.as_ref(), &["worktree", "repair", &folder]) {
-            warn(format_args!("the files in {folder} are kept, but git cannot use them: {why}"));
+    for checkout in folders.iter().map(|it| Checkout::at(repo, it)).filter(Checkout::is_ready) {
+        if let Err(why) = checkout.seal() {
+            warn(format_args!(
+                "the files in {} are kept, but git cannot use them: {why}",
+                checkout.folder.display()
+            ));
         }
     }
     Ok(())

@@ -23,7 +23,7 @@ pub(super) fn choose(here: &Project, picks: &PicksFile, name: &str) -> Result<Pr
     let mut candidates = vec![current.as_ref(), main.as_ref()];
     if main.as_ref().is_some_and(|main| here.is_at(&main.root)) {
         candidates.insert(0, Some(here));
-    } else if !here.is_a_runs_worktree() {
+    } else {
         candidates.push(Some(here));
     }
     let mut candidates = candidates.into_iter().flatten();

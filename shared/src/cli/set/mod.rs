@@ -129,11 +129,11 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
 
 fn shared_ref(context: &Context, name: Option<String>) -> Result<String> {
     let repo = context.repo()?.filter(|repo| repo.has_remote());
-    let repo = repo.ok_or_else(|| {
+    repo.ok_or_else(|| {
         Error::input("sharing goes through a git remote, and this project has none")
     })?;
     let name = name.unwrap_or_else(|| DEFAULT_REF.into());
-    if !name.starts_with("refs/") || repo.git.read(&["check-ref-format", &name]).is_err() {
+    if !name.starts_with("refs/") || !crate::sources::branch::is_plain_name(&name) {
         return Err(Error::usage(format!("--share-ref takes a full name, such as {DEFAULT_REF}")));
     }
     Ok(name)

@@ -3,11 +3,11 @@
 use crate::agent;
 use crate::base::exit::{Error, Result};
 use crate::base::output::say;
+use crate::checkout::start;
 use crate::plan::decide::{Origin, could_start, preview};
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
 use crate::results::Reader;
-use crate::run::worktree::base;
 use crate::start::reconcile;
 use crate::store::context::Context;
 use crate::store::picks::PicksFile;
@@ -29,7 +29,9 @@ pub(crate) fn on(
     let mut snapshot = reconcile::close_ended_runs(context, locked)?;
     snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
     let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
-        let pin = Pin::take(command, &context.project.root, context.repo()?.as_ref());
+        let base = Settings::of(command, file).config.base;
+        let pin =
+            Pin::take(command, &context.project.root, context.repo()?.as_ref(), base.as_deref());
         pin.map_err(|why| Error::input(format!("`{}` cannot be pinned: {why}", command.name)))
     });
     let pin = pin.transpose()?;
@@ -101,9 +103,9 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
             format!("{} is not a git repository, so runs work in that folder itself", context.project.root.display())
         }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
-        (!config.protect.is_empty() && !config.is_gated()).then(|| "protected paths are checked only with a verify line: `--verify true` checks nothing else".into()),
+        (!config.protect.is_empty() && config.publishes_for_itself()).then(|| "a runner's protected paths are checked only with a verify line: `--verify true` checks nothing else".into()),
 crontab::missing_clock().map(String::from),
-        base::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
+        start::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
         agent::program(config, context.env()?).err(),
     ];
     let mut notes =

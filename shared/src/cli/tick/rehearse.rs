@@ -7,14 +7,14 @@ use crate::base::exit::{Exit, Result};
 use crate::base::input::Limit;
 use crate::base::places::var;
 use crate::base::{output, parallel};
+use crate::checkout::start;
 use crate::cli::scope::Scope;
 use crate::plan::check::{self, Check};
 use crate::plan::decide::preview;
 use crate::plan::planner::Planner;
 use crate::plan::settings::Settings;
 use crate::plan::snapshot::Snapshot;
-use crate::run::worktree::base;
-use crate::run::worktree::rehearsal;
+use crate::run::rehearsal;
 use crate::sources::environment::Environment;
 use crate::sources::schedule::{named, read_schedule};
 use crate::start::notifier;
@@ -25,7 +25,7 @@ use crate::store::run_config::RunConfig;
 use crate::timer::units::TickCommand;
 use crate::timer::{carried, crontab};
 use crate::wire::plan::{Decision, Hold, Outcome};
-use crate::wire::schedule::{Agent, Command};
+use crate::wire::schedule::Command;
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
@@ -112,8 +112,9 @@ fn try_repository(context: &Context, on: &[&Command], snapshot: &Snapshot) -> Re
     let settings: Vec<_> =
         on.iter().map(|command| Settings::of(command, &snapshot.picks)).collect();
     let mut findings = Vec::new();
-    if settings.iter().any(|it| it.checkout == CheckoutKind::Fresh) {
-        rehearsal::try_checkout(&repo, &mut findings);
+    let fresh = settings.iter().filter(|it| it.checkout == CheckoutKind::Fresh);
+    for base in std::collections::BTreeSet::from_iter(fresh.map(|it| it.config.base.as_deref())) {
+        findings.extend(rehearsal::try_checkout(&repo, base));
     }
     if settings.iter().any(|it| it.config.publish >= Publish::Commit) {
         findings.extend(rehearsal::try_commit(&repo));
@@ -133,22 +134,22 @@ fn try_lines(
     let mut tried = HashMap::new();
     for command in on {
         let Settings { mut config, checkout, .. } = Settings::of(command, &snapshot.picks);
-        if checkout == CheckoutKind::Here && !config.is_gated() {
+        if checkout == CheckoutKind::Here && config.verify.is_none() {
             config.setup = None;
         }
         // The lines of a skill that has changed since it was pinned must not run.
-        if (config.setup.is_none() && !config.is_gated())
-            || is_untrusted(&preview(command, snapshot))
-        {
+        if is_untrusted(&preview(command, snapshot)) {
             continue;
         }
-        let lines = (config.setup.clone(), config.verify.clone());
-        tell(
-            &command.name,
-            tried
-                .entry(lines)
-                .or_insert_with(|| rehearsal::try_lines(&repo, &command.name, &config)),
-        )?;
+        if config.setup.is_some() || config.verify.is_some() {
+            let lines = (config.base.clone(), config.setup.clone(), config.verify.clone());
+            tell(
+                &command.name,
+                tried
+                    .entry(lines)
+                    .or_insert_with(|| rehearsal::try_lines(&repo, &command.name, &config)),
+            )?;
+        }
         rehearsal::try_publishing(&repo, &config)
             .iter()
             .try_for_each(|it| tell(&command.name, it))?;
@@ -235,7 +236,7 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
     Ok(check
         .into_iter()
         .chain([agent])
-        .chain(base::skill_is_there(context, command, &settings, true)?)
+        .chain(start::skill_is_there(context, command, &settings, true)?)
         .collect())
 }
 
@@ -244,10 +245,8 @@ fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {
     if config.runner.is_some() {
         return Ok("it has a --runner line, which a rehearsal does not run".into());
     }
-    let (question, login, key) = match config.agent {
-        Agent::ClaudeCode => (["auth", "status"], "claude auth login", "ANTHROPIC_API_KEY"),
-        Agent::Codex => (["login", "status"], "codex login", "CODEX_API_KEY"),
-    };
+    let agent::Login { question, command: login, key } =
+        agent::adapter(config).login().ok_or("it has no login")?;
     let answer = child::run(
         env.apply(std::process::Command::new(&program)).args(question),
         b"",

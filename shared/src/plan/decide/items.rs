@@ -153,7 +153,7 @@ fn describe(work: &Work, mut decision: Decision) -> Decision {
     if let Ok(Some(run)) = &work.facts.run {
         decision.agent = run.record.config.agent;
         decision.model.clone_from(&run.record.config.model);
-        decision.branch = run.record.worktree.as_ref().map(|worktree| worktree.branch.clone());
+        decision.branch = run.record.checkout.as_ref().map(|own| own.public_branch().into());
     }
     decision
 }

@@ -1,34 +1,40 @@
 //! The steps of a run, and which of them comes next.
 
 use super::control::Stop;
-use super::supervisor::Supervisor;
+
 use crate::store::picks::Publish;
 use crate::store::record::Record;
 use crate::store::step::{AgentStep, StepKind, Verdict};
 
 mod agent;
-mod checkout;
 mod commit;
 mod compare;
+mod inputs;
+mod prepare;
 pub(super) mod publish;
-mod setup;
 mod verify;
+
+pub(super) use inputs::Run;
 
 /// The step that comes next, or `None` when the attempt is done. This is a pure function of the
 /// record. A revival goes on after the last step that an earlier attempt finished.
 pub(super) fn next(record: &Record) -> Option<StepKind> {
-    if record.worktree.is_some() && record.latest.steps.is_empty() {
+    if record.checkout.is_some() && record.latest.steps.is_empty() {
         return Some(StepKind::Checkout { created: false });
     }
-    if needs_setup(record) {
-        return Some(StepKind::Setup);
-    }
+    let step = next_work(record)?;
+    Some(if needs_setup(record, &step) { StepKind::Setup { serves: false } } else { step })
+}
+
+fn next_work(record: &Record) -> Option<StepKind> {
     let (config, agent) = (&record.config, Some(StepKind::Agent(AgentStep::default())));
     let publish = (config.publish >= Publish::Branch).then_some(StepKind::Publish);
     let Some(last) = record.work_steps().filter(|step| step.done).last() else { return agent };
     match &last.kind {
         StepKind::Agent(call) if call.conversation_gone => agent,
-        StepKind::Agent(_) => config.is_gated().then_some(StepKind::Verify { verdict: None }),
+        StepKind::Agent(_) => {
+            (!config.publishes_for_itself()).then_some(StepKind::Verify { verdict: None })
+        }
         StepKind::Verify { verdict: Some(verdict) } => match verdict {
             Verdict::NotDue | Verdict::Duplicate => None,
             Verdict::Failed
@@ -45,13 +51,28 @@ pub(super) fn next(record: &Record) -> Option<StepKind> {
     }
 }
 
-/// Whether the setup line has yet to succeed in the worktree that was made last.
-fn needs_setup(record: &Record) -> bool {
-    let steps = record.attempts().flat_map(|attempt| &attempt.steps).filter(|step| step.done);
-    let last = steps
-        .filter(|step| matches!(step.kind, StepKind::Checkout { created: true } | StepKind::Setup))
-        .last();
-    record.config.setup.is_some() && last.is_some_and(|step| step.kind != StepKind::Setup)
+/// Whether the setup line has to run in the run's own checkout before this step. Its files last as
+/// long as the checkout. Its servers end with the attempt and before a verify step, and only the
+/// agent needs them.
+fn needs_setup(record: &Record, step: &StepKind) -> bool {
+    let (mut is_installed, mut has_servers, mut lacks_servers) = (true, false, false);
+    for attempt in record.attempts() {
+        lacks_servers = has_servers;
+        for done in attempt.steps.iter().filter(|step| step.done) {
+            match done.kind {
+                StepKind::Checkout { created: true } => is_installed = false,
+                StepKind::Setup { serves } => {
+                    (is_installed, has_servers, lacks_servers) = (true, serves, false)
+                }
+                StepKind::Verify { .. } => {
+                    lacks_servers = has_servers && record.config.verify.is_some()
+                }
+                _ => {}
+            }
+        }
+    }
+    record.config.setup.is_some()
+        && (!is_installed || (lacks_servers && matches!(step, StepKind::Agent(_))))
 }
 
 fn failed_rounds(record: &Record) -> u32 {
@@ -59,23 +80,23 @@ fn failed_rounds(record: &Record) -> u32 {
     record.work_steps().filter(|step| step.kind == failed).count() as u32
 }
 
-/// Runs the step that has just been added to the record.
-pub(super) fn run(supervisor: &mut Supervisor<'_>, kind: &StepKind) -> Result<(), Stop> {
+/// Runs a step, and returns it with its outcome.
+pub(super) fn run(run: &Run<'_>, kind: &StepKind) -> Result<StepKind, Stop> {
     match kind {
-        StepKind::Checkout { .. } => checkout::run(supervisor),
-        StepKind::Setup => setup::run(supervisor),
-        StepKind::Agent(_) => agent::run(supervisor),
-        StepKind::Verify { .. } => verify::run(supervisor),
-        StepKind::VerifyBase => compare::base(supervisor),
-        StepKind::VerifyOldTests => compare::old_tests(supervisor),
-        StepKind::Publish => publish::run(supervisor),
+        StepKind::Checkout { .. } => prepare::checkout(run),
+        StepKind::Setup { .. } => prepare::setup(run),
+        StepKind::Agent(_) => agent::run(run),
+        StepKind::Verify { .. } => verify::run(run),
+        StepKind::VerifyBase => compare::base(run),
+        StepKind::VerifyOldTests => compare::old_tests(run),
+        StepKind::Publish => publish::run(run),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::record::{Attempt, Worktree};
+    use crate::store::record::{Attempt, AttemptKind, OwnCheckout};
     use crate::store::run_config::RunConfig;
     use crate::store::step::Step;
     use crate::wire::schedule::Agent;
@@ -85,7 +106,8 @@ mod tests {
         match word {
             "checkout" => StepKind::Checkout { created: false },
             "created" => StepKind::Checkout { created: true },
-            "setup" => StepKind::Setup,
+            "setup" => StepKind::Setup { serves: false },
+            "served" => StepKind::Setup { serves: true },
             "agent" => StepKind::Agent(AgentStep::default()),
             "gone" => {
                 StepKind::Agent(AgentStep { conversation_gone: true, ..AgentStep::default() })
@@ -104,13 +126,13 @@ mod tests {
     }
 
     /// In `history`, a step that was cut off ends in `!`, and `revive` or `resume` begins an attempt.
-    fn check(gated: bool, in_worktree: bool, history: &str, expected: &str) {
+    fn check(verifies: bool, has_checkout: bool, history: &str, expected: &str) {
         let mut record = Record::example(Agent::Codex);
         let now = record.started_at();
-        let worktree =
-            Worktree { path: "/w".into(), branch: "b".into(), named: false, made_at: None };
-        record.worktree = in_worktree.then_some(worktree);
-        if gated {
+        record.checkout =
+            has_checkout.then(|| OwnCheckout { path: "/w".into(), branch: "b".into(), item: None });
+        record.config.runner = Some("true".into());
+        if verifies {
             let line = Some("true".to_owned());
             record.config = RunConfig {
                 setup: line.clone(),
@@ -122,7 +144,9 @@ mod tests {
         }
         for word in history.split_whitespace() {
             if ["revive", "resume"].contains(&word) {
-                record.begin(Attempt { revives: word == "revive", ..Attempt::new(now, true) });
+                let kind =
+                    if word == "revive" { AttemptKind::Revival } else { AttemptKind::Resume };
+                record.begin(Attempt::new(now, kind));
                 continue;
             }
             let step = Step::new(kind(word.trim_end_matches('!')), now);
@@ -132,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn an_ungated_run_is_a_checkout_and_an_agent() {
+    fn a_runner_without_a_verify_line_is_a_checkout_and_an_agent() {
         check(false, true, "", "checkout");
         check(false, false, "", "agent");
         check(false, true, "created", "agent");
@@ -141,7 +165,7 @@ mod tests {
     }
 
     #[test]
-    fn the_steps_of_a_gated_run_come_in_order() {
+    fn the_steps_of_a_verified_run_come_in_order() {
         check(true, false, "", "agent");
         for (history, expected) in [
             ("created", "setup"),
@@ -155,6 +179,9 @@ mod tests {
             ("created setup agent failed", "agent"),
             ("created setup agent failed agent failed", "base"),
             ("created setup agent failed agent unchanged", "base"),
+            ("created served agent failed", "setup"),
+            ("created served agent passed", "publish"),
+            ("created served agent! revive checkout", "setup"),
             ("created setup! revive checkout", "setup"),
             ("created setup agent! revive checkout", "agent"),
             ("created setup agent verify! revive checkout", "verify"),

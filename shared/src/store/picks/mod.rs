@@ -113,15 +113,11 @@ impl PicksFile {
         file::save(&paths::picks(&project.state), self)
     }
 
-    /// Makes this checkout the one that is read, with the main one to fall back on. A run's own
-    /// worktree is about to go, and never counts.
+    /// Makes this checkout the one that is read, with the main one to fall back on.
     pub(crate) fn read_from(&mut self, project: &Project) {
         let main = project.main_checkout();
-        let own = if project.is_a_runs_worktree() { None } else { Some(&*project.root) };
-        if own.is_some() || self.roots.is_empty() {
-            self.roots = own.into_iter().chain(main.as_deref()).map(show).collect();
-            self.roots.dedup();
-        }
+        self.roots = [&project.root].into_iter().chain(&main).map(|root| show(root)).collect();
+        self.roots.dedup();
     }
 
     /// Takes over the picks of the project's former place. Those that were made here since win.

@@ -1,19 +1,19 @@
-//! Copies the ignored files that `.worktreeinclude` names, such as `.env`, into a new worktree.
+//! Copies the ignored files that `.worktreeinclude` names, such as `.env`, into a new checkout.
 
-use super::copy::copy_into;
 use crate::base::exit::{Error, Result};
-use crate::base::input::{Limit, read_regular};
+use crate::base::input::{Limit, is_link, read_regular};
 use crate::base::text;
 use crate::git::command::Git;
 use crate::git::error::GitResult;
 use std::collections::HashSet;
+use std::fs;
 use std::path::Path;
 
 const FILE: &str = ".worktreeinclude";
 
 /// Copies the files that match and that git ignores. Returns those that were left out, because they
-/// are links or the worktree has its own.
-pub(super) fn copy(project: &Git<'_>, worktree: &Path) -> Result<Vec<String>> {
+/// are links or the checkout has its own.
+pub(super) fn copy(project: &Git<'_>, checkout: &Path) -> Result<Vec<String>> {
     let path = project.dir.join(FILE);
     let bytes = match read_regular(&path, Limit::kib(64)) {
         Err(error) if error.is_missing() => return Ok(Vec::new()),
@@ -34,7 +34,7 @@ pub(super) fn copy(project: &Git<'_>, worktree: &Path) -> Result<Vec<String>> {
         if project.interrupt.is_some_and(|asked| asked()) {
             return Err(Error::input(format!("copying the files in {FILE} was interrupted")));
         }
-        if !copy_into(project.dir, worktree, &file)? {
+        if !copy_into(project.dir, checkout, &file)? {
             left_out.push(file);
         }
     }
@@ -58,10 +58,7 @@ fn matching(project: &Git<'_>, patterns: &[&str]) -> GitResult<Vec<String>> {
     let excludes: Vec<_> = patterns.iter().map(|pattern| format!("--exclude={pattern}")).collect();
     let excludes: Vec<_> = excludes.iter().map(String::as_str).collect();
     let list = |options: &[&[&str]]| -> GitResult<HashSet<String>> {
-        let listed = project.read(
-            &[&["ls-files", "-z", "--others", "--ignored"][..], &options.concat()].concat(),
-        )?;
-        Ok(listed.split_terminator('\0').map(String::from).collect())
+        project.untracked(&[&["--ignored"][..], &options.concat()].concat()).map(HashSet::from_iter)
     };
     let ignored = list(&[&["--exclude-standard", "--directory"]])?;
     let matched_folders = list(&[&excludes, &["--directory"]])?;
@@ -78,4 +75,20 @@ fn matching(project: &Git<'_>, patterns: &[&str]) -> GitResult<Vec<String>> {
         ignored.contains(file)
     };
     Ok(list(&[&excludes])?.into_iter().filter(is_wanted).collect())
+}
+
+/// Copies one file with its mode, and says whether it did. Only a regular file is copied, nothing in
+/// the checkout is replaced, and no link there is followed, so the copy stays inside the checkout.
+pub(super) fn copy_into(project: &Path, checkout: &Path, file: &str) -> Result<bool> {
+    let (source, target) = (project.join(file), checkout.join(file));
+    let mut on_the_way = target.ancestors().take_while(|path| *path != checkout);
+    if !source.symlink_metadata().is_ok_and(|found| found.is_file())
+        || on_the_way.any(is_link)
+        || target.exists()
+    {
+        return Ok(false);
+    }
+    let copied = fs::create_dir_all(target.parent().unwrap_or(checkout))
+        .and_then(|()| fs::copy(&source, &target));
+    copied.map(|_| true).map_err(|error| Error::writing(&target, &error))
 }

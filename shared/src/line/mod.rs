@@ -1,0 +1,151 @@
+//! The one way to run a line: the user's own, a git hook, or an agent. Its role decides what it
+//! finds in its environment.
+
+mod host;
+mod output;
+
+pub(crate) use host::{Deadline, Host, Observer, end_processes};
+pub(crate) use output::{Stream, Tail};
+
+use crate::base::child::{self, Bounds, Finished, SHELL};
+use crate::sources::environment::Environment;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// What a line is run for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    Check,
+    Notify,
+    /// The `--pr-with` line.
+    Forge,
+    /// A shell or an agent that a person works in.
+    Person,
+    /// The processes that it leaves running serve the lines after it.
+    Setup,
+    Verify,
+    /// A git hook, or a git command that runs one.
+    Hook,
+    /// An agent or a runner whose work jsc publishes.
+    Agent,
+    /// A runner with no verify line, which publishes for itself.
+    Publisher,
+}
+
+/// Settings for the git commands that a line runs, each in the form of `$GIT_CONFIG_PARAMETERS`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GitSettings {
+    /// The user's settings that hold a credential, which the checkout's own configuration lacks.
+    pub private: String,
+    /// What a line needs if it may push.
+    pub publishing: String,
+    /// What makes a push fail.
+    pub guard: String,
+}
+
+/// A folder that lines run in, with the variables that all of them get.
+#[derive(Clone)]
+pub(crate) struct Site<'a> {
+    pub env: &'a Environment,
+    pub folder: PathBuf,
+    pub variables: Vec<(&'static str, String)>,
+    pub git: Option<GitSettings>,
+}
+
+/// A program that is about to be run.
+pub(crate) struct Line<'a> {
+    site: &'a Site<'a>,
+    role: Role,
+    words: Vec<OsString>,
+    variables: Vec<(&'static str, String)>,
+    stdin: String,
+}
+
+/// Receives each line of a program's output, and may ask for the program to be ended.
+pub(crate) type Reader<'a> = dyn FnMut(Stream, &str) -> ControlFlow<()> + 'a;
+
+/// How a line is waited for.
+pub(crate) enum Wait<'a> {
+    /// Its output is returned. Several threads may do this at once.
+    Within(Bounds<'a>),
+    /// Its output goes to the host's log, and the end of that is returned as `stdout`.
+    Logged(&'a Host<'a>),
+    /// The same, but the reader gets the output in place of the log.
+    Read(&'a Host<'a>, &'a mut Reader<'a>),
+    /// It shares the person's terminal.
+    AtTerminal,
+}
+
+impl<'a> Site<'a> {
+    pub(crate) fn new(env: &'a Environment, folder: &Path) -> Site<'a> {
+        Site { env, folder: folder.into(), variables: Vec::new(), git: None }
+    }
+
+    pub(crate) fn with(mut self, more: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        self.variables.extend(more);
+        self
+    }
+
+    pub(crate) fn program<W: Into<OsString>>(
+        &self,
+        role: Role,
+        words: impl IntoIterator<Item = W>,
+    ) -> Line<'_> {
+        let words = words.into_iter().map(Into::into).collect();
+        Line { site: self, role, words, variables: Vec::new(), stdin: String::new() }
+    }
+
+    pub(crate) fn shell(&self, role: Role, script: &str) -> Line<'_> {
+        self.program(role, [SHELL, "-c", "--", script])
+    }
+}
+
+impl Line<'_> {
+    pub(crate) fn with(mut self, more: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        self.variables.extend(more);
+        self
+    }
+
+    pub(crate) fn reading(self, stdin: String) -> Self {
+        Line { stdin, ..self }
+    }
+
+    /// Runs the line to its end.
+    pub(crate) fn run(self, wait: Wait<'_>) -> Finished {
+        let stdin = self.stdin.as_bytes();
+        match wait {
+            Wait::Within(Bounds { timeout, limit, .. }) if self.role == Role::Check => {
+                child::run(&mut self.command(&[]), stdin, timeout, limit)
+            }
+            Wait::Within(bounds) => {
+                child::run_with_grace(&mut self.command(&[]), stdin, bounds, None)
+            }
+            Wait::Logged(host) => host.run(&self, None),
+            Wait::Read(host, reader) => host.run(&self, Some(reader)),
+            Wait::AtTerminal => {
+                let mut command = self.command(&[]);
+                if self.role != Role::Person {
+                    command.stdin(Stdio::null()).stdout(std::io::stderr());
+                }
+                Finished::silent(command.status().into())
+            }
+        }
+    }
+
+    /// The command that runs the line. `launcher` is a program that ends by executing its arguments.
+    fn command(&self, launcher: &[&str]) -> Command {
+        let Site { env, folder, variables, git } = self.site;
+        let mut words = launcher.iter().map(OsString::from).chain(self.words.iter().cloned());
+        let mut command = env.apply(Command::new(words.next().unwrap_or_default()));
+        command.args(words).current_dir(folder).env("PWD", folder);
+        if let Some(GitSettings { private, publishing, guard }) = git {
+            let may_push = matches!(self.role, Role::Publisher | Role::Person);
+            let settings = [private, if may_push { publishing } else { guard }];
+            command.env("GIT_CONFIG_PARAMETERS", settings.map(String::as_str).join(" ").trim());
+        }
+        command.envs(variables.iter().chain(&self.variables).cloned());
+        command
+    }
+}
