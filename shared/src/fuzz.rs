@@ -2,33 +2,21 @@
 //! the tests here run them on every cut of their samples.
 
 use crate::agent::{answer, fixture};
-use crate::base::clock::{DAY, Time};
-use crate::base::{escape, text, zone};
-use crate::git::diff::DiffStat;
+use crate::base::{DAY, Time, escape, text, zone};
 use crate::git::forge::{self, Checks, ListedPr, PrStatus};
-use crate::git::{patch, status};
-use crate::plan::check::{Check, Work};
-use crate::plan::decide::{Origin, decide};
-use crate::plan::snapshot::Snapshot;
-use crate::results::describe::describe;
+use crate::git::{diff::DiffStat, patch, status};
+use crate::plan::{Check, Origin, Snapshot, check::Work, decide::decide};
 use crate::results::entry::{Entry, Recorded};
-use crate::results::index;
-use crate::sources::schedule::automation::{self, Layout};
-use crate::sources::schedule::skill::{self, Dialect, Place};
+use crate::results::{describe::describe, index};
+use crate::sources::schedule::skill::{Dialect, Place};
+use crate::sources::schedule::{automation, skill};
 use crate::sources::window::Window;
-use crate::sources::{due, each, heartbeat, roster, task};
-use crate::store::event::Event;
-use crate::store::file;
+use crate::sources::{due, each, heartbeat, roster, schedule::automation::Layout, task};
 use crate::store::ledger::EndEffects;
 use crate::store::pause::RevivalList;
-use crate::store::record::Record;
-use crate::store::result::TEXT_MAX;
-use crate::store::runs::ObservedRun;
-use crate::store::share::Share;
-use crate::store::shared_state::SharedState;
 use crate::store::usage::Usage;
-use crate::wire::runs::RunState;
-use crate::wire::schedule::{Agent, Command};
+use crate::store::{ObservedRun, Record, Share, SharedState, event::Event, file, result::TEXT_MAX};
+use crate::wire::{Agent, Command, RunState};
 
 /// Panics if something does not hold for these bytes.
 pub type Target = fn(&[u8]);

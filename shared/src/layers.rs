@@ -1,7 +1,6 @@
 //! A test that each layer imports only from the layers below it.
 
-use std::fs;
-use std::path::Path;
+use std::{fs, path::Path};
 
 /// The layers, from the top down. Layers on one line do not import each other.
 const ORDER: [&[&str]; 16] = [

@@ -1,11 +1,10 @@
 //! Atomic file writes. Each goes to a temporary file that is then renamed, so a reader sees either
 //! the old content or the new, never a part.
 
-use super::exit::{Error, Result};
+use super::{Error, Result};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::{os::unix::fs::DirBuilderExt, path::Path};
 
 /// Replaces a file with one that only its owner can read, and returns once the change would survive
 /// a power cut.

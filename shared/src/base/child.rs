@@ -1,20 +1,13 @@
 //! Child processes that are bounded in time and output, and leave nothing behind.
 
-use super::exit::cause;
-use super::input::Limit;
-use super::lock::Lock;
-use super::span::roughly;
-use super::text;
+use super::{Limit, Lock, exit::cause, span::roughly, text};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::ExitStatus;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::{fmt, fs::File, os::fd::OwnedFd, thread};
 
 pub(crate) const SHELL: &str = "/bin/sh";
 /// This many reads empty the largest pipe. Any further output comes from a process left behind.

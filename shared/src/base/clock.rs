@@ -1,10 +1,7 @@
 //! The current time, and the parsing and formatting of times.
 
-use super::exit::{Error, Result};
-use super::places::var;
-use super::span::Span;
 use super::text::{digits, quote};
-use super::zone;
+use super::{Error, Result, Span, places::var, zone};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};

@@ -1,12 +1,10 @@
 //! Bounded reads of files and standard input.
 
-use super::exit::{Error, Result, cause};
-use super::places;
+use super::{Error, Result, exit::cause, places};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
-use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::os::fd::AsFd;
-use std::{fmt, path::Path, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs::File, os::fd::AsFd};
 
 /// The maximum number of bytes to read from one input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,7 @@
 //! The JSON documents that tools pass through pipes. They are read as leniently as JavaScript reads
 //! them.
 
-use super::escape;
-use super::exit::{Error, Result};
-use super::input::{Input, Limit};
+use super::{Error, Input, Limit, Result, escape};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;

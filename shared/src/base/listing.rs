@@ -1,6 +1,7 @@
 //! Reading the many small files of one folder with few system calls.
 
-use super::input::{Limit, ReadError, open_listed, open_regular, read_all};
+use super::input::{open_listed, open_regular, read_all};
+use super::{Limit, ReadError};
 use rustix::fs::{AtFlags, FileType};
 use std::ffi::OsString;
 use std::fs::{self, File};

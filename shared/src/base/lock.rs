@@ -1,13 +1,10 @@
 //! File locks, which also show whether a process is alive: the kernel releases a lock when its
 //! holder dies, however that happens.
 
-use super::atomic::append_to;
-use super::child::until;
-use super::exit::{Error, Result};
+use super::{Error, Result, atomic::append_to, child::until};
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::path::Path;
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 /// An exclusive lock, held until it is dropped. Its descriptor is closed on exec.
 #[derive(Debug)]

@@ -19,3 +19,15 @@ pub(crate) mod process;
 pub(crate) mod span;
 pub(crate) mod text;
 pub(crate) mod zone;
+
+pub(crate) use child::{Bounds, Finished};
+pub(crate) use clock::{DAY, Time};
+pub(crate) use exit::{Error, Exit, Result};
+pub(crate) use flags::{Args, Flag};
+pub(crate) use input::{Input, Limit, ReadError, read_regular};
+pub(crate) use json::Document;
+pub(crate) use listing::Folder;
+pub(crate) use lock::Lock;
+pub(crate) use places::{jsc_home, show};
+pub(crate) use span::Span;
+pub(crate) use text::Decoded;

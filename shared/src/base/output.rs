@@ -1,8 +1,6 @@
 //! Standard output and standard error.
 
-use super::escape;
-use super::exit::{Error, Result};
-use super::json::Document;
+use super::{Document, Error, Result, escape};
 use std::io::{self, IsTerminal, Write};
 use std::{fmt::Display, path::Path, sync::OnceLock};
 

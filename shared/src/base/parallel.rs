@@ -1,9 +1,8 @@
 //! Spreads work over threads, keeping its order.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::{collections::BTreeMap, thread};
 
 /// Applies `work` to each item on at most `threads` threads, and returns the results in order. The
 /// calling thread works too, so a single item spawns no thread, and a failure to spawn only makes

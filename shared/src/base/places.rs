@@ -1,9 +1,8 @@
 //! Finds `$JSC_HOME`, the project's root and the other jsc tools.
 
-use super::exit::{Error, Result};
-use std::env;
-use std::io::ErrorKind;
+use super::{Error, Result};
 use std::path::{Path, PathBuf};
+use std::{env, io::ErrorKind};
 
 /// Returns an environment variable's value, or `None` if it is unset or empty.
 pub(crate) fn var(name: &str) -> Option<String> {

@@ -3,8 +3,7 @@
 use super::child::until;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 /// Identifies a process for good. A pid alone does not, since the system reuses pids.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

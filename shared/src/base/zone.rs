@@ -1,8 +1,7 @@
 //! Time zones. They are loaded on demand and without indexing the zone database, because indexing
 //! it takes longer than most tools take to run.
 
-use super::input::{Limit, read_regular};
-use super::places::var;
+use super::{Limit, places::var, read_regular};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use std::{path::Path, sync::OnceLock};
 

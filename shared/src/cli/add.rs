@@ -1,21 +1,15 @@
 //! `jsc-add`: writes, replaces and removes automations.
 
 use super::set::switch_on;
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::span::Span;
-use crate::base::{atomic, output, text};
-use crate::sources::schedule::automation::{self, Layout};
+use crate::base::{Error, Exit, Result, Span, Time, atomic, output, text};
 use crate::sources::schedule::skill::{Dialect, Place};
-use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, is_name, named, read_schedule};
-use crate::store::picks::PicksFile;
-use crate::store::project::Project;
-use crate::wire::schedule::Agent;
+use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, automation, is_name, named};
+use crate::sources::{read_schedule, schedule::automation::Layout};
+use crate::store::{PicksFile, Project};
+use crate::wire::Agent;
 use bstr::ByteSlice;
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io::Write, os::unix::fs::PermissionsExt};
 
 /// An automation as it was given on the command line.
 #[derive(Debug)]

@@ -1,14 +1,9 @@
 //! `jsc-ctl` carries out a verb, then prints a verdict for each session and what the verb costs.
 
 use super::scope::Scope;
-use crate::base::exit::{Exit, Result};
-use crate::base::input::Input;
-use crate::base::json::Document;
-use crate::base::output::say;
-use crate::fleet::handoff;
-use crate::fleet::pause;
-use crate::fleet::stop;
-use crate::wire::fleet::Verdicts;
+use crate::base::{Document, Exit, Input, Result, output::say};
+use crate::fleet::{handoff, pause, stop};
+use crate::wire::Verdicts;
 use std::time::Duration;
 
 /// What to do to the fleet.

@@ -1,21 +1,12 @@
 //! `jsc-plan` reads a schedule's document and prints a plan.
 
-use crate::base::exit::{Exit, Result};
-use crate::base::input::Input;
-use crate::base::json::{Document, read_document};
-use crate::base::span::Span;
-use crate::base::{output, parallel};
-use crate::plan::check::{self, Check};
-use crate::plan::decide::{Decider, Origin, could_start, decide};
-use crate::plan::document::document;
-use crate::plan::pace::AHEAD_MAX;
-use crate::plan::planner::Planner;
-use crate::plan::snapshot::Snapshot;
+use crate::base::{Document, Exit, Input, Result, Span, json::read_document, output, parallel};
+use crate::plan::decide::{Decider, could_start, decide};
+use crate::plan::{Check, Origin, Planner, Snapshot, check, document::document, pace::AHEAD_MAX};
 use crate::results::Reader;
-use crate::sources::schedule::{named, read_schedule};
-use crate::store::context::Context;
-use crate::wire::plan::{Decision, Outcome, Plan};
-use crate::wire::schedule::{Command, Schedule};
+use crate::sources::{read_schedule, schedule::named};
+use crate::store::Context;
+use crate::wire::{Command, Decision, Outcome, Plan, Schedule};
 use std::path::{Path, PathBuf};
 
 /// What to plan.

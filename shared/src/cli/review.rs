@@ -1,20 +1,17 @@
 //! `jsc-review` lists the results that wait for a person, and carries out their decisions.
 
 use super::scope::Scope;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::flags::{Args, Flag, PROJECT};
-use crate::base::input::{Input, Limit};
-use crate::base::json::Document;
-use crate::base::{child, output, places, text};
+use crate::base::flags::PROJECT;
+use crate::base::{
+    Args, Document, Error, Exit, Flag, Input, Limit, Result, child, output, places, text,
+};
 use crate::report::{self, COLOR};
 use crate::review::advice::{self, Advice};
 use crate::review::merge::{self, Batch, Options};
 use crate::review::{Session, fetch, list, open, show};
 use crate::start::started::Started;
-use crate::store::project::Project;
-use crate::store::runs::{RunDir, number_of};
-use crate::wire::problem::{Code, Problem};
-use crate::wire::runs::Runs;
+use crate::store::{Project, RunDir, runs::number_of};
+use crate::wire::{Code, Problem, Runs};
 
 /// The verbs of `jsc-review`.
 pub const VERBS: &[&str] = &["show", "merge", "drop", "retry", "reply", "open", "clean"];

@@ -1,17 +1,11 @@
 //! Selects one project or all of them, and finds a run in them by its id.
 
-use crate::base::exit::{Error, Result};
-use crate::base::text;
-use crate::base::text::quote;
+use crate::base::text::{self, quote};
+use crate::base::{Error, Result};
 use crate::review::list::all_projects;
-use crate::store::context::Context;
-use crate::store::event::Event;
-use crate::store::file::Loaded;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::picks::PicksFile;
-use crate::store::project::{Project, all_states};
-use crate::store::runs::RunDir;
-use crate::wire::problem::Problem;
+use crate::store::project::all_states;
+use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, event::Event};
+use crate::wire::Problem;
 use std::path::{Path, PathBuf};
 
 /// Which projects to act on.

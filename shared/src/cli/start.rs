@@ -1,19 +1,12 @@
 //! `jsc-start` reads a plan and starts its runs.
 
 use super::plan::Query;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::Input;
-use crate::base::json::{Document, read_document};
-use crate::base::places::var;
-use crate::plan::snapshot::Snapshot;
-use crate::sources::schedule::{counted_under, read_schedule};
-use crate::start::journal;
-use crate::start::reconcile;
-use crate::start::scheduled::start_command;
-use crate::start::started::Started;
-use crate::store::context::Context;
-use crate::store::project::Project;
-use crate::wire::plan::Plan;
+use crate::base::{Document, Error, Exit, Input, Result, json::read_document, places::var};
+use crate::plan::Snapshot;
+use crate::sources::{read_schedule, schedule::counted_under};
+use crate::start::{journal, reconcile, scheduled::start_command, started::Started};
+use crate::store::{Context, Project};
+use crate::wire::Plan;
 use std::path::{Path, PathBuf};
 
 /// Where to start runs, and whether to wait for them.

@@ -1,11 +1,9 @@
 //! The part of `jsc-status` that concerns projects.
 
-use super::scope::Scope;
-use super::{plan, runs};
-use crate::base::exit::Result;
-use crate::base::json::Document;
+use super::{plan, runs, scope::Scope};
+use crate::base::{Document, Result};
 use crate::review::list;
-use crate::sources::schedule::read_schedule;
+use crate::sources::read_schedule;
 use serde_json::json;
 
 /// Returns the documents of each project's schedule, runs in flight and waiting results. For the whole

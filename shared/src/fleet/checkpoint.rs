@@ -1,10 +1,9 @@
 //! Reads a checkout's branch and uncommitted files from git.
 
-use crate::base::places::show;
+use crate::base::show;
 use crate::git::command::Git;
-use crate::sources::environment::Environment;
-use crate::store::pause::Checkpoint;
-use crate::store::record::Record;
+use crate::sources::Environment;
+use crate::store::{Record, pause::Checkpoint};
 use std::path::Path;
 
 const FILES_MAX: usize = 200;

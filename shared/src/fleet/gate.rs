@@ -1,14 +1,9 @@
 //! The PreToolUse hook that holds tool calls during a pause.
 
 use crate::agent::hook::{self, REASON};
-use crate::base::child;
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result};
-use crate::base::input::{Input, Limit};
-use crate::base::json::Document;
 use crate::base::places::{sibling, var};
-use crate::store::gate_records::GateRecords;
-use crate::store::pause::Fleet;
+use crate::base::{Document, Exit, Input, Limit, Result, Time, child};
+use crate::store::{Fleet, GateRecords};
 use serde_json::{Value, json};
 use std::time::Duration;
 

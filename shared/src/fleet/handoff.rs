@@ -1,24 +1,15 @@
 //! `jsc-ctl handoff` writes a brief from which a fresh conversation can continue the work.
 
-use super::checkpoint;
 use super::parts::{Parts, add_note, render};
-use super::stop;
+use super::{checkpoint, stop};
 use crate::agent::briefing::standing_rules;
-use crate::base::exit::{Exit, Result};
-use crate::base::input::{Input, Limit};
-use crate::base::places::{show, var};
-use crate::base::{atomic, digest, text};
+use crate::base::{Exit, Input, Limit, Result, atomic, digest, places::var, show, text};
 use crate::git::command::Git;
-use crate::sources::environment::Environment;
+use crate::sources::Environment;
 use crate::start::brief::Header;
-use crate::store::file::Version;
-use crate::store::paths;
-use crate::store::pause::Fleet;
 use crate::store::picks::Permissions;
-use crate::store::project::Project;
-use crate::store::record::{Cause, Record};
-use crate::store::runs::{ObservedRun, RunDir};
-use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
+use crate::store::{Cause, Fleet, ObservedRun, Project, Record, RunDir, Version, paths};
+use crate::wire::{SessionVerdict, Verdict, Verdicts};
 use std::path::Path;
 
 const COST: &str = "Anything that the conversation knew and the brief does not say is lost.";

@@ -1,26 +1,14 @@
 //! Finds the fleet's members: jsc's runs in every project, and the sessions in Claude Code's
 //! roster.
 
-use crate::base::child;
-use crate::base::clock::Time;
-use crate::base::digest;
-use crate::base::exit::Result;
-use crate::base::input::{Input, Limit};
-use crate::base::places::{absolute, show, user_home};
-use crate::base::text;
-use crate::sources::environment::Environment;
+use crate::base::places::{absolute, user_home};
+use crate::base::{Input, Limit, Result, Time, child, digest, show, text};
+use crate::sources::Environment;
 use crate::sources::roster::{self, Row};
-use crate::store::gate_records::GateRecords;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::pause::Fleet;
-use crate::store::project::all_states;
-use crate::store::runs::{ObservedRun, RunDir};
-use crate::wire::fleet::{Session, SessionState, Source};
-use crate::wire::problem::{Code, Problem};
-use crate::wire::runs::RunState;
+use crate::store::{Fleet, GateRecords, LiveLedger, ObservedRun, RunDir, project::all_states};
+use crate::wire::{Code, Problem, RunState, Session, SessionState, Source};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 const ROSTER_TIME: Duration = Duration::from_secs(5);
 const ROSTER_SIZE: Limit = Limit::mib(64);

@@ -1,23 +1,14 @@
 //! `pause`, `resume` and `resume-at`.
 
-use super::checkpoint;
 use super::members::{self, OwnRun};
-use super::revival;
-use super::stop;
 use super::verdicts::{GOES_AHEAD, Members, release_verdict, run_verdict, session_verdict};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::places::var;
-use crate::base::{child, output};
-use crate::sources::environment::Environment;
-use crate::store::file::Version;
-use crate::store::gate_records::GateRecords;
-use crate::store::pause::{Fleet, RevivalList};
+use super::{checkpoint, revival, stop};
+use crate::base::{Error, Exit, Result, Time, child, output, places::var};
+use crate::sources::Environment;
 use crate::store::project::{self, all_states};
-use crate::store::record::Cause;
+use crate::store::{Cause, Fleet, GateRecords, Version, pause::RevivalList};
 use crate::timer::crontab;
-use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
-use crate::wire::runs::RunState;
+use crate::wire::{RunState, SessionVerdict, Verdict, Verdicts};
 use std::time::Duration;
 
 const PAUSE_COST: &str = "A pause guarantees nothing: only what is already on disk is safe, and a session's context may be lost. A tool call that had begun runs to its end.";

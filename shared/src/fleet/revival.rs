@@ -1,32 +1,16 @@
 //! Continues suspended runs. They start one at a time, because some are lost when many launch at
 //! once.
 
-use super::checkpoint;
 use super::members::{self, OwnRun};
-use super::stop;
+use super::{checkpoint, stop};
 use crate::agent;
-use crate::base::child;
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
-use crate::base::lock::Lock;
-use crate::plan::check::Work;
-use crate::plan::decide::Origin;
-use crate::plan::prompt;
-use crate::plan::snapshot::Snapshot;
-use crate::sources::schedule::read_schedule;
+use crate::base::{Error, Lock, Result, Time, child};
+use crate::plan::{Origin, Snapshot, check::Work, prompt};
+use crate::sources::read_schedule;
 use crate::start::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
-use crate::start::record::Draft;
-use crate::start::started::Started;
-use crate::store::context::Context;
-use crate::store::paths;
-use crate::store::pause::Fleet;
-use crate::store::prompt::Prompts;
-use crate::store::record::AttemptKind;
-use crate::store::record::{Attempt, Cause};
-use crate::store::runs::RunDir;
-use crate::wire::fleet::{SessionVerdict, Verdict};
-use crate::wire::plan::Outcome;
-use crate::wire::runs::RunState;
+use crate::start::{record::Draft, started::Started};
+use crate::store::{Attempt, AttemptKind, Cause, Context, Fleet, Prompts, RunDir, paths};
+use crate::wire::{Outcome, RunState, SessionVerdict, Verdict};
 use std::time::Duration;
 
 /// How long to wait for a run to accept its prompt before leaving the rest to the next tick.

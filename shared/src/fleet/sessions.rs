@@ -2,16 +2,11 @@
 
 use super::members::{self, OtherSession};
 use crate::base::child::{self, Status};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::Limit;
-use crate::base::json::Document;
-use crate::base::output;
+use crate::base::{Document, Error, Exit, Limit, Result, Time, output};
 use crate::plan::check::TIMEOUT;
-use crate::sources::environment::Environment;
-use crate::store::pause::Fleet;
-use crate::wire::fleet::{Session, SessionState, Sessions};
-use crate::wire::problem::{Code, Problem};
+use crate::sources::Environment;
+use crate::store::Fleet;
+use crate::wire::{Code, Problem, Session, SessionState, fleet::Sessions};
 use std::path::PathBuf;
 
 pub use members::Roster;

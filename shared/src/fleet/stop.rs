@@ -1,20 +1,14 @@
 //! Ends one run by asking its supervisor. A signal is sent only to an agent whose supervisor has
 //! died, and only if it is the process in the run's record.
 
-use crate::base::child;
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result};
+use crate::base::{Exit, Result, Time, child};
 use crate::line;
 use crate::run::release;
 use crate::start::reconcile;
-use crate::store::context::Context;
+use crate::store::Context;
 
-use crate::store::pause::Fleet;
-use crate::store::project;
-use crate::store::record::{Cause, End, Record};
-use crate::store::runs::{ObservedRun, RunDir};
-use crate::wire::fleet::{SessionVerdict, Verdict, Verdicts};
-use crate::wire::runs::RunState;
+use crate::store::{Cause, Fleet, ObservedRun, Record, RunDir, project, record::End};
+use crate::wire::{RunState, SessionVerdict, Verdict, Verdicts};
 use std::time::Duration;
 
 /// How long to wait for a run to end. It outlasts a supervisor's shutdown and a start's fetch.

@@ -2,13 +2,9 @@
 //! recorded that it stopped it.
 
 use super::members::{self, OtherSession, OwnRun, Roster};
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::input::{Limit, read_regular};
-use crate::base::output;
-use crate::store::pause::Fleet;
-use crate::wire::fleet::{SessionState, SessionVerdict, Verdict};
-use crate::wire::runs::RunState;
+use crate::base::{Limit, Result, Time, output, read_regular};
+use crate::store::Fleet;
+use crate::wire::{RunState, SessionState, SessionVerdict, Verdict};
 
 use std::path::Path;
 

@@ -1,21 +1,12 @@
 //! Runs a row's check, and says what it found.
 
-use crate::base::child::{Bounds, Status};
-use crate::base::clock::Time;
-use crate::base::input::Limit;
-use crate::base::{digest, text};
+use crate::base::{Bounds, Limit, Time, child::Status, digest, text};
 use crate::git::branches::Branch;
 use crate::line::{Role, Site, Wait};
-use crate::sources::environment::Environment;
-use crate::sources::{due, each};
-use crate::store::file::Loaded;
-use crate::store::history::History;
-use crate::store::runs::ObservedRun;
-use crate::wire::plan::CheckOutcome;
-use crate::wire::runs::RunState;
-use crate::wire::schedule::Command;
-use std::path::Path;
-use std::time::Duration;
+use crate::sources::{Environment, due, each};
+use crate::store::{History, Loaded, ObservedRun};
+use crate::wire::{CheckOutcome, Command, RunState};
+use std::{path::Path, time::Duration};
 
 const STREAM: Limit = Limit::mib(4);
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);

@@ -1,17 +1,9 @@
 //! Puts decisions and problems together as the document that `jsc-plan` prints.
 
-use super::settings::Settings;
-use super::snapshot::Snapshot;
-use crate::base::child::quote;
-use crate::base::places::show;
-use crate::base::text;
-use crate::store::context::Context;
-use crate::store::event::Event;
-use crate::store::picks::PicksFile;
-use crate::store::project::Project;
-use crate::wire::plan::{Decision, Plan};
-use crate::wire::problem::{Code, Problem};
-use crate::wire::schedule::{Agent, Command, Schedule};
+use super::{Settings, Snapshot};
+use crate::base::{child::quote, show, text};
+use crate::store::{Context, PicksFile, Project, event::Event};
+use crate::wire::{Agent, Code, Command, Decision, Plan, Problem, Schedule};
 use std::path::Path;
 
 /// Returns the plan that holds these decisions, with every problem that affects them.

@@ -9,3 +9,10 @@ pub(crate) mod planner;
 pub(crate) mod prompt;
 pub(crate) mod settings;
 pub(crate) mod snapshot;
+
+pub(crate) use check::{Check, Target};
+pub(crate) use decide::Origin;
+pub(crate) use pace::Pace;
+pub(crate) use planner::Planner;
+pub(crate) use settings::Settings;
+pub(crate) use snapshot::Snapshot;

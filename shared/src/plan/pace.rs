@@ -1,9 +1,7 @@
 //! Computes when a command may next start. It does no I/O.
 
-use crate::base::clock::Time;
-use crate::base::span::Span;
-use crate::base::zone;
-use crate::sources::cron::Cron;
+use crate::base::{Span, Time, zone};
+use crate::sources::Cron;
 use jiff::tz::TimeZone;
 
 /// How many coming starts are listed, at most.

@@ -1,14 +1,13 @@
 //! Gathers what the decision needs for one command, running its check if it could start.
 
-use super::check::{self, Check, Checker};
-use super::decide::{Origin, could_start, decide, wants_check};
+use super::check::{self, Checker};
+use super::decide::{could_start, decide, wants_check};
 use super::facts::{Fetch, compare_pin_with_base, gather_facts};
-use super::snapshot::Snapshot;
-use crate::base::exit::Result;
+use super::{Check, Origin, Snapshot};
+use crate::base::Result;
 use crate::results::Reader;
-use crate::store::context::Context;
-use crate::wire::plan::Decision;
-use crate::wire::schedule::Command;
+use crate::store::Context;
+use crate::wire::{Command, Decision};
 use std::time::Duration;
 
 /// Gives the context the shared ref as it is now. Sharing is a layer above, so the caller hands it in.

@@ -1,11 +1,9 @@
 //! Resolves a command's settings from its own picks, then the project's, the machine's and its row.
 
-use super::pace::Pace;
+use super::Pace;
 use crate::sources::window::Window;
-use crate::store::picks::ranks::Ranks;
-use crate::store::picks::{CheckoutKind, PacePick, PicksFile};
-use crate::store::run_config::RunConfig;
-use crate::wire::schedule::Command;
+use crate::store::{PacePick, PicksFile, RunConfig, picks::CheckoutKind, picks::ranks::Ranks};
+use crate::wire::Command;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {

@@ -1,14 +1,13 @@
 //! Paces against chrono, which shares neither code nor zone data with jiff and croner.
 
 use super::cases::for_all;
-use crate::base::clock::Time;
-use crate::plan::pace::Pace;
+use crate::base::Time;
+use crate::plan::Pace;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, Timelike, Utc};
 use chrono_tz::{Africa, America, Antarctica, Asia, Atlantic, Australia, Europe, Pacific, Tz};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use std::iter::successors;
-use std::ops::RangeInclusive;
+use std::{iter::successors, ops::RangeInclusive};
 
 const MINUTE: TimeDelta = TimeDelta::minutes(1);
 const DAY: TimeDelta = TimeDelta::days(1);

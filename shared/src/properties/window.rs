@@ -1,7 +1,6 @@
 //! Windows against an independent computation: chrono's zones, and a walk from minute to minute.
 
-use crate::base::clock::Time;
-use crate::base::zone;
+use crate::base::{Time, zone};
 use crate::sources::window::Window;
 use chrono::{Datelike, TimeZone, Timelike};
 use proptest::prelude::*;

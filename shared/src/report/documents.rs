@@ -2,8 +2,7 @@
 //! not parsed until they are shown.
 
 use super::record::{Field, LooseRecord};
-use crate::base::json;
-use crate::base::text::quote;
+use crate::base::{json, text::quote};
 use indexmap::IndexMap;
 use serde_json::{Number, value::RawValue};
 

@@ -1,10 +1,8 @@
 //! Sums the runs of a `runs` document by command, project or day.
 
-use super::documents::Documents;
-use super::record::LooseRecord;
+use super::{documents::Documents, record::LooseRecord};
 use crate::base::zone;
-use crate::wire::runs::RunState;
-use crate::wire::words;
+use crate::wire::{RunState, words};
 use serde::Serialize;
 use std::collections::BTreeMap;
 

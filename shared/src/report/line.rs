@@ -1,9 +1,7 @@
 //! Renders the summary as one line of limited length, or in full as JSON.
 
 use super::summary::{Detail, State, Summary};
-use crate::base::exit::Result;
-use crate::base::json::Document;
-use crate::base::{escape, text};
+use crate::base::{Document, Result, escape, text};
 use serde::Serialize;
 use serde_json::{Map, Number, Value};
 use std::fmt::Display;

@@ -9,15 +9,9 @@ mod table;
 
 pub(crate) use table::runs::label;
 
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result};
-use crate::base::flags::{Args, Flag};
-use crate::base::input::Input;
-use crate::base::json::{DOCUMENTS, Document};
 use crate::base::places::var;
-use crate::base::{output, text};
-use crate::wire::runs::Run;
-use crate::wire::words;
+use crate::base::{Args, Document, Exit, Flag, Input, Result, Time, json::DOCUMENTS, output, text};
+use crate::wire::{Run, words};
 use documents::Documents;
 use groups::Grouping;
 use serde_json::json;

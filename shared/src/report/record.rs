@@ -1,7 +1,6 @@
 //! A leniently parsed record from any source. It may lack keys, and its values may be of any type.
 
-use crate::base::clock::Time;
-use crate::base::json;
+use crate::base::{Time, json};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 

@@ -1,10 +1,8 @@
 //! The content of the status line and its JSON form: counts, details in order of urgency, and an
 //! exit status.
 
-use super::documents::Documents;
-use super::record::LooseRecord;
-use crate::base::exit::Exit;
-use crate::base::json;
+use super::{documents::Documents, record::LooseRecord};
+use crate::base::{Exit, json};
 use crate::wire::words;
 use indexmap::IndexMap;
 use serde_json::Number;

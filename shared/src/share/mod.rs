@@ -6,19 +6,12 @@ mod remote;
 
 pub(crate) use remote::fetch_view;
 
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
-use crate::base::process::host_name;
-use crate::plan::snapshot::Snapshot;
-use crate::store::context::Context;
-use crate::store::ledger::OpenRun;
-use crate::store::paths;
-use crate::store::project::Locked;
-use crate::store::record::{Cause, Record};
-use crate::store::runs::RunDir;
-use crate::store::share::{Intent, Share, View};
-use crate::store::shared_state::SharedState;
-use crate::wire::schedule::Command;
+use crate::base::{Lock, Result, process::host_name};
+use crate::plan::Snapshot;
+use crate::store::{
+    Cause, Context, Intent, Locked, OpenRun, Record, RunDir, Share, SharedState, View, paths,
+};
+use crate::wire::Command;
 use pending::PendingUpdates;
 use remote::SharedRef;
 use std::time::Duration;

@@ -1,15 +1,10 @@
 //! What this machine has yet to tell the shared ref: renewals, ends, and starts that made no claim.
 
-use crate::base::clock::Time;
-use crate::base::process::host_name;
-use crate::plan::snapshot::Snapshot;
-use crate::store::ledger::{EndEffects, OpenRun};
+use crate::base::{Time, process::host_name};
+use crate::plan::Snapshot;
 use crate::store::result::DropKind;
-use crate::store::runs::RunDir;
-use crate::store::share::{Intent, Share};
-use crate::store::shared_state::SharedState;
-use crate::wire::runs::RunState;
-use crate::wire::schedule::Command;
+use crate::store::{Intent, OpenRun, RunDir, Share, SharedState, ledger::EndEffects};
+use crate::wire::{Command, RunState};
 use std::path::Path;
 
 /// A claim is renewed this long before it lapses, for [`RENEWAL`] more; both less for a short run.

@@ -1,17 +1,11 @@
 //! Fetches and replaces the shared ref.
 
-use crate::base::atomic;
-use crate::base::exit::Result;
+use crate::base::{Result, atomic};
 use crate::git::error::{GitError, GitResult};
-use crate::git::remote_file::RemoteFile;
-use crate::git::repo::Repo;
-use crate::store::context::Context;
-use crate::store::share::View;
-use crate::store::shared_state::SharedState;
-use crate::store::{file, paths};
-use crate::wire::problem::{Code, Problem};
-use std::fs;
-use std::time::Duration;
+use crate::git::{remote_file::RemoteFile, repo::Repo};
+use crate::store::{Context, SharedState, View, file, paths};
+use crate::wire::{Code, Problem};
+use std::{fs, time::Duration};
 
 /// The one file in the shared ref's commit.
 const FILE: &str = "runs.json";

@@ -1,7 +1,6 @@
 //! Five-field cron expressions.
 
-use crate::base::clock::Time;
-use crate::base::text::quote;
+use crate::base::{Time, text::quote};
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{Timestamp, civil::DateTime};

@@ -1,9 +1,6 @@
 //! Decides whether a check's output means work, and prepares that output for a run.
 
-use crate::base::exit::{Exit, Result};
-use crate::base::input::{Input, Limit};
-use crate::base::places::var;
-use crate::base::{output, text};
+use crate::base::{Exit, Input, Limit, Result, output, places::var, text};
 use serde::de::IgnoredAny;
 
 pub(crate) const CHECK_OUTPUT: Limit = Limit::mib(64);

@@ -1,10 +1,7 @@
 //! The output of an `each` row's check: one item for each run.
 
 use super::due::{AS_UTF8, CHECK_OUTPUT, JOIN_PAGES, is_due, is_paged, is_utf16};
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::Input;
-use crate::base::json::{self, Document};
-use crate::base::{escape, output, text};
+use crate::base::{Document, Error, Exit, Input, Result, escape, json, output, text};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;

@@ -1,15 +1,13 @@
 //! Reads a heartbeat file. Only its timestamp decides whether it is fresh.
 
 use super::{SMALL_FILE, cannot_read, key_value, not_utf8};
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result, cause};
-use crate::base::input::{Input, ReadError, read_regular};
-use crate::base::json::Document;
-use crate::base::places::{jsc_home, show, var};
+use crate::base::exit::cause;
+use crate::base::places::var;
 use crate::base::span::roughly;
 use crate::base::text::{decode, quote};
-use crate::wire::assistant::{Freshness, Heartbeat, Pulse};
-use crate::wire::problem::{Code, Problem};
+use crate::base::{Document, Exit, Input, ReadError, Result, Time, jsc_home, read_regular, show};
+use crate::wire::assistant::{Heartbeat, Pulse};
+use crate::wire::{Code, Freshness, Problem};
 use std::path::Path;
 
 const MAX_AGE: u32 = 300;

@@ -16,8 +16,12 @@ pub(crate) mod task_book;
 pub(crate) mod variables;
 pub(crate) mod window;
 
-use crate::base::input::{Limit, ReadError};
-use crate::wire::problem::{Code, Problem};
+pub(crate) use cron::Cron;
+pub(crate) use environment::Environment;
+pub(crate) use schedule::read_schedule;
+
+use crate::base::{Limit, ReadError};
+use crate::wire::{Code, Problem};
 
 /// The size limit for a heartbeat, task or automation file.
 const SMALL_FILE: Limit = Limit::mib(1);

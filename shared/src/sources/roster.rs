@@ -1,7 +1,7 @@
 //! Parses the roster: Claude Code's list of sessions, as `claude agents --json --all` prints it.
 
-use crate::base::clock::{DAY, Time};
-use crate::wire::fleet::{Session, SessionState, Source};
+use crate::base::{DAY, Time};
+use crate::wire::{Session, SessionState, Source};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,11 +1,9 @@
 //! Parses one task file, and tests the task against the selecting flags.
 
 use super::{key_value, not_utf8};
-use crate::base::clock::Time;
-use crate::base::json;
-use crate::base::text::{Decoded, digits, quote};
-use crate::wire::assistant::Task;
-use crate::wire::problem::{Code, Problem};
+use crate::base::text::{digits, quote};
+use crate::base::{Decoded, Time, json};
+use crate::wire::{Code, Problem, assistant::Task};
 use std::borrow::Cow;
 
 #[rustfmt::skip]

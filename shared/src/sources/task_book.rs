@@ -2,16 +2,16 @@
 
 use super::task::{self, Selection};
 use super::{SMALL_FILE, cannot_read};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Exit, Result, cause};
-use crate::base::input::{Input, ReadError, is_link};
-use crate::base::json::Document;
-use crate::base::listing::{Entry, Folder, Kind};
-use crate::base::places::{absolute, jsc_home, show};
-use crate::base::{output, parallel, text};
-use crate::wire::problem::{Code, Problem};
-use std::io::ErrorKind;
-use std::path::Path;
+use crate::base::exit::cause;
+use crate::base::input::is_link;
+use crate::base::listing::{Entry, Kind};
+use crate::base::places::absolute;
+use crate::base::{
+    Document, Error, Exit, Folder, Input, ReadError, Result, Time, jsc_home, output, parallel,
+    show, text,
+};
+use crate::wire::{Code, Problem};
+use std::{io::ErrorKind, path::Path};
 
 /// The number of bytes to reserve for each record, which is enough for most.
 const RECORD_CAPACITY: usize = 384;

@@ -1,11 +1,10 @@
 //! The hours of the week in which runs may start, such as `Mon-Fri 22:00-07:00, Sat-Sun`. Pure.
 
-use crate::base::clock::{DAY, Time};
 use crate::base::text::{self, digits};
+use crate::base::{DAY, Time};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
-use std::fmt;
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];

@@ -1,24 +1,15 @@
 //! The one way in. Every attempt, whoever asks for it, is decided and recorded here, under the
 //! project's lock and against the state as it is then.
 
-use super::launch::RecordedAttempt;
-use super::reconcile;
 use super::record::{Draft, enter};
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
-use crate::base::places::jsc_home;
-use crate::plan::check::{Check, Work};
-use crate::plan::decide::{Origin, Rule, decide};
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
+use super::{launch::RecordedAttempt, reconcile};
+use crate::base::{Lock, Result, Time, jsc_home};
+use crate::plan::decide::{Rule, decide};
+use crate::plan::{Check, Origin, Settings, Snapshot, check::Work};
 use crate::results::Reader;
 use crate::share;
-use crate::store::context::Context;
-use crate::store::picks::{Budget, lock_global};
-use crate::store::project::Locked;
-use crate::wire::plan::{Decision, Hold, Outcome};
-use crate::wire::schedule::Command;
+use crate::store::{Budget, Context, Locked, picks::lock_global};
+use crate::wire::{Command, Decision, Hold, Outcome};
 
 /// A request for an attempt. Both methods are called with the project's lock held, perhaps more than
 /// once, and must not use the network.

@@ -1,15 +1,10 @@
 //! Decides which ends of runs, holds and failed checks are worth a notification.
 
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::text;
+use crate::base::{Result, Time, text};
 use crate::results::describe::describe;
-use crate::store::event::{Event, EventKind};
-use crate::store::journal::CommandNotes;
-use crate::store::picks::PicksFile;
-use crate::store::runs::{ObservedRun, number_of};
-use crate::wire::plan::{CheckOutcome, Decision, Hold, Outcome};
-use crate::wire::runs::{ResultKind, RunState};
+use crate::store::runs::number_of;
+use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, journal::CommandNotes};
+use crate::wire::{CheckOutcome, Decision, Hold, Outcome, RunState, runs::ResultKind};
 use std::path::Path;
 
 /// The holds that a person may want to lift.

@@ -1,16 +1,12 @@
 //! Keeps the journal: what changed from one tick to the next.
 
-use super::events;
-use super::reconcile;
-use crate::base::exit::Result;
-use crate::base::places::show;
-use crate::plan::snapshot::Snapshot;
-use crate::sources::cron::Cron;
-use crate::store::context::Context;
-use crate::store::event;
-use crate::store::journal::{self, Change, Event, Journal, TickNotes};
-use crate::store::picks::PicksFile;
-use crate::wire::plan::{Decision, Hold, Outcome};
+use super::{events, reconcile};
+use crate::base::{Result, show};
+use crate::plan::Snapshot;
+use crate::sources::Cron;
+use crate::store::journal::{self, Change, Event, TickNotes};
+use crate::store::{Context, Journal, PicksFile, event};
+use crate::wire::{Decision, Hold, Outcome};
 
 pub(crate) fn note_tick(context: &Context, snapshot: &Snapshot) -> Result<()> {
     let (state, now) = (&context.project.state, snapshot.now);

@@ -2,22 +2,13 @@
 
 use super::notifier;
 use crate::agent;
-use crate::base::exit::{Error, Exit, Result, cause};
-use crate::base::lock::{self, Lock};
-use crate::base::places::sibling;
+use crate::base::{Error, Exit, Lock, Result, exit::cause, lock, places::sibling};
 use crate::checkout;
 use crate::run::{release, supervisor};
-use crate::store::context::Context;
-use crate::store::note::Note;
-use crate::store::paths;
-use crate::store::record::Record;
-use crate::store::runs::RunDir;
-use crate::wire::runs::RunState;
-use std::io::Read;
-use std::path::Path;
+use crate::store::{Context, Record, RunDir, note::Note, paths};
+use crate::wire::RunState;
 use std::process::{Command, Stdio};
-use std::thread;
-use std::time::Duration;
+use std::{io::Read, path::Path, thread, time::Duration};
 
 /// An attempt that is on disk, with its lock held, and nothing spawned yet.
 pub(crate) struct RecordedAttempt {

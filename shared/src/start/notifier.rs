@@ -1,23 +1,12 @@
 //! Sends events to the user's `--notify` line.
 
-use super::reconcile;
-use super::started::Started;
-use crate::base::child::{Bounds, Finished, Status};
-use crate::base::clock::{DAY, Time};
-use crate::base::exit::Result;
-use crate::base::input::Limit;
-use crate::base::lock::Lock;
-use crate::base::places::show;
-use crate::base::{escape, output};
+use super::{reconcile, started::Started};
+use crate::base::child::Status;
+use crate::base::{Bounds, DAY, Finished, Limit, Lock, Result, Time, escape, output, show};
 use crate::line::{Role, Site, Wait};
-use crate::results::describe::describe;
-use crate::results::{Need, Reader, Results};
-use crate::sources::environment::Environment;
-use crate::store::context::Context;
-use crate::store::event::Event;
-use crate::store::paths;
-use crate::store::picks::PicksFile;
-use crate::store::runs::RunDir;
+use crate::results::{Need, Reader, Results, describe::describe};
+use crate::sources::Environment;
+use crate::store::{Context, PicksFile, RunDir, event::Event, paths};
 use serde_json::json;
 use std::time::Duration;
 

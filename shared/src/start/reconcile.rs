@@ -1,15 +1,12 @@
 //! Clears up after runs that have ended, or lost their supervisors.
 
 use super::events;
-use crate::base::exit::Result;
+use crate::base::Result;
 use crate::line::end_processes;
-use crate::plan::snapshot::Snapshot;
+use crate::plan::Snapshot;
 use crate::run::release;
-use crate::store::context::Context;
-use crate::store::picks::PicksFile;
-use crate::store::project::{Locked, Project};
-use crate::store::runs::RunDir;
-use crate::wire::runs::RunState;
+use crate::store::{Context, Locked, PicksFile, Project, RunDir};
+use crate::wire::RunState;
 
 /// Enters the runs that have ended in the ledger, clears up after them, and returns the resulting
 /// snapshot.

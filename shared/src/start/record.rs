@@ -1,19 +1,13 @@
 //! Puts an attempt on record, which is what makes it a start.
 
 use super::launch::RecordedAttempt;
-use crate::base::exit::{Error, Result};
-use crate::base::places::show;
-use crate::base::process::host_name;
-use crate::plan::snapshot::Snapshot;
-use crate::store::context::Context;
-use crate::store::file::Version;
-use crate::store::ledger::OpenRun;
-use crate::store::project::Locked;
-use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, AttemptKind, Record};
+use crate::base::{Error, Result, process::host_name, show};
+use crate::plan::Snapshot;
 use crate::store::result::RunResult;
-use crate::store::run_config::RunConfig;
-use crate::store::runs::{self, RunDir};
+use crate::store::{
+    Attempt, AttemptKind, Context, Locked, OpenRun, Prompts, Record, RunConfig, RunDir, Version,
+    runs,
+};
 
 /// An attempt that has been admitted, and is not yet on disk.
 pub(crate) struct Draft {

@@ -4,23 +4,13 @@
 use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::{Draft, new_record};
 use super::started::Started;
-use crate::base::exit::Result;
+use crate::base::Result;
 use crate::checkout;
-use crate::plan::check::{Target, Work};
-use crate::plan::decide::{Origin, basis};
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
-use crate::plan::prompt;
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
-use crate::sources::schedule::read_schedule;
-use crate::store::context::Context;
-use crate::store::keys;
-use crate::store::ledger::OpenRun;
-use crate::store::picks::PicksFile;
-use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, AttemptKind, Record};
-use crate::wire::plan::{Decision, Outcome};
-use crate::wire::schedule::Command;
+use crate::plan::{Origin, Settings, Snapshot, Target, check::Work, decide::basis, prompt};
+use crate::sources::read_schedule;
+use crate::store::{Attempt, AttemptKind, Context, OpenRun, PicksFile, Prompts, Record, keys};
+use crate::wire::{Command, Decision, Outcome};
 
 /// How far the items of one check have been started.
 #[derive(Default)]

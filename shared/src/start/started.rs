@@ -2,11 +2,9 @@
 
 use super::admit::{Admission, Refusal};
 use super::{launch, notifier};
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::output;
-use crate::store::context::Context;
-use crate::store::runs::RunDir;
-use crate::wire::plan::{Decision, Outcome};
+use crate::base::{Error, Exit, Result, output};
+use crate::store::{Context, RunDir};
+use crate::wire::{Decision, Outcome};
 
 /// What came of starting some decisions.
 #[derive(Debug, Default)]

@@ -4,8 +4,7 @@
 //! marks that it has read, so none is missed.
 
 use super::paths;
-use crate::base::exit::{Error, Result};
-use crate::base::{atomic, digest};
+use crate::base::{Error, Result, atomic, digest};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 

@@ -1,14 +1,10 @@
 //! A project with its environment and its repository, for the length of one command or one tick.
 
-use super::paths;
-use super::picks::{CheckoutKind, PicksFile};
-use super::project::Project;
-use super::record::Record;
-use super::share::{Share, View};
-use crate::base::exit::{Error, Result};
+use super::{PicksFile, Project, Record, Share, View, paths, picks::CheckoutKind};
+use crate::base::{Error, Result};
 use crate::git::command::Git;
 use crate::git::repo::{Repo, RepoCache, RepoFiles};
-use crate::sources::environment::Environment;
+use crate::sources::Environment;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 

@@ -1,11 +1,8 @@
 //! The events that are waiting to be sent. Each has a file until its notifier has succeeded.
 
-use super::file::{Loaded, Stored, Version, file_name};
-use super::paths;
-use super::{file, runs};
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::{atomic, digest, escape, text};
+use super::file::{self, Stored, file_name};
+use super::{Loaded, Version, paths, runs};
+use crate::base::{Result, Time, atomic, digest, escape, text};
 use crate::wire::words;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};

@@ -1,12 +1,7 @@
 //! Versioned JSON files. One that is damaged or newer is named, and left as it is.
 
-use crate::base::atomic;
-use crate::base::exit::Result;
-use crate::base::input::{Limit, read_regular};
-use crate::base::json::Document;
-use crate::base::places::show;
-use crate::base::text::clip;
-use crate::wire::problem::{Code, Problem};
+use crate::base::{Document, Limit, Result, atomic, read_regular, show, text::clip};
+use crate::wire::{Code, Problem};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::path::Path;

@@ -1,12 +1,9 @@
 //! What ticks still have to do for a run that has ended. The ledger lists these, so that a tick need
 //! not read old records to find them.
 
-use super::history::backoff_seconds;
-use super::picks::Publish;
-use super::record::Record;
-use super::step::StepKind;
-use crate::base::clock::Time;
-use crate::wire::runs::RunState;
+use super::{Record, history::backoff_seconds, picks::Publish, step::StepKind};
+use crate::base::Time;
+use crate::wire::RunState;
 use serde::{Deserialize, Serialize};
 
 /// How often a publish step is repeated. With the backoff, that takes about a week.

@@ -1,13 +1,8 @@
 //! The gate's records of the tool calls that it is holding, and of the turns that it has ended.
 
-use super::file::file_name;
-use super::paths;
-use super::pause::Fleet;
-use crate::base::atomic;
-use crate::base::exit::Result;
-use crate::base::lock::{self, Lock};
-use std::fs;
-use std::path::PathBuf;
+use super::{Fleet, file::file_name, paths};
+use crate::base::{Lock, Result, atomic, lock};
+use std::{fs, path::PathBuf};
 
 /// The records about one run or session.
 #[derive(Clone, Debug)]

@@ -1,10 +1,9 @@
 //! What the ledger keeps of one command's past. Pure.
 
-use super::ledger::OpenRun;
 use super::note::{self, Note};
-use super::record::{Attempt, Record};
-use crate::base::clock::{DAY, Time};
-use crate::wire::runs::RunState;
+use super::{Attempt, OpenRun, Record};
+use crate::base::{DAY, Time};
+use crate::wire::RunState;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

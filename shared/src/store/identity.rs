@@ -4,8 +4,7 @@
 //! fresh clone has no id, and is recognized by the URL of its first remote.
 
 use super::paths;
-use crate::base::input::{Limit, read_regular};
-use crate::base::{atomic, digest, text};
+use crate::base::{Limit, atomic, digest, read_regular, text};
 use crate::sources::key_value;
 use std::path::Path;
 

@@ -1,19 +1,14 @@
 //! What ticks found, for people: each command's last check, and a bounded history of changed
 //! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
-use super::file::{self, Loaded, Stored, Version, file_name};
-use super::paths;
-use super::project::Locked;
-use crate::base::atomic;
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
-use crate::base::input::read_regular;
-use crate::wire::plan::{Hold, LastCheck, Outcome};
+use super::file::{self, Stored, file_name};
+use super::{Loaded, Locked, Version, paths};
+use crate::base::{Error, Result, Time, atomic, read_regular};
+use crate::wire::{Hold, LastCheck, Outcome};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, io::Write};
 
 const DISPOSABLE: &str = "remove it; it holds only what `jsc-status` and `jsc-runs --why` tell";
 /// A journal that grows past this size loses its older half.

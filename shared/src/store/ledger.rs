@@ -3,13 +3,11 @@
 //! A start is entered when it is recorded, and stays *open* until somebody finds its end in the
 //! run's own record and closes it. A supervisor's steps never write here.
 
-use super::file::{self, Stored, Version};
-use super::follow_up::FollowUp;
-use super::history::{AttemptCost, DeliveredResume, History, LastEnd};
-use super::migrate;
-use super::record::{Attempt, AttemptKind, Record};
-use crate::base::clock::{DAY, Time};
-use crate::wire::runs::RunState;
+use super::file::{self, Stored};
+use super::history::{AttemptCost, DeliveredResume, LastEnd};
+use super::{Attempt, AttemptKind, History, Record, Version, follow_up::FollowUp, migrate};
+use crate::base::{DAY, Time};
+use crate::wire::RunState;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

@@ -1,11 +1,9 @@
 //! An agent's usage limit. It belongs to the account, so it applies in every project.
 
-use super::file::{self, Loaded, Stored, Version};
-use super::paths;
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::places::jsc_home;
-use crate::wire::schedule::Agent;
+use super::file::{self, Stored};
+use super::{Loaded, Version, paths};
+use crate::base::{Result, Time, jsc_home};
+use crate::wire::Agent;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

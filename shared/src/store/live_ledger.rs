@@ -1,18 +1,12 @@
 //! The ledger as it stands now: what is on disk, with the runs that have since ended closed in
 //! memory. Readers and writers see the same; only writers save it.
 
-use super::file::{self, Loaded};
 use super::history::AttemptCost;
-use super::ledger::{Ledger, OpenRun};
-use super::paths;
-use super::project::Locked;
-use super::record::Record;
-use super::runs::{ObservedRun, RunDir, last_sequence};
-use super::{changed, keys};
-use crate::base::clock::{DAY, Time};
-use crate::base::exit::Result;
-use crate::wire::problem::Problem;
-use crate::wire::runs::RunState;
+use super::ledger::Ledger;
+use super::runs::last_sequence;
+use super::{Loaded, Locked, ObservedRun, OpenRun, Record, RunDir, changed, file, keys, paths};
+use crate::base::{DAY, Result, Time};
+use crate::wire::{Problem, RunState};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

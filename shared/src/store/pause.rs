@@ -1,23 +1,15 @@
 //! The machine's pause file, and the list of runs to revive when a timed pause ends.
 
-use super::file::{self, Loaded, Stored, Version};
-use super::paths;
+use super::file::{self, Stored};
+use super::{Loaded, Version, paths};
 use crate::base::atomic::{self, append_to};
-use crate::base::clock::Time;
-use crate::base::digest::random_uuid;
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
-use crate::base::places::jsc_home;
-use crate::base::zone;
-use crate::wire::plan::Pause;
-use crate::wire::problem::Problem;
+use crate::base::{Lock, Result, Time, digest::random_uuid, jsc_home, zone};
+use crate::wire::{Problem, plan::Pause};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
+use std::{io, os::unix::fs::MetadataExt, path::PathBuf};
 
 /// Keys that the revival list may not hold, because a reader cannot tell a stale status from a
 /// current one.

@@ -1,11 +1,8 @@
 //! A skill's files as they were when a person agreed to them.
 
-use crate::base::input::{Limit, read_regular};
-use crate::base::listing::Folder;
-use crate::base::places::show;
-use crate::base::{digest, text};
+use crate::base::{Folder, Limit, digest, read_regular, show, text};
 use crate::git::repo::Repo;
-use crate::wire::schedule::{Agent, Command};
+use crate::wire::{Agent, Command};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

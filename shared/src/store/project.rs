@@ -1,19 +1,13 @@
 //! A project, and the folder that holds its state.
 
-use super::file::{self, Loaded};
 use super::identity::{self, Identity};
-use super::paths;
-use super::picks::PicksFile;
+use super::{Loaded, PicksFile, file, paths};
 use crate::base::child::quote;
-use crate::base::digest;
-use crate::base::exit::{Error, Result, cause};
-use crate::base::input::{Limit, read_regular};
-use crate::base::listing::{Folder, Kind};
-use crate::base::lock::Lock;
-use crate::base::places::{self, jsc_home};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use crate::base::exit::cause;
+use crate::base::listing::Kind;
+use crate::base::{Error, Folder, Limit, Lock, Result, digest, jsc_home, places, read_regular};
 use std::path::{Path, PathBuf};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Project {

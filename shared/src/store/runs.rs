@@ -1,16 +1,11 @@
 //! The folders of a project's runs, and the state that a record and its lock add up to.
 
-use super::file::{self, Loaded};
-use super::paths;
-use super::project::{Locked, subfolders};
-use super::prompt::Prompts;
-use super::record::{AttemptKind, Cause, Record};
-use super::{changed, migrate};
-use crate::base::exit::{Error, Result, cause};
+use super::project::subfolders;
+use super::{AttemptKind, Cause, Loaded, Locked, Prompts, Record, changed, file, migrate, paths};
+use crate::base::{Error, Result, exit::cause};
 
-use crate::base::lock::{self, Lock};
-use crate::base::{atomic, digest, text};
-use crate::wire::runs::RunState;
+use crate::base::{Lock, atomic, digest, lock, text};
+use crate::wire::RunState;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};

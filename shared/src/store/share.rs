@@ -1,13 +1,9 @@
 //! This machine's side of a shared schedule: the ref as last seen, and the claims that are ours.
 
-use super::file::{self, Loaded, Stored, Version};
-use super::ledger::OpenRun;
-use super::paths;
-use super::project::Locked;
-use super::shared_state::SharedState;
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::wire::problem::Problem;
+use super::file::{self, Stored};
+use super::{Loaded, Locked, OpenRun, SharedState, Version, paths};
+use crate::base::{Result, Time};
+use crate::wire::Problem;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 

@@ -2,9 +2,8 @@
 //!
 //! Other people write it. Its strings are compared and shown, and never run or used as a path.
 
-use super::file::{Stored, Version};
-use super::ledger::{EndEffects, OpenRun};
-use crate::base::clock::Time;
+use super::{OpenRun, Version, file::Stored, ledger::EndEffects};
+use crate::base::Time;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

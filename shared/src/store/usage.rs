@@ -1,14 +1,10 @@
 //! How much of a subscription plan an agent's latest run found to be used. It belongs to the account,
 //! so it applies in every project.
 
-use super::file;
-use super::file::{Loaded, Stored, Version};
-use super::paths;
-use crate::base::clock::{DAY, Time};
-use crate::base::exit::Result;
-use crate::base::places::jsc_home;
-use crate::base::span::roughly;
-use crate::wire::schedule::Agent;
+use super::file::{self, Stored};
+use super::{Loaded, Version, paths};
+use crate::base::{DAY, Result, Time, jsc_home, span::roughly};
+use crate::wire::Agent;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

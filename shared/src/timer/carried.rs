@@ -1,7 +1,7 @@
 //! Compares the shell's environment with the clock's.
 
 use crate::base::places::var;
-use crate::sources::environment::Environment;
+use crate::sources::Environment;
 use crate::sources::variables::{CARRIED, affects_runs, has_credentials};
 
 /// Whether a value can be written into a crontab line or a unit file.

@@ -1,14 +1,11 @@
 //! Adds and removes jsc's line in the user's crontab. Every other line stays, byte for byte.
 
 use super::units::{LONGEST_LINE, MARK, TickCommand};
-use crate::base::child::{self, Finished, Status};
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::Limit;
-use crate::base::{output, text};
+use crate::base::child::{self, Status};
+use crate::base::{Error, Exit, Finished, Limit, Result, output, text};
 use crate::sources::heartbeat;
 use bstr::ByteSlice;
-use std::process::Command;
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 fn crontab(argument: &str, stdin: &[u8]) -> Finished {
     child::run(

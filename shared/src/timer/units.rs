@@ -2,10 +2,9 @@
 
 use super::carried;
 use crate::base::child::{self, quote};
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::output;
-use crate::base::places::{jsc_home, show, stable_path, user_home, var};
-use crate::sources::environment::Environment;
+use crate::base::places::{stable_path, user_home, var};
+use crate::base::{Error, Exit, Result, jsc_home, output, show};
+use crate::sources::Environment;
 use crate::wire::words;
 use std::collections::BTreeMap;
 

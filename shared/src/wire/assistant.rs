@@ -1,6 +1,6 @@
 //! The documents of `jsc-heartbeat` and `jsc-tasks`.
 
-use super::{problem::Problem, words};
+use super::{Problem, words};
 use serde::Serialize;
 use std::borrow::Cow;
 

@@ -1,8 +1,7 @@
 //! The documents of `jsc-sessions` and `jsc-ctl`.
 
-use super::problem::Problem;
-use super::words;
-use crate::base::clock::Time;
+use super::{Problem, words};
+use crate::base::Time;
 use serde::Serialize;
 
 words! {

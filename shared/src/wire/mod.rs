@@ -7,6 +7,13 @@ pub(crate) mod problem;
 pub(crate) mod runs;
 pub(crate) mod schedule;
 
+pub(crate) use assistant::Freshness;
+pub(crate) use fleet::{Session, SessionState, SessionVerdict, Source, Verdict, Verdicts};
+pub(crate) use plan::{CheckOutcome, Decision, Hold, LastCheck, Outcome, Plan};
+pub(crate) use problem::{Code, Problem};
+pub(crate) use runs::{Run, RunState, Runs};
+pub(crate) use schedule::{Agent, Command, Schedule};
+
 /// Defines an enum in which each variant has one spelling, used in JSON, flags and tables alike.
 macro_rules! words {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {

@@ -1,10 +1,7 @@
 //! The document of `jsc-plan` and `jsc-start`.
 
-use super::problem::Problem;
-use super::runs::RunState;
-use super::schedule::{Agent, Unreadable};
-use super::words;
-use crate::base::clock::Time;
+use super::{Agent, Problem, RunState, schedule::Unreadable, words};
+use crate::base::Time;
 use serde::{Deserialize, Serialize};
 
 words! {

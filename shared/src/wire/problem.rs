@@ -2,7 +2,7 @@
 //! the rest.
 
 use super::words;
-use crate::base::exit::Error;
+use crate::base::Error;
 use serde::{Deserialize, Serialize};
 
 words! {

@@ -1,9 +1,7 @@
 //! The document of `jsc-runs`.
 
-use super::problem::Problem;
-use super::schedule::Agent;
-use super::words;
-use crate::base::clock::Time;
+use super::{Agent, Problem, words};
+use crate::base::Time;
 use serde::Serialize;
 
 words! {

@@ -1,9 +1,7 @@
 //! The document of `jsc-schedule`.
 
-use super::problem::{Code, Problem};
-use super::words;
-use crate::base::clock::Time;
-use crate::base::span::Span;
+use super::{Code, Problem, words};
+use crate::base::{Span, Time};
 use serde::{Deserialize, Serialize};
 
 words! {

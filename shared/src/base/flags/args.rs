@@ -1,10 +1,8 @@
 //! A command line, parsed against a flag table.
 
 use super::{Flag, Operands, Tool};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
-use crate::base::input::Input;
 use crate::base::text::{nearest, quote};
+use crate::base::{Error, Input, Result, Time};
 use lexopt::Arg;
 use std::{ffi::OsString, fmt::Display, str::FromStr};
 

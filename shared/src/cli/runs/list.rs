@@ -1,22 +1,12 @@
 //! `jsc-runs` lists the runs of one project or of all, with their current states.
 
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result};
-use crate::base::json::Document;
-use crate::base::output;
-use crate::base::places::show;
+use crate::base::{Document, Exit, Result, Time, output, show};
 use crate::cli::scope::Scope;
-use crate::results::describe::describe;
-use crate::results::entry::Entry;
-use crate::results::{Need, Reader, Results};
-use crate::store::file::Loaded;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::runs::{ObservedRun, RunDir};
-use crate::wire::problem::{Code, Problem};
-use crate::wire::runs::{Review, RunState, Runs};
-use std::cell::LazyCell;
-use std::cmp::Reverse;
+use crate::results::{Need, Reader, Results, describe::describe, entry::Entry};
+use crate::store::{LiveLedger, Loaded, ObservedRun, RunDir};
+use crate::wire::{Code, Problem, RunState, Runs, runs::Review};
 use std::path::{Path, PathBuf};
+use std::{cell::LazyCell, cmp::Reverse};
 
 /// Which runs to list.
 #[derive(Debug)]

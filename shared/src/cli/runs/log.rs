@@ -1,13 +1,11 @@
 //! `jsc-runs --log` prints a run's log, with control characters escaped.
 
-use crate::base::exit::{Error, Exit, Result};
 use crate::base::output::{self, say};
-use crate::base::{escape, text};
+use crate::base::{Error, Exit, Result, escape, text};
 use crate::cli::scope::Scope;
-use crate::wire::runs::RunState;
-use std::fs::File;
+use crate::wire::RunState;
 use std::io::{ErrorKind, Read};
-use std::time::Duration;
+use std::{fs::File, time::Duration};
 
 /// Prints a run's log. With `follow`, it keeps printing until the run ends.
 pub fn log(scope: &Scope, id: &str, follow: bool) -> Result<Exit> {

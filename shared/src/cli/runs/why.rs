@@ -1,17 +1,14 @@
 //! `jsc-runs --why`: why a command did or did not start.
 
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result};
 use crate::base::output::{self, say};
-use crate::base::span::roughly;
-use crate::plan::decide::preview;
-use crate::plan::snapshot::Snapshot;
+use crate::base::{Exit, Result, Time, span::roughly};
+use crate::plan::{Snapshot, decide::preview};
 use crate::results::Reader;
-use crate::sources::schedule::{named, read_schedule};
-use crate::store::context::Context;
-use crate::store::journal::{self, Event, Journal};
+use crate::sources::{read_schedule, schedule::named};
+use crate::store::journal::{self, Event};
+use crate::store::{Context, Journal};
 use crate::timer::crontab::missing_clock;
-use crate::wire::plan::{Hold, Outcome};
+use crate::wire::{Hold, Outcome};
 use std::path::Path;
 
 fn gap(last_tick: Time, next: Time) -> String {

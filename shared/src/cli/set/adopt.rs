@@ -2,25 +2,15 @@
 //!
 //! The old picks are removed last, so an adoption that is interrupted can be repeated.
 
-use crate::base::exit::{Error, Result};
-use crate::base::input::read_regular;
 use crate::base::output::{say, warn};
-use crate::base::places::{absolute, show};
-use crate::base::{atomic, text};
+use crate::base::{Error, Result, atomic, places::absolute, read_regular, show, text};
 use crate::checkout::Checkout;
 use crate::sources::schedule::named;
 use crate::start::reconcile;
-use crate::store::context::Context;
-use crate::store::file;
 use crate::store::identity::{Identity, id_of};
-use crate::store::journal::Journal;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::paths;
-use crate::store::picks::PicksFile;
-use crate::store::project::{self, Project, all_states};
-use crate::store::record::Record;
-use crate::store::runs::RunDir;
-use crate::wire::schedule::Schedule;
+use crate::store::project::{self, all_states};
+use crate::store::{Context, Journal, LiveLedger, PicksFile, Project, Record, RunDir, file, paths};
+use crate::wire::Schedule;
 use bstr::ByteSlice;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,9 +1,8 @@
 //! Chooses the checkout from which the clock reads a project's schedule.
 
-use crate::base::exit::{Error, Result};
-use crate::sources::schedule::read_schedule;
-use crate::store::picks::PicksFile;
-use crate::store::project::Project;
+use crate::base::{Error, Result};
+use crate::sources::read_schedule;
+use crate::store::{PicksFile, Project};
 
 /// Returns the checkout to read once `name` is on. It must schedule that command, and every other
 /// one that the clock starts now. The main checkout is preferred, since linked worktrees come and go.

@@ -1,10 +1,7 @@
 //! The picks as `jsc-set` prints them.
 
-use crate::base::exit::Result;
-use crate::base::json::Document;
-use crate::base::places::show;
-use crate::store::picks::{PacePick, Picks, PicksFile};
-use crate::store::project::Project;
+use crate::base::{Document, Result, show};
+use crate::store::{PacePick, Picks, PicksFile, Project};
 use serde_json::{Value, json};
 
 fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {

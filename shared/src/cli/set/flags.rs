@@ -1,12 +1,10 @@
 //! The flags of `jsc-set` that are not rows of the table of picks, and how they change the picks.
 
-use crate::base::exit::Result;
-use crate::base::flags::{Args, Flag, PROJECT};
-use crate::base::span::Span;
-use crate::sources::cron::Cron;
-use crate::store::picks::slot::Set;
-use crate::store::picks::{PacePick, Picks, parse, table};
-use crate::wire::schedule::Agent;
+use crate::base::{Args, Flag, Result, Span, flags::PROJECT};
+use crate::sources::Cron;
+use crate::store::picks::{parse, table};
+use crate::store::{PacePick, Picks, picks::slot::Set};
+use crate::wire::Agent;
 
 pub(crate) const ON: Flag =
     Flag::switch("on", "Switch the command on, and show what will run unattended.");

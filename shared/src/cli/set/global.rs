@@ -1,11 +1,9 @@
 //! `jsc-set --global` stores and prints the defaults of every project.
 
-use super::document;
-use super::flags::changes_anything;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::flags::Args;
-use crate::base::places::jsc_home;
-use crate::store::picks::{PicksFile, load_global, lock_global, save_global};
+use super::{document, flags::changes_anything};
+use crate::base::{Args, Error, Exit, Result, jsc_home};
+use crate::store::PicksFile;
+use crate::store::picks::{load_global, lock_global, save_global};
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     if args.name().is_some() {

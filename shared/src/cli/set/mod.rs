@@ -7,20 +7,12 @@ pub(crate) mod flags;
 mod global;
 mod switch;
 
-use crate::base::child::quote;
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::flags::{Args, PROJECT};
-use crate::base::output;
-use crate::base::places::show;
-use crate::plan::document::uncounted_cost;
-use crate::plan::settings::Settings;
-use crate::sources::schedule::{named, read_schedule};
-use crate::store::context::Context;
-use crate::store::picks::table::DISALLOW;
-use crate::store::picks::{PacePick, Picks, PicksFile};
-use crate::store::project::Project;
+use crate::base::{Args, Error, Exit, Result, child::quote, flags::PROJECT, output, show};
+use crate::plan::{Settings, document::uncounted_cost};
+use crate::sources::{read_schedule, schedule::named};
 use crate::store::share::DEFAULT_REF;
-use crate::wire::schedule::{Agent, Command, Schedule};
+use crate::store::{Context, PacePick, Picks, PicksFile, Project, picks::table::DISALLOW};
+use crate::wire::{Agent, Command, Schedule};
 use flags::{
     ADOPT, BRAKE, CRON, EVERY, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,
 };

@@ -1,21 +1,15 @@
 //! Switches a command on, and shows the user what will run unattended.
 
 use crate::agent;
-use crate::base::exit::{Error, Result};
-use crate::base::output::say;
+use crate::base::{Error, Result, output::say};
 use crate::checkout::start;
-use crate::plan::decide::{Origin, could_start, preview};
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
+use crate::plan::decide::{could_start, preview};
+use crate::plan::{Origin, Settings, Snapshot};
 use crate::results::Reader;
 use crate::start::reconcile;
-use crate::store::context::Context;
-use crate::store::picks::PicksFile;
-use crate::store::pin::Pin;
-use crate::store::project::Locked;
+use crate::store::{Context, Locked, PicksFile, pin::Pin};
 use crate::timer::crontab;
-use crate::wire::plan::{Hold, Outcome};
-use crate::wire::schedule::{Command, Schedule};
+use crate::wire::{Command, Hold, Outcome, Schedule};
 
 /// Switches the command on in `file`, which the caller saves. The ledger is saved first, because a
 /// command that is on but missing from the ledger counts as having lost its history.

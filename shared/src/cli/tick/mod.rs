@@ -3,27 +3,17 @@
 mod pass;
 pub(crate) mod rehearse;
 
-use crate::base::atomic;
-use crate::base::clock::Time;
-use crate::base::exit::{Exit, Result};
-use crate::base::json::Document;
-use crate::base::output;
-use crate::base::parallel;
-use crate::base::places::jsc_home;
-use crate::base::span::Span;
+use crate::base::{Document, Exit, Result, Span, Time, atomic, jsc_home, output, parallel};
 use crate::cli::scope::Scope;
 use crate::fleet::revival;
-use crate::plan::planner::Planner;
+use crate::plan::Planner;
 use crate::report::Report;
-use crate::start::notifier;
-use crate::start::started::Started;
-use crate::store::context::Context;
-use crate::store::paths;
-use crate::store::project::Project;
-use crate::wire::plan::Plan;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
+use crate::start::{notifier, started::Started};
+use crate::store::{Context, Project, paths};
+use crate::wire::Plan;
+use std::sync::mpsc::{RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
+use std::{sync::mpsc, thread};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

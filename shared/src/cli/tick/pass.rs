@@ -1,32 +1,16 @@
 //! One tick's pass over one project: `jsc-schedule | jsc-plan | jsc-start`, except that each
 //! command starts as soon as its own check is done.
 
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
-use crate::base::parallel;
-use crate::base::places::var;
-use crate::plan::check::{self, Check};
-use crate::plan::decide::{Origin, could_start, decide, preview};
-use crate::plan::document::document;
-use crate::plan::planner::Planner;
-use crate::plan::snapshot::Snapshot;
+use crate::base::{Lock, Result, Time, parallel, places::var};
+use crate::plan::decide::{could_start, decide, preview};
+use crate::plan::{Check, Origin, Planner, Snapshot, check, document::document};
 use crate::results;
 use crate::review::fetch;
 use crate::share;
-use crate::sources::schedule::read_schedule;
-use crate::start::follow_up;
-use crate::start::journal;
-use crate::start::reconcile;
-use crate::start::scheduled::start_command;
-use crate::start::started::Started;
-use crate::store::context::Context;
-use crate::store::file::file_name;
-use crate::store::paths;
-use crate::store::picks::PicksFile;
-use crate::wire::plan::{Decision, Hold, Outcome, Plan};
-use crate::wire::runs::RunState;
-use crate::wire::schedule::{Command, Schedule};
+use crate::sources::read_schedule;
+use crate::start::{follow_up, journal, reconcile, scheduled::start_command, started::Started};
+use crate::store::{Context, PicksFile, file::file_name, paths};
+use crate::wire::{Command, Decision, Hold, Outcome, Plan, RunState, Schedule};
 use std::time::{Duration, SystemTime};
 
 /// Cron is a little late by a different amount each minute. A pace that falls due this soon is

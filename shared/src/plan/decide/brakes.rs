@@ -2,16 +2,11 @@
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
-use crate::base::clock::{DAY, Time};
-use crate::base::text::quote;
-use crate::plan::check::{Target, Work};
-use crate::plan::pace::Pace;
-use crate::plan::snapshot::Snapshot;
+use crate::base::{DAY, Time, text::quote};
+use crate::plan::{Pace, Snapshot, Target, check::Work};
 use crate::store::history::{AttemptCost, NoCommitStreak, backoff_seconds};
-use crate::store::live_ledger::LiveLedger;
-use crate::store::picks::Budget;
-use crate::store::run_config::RunConfig;
-use crate::wire::plan::{CheckOutcome, Hold};
+use crate::store::{Budget, LiveLedger, RunConfig};
+use crate::wire::{CheckOutcome, Hold};
 
 /// How many runs in a row on the same check output may make no commit before the command waits.
 const RUNS_WITHOUT_COMMIT: u32 = 3;

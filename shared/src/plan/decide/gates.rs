@@ -2,14 +2,10 @@
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
-use crate::base::clock::Time;
-use crate::base::span::roughly;
-use crate::base::text::quote;
-use crate::plan::pace::Pace;
-use crate::store::live_ledger::RESTART;
-use crate::store::shared_state::Claim;
-use crate::wire::plan::{Hold, Outcome};
-use crate::wire::problem::{Code, Problem};
+use crate::base::{Time, span::roughly, text::quote};
+use crate::plan::Pace;
+use crate::store::{live_ledger::RESTART, shared_state::Claim};
+use crate::wire::{Code, Hold, Outcome, Problem};
 
 fn undamaged(damage: Option<&Problem>) -> Permission {
     damage.map_or(Ok(()), |problem| Err(Refusal::damaged(problem)))

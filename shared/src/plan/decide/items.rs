@@ -2,13 +2,11 @@
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Origin, Rule};
-use crate::base::clock::Time;
-use crate::base::text::quote;
+use crate::base::{Time, text::quote};
 use crate::git::branches::Branch;
-use crate::plan::check::{Target, Work};
-use crate::plan::prompt;
+use crate::plan::{Target, check::Work, prompt};
 use crate::store::history::DeliveredResume;
-use crate::wire::plan::{Decision, Outcome};
+use crate::wire::{Decision, Outcome};
 
 impl Decider<'_> {
     fn last_run(&self) -> Time {

@@ -8,13 +8,9 @@ mod refusal;
 mod spending;
 
 use crate::base::digest;
-use crate::plan::check::{Check, Work};
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
-use crate::store::history::History;
-use crate::wire::plan::{Decision, Hold, LastCheck, Outcome};
-use crate::wire::runs::RunState;
-use crate::wire::schedule::Command;
+use crate::plan::{Check, Settings, Snapshot, check::Work};
+use crate::store::History;
+use crate::wire::{Command, Decision, Hold, LastCheck, Outcome, RunState};
 use refusal::{Permission, Refusal};
 use serde_json::json;
 

@@ -1,8 +1,7 @@
 //! The reason why a command or an item does not start.
 
-use crate::base::clock::Time;
-use crate::wire::plan::{Decision, Hold, Outcome};
-use crate::wire::problem::Problem;
+use crate::base::Time;
+use crate::wire::{Decision, Hold, Outcome, Problem};
 
 /// Why something does not start.
 pub(super) struct Refusal {

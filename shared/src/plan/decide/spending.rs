@@ -2,12 +2,9 @@
 
 use super::Decider;
 use super::refusal::{Permission, Refusal};
-use crate::base::clock::Time;
-use crate::base::zone;
-use crate::store::run_config::RunConfig;
-use crate::store::usage::Usage;
-use crate::wire::plan::{Decision, Hold, Outcome};
-use crate::wire::problem::Problem;
+use crate::base::{Time, zone};
+use crate::store::{RunConfig, usage::Usage};
+use crate::wire::{Decision, Hold, Outcome, Problem};
 
 impl Decider<'_> {
     /// The first moment from `time` on at which neither the window nor the reserve holds a start.

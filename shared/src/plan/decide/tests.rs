@@ -1,21 +1,13 @@
 //! The decision as a table. Each row changes one given, in which `tidy` is on and never ran.
 
 use super::{Origin, basis, decide};
-use crate::base::clock::{DAY, Time};
+use crate::base::{DAY, Time};
 use crate::git::branches::Branch;
-use crate::plan::check::{Check, Target, Work};
-use crate::plan::snapshot::Snapshot;
-use crate::store::file::damage;
-use crate::store::history::{AttemptCost, DeliveredResume, History, NoCommitStreak};
-use crate::store::ledger::OpenRun;
+use crate::plan::{Check, Snapshot, Target, check::Work};
+use crate::store::history::{AttemptCost, DeliveredResume, NoCommitStreak};
 use crate::store::limits::UsageLimit;
-use crate::store::picks::{PacePick, Picks};
-use crate::store::record::Record;
-use crate::store::runs::ObservedRun;
-use crate::wire::plan::Decision;
-use crate::wire::problem::Problem;
-use crate::wire::runs::RunState;
-use crate::wire::schedule::{Agent, Command};
+use crate::store::{History, ObservedRun, OpenRun, PacePick, Picks, Record, file::damage};
+use crate::wire::{Agent, Command, Decision, Problem, RunState};
 use serde_json::{from_value, json};
 
 const HOUR: i64 = 3600;

@@ -2,12 +2,9 @@
 
 use super::grid::{Cell, Grid, Tone};
 use super::{Lang, failure_marker};
-use crate::base::clock::Time;
-use crate::base::span::roughly;
-use crate::report::documents::Documents;
-use crate::report::line::or_unknown;
-use crate::report::record::LooseRecord;
-use crate::wire::assistant::Freshness;
+use crate::base::{Time, span::roughly};
+use crate::report::{documents::Documents, line::or_unknown, record::LooseRecord};
+use crate::wire::Freshness;
 
 pub(super) fn sections<'a>(documents: &Documents<'a>, lang: Lang) -> Vec<Grid<'a>> {
     let beats: Vec<_> =

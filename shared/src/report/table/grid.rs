@@ -238,8 +238,7 @@ impl<'a> Grid<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Lang;
-    use super::*;
+    use super::{super::Lang, *};
 
     #[test]
     fn a_title_gives_way_before_a_time() {

@@ -2,10 +2,8 @@
 
 use super::Style;
 use super::grid::{Cell, Grid, Tone};
-use crate::report::dollars;
-use crate::report::groups::Group;
-use crate::report::groups::Grouping;
-use crate::report::line::or_unknown;
+use crate::report::groups::{Group, Grouping};
+use crate::report::{dollars, line::or_unknown};
 
 pub(in crate::report) fn render(groups: Option<&[Group]>, by: Grouping, style: Style) -> String {
     let Some(groups) = groups else { return "runs  ?\n".into() };

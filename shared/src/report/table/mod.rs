@@ -8,10 +8,8 @@ pub(super) mod review;
 pub(super) mod runs;
 mod scheduler;
 
-use super::documents::Documents;
-use super::line::or_unknown;
-use super::record::LooseRecord;
 use super::summary::{self, Daemon};
+use super::{documents::Documents, line::or_unknown, record::LooseRecord};
 use crate::wire::words;
 use grid::{Cell, Grid, Tone};
 

@@ -2,8 +2,7 @@
 
 use super::grid::{Cell, Grid};
 use crate::base::json;
-use crate::report::documents::Documents;
-use crate::report::record::Field;
+use crate::report::{documents::Documents, record::Field};
 
 /// Builds a row for the project and for each command, which lists what is picked for it. The grid is
 /// empty if the key `picks` holds anything else.

@@ -1,14 +1,11 @@
 //! The table of `jsc-review`: one line for each run, and then what to type next.
 
-use super::Style;
 use super::grid::{Cell, Grid, Tone};
-use super::runs::label;
-use crate::base::clock::Time;
-use crate::base::span::roughly;
-use crate::base::text;
-use crate::report::dollars;
-use crate::report::line::or_unknown;
-use crate::wire::runs::{Run, RunState, StepName, VerifyOutcome};
+use super::{Style, runs::label};
+use crate::base::{Time, span::roughly, text};
+use crate::report::{dollars, line::or_unknown};
+use crate::wire::runs::{StepName, VerifyOutcome};
+use crate::wire::{Run, RunState};
 
 /// The most runs that a suggested command names.
 const NAMED_MAX: usize = 6;

@@ -1,14 +1,10 @@
 //! The section about runs.
 
-use super::Style;
 use super::grid::{Cell, Grid};
-use super::scheduler::prefixed;
-use crate::base::clock::Time;
-use crate::base::span::roughly;
-use crate::base::text;
-use crate::report::documents::Documents;
-use crate::report::dollars;
+use super::{Style, scheduler::prefixed};
+use crate::base::{Time, span::roughly, text};
 use crate::report::record::{Field, LooseRecord};
+use crate::report::{documents::Documents, dollars};
 use std::collections::HashSet;
 
 /// On a terminal a run goes by its number and its age, which leaves room for what it did.

@@ -3,8 +3,7 @@
 use super::assistant::{freshness, last_beat};
 use super::grid::{Cell, Grid, Tone};
 use super::{Lang, failure_marker};
-use crate::base::clock::Time;
-use crate::base::span::roughly;
+use crate::base::{Time, span::roughly};
 use crate::report::documents::Documents;
 use crate::report::record::{Field, LooseRecord};
 use std::borrow::Cow;

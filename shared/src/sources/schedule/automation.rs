@@ -3,12 +3,9 @@
 
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
-use crate::base::clock::Time;
-use crate::base::span::Span;
-use crate::base::text::{self, Decoded};
+use crate::base::{Decoded, Span, Time, text};
 use crate::sources::not_utf8;
-use crate::wire::problem::Code;
-use crate::wire::schedule::Command;
+use crate::wire::{Code, Command};
 
 const TEXT_MAX: usize = 32_000;
 const DESCRIPTION_MAX: usize = 150;

@@ -1,7 +1,7 @@
 //! Finds the front matter in a skill's text, reading only as much of the file as that needs.
 
-use crate::base::input::{Limit, ReadError};
 use crate::base::text::{self, Encoding};
+use crate::base::{Limit, ReadError};
 use bstr::ByteSlice;
 use std::io::Read;
 

@@ -1,7 +1,6 @@
 //! Warns about checks that are valid but would start runs, and so spend money, by mistake.
 
-use crate::wire::problem::{Code, Problem};
-use crate::wire::schedule::Command;
+use crate::wire::{Code, Command, Problem};
 
 /// The jsc tools that always print something, each with the flags that make it print only on a
 /// match.

@@ -8,13 +8,9 @@ pub(crate) mod row;
 pub(crate) mod skill;
 mod yaml;
 
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::input::Input;
-use crate::base::json::Document;
-use crate::base::text::{nearest, quote};
-use crate::base::{output, places, text};
-use crate::wire::problem::Code;
-use crate::wire::schedule::{Command, Schedule};
+use crate::base::text::{self, nearest, quote};
+use crate::base::{Document, Error, Exit, Input, Result, output, places};
+use crate::wire::{Code, Command, Schedule};
 use skill::Dialect;
 use std::path::Path;
 

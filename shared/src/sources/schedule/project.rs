@@ -2,18 +2,12 @@
 
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{AUTOMATIONS_DIR, Fault, SKILL_FILE, automation, front_matter, is_name};
-use crate::base::exit::{Error, Result, cause};
-use crate::base::input::{Input, ReadError, is_link, read_all, read_regular};
-use crate::base::listing::Folder;
-use crate::base::places::show;
-use crate::base::{parallel, text};
+use crate::base::exit::cause;
+use crate::base::input::{is_link, read_all};
+use crate::base::{Error, Folder, Input, ReadError, Result, parallel, read_regular, show, text};
 use crate::sources::{SMALL_FILE, read_code};
-use crate::wire::problem::{Code, Problem};
-use crate::wire::schedule::{Agent, Command, Schedule};
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::io::ErrorKind;
-use std::path::Path;
+use crate::wire::{Agent, Code, Command, Problem, Schedule};
+use std::{collections::BTreeMap, ffi::OsStr, io::ErrorKind, path::Path};
 
 const NAME_RULE: &str = "use lower-case letters, digits and dashes";
 

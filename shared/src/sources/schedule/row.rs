@@ -4,14 +4,10 @@
 use super::skill::{Dialect, Place};
 use super::yaml::{Entry, Node};
 use super::{Fault, is_name};
-use crate::base::clock::Time;
-use crate::base::span::Span;
 use crate::base::text::{digits, is_blank, nearest, quote, trim};
-use crate::base::zone;
-use crate::sources::branch;
-use crate::sources::cron::Cron;
-use crate::wire::problem::Code;
-use crate::wire::schedule::{Agent, Command};
+use crate::base::{Span, Time, zone};
+use crate::sources::{Cron, branch};
+use crate::wire::{Agent, Code, Command};
 
 #[rustfmt::skip]
 const KEYS: [&str; 17] = [

@@ -3,10 +3,9 @@
 use super::front_matter::{self, FrontMatter};
 use super::yaml::{self, Entry, Node};
 use super::{AUTOMATIONS_DIR, Fault, lint, row};
-use crate::base::text::{self, Decoded};
-use crate::sources::{cron::Cron, not_utf8};
-use crate::wire::problem::{Code, Problem};
-use crate::wire::schedule::{Agent, Command, Unreadable};
+use crate::base::{Decoded, text};
+use crate::sources::{Cron, not_utf8};
+use crate::wire::{Agent, Code, Command, Problem, schedule::Unreadable};
 use bstr::ByteSlice;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

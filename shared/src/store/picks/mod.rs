@@ -8,20 +8,13 @@ pub(crate) mod table;
 
 pub(crate) use table::Picks;
 
-use super::event::EventKind;
 use super::file::{self, Loaded, Stored, Version};
-use super::paths;
-use super::pin::Pin;
 use super::project::{Locked, Project};
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
-use crate::base::places::show;
-use crate::base::span::Span;
-use crate::wire::schedule::skill_of;
-use crate::wire::words;
+use super::{event::EventKind, paths, pin::Pin};
+use crate::base::{Lock, Result, Span, show};
+use crate::wire::{schedule::skill_of, words};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 words! {
     /// How far a run's work is taken.
@@ -184,7 +177,7 @@ pub(crate) fn save_global(home: &Path, picks: Picks, _: &Lock) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::schedule::Command;
+    use crate::wire::Command;
     use serde_json::json;
 
     #[test]

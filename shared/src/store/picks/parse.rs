@@ -3,7 +3,7 @@
 use super::slot::Parsed;
 use crate::base::text::is_blank;
 use crate::sources::schedule::row::{MOST_AGENTS, check_pathspec};
-use crate::store::event::EventKind;
+use crate::store::EventKind;
 
 fn number(text: &str, is_allowed: impl Fn(&u32) -> bool, expected: &str) -> Parsed<u32> {
     text.parse().ok().filter(is_allowed).ok_or_else(|| format!("it must be {expected}"))

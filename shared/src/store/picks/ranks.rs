@@ -1,7 +1,7 @@
 //! The order in which picks override each other.
 
 use super::{Picks, PicksFile};
-use crate::wire::schedule::{Agent, Command};
+use crate::wire::{Agent, Command};
 
 /// Everything that has a say in one command's settings.
 #[derive(Clone, Copy)]

@@ -1,8 +1,7 @@
 //! The kinds of field that hold a pick: how a flag sets each, and how each adopts an older value.
 
 use super::Budget;
-use crate::base::exit::{Error, Result};
-use crate::base::flags::{Args, Flag};
+use crate::base::{Args, Error, Flag, Result};
 use std::collections::BTreeMap;
 
 /// The value of a flag that removes its pick.

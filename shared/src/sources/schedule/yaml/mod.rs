@@ -3,8 +3,8 @@
 mod mask;
 
 use super::Fault;
-use crate::base::input::Limit;
-use crate::wire::problem::Code;
+use crate::base::Limit;
+use crate::wire::Code;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
 use std::collections::{HashMap, HashSet};
 use std::fmt;
