@@ -11,7 +11,7 @@ complete -c jsc-review -l color -xa 'auto always never' -d 'When to colour the t
 complete -c jsc-review -s p -l patch -d 'With show, add the patch'
 complete -c jsc-review -l squash -d 'With merge, make one commit of each run'
 complete -c jsc-review -l no-verify -d 'With merge, do not run the verify line on the merge'
-complete -c jsc-review -l push -d 'With merge, push the default branch afterwards'
+complete -c jsc-review -l push -d 'With merge, push the base afterwards'
 complete -c jsc-review -l passed -d 'With merge, take every open result that passed, with its old tests too'
 complete -c jsc-review -l dry-run -d 'With merge, make and verify the merges, and move nothing'
 complete -c jsc-review -l reason -x -d 'With drop or retry, tell the command’s later runs why'

@@ -25,7 +25,7 @@ const PATCH: Flag = Flag::switch("patch", "With show, add the patch.").short('p'
 const SQUASH: Flag = Flag::switch("squash", "With merge, make one commit of each run.");
 const NO_VERIFY: Flag =
     Flag::switch("no-verify", "With merge, do not run the verify line on the merge.");
-const PUSH: Flag = Flag::switch("push", "With merge, push the default branch afterwards.");
+const PUSH: Flag = Flag::switch("push", "With merge, push the base afterwards.");
 const PASSED: Flag = Flag::switch(
     "passed",
     "With merge, take every open result that passed, with its old tests too.",

@@ -35,7 +35,7 @@ fn the_readme_from_the_first_run_to_removal() {
     desk.at(13 * HOUR).follow(crontab.strip_prefix("* * * * * ").unwrap()).silent();
     let branch = format!("jsc/tidy-{}", desk.await_start(1));
     assert_eq!(desk.settle().git(&format!("log -1 --format=%s {branch}")), "Tidy");
-    assert_eq!(desk.lines("npm"), ["ci", "test"]);
+    assert_eq!(desk.lines("npm"), ["ci", "ci", "test"]);
 
     let shown = desk.follow(&daily);
     shown.prints(&["not-yet", "$0.25", "On it.", "started: its time", "is logged in"]);
@@ -45,7 +45,7 @@ fn the_readme_from_the_first_run_to_removal() {
     desk.follow(&bounds);
     has(
         &desk.picks(""),
-        json!({"usd_per_day": 20.0, "runs_per_day": 50, "share": "refs/jsc/runs"}),
+        json!({"usd_per_day": 20.0, "runs_per_day": 50, "base": "develop", "share": "refs/jsc/runs"}),
     );
     has(&desk.picks("tidy"), json!({"on": true, "pin": true, "publish": "pr", "max_open": 3}));
 

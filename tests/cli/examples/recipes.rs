@@ -101,7 +101,7 @@ fn flaky_test_is_handed_the_repeated_runs_and_verifies_ten_times() {
     );
     project.at(DAY).job("touch fix").tick();
     mentions(&project.told(&project.starts()[0]), &[r#"[{"id":3,"name":"CI"}]"#]);
-    assert_eq!(project.lines("npm"), [&["ci"][..], &["test"; 10]].concat());
+    assert_eq!(project.lines("npm"), [&["ci"; 2][..], &["test"; 10]].concat());
 }
 
 #[test]

@@ -44,12 +44,12 @@ fn jsc_runs() {
 
 #[test]
 fn jsc_set() {
-    let [pull_requests, gated, nights, dry_run, bounds, all_off] = examples("man/jsc-set.1");
+    let [pull_requests, verified, nights, dry_run, bounds, all_off] = examples("man/jsc-set.1");
     let desk = desk();
     desk.skill("tidy", "{every: 1d}");
     desk.push().follow(&pull_requests);
     assert_eq!(desk.tick(), ["started"]);
-    mentions(&desk.read("../claude-asked"), &["gh pr create", "cargo test"]);
+    mentions(&desk.read("../claude-asked"), &["is published for you", "cargo test"]);
 
     let (pick, withdraw) = nights.split_once('\n').unwrap();
     for (line, pace) in [(pick, "0 3 * * 1-5"), (withdraw, "1d")] {
@@ -65,10 +65,10 @@ fn jsc_set() {
 
     let desk = desk_with_tidy();
     desk.script("npm", r#"echo "$1" >>"$DESK/npm-calls""#);
-    desk.follow(&gated);
+    desk.follow(&verified);
     let run = desk.run_now("tidy", "echo x >code");
     has(&run, json!({"state": "ok", "verify": {"outcome": "passed"}}));
-    assert_eq!(desk.lines("npm-calls"), ["ci", "test"]);
+    assert_eq!(desk.lines("npm-calls"), ["ci", "ci", "test"]);
     mentions(&desk.git("ls-remote origin"), &[run["branch"].as_str().unwrap()]);
     let run = desk.run_now("tidy", "mkdir -p .github; echo x >.github/ci.yml");
     has(&run, json!({"state": "failed", "step": "verify"}));

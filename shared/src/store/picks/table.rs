@@ -49,7 +49,7 @@ picks! {
     }
     checkout: Option<CheckoutKind> {
         flag "checkout" "WHERE" ["fresh", "here"] = str::parse,
-            "Where runs work: in a fresh worktree, the default, or here in the project's own folder.";
+            "Where runs work: in a fresh checkout, the default, or here in the project's own folder.";
     }
     runner: Option<String> {
         flag "runner" "LINE" = parse::filled,
@@ -69,7 +69,7 @@ picks! {
     }
     setup: Option<String> {
         flag "setup" "LINE" = parse::filled,
-            "Prepare each new worktree with this shell line, such as npm ci.";
+            "Prepare each new checkout with this shell line, such as npm ci.";
         run setup: Option<String> = |it| it.with_row(|row| row.setup.clone()), refresh: never;
     }
     verify: Option<String> {
