@@ -64,13 +64,14 @@ fn main() -> ExitCode {
             command: args.text(&COMMAND)?,
             states: args.list(&STATE)?,
             failing: args.has(&FAILING),
+            reviews: args.list(&REVIEW)?,
             key: args.text(&FOR)?,
             since: args.time(&SINCE)?,
         };
         match (args.text(&LOG)?, args.text(&WHY)?) {
             (Some(run), _) => runs::log(&query.scope, &run, args.has(&FOLLOW)),
             (_, Some(name)) => runs::why(args.path(&PROJECT).as_deref(), &name),
-            _ => query.run_reviewed(&args.list(&REVIEW)?),
+            _ => query.run(),
         }
     })
 }

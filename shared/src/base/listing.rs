@@ -2,9 +2,8 @@
 
 use super::input::{open_listed, open_regular, read_all};
 use super::{Limit, ReadError};
-use rustix::fs::{AtFlags, FileType};
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, File, FileType};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
@@ -22,25 +21,12 @@ pub(crate) struct Entry {
     /// The first 16 bytes of the name as a number, which decides most comparisons during the sort.
     sort_prefix: u128,
     /// The entry's kind, or `None` for a link, which must be followed to find its kind.
-    kind: Option<Kind>,
+    kind: Option<FileType>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    File,
-    Folder,
-    /// A FIFO, socket or device.
-    Special,
-}
-
-impl Kind {
-    fn of(is_file: bool, is_folder: bool) -> Kind {
-        match (is_file, is_folder) {
-            (true, _) => Kind::File,
-            (_, true) => Kind::Folder,
-            _ => Kind::Special,
-        }
-    }
+/// The paths in a folder, in no order. A folder that cannot be listed has none.
+pub(crate) fn paths_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn sort_prefix(name: &[u8]) -> u128 {
@@ -53,7 +39,6 @@ impl Folder {
         for entry in fs::read_dir(path)? {
             let entry = entry?;
             let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
-            let kind = kind.map(|kind| Kind::of(kind.is_file(), kind.is_dir()));
             let name = entry.file_name();
             entries.push(Entry { sort_prefix: sort_prefix(name.as_encoded_bytes()), name, kind });
         }
@@ -64,13 +49,8 @@ impl Folder {
     }
 
     /// Returns the entry's kind, following it if it is a link.
-    pub(crate) fn kind(&self, entry: &Entry) -> Result<Kind, ReadError> {
-        if let Some(kind) = entry.kind {
-            return Ok(kind);
-        }
-        let found = rustix::fs::statat(&self.handle, &entry.name, AtFlags::empty())?;
-        let kind = FileType::from_raw_mode(found.st_mode);
-        Ok(Kind::of(kind.is_file(), kind.is_dir()))
+    pub(crate) fn kind(&self, entry: &Entry) -> Result<FileType, ReadError> {
+        entry.kind.map_or_else(|| Ok(self.path.join(&entry.name).metadata()?.file_type()), Ok)
     }
 
     /// Opens a regular file somewhere below the folder.
@@ -78,7 +58,7 @@ impl Folder {
         open_regular(&self.handle, below)
     }
 
-    /// Reads an entry that is a [`Kind::File`] into a buffer that the caller reuses.
+    /// Reads an entry that is a regular file into a buffer that the caller reuses.
     pub(crate) fn read<'a>(
         &self,
         entry: &Entry,

@@ -26,7 +26,7 @@ pub(crate) use exit::{Error, Exit, Result};
 pub(crate) use flags::{Args, Flag};
 pub(crate) use input::{Input, Limit, ReadError, read_regular};
 pub(crate) use json::Document;
-pub(crate) use listing::Folder;
+pub(crate) use listing::{Folder, paths_in};
 pub(crate) use lock::Lock;
 pub(crate) use places::{jsc_home, show};
 pub(crate) use span::Span;

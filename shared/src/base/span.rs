@@ -4,25 +4,15 @@ use super::text::{digits, quote};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Unit {
-    Second,
-    Minute,
-    Hour,
-    Day,
-    Week,
-    Month,
-}
-
 /// For each unit: its length in seconds, its short form, and its longer names, which may take a
 /// plural `s`.
-const UNITS: [(Unit, i64, &str, &[&str]); 6] = [
-    (Unit::Second, 1, "s", &["sec", "second"]),
-    (Unit::Minute, 60, "m", &["min", "minute"]),
-    (Unit::Hour, 3600, "h", &["hr", "hour"]),
-    (Unit::Day, 86_400, "d", &["day"]),
-    (Unit::Week, 7 * 86_400, "w", &["week"]),
-    (Unit::Month, 30 * 86_400, "mo", &["month"]),
+const UNITS: [(i64, &str, &[&str]); 6] = [
+    (1, "s", &["sec", "second"]),
+    (60, "m", &["min", "minute"]),
+    (3600, "h", &["hr", "hour"]),
+    (86_400, "d", &["day"]),
+    (7 * 86_400, "w", &["week"]),
+    (30 * 86_400, "mo", &["month"]),
 ];
 
 /// A length of time, from 1 to 9999 of one unit. A month is 30 days.
@@ -30,12 +20,13 @@ const UNITS: [(Unit, i64, &str, &[&str]); 6] = [
 #[serde(into = "String", try_from = "String")]
 pub struct Span {
     count: u16,
-    unit: Unit,
+    /// An index into [`UNITS`].
+    unit: usize,
 }
 
 impl Span {
     pub(crate) fn seconds(self) -> i64 {
-        i64::from(self.count) * UNITS[self.unit as usize].1
+        i64::from(self.count) * UNITS[self.unit].0
     }
 
     pub(crate) fn duration(self) -> std::time::Duration {
@@ -46,7 +37,7 @@ impl Span {
     /// only once a minute.
     pub(crate) fn interval(text: &str) -> Result<Span, String> {
         match text.parse::<Span>() {
-            Ok(span) if span.unit != Unit::Second => Ok(span),
+            Ok(span) if UNITS[span.unit].0 >= 60 => Ok(span),
             Err(why) if text.ends_with('M') => Err(why),
             _ => Err(format!(
                 "{} is not an interval: write 1 to 9999 and m, h, d, w or mo, such as 15m",
@@ -71,9 +62,9 @@ impl FromStr for Span {
         let word = word.to_ascii_lowercase();
         let singular = word.strip_suffix('s').unwrap_or(&word);
         let unit =
-            UNITS.iter().find(|(.., short, words)| *short == word || words.contains(&singular));
+            UNITS.iter().position(|(_, short, words)| *short == word || words.contains(&singular));
         match (digits(count), unit) {
-            (Some(count @ 1..=9999), Some(&(unit, ..))) => Ok(Span { count, unit }),
+            (Some(count @ 1..=9999), Some(unit)) => Ok(Span { count, unit }),
             _ => Err(format!(
                 "{} is not a length of time: write 1 to 9999 and s, m, h, d, w or mo, such as 15m",
                 quote(text)
@@ -84,7 +75,7 @@ impl FromStr for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.count, UNITS[self.unit as usize].2)
+        write!(f, "{}{}", self.count, UNITS[self.unit].1)
     }
 }
 
@@ -105,11 +96,11 @@ impl TryFrom<String> for Span {
 /// Formats a number of seconds in its two largest units: `45s`, `5m`, `6d 2h`.
 pub(crate) fn roughly(seconds: i64) -> String {
     let seconds = seconds.saturating_abs();
-    let units = &UNITS[..=Unit::Day as usize];
-    let largest = units.iter().rposition(|unit| unit.1 <= seconds).unwrap_or(0);
-    let (_, size, short, _) = units[largest];
+    let units = &UNITS[..UNITS.partition_point(|unit| unit.0 <= 86_400)];
+    let largest = units.iter().rposition(|unit| unit.0 <= seconds).unwrap_or(0);
+    let (size, short, _) = units[largest];
     let mut text = format!("{}{short}", seconds / size);
-    if let Some((_, lesser, short, _)) = largest.checked_sub(1).map(|index| units[index])
+    if let Some((lesser, short, _)) = largest.checked_sub(1).map(|index| units[index])
         && seconds % size >= lesser
     {
         text += &format!(" {}{short}", seconds % size / lesser);

@@ -64,6 +64,11 @@ pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
+/// Replaces each stretch of white space by one space.
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Quotes a value for use in a message, shortening it if it is long.
 pub(crate) fn quote(value: &str) -> String {
     format!("`{}`", clip(value, 60))

@@ -3,7 +3,7 @@
 use super::scope::Scope;
 use crate::base::flags::PROJECT;
 use crate::base::{
-    Args, Document, Error, Exit, Flag, Input, Limit, Result, child, output, places, text,
+    Args, Document, Error, Exit, Flag, Input, Limit, Result, child, output, show, text,
 };
 use crate::report::{self, COLOR};
 use crate::review::advice::{self, Advice};
@@ -69,15 +69,12 @@ pub fn run(args: &Args) -> Result<Exit> {
     let scope = Scope::new(args.has(&ALL), args.path(&PROJECT));
     let mut problems = Vec::new();
     if args.has(&FETCH) {
-        for context in
-            scope.contexts(&mut Vec::new())?.iter().filter(|context| context.project.state.exists())
-        {
-            let failures = fetch::fetch(context, None)?
-                .into_iter()
-                .map(|why| format!("the list may be out of date: {why}"));
-            problems.extend(failures.map(|message| {
-                Problem::new(Code::RemoteUnreachable, message, places::show(&context.project.root))
-            }));
+        for context in scope.with_state()? {
+            let root = show(&context.project.root);
+            for why in fetch::fetch(&context, None)? {
+                let message = format!("the list may be out of date: {why}");
+                problems.push(Problem::new(Code::RemoteUnreachable, message, &root));
+            }
         }
     }
     if verb.is_empty() {
@@ -87,12 +84,10 @@ pub fn run(args: &Args) -> Result<Exit> {
     match (verb, &args.operands()[1..]) {
         ("clean", []) => clean(&scope),
         ("merge", []) if args.has(&PASSED) => {
-            let runs = scope
-                .contexts(&mut Vec::new())?
-                .iter()
-                .map(merge::passed)
-                .collect::<Result<Vec<_>>>()?
-                .concat();
+            let mut runs = Vec::new();
+            for context in scope.contexts(&mut Vec::new())? {
+                runs.extend(merge::passed(&context)?);
+            }
             if runs.is_empty() {
                 output::say("no open result has passed")?;
             }
@@ -129,11 +124,8 @@ fn print_list(args: &Args, scope: &Scope, mut problems: Vec<Problem>) -> Result<
     let (mut runs, mut exit) = (Vec::new(), Exit::DONE);
     for context in scope.contexts(&mut problems)? {
         if let Err(error) = list::add_waiting(&context, &mut runs, &mut problems) {
-            problems.push(Problem::new(
-                Code::Unreadable,
-                error.message,
-                places::show(&context.project.root),
-            ));
+            let root = show(&context.project.root);
+            problems.push(Problem::new(Code::Unreadable, error.message, root));
             exit = Exit::BAD_INPUT;
         }
     }
@@ -162,7 +154,7 @@ fn tool_for(scope: &Scope) -> Result<String> {
     let Scope::One(named) = scope else { return Ok("jsc-review --all".into()) };
     Ok(match named {
         Some(path) if !advice::is_current(&Project::find(Some(path))?.state) => {
-            format!("jsc-review -C {}", child::quote(&places::show(path)))
+            format!("jsc-review -C {}", child::quote(&show(path)))
         }
         _ => "jsc-review".into(),
     })
@@ -204,10 +196,8 @@ fn note_failure(errors: impl IntoIterator<Item = Error>, exit: &mut Exit) {
 
 fn clean(scope: &Scope) -> Result<Exit> {
     let mut exit = Exit::DONE;
-    for context in
-        scope.contexts(&mut Vec::new())?.iter().filter(|context| context.project.state.exists())
-    {
-        note_failure(Session::begin(context)?.clean()?, &mut exit);
+    for context in scope.with_state()? {
+        note_failure(Session::begin(&context)?.clean()?, &mut exit);
     }
     Ok(exit)
 }

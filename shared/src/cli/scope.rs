@@ -9,11 +9,12 @@ use crate::wire::Problem;
 use std::path::{Path, PathBuf};
 
 /// Which projects to act on.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub enum Scope {
     /// The project at this path, or else the one that holds the current folder.
     One(Option<PathBuf>),
     /// Every project on this machine.
+    #[default]
     All,
 }
 
@@ -26,20 +27,15 @@ impl Scope {
     /// Returns the projects. [`Scope::All`] includes only those that have a command on, or a run
     /// that still needs a tick.
     pub(crate) fn projects(&self) -> Result<Vec<Result<Project>>> {
+        let needs_tick = |live: LiveLedger| {
+            !live.is_saved() || !live.in_flight.is_empty() || !live.ledger.follow_ups.is_empty()
+        };
+        let is_busy = |state: &Path| {
+            LiveLedger::read(state).is_ok_and(needs_tick) || !Event::all(state).is_empty()
+        };
         let active = |state: PathBuf| match PicksFile::load(&state) {
             Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
-            Ok(picks)
-                if LiveLedger::read(&state).is_ok_and(|live| {
-                    !live.is_saved()
-                        || !live.in_flight.is_empty()
-                        || !live.ledger.follow_ups.is_empty()
-                }) =>
-            {
-                Project::of_state(&state, &picks).ok().map(Ok)
-            }
-            Ok(picks) if !Event::all(&state).is_empty() => {
-                Project::of_state(&state, &picks).ok().map(Ok)
-            }
+            Ok(picks) if is_busy(&state) => Project::of_state(&state, &picks).ok().map(Ok),
             Ok(_) => None,
             Err(problem) => Some(Err(problem.into())),
         };
@@ -55,6 +51,11 @@ impl Scope {
             Scope::One(named) => Ok(vec![Context::find(named.as_deref())?]),
             Scope::All => Ok(all_projects(problems)?.into_iter().map(Context::new).collect()),
         }
+    }
+
+    /// Returns the contexts of the projects that have any state.
+    pub(crate) fn with_state(&self) -> Result<impl Iterator<Item = Context>> {
+        Ok(self.contexts(&mut Vec::new())?.into_iter().filter(|it| it.project.state.exists()))
     }
 
     /// Returns the context of the project whose state is in this folder.

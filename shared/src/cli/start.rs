@@ -67,8 +67,7 @@ impl Start {
             return Ok(Exit::DONE);
         };
         let locked = context.project.lock()?;
-        let mut snapshot = reconcile::close_ended_runs(&context, &locked)?;
-        snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+        let mut snapshot = reconcile::ledger_to_change(&context, &locked)?;
         let history = snapshot.live.ledger.history(&command.name);
         history.count_start(snapshot.now);
         // A typed run is given no items, so `$LAST_RUN` must not move past the items that are

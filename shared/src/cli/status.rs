@@ -4,6 +4,7 @@ use super::{plan, runs, scope::Scope};
 use crate::base::{Document, Result};
 use crate::review::list;
 use crate::sources::read_schedule;
+use crate::wire::RunState;
 use serde_json::json;
 
 /// Returns the documents of each project's schedule, runs in flight and waiting results. For the whole
@@ -21,7 +22,9 @@ pub fn documents(scope: &Scope) -> Result<Vec<Document>> {
                 .for_each(|it| it.command = format!("{project}/{}", it.command));
         }
         documents.push(Document::of(&plan)?);
-        documents.extend(runs::list::Query::in_flight(Some(root.clone())).document()?);
+        let states = vec![RunState::Running, RunState::Suspended];
+        let scope = Scope::One(Some(root.clone()));
+        documents.extend(runs::list::Query { scope, states, ..Default::default() }.document()?);
         documents.push(Document::of(&list::counts(&context))?);
     }
     if !problems.is_empty() {

@@ -33,9 +33,7 @@ fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
     let listed = crate::git::status::summary(&git).ok()?;
     let mut files: Vec<_> = listed.lines().take(FILES_MAX).map(String::from).collect();
     let more = listed.lines().count() - files.len();
-    if more > 0 {
-        files.push(format!("(and {more} more)"));
-    }
+    files.extend((more > 0).then(|| format!("(and {more} more)")));
     Some(files)
 }
 

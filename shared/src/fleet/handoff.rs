@@ -26,16 +26,9 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
             from_record(&mut parts, dir, &observed, &env);
             // The id names the attempt, so handing it off twice gives one brief and one new run.
             let id = format!("{}.{}", dir.id(), observed.record.number());
-            (
-                dir.state().to_owned(),
-                Header {
-                    version: Version,
-                    id,
-                    root: observed.record.root,
-                    run: Some(dir.id().into()),
-                },
-                observed.record.command,
-            )
+            let Record { root, command, .. } = observed.record;
+            let header = Header { version: Version, id, root, run: Some(dir.id().into()) };
+            (dir.state().to_owned(), header, command)
         }
         None => {
             let project = Project::find(None)?;
@@ -44,11 +37,8 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
                 var("CLAUDE_CODE_SESSION_ID").map(|id| format!("The session before: {id}")),
             );
             let id = format!("session-{}", &digest::random_uuid()[..8]);
-            (
-                project.state,
-                Header { version: Version, id, root: show(&project.root), run: None },
-                "this session".into(),
-            )
+            let header = Header { version: Version, id, root: show(&project.root), run: None };
+            (project.state, header, "this session".into())
         }
     };
     let path = paths::briefs(&state).join(format!("{}.md", header.id));
@@ -69,15 +59,8 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
         },
     };
     let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
-    Ok((
-        Verdicts {
-            verdicts: vec![judged],
-            cost: COST.into(),
-            until: None,
-            brief: Some(show(&path)),
-        },
-        exit,
-    ))
+    let brief = Some(show(&path));
+    Ok((Verdicts { brief, ..Verdicts::new(vec![judged], COST) }, exit))
 }
 
 fn indented(text: &str) -> String {
@@ -113,12 +96,9 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
         parts.task.push(format!("The end of its log:\n\n{}", indented(&last.join("\n"))));
     }
     parts.context.extend(context(record.folder(), Some(record), env));
-    parts.skills.extend(
-        record
-            .skill
-            .as_ref()
-            .map(|skill| format!("`{skill}`: read {}.", record.config.agent.skill_file(skill))),
-    );
+    if let Some(skill) = &record.skill {
+        parts.skills.push(format!("`{skill}`: read {}.", record.config.agent.skill_file(skill)));
+    }
     parts.editable.push(match record.config.permissions {
         Permissions::Edit => format!("The files in {}.", record.folder().display()),
         Permissions::Full => {

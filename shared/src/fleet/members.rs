@@ -6,7 +6,9 @@ use crate::base::{Input, Limit, Result, Time, child, digest, show, text};
 use crate::sources::Environment;
 use crate::sources::roster::{self, Row};
 use crate::store::{Fleet, GateRecords, LiveLedger, ObservedRun, RunDir, project::all_states};
-use crate::wire::{Code, Problem, RunState, Session, SessionState, Source};
+use crate::wire::{
+    Code, Problem, RunState, Session, SessionState, SessionVerdict, Source, Verdict,
+};
 use std::path::{Path, PathBuf};
 use std::{process::Command, time::Duration};
 
@@ -101,6 +103,11 @@ pub(crate) struct OtherSession {
 }
 
 impl OtherSession {
+    pub(crate) fn verdict(&self, verdict: Verdict, message: Option<String>) -> SessionVerdict {
+        let Session { id, name, .. } = self.session.clone();
+        SessionVerdict { id, name, verdict, message }
+    }
+
     pub(crate) fn is_held(&self, fleet: &Fleet, pause: Option<&str>) -> bool {
         let holds = self.conversation.as_ref().map(|id| GateRecords::of_session(fleet, id));
         holds.is_some_and(|holds| {
@@ -112,20 +119,10 @@ impl OtherSession {
 impl Roster {
     pub(crate) fn read(&self) -> Result<std::result::Result<Vec<Row>, Problem>> {
         let printed = |command: Command, name: &str| -> Result<_> {
-            let finished = child::run(
-                &mut Environment::inherited()?.apply(command),
-                b"",
-                ROSTER_TIME,
-                ROSTER_SIZE,
-            );
-            Ok((
-                name.to_owned(),
-                if finished.succeeded() {
-                    Ok(finished.stdout)
-                } else {
-                    Err(format!("it {}", finished.account()))
-                },
-            ))
+            let mut command = Environment::inherited()?.apply(command);
+            let finished = child::run(&mut command, b"", ROSTER_TIME, ROSTER_SIZE);
+            let failure = (!finished.succeeded()).then(|| format!("it {}", finished.account()));
+            Ok((name.to_owned(), failure.map_or(Ok(finished.stdout), Err)))
         };
         let (source, bytes) = match self {
             Roster::None => return Ok(Ok(Vec::new())),

@@ -53,7 +53,7 @@ pub(crate) fn pause(wait: Duration) -> Result<(Verdicts, Exit)> {
             Exit::yes_if(census.complete && !any(Verdict::Unconfirmed) && !any(Verdict::Absent))
         }
     };
-    Ok((Verdicts { verdicts, cost: PAUSE_COST.into(), ..Verdicts::default() }, exit))
+    Ok((Verdicts::new(verdicts, PAUSE_COST), exit))
 }
 
 pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
@@ -78,9 +78,9 @@ pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     // Wait for runs whose turn the gate has just ended, since they are about to be suspended. A
     // supervisor writes the end, then clears the gate's record, and only then releases its lock.
     let is_ending = |own: &OwnRun| {
-        let gated = own.holds(&fleet).turn_ended().is_some();
+        let turn_ended = own.holds(&fleet).turn_ended().is_some();
         own.dir.observe().ok().flatten().is_some_and(|run| {
-            run.state == RunState::Running && (gated || run.record.latest.end.is_some())
+            run.state == RunState::Running && (turn_ended || run.record.latest.end.is_some())
         })
     };
     child::until(Duration::from_secs(10), || !own.iter().any(is_ending));
@@ -91,7 +91,7 @@ pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
     if exit == Exit::DONE {
         exit = Exit::yes_if(!failed);
     }
-    Ok((Verdicts { verdicts, cost: RESUME_COST.into(), ..Verdicts::default() }, exit))
+    Ok((Verdicts::new(verdicts, RESUME_COST), exit))
 }
 
 /// Suspends every run until `when`. It can be run again after an interruption at any point: it
@@ -130,5 +130,5 @@ pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     let id = fleet.pause_state(now).id;
     verdicts.extend(census.foreign.iter().map(|other| session_verdict(other, &fleet, &id)));
     crontab::missing_clock().inspect(|warning| output::warn(warning));
-    Ok((Verdicts { verdicts, cost: WAIT_COST.into(), until: Some(not_before), brief: None }, exit))
+    Ok((Verdicts { until: Some(not_before), ..Verdicts::new(verdicts, WAIT_COST) }, exit))
 }

@@ -48,14 +48,8 @@ pub(crate) fn revive_all(fleet: &Fleet, insist: bool) -> Result<(Vec<SessionVerd
             RunState::Suspended
                 if previous.is_some_and(|dir| !child::until(PATIENCE, || !is_starting(dir))) =>
             {
-                verdicts.push(SessionVerdict::run(
-                    record,
-                    Verdict::Suspended,
-                    Some(
-                        "the run before it has not accepted its prompt, so a later tick will revive this one"
-                            .into(),
-                    ),
-                ));
+                let why = "the run before it has not accepted its prompt, so a later tick will revive this one";
+                verdicts.push(SessionVerdict::run(record, Verdict::Suspended, Some(why.into())));
                 finished = false;
                 break;
             }

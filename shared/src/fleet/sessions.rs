@@ -6,7 +6,7 @@ use crate::base::{Document, Error, Exit, Limit, Result, Time, output};
 use crate::plan::check::TIMEOUT;
 use crate::sources::Environment;
 use crate::store::Fleet;
-use crate::wire::{Code, Problem, Session, SessionState, fleet::Sessions};
+use crate::wire::{Code, Problem, SessionState, fleet::Sessions};
 use std::path::PathBuf;
 
 pub use members::Roster;
@@ -38,29 +38,20 @@ impl Query {
     fn list(&self) -> Result<(Sessions, Exit)> {
         let mut document = Sessions::default();
         if let Some(line) = &self.health {
-            let finished = child::run(
-                &mut Environment::inherited()?.apply(child::shell(line)),
-                b"",
-                TIMEOUT,
-                Limit::mib(4),
-            );
-            let exit = if let Status::Exited(code) = finished.status {
-                Exit(code as u8)
-            } else {
-                Exit::BAD_INPUT
+            let mut command = Environment::inherited()?.apply(child::shell(line));
+            let finished = child::run(&mut command, b"", TIMEOUT, Limit::mib(4));
+            let exit = match finished.status {
+                Status::Exited(code) => Exit(code as u8),
+                _ => Exit::BAD_INPUT,
             };
-            document.daemon = Some(
-                [(Exit::DONE, "up"), (Exit::DAEMON_DOWN, "down")]
-                    .iter()
-                    .find(|(code, _)| *code == exit)
-                    .map(|(_, word)| *word),
-            );
+            document.daemon = Some(match exit {
+                Exit::DONE => Some("up"),
+                Exit::DAEMON_DOWN => Some("down"),
+                _ => None,
+            });
             if exit != Exit::DONE {
-                document.problems.push(Problem::new(
-                    Code::Unhealthy,
-                    format!("the health check {}", finished.account()),
-                    line,
-                ));
+                let message = format!("the health check {}", finished.account());
+                document.problems.push(Problem::new(Code::Unhealthy, message, line));
                 return Ok((document, exit));
             }
         }
@@ -80,15 +71,12 @@ impl Query {
         let with_gate = |foreign: OtherSession| {
             let held = foreign.session.state != SessionState::Absent
                 && foreign.is_held(&fleet, pause_state.pause.map(|_| &*pause_state.id));
+            let mut session = foreign.session;
             if held {
-                Session {
-                    state: SessionState::Paused,
-                    detail: Some("held at the gate".into()),
-                    ..foreign.session
-                }
-            } else {
-                foreign.session
+                session.state = SessionState::Paused;
+                session.detail = Some("held at the gate".into());
             }
+            session
         };
         let foreign =
             members::foreign(&rows, &own, self.sockets.as_deref(), now).into_iter().map(with_gate);

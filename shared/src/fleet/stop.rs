@@ -29,7 +29,7 @@ pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
     Fleet::here()?.revival_list()?;
     let judged = end_for_good(dir, Cause::Stop)?;
     let exit = Exit::yes_if(judged.verdict != Verdict::Unconfirmed);
-    Ok((Verdicts { verdicts: vec![judged], cost: COST.into(), ..Verdicts::default() }, exit))
+    Ok((Verdicts::new(vec![judged], COST), exit))
 }
 
 /// Ends a run, and removes it from the revival list and from the list of lost runs.

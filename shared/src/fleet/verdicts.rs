@@ -75,7 +75,7 @@ pub(crate) fn session_verdict(other: &OtherSession, fleet: &Fleet, pause: &str) 
             )),
         )
     };
-    SessionVerdict { id: session.id.clone(), name: session.name.clone(), verdict, message }
+    other.verdict(verdict, message)
 }
 
 /// Returns the verdict of `resume` for a session that the gate has stopped.
@@ -88,12 +88,7 @@ pub(crate) fn release_verdict(
         true => GOES_AHEAD,
         false => "the gate had ended its turn: tell it to go on",
     };
-    other.is_held(fleet, Some(pause)).then(|| SessionVerdict {
-        id: other.session.id.clone(),
-        name: other.session.name.clone(),
-        verdict: Verdict::Resumed,
-        message: Some(message.into()),
-    })
+    other.is_held(fleet, Some(pause)).then(|| other.verdict(Verdict::Resumed, Some(message.into())))
 }
 
 /// Whether the user's or the project's settings name the gate.

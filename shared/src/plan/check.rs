@@ -1,12 +1,12 @@
 //! Runs a row's check, and says what it found.
 
-use crate::base::{Bounds, Limit, Time, child::Status, digest, text};
+use crate::base::{Bounds, Limit, child::Status, digest, text};
 use crate::git::branches::Branch;
 use crate::line::{Role, Site, Wait};
-use crate::sources::{Environment, due, each};
-use crate::store::{History, Loaded, ObservedRun};
+use crate::sources::{due, each};
+use crate::store::{Loaded, ObservedRun};
 use crate::wire::{CheckOutcome, Command, RunState};
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 const STREAM: Limit = Limit::mib(4);
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
@@ -118,51 +118,31 @@ impl Work {
     }
 }
 
-pub(crate) struct Checker<'a> {
-    pub root: &'a Path,
-    pub env: &'a Environment,
-    pub timeout: Duration,
-}
-
-impl Checker<'_> {
-    pub(crate) fn run(&self, command: &Command, when: &str, history: &History, now: Time) -> Check {
-        let marks = [
-            ("LAST_RUN", history.last_run),
-            ("LAST_SUCCESS", history.last_success),
-            ("SWITCHED_ON", None),
-        ];
-        let site = Site::new(self.env, self.root)
-            .with(marks.map(|(name, mark)| (name, history.since(mark, now).to_string())))
-            .with([
-                ("JSC_COMMAND", command.name.clone()),
-                ("JSC_PROJECT", crate::base::places::show(self.root)),
-            ]);
-        let bounds =
-            Bounds { timeout: self.timeout, limit: STREAM, keeps_end: false, interrupt: None };
-        let mut finished = site.shell(Role::Check, when).run(Wait::Within(bounds));
-        finished.stderr = self.env.redact(&text::lossy(&finished.stderr)).into_bytes();
-        let printed = text::lossy(&finished.stdout);
-        let last_stderr_line =
-            finished.last_stderr_line().map(|words| format!(" ({words})")).unwrap_or_default();
-        match finished.status {
-            Status::Exited(0) if !due::is_due(&printed) => {
-                Check::NoWork(format!("the check found no work{last_stderr_line}"))
-            }
-            Status::Exited(0) if command.each => items(&printed).map_or_else(
-                |why| {
-                    Check::Failed(self.env.redact(&format!(
-                        "the check printed no list of items: {why}{last_stderr_line}"
-                    )))
-                },
-                Check::Found,
-            ),
-            Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
-            // A silent exit 1 is how grep and jsc-due report that they found nothing.
-            Status::Exited(1) if last_stderr_line.is_empty() => {
-                Check::NoWork("the check found no work (exit 1)".into())
-            }
-            _ => Check::Failed(format!("the check {}", finished.account())),
+pub(super) fn run(site: &Site<'_>, command: &Command, when: &str, timeout: Duration) -> Check {
+    let bounds = Bounds { timeout, limit: STREAM, keeps_end: false, interrupt: None };
+    let mut finished = site.shell(Role::Check, when).run(Wait::Within(bounds));
+    finished.stderr = site.env.redact(&text::lossy(&finished.stderr)).into_bytes();
+    let printed = text::lossy(&finished.stdout);
+    let last_stderr_line =
+        finished.last_stderr_line().map(|words| format!(" ({words})")).unwrap_or_default();
+    match finished.status {
+        Status::Exited(0) if !due::is_due(&printed) => {
+            Check::NoWork(format!("the check found no work{last_stderr_line}"))
         }
+        Status::Exited(0) if command.each => items(&printed).map_or_else(
+            |why| {
+                Check::Failed(site.env.redact(&format!(
+                    "the check printed no list of items: {why}{last_stderr_line}"
+                )))
+            },
+            Check::Found,
+        ),
+        Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
+        // A silent exit 1 is how grep and jsc-due report that they found nothing.
+        Status::Exited(1) if last_stderr_line.is_empty() => {
+            Check::NoWork("the check found no work (exit 1)".into())
+        }
+        _ => Check::Failed(format!("the check {}", finished.account())),
     }
 }
 

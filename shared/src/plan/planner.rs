@@ -1,10 +1,12 @@
 //! Gathers what the decision needs for one command, running its check if it could start.
 
-use super::check::{self, Checker};
+use super::check;
 use super::decide::{could_start, decide, wants_check};
 use super::facts::{Fetch, compare_pin_with_base, gather_facts};
 use super::{Check, Origin, Snapshot};
 use crate::base::Result;
+use crate::base::show;
+use crate::line::Site;
 use crate::results::Reader;
 use crate::store::Context;
 use crate::wire::{Command, Decision};
@@ -25,11 +27,8 @@ impl Planner<'_> {
         check_timeout: Option<u64>,
         fetch_view: FetchView,
     ) -> Planner<'_> {
-        Planner {
-            context,
-            fetch_view,
-            check_timeout: check_timeout.map_or(check::TIMEOUT, Duration::from_secs),
-        }
+        let check_timeout = check_timeout.map_or(check::TIMEOUT, Duration::from_secs);
+        Planner { context, check_timeout, fetch_view }
     }
 
     /// Decides a command as things stand now. The start is dated before the check runs, so that
@@ -57,8 +56,15 @@ impl Planner<'_> {
 
     pub(crate) fn check(&self, command: &Command, snapshot: &Snapshot) -> Result<Check> {
         let Some(when) = &command.when else { return Ok(Check::SKIPPED) };
-        let root = &self.context.project.root;
-        let checker = Checker { root, env: self.context.env()?, timeout: self.check_timeout };
-        Ok(checker.run(command, when, &snapshot.history(command), snapshot.now))
+        let (root, history) = (&self.context.project.root, snapshot.history(command));
+        let since = |mark| history.since(mark, snapshot.now).to_string();
+        let site = Site::new(self.context.env()?, root).with([
+            ("LAST_RUN", since(history.last_run)),
+            ("LAST_SUCCESS", since(history.last_success)),
+            ("SWITCHED_ON", since(None)),
+            ("JSC_COMMAND", command.name.clone()),
+            ("JSC_PROJECT", show(root)),
+        ]);
+        Ok(check::run(&site, command, when, self.check_timeout))
     }
 }

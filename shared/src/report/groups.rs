@@ -14,7 +14,7 @@ words! {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(super) struct Group {
     pub key: Option<String>,
     pub runs: u64,
@@ -61,17 +61,7 @@ pub(super) fn sum(documents: &Documents<'_>, by: Grouping) -> Option<Vec<Group>>
 
 impl Group {
     fn new(key: Option<String>) -> Group {
-        Group {
-            key,
-            runs: 0,
-            failed: 0,
-            open: Some(0),
-            merged: Some(0),
-            dropped: Some(0),
-            cost_usd: None,
-            usd_per_merged: None,
-            cost_unknown: 0,
-        }
+        Group { key, open: Some(0), merged: Some(0), dropped: Some(0), ..Group::default() }
     }
 
     fn add(&mut self, run: &LooseRecord<'_>) {

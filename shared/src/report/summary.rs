@@ -134,11 +134,8 @@ impl<'a> Summary<'a> {
     fn add_problem(&mut self, problem: &LooseRecord<'a>) {
         if problem.code.is("damaged-state") || problem.code.is("notify-failed") {
             let path = problem.path.text().unwrap_or_default();
-            self.details.add(
-                State::Broken,
-                path.rsplit('/').next().unwrap_or_default().to_owned().into(),
-                None,
-            );
+            let name = path.rsplit('/').next().unwrap_or_default();
+            self.details.add(State::Broken, name.to_owned().into(), None);
         }
     }
 
@@ -157,12 +154,8 @@ impl<'a> Summary<'a> {
             documents.get("decisions").sum(|list| {
                 let (mut names, mut count) = (HashSet::new(), 0);
                 json::items(list, |item| {
-                    count += u64::from(
-                        LooseRecord::read(item)
-                            .command
-                            .text()
-                            .is_none_or(|name| names.insert(name)),
-                    );
+                    let command = LooseRecord::read(item).command.text();
+                    count += u64::from(command.is_none_or(|name| names.insert(name)));
                 });
                 count
             })
@@ -244,21 +237,12 @@ pub(super) fn daemon(documents: &Documents<'_>) -> Option<Daemon> {
     let states: Vec<Option<Daemon>> = if documents.get("daemon").is_supplied() {
         documents.get("daemon").fields().map(|word| word.text()?.parse().ok()).collect()
     } else {
-        let heartbeats = || {
-            documents
-                .get("heartbeat")
-                .fields()
-                .chain(documents.get("scheduler").fields())
-                .map(|heartbeat| heartbeat.record())
-        };
-        heartbeats().next()?;
-        let set_up = heartbeats()
-            .filter(|heartbeat| !heartbeat.as_ref().is_some_and(LooseRecord::has_no_directory));
-        set_up
-            .map(|heartbeat| {
-                Some(if heartbeat?.state.is("fresh") { Daemon::Up } else { Daemon::Down })
-            })
-            .collect()
+        let fields = ["heartbeat", "scheduler"].map(|key| documents.get(key).fields());
+        let mut beats: Vec<_> = fields.into_iter().flatten().map(|beat| beat.record()).collect();
+        beats.first()?;
+        beats.retain(|beat| !beat.as_ref().is_some_and(LooseRecord::has_no_directory));
+        let state = |is_fresh| if is_fresh { Daemon::Up } else { Daemon::Down };
+        beats.into_iter().map(|beat| Some(state(beat?.state.is("fresh")))).collect()
     };
     if states.is_empty() || states.contains(&Some(Daemon::Down)) {
         return Some(Daemon::Down);

@@ -2,7 +2,7 @@
 
 use crate::base::{Time, process::host_name};
 use crate::plan::Snapshot;
-use crate::store::result::DropKind;
+use crate::store::result::{DropKind, Dropped};
 use crate::store::{Intent, OpenRun, RunDir, Share, SharedState, ledger::EndEffects};
 use crate::wire::{Command, RunState};
 use std::path::Path;
@@ -29,13 +29,7 @@ fn claim_status(state: &Path, open: &OpenRun) -> ClaimStatus {
         Some(Ok(_)) => return ClaimStatus::NeverRecorded,
         _ => return ClaimStatus::Unknown,
     };
-    if run
-        .record
-        .result
-        .dropped
-        .as_ref()
-        .is_some_and(|it| matches!(it.kind, DropKind::Retry { .. }))
-    {
+    if let Some(Dropped { kind: DropKind::Retry { .. }, .. }) = run.record.result.dropped {
         return ClaimStatus::Over(EndEffects::UNUSED);
     }
     // A supervisor gives up its claim while it still holds its lock.

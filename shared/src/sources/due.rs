@@ -65,14 +65,8 @@ pub(crate) const JOIN_PAGES: &str =
 /// Whether the output is two or more JSON lists in a row, as a paginated request prints them. That
 /// counts as work even if every list is empty.
 pub(crate) fn is_paged(printed: &str) -> bool {
-    let mut lists = 0;
-    for page in serde_json::Deserializer::from_str(printed).into_iter::<Vec<IgnoredAny>>() {
-        if page.is_err() {
-            return false;
-        }
-        lists += 1;
-    }
-    lists > 1
+    let mut pages = serde_json::Deserializer::from_str(printed).into_iter::<Vec<IgnoredAny>>();
+    pages.try_fold(0, |lists, page| page.map(|_| lists + 1)).is_ok_and(|lists| lists > 1)
 }
 
 pub(crate) fn is_due(printed: &str) -> bool {

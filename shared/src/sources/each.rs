@@ -76,15 +76,8 @@ pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
     if !is_due(printed) {
         return Ok(Items::default());
     }
-    let list: &RawValue = serde_json::from_str(printed).map_err(|error| {
-        if printed.starts_with('\u{feff}') {
-            format!("it starts with a byte-order mark, which JSON forbids: {AS_UTF8} without one") } else if is_paged(printed) { JOIN_PAGES.into() } else {
-            let line = printed.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-            let near = line.as_bytes().get(error.column().saturating_sub(30)..).unwrap_or_default();
-            let near = text::quote(text::lossy(near).trim_start_matches('\u{fffd}'));
-            format!("it is not one JSON list ({error}, near {near}): print the list alone, as strict JSON")
-        }
-    })?;
+    let list: &RawValue =
+        serde_json::from_str(printed).map_err(|error| not_json(printed, &error))?;
     let mut merged = Merged::default();
     let mut number = 0;
     let mut outcome = Ok(());
@@ -105,6 +98,20 @@ pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
         resumes: merged.resumes.into_iter().map(|(run, text)| Resume { run, text }).collect(),
         starts: merged.starts.into_iter().map(start).collect(),
     })
+}
+
+fn not_json(printed: &str, error: &serde_json::Error) -> String {
+    if printed.starts_with('\u{feff}') {
+        return format!(
+            "it starts with a byte-order mark, which JSON forbids: {AS_UTF8} without one"
+        );
+    } else if is_paged(printed) {
+        return JOIN_PAGES.into();
+    }
+    let line = printed.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let near = line.as_bytes().get(error.column().saturating_sub(30)..).unwrap_or_default();
+    let near = text::quote(text::lossy(near).trim_start_matches('\u{fffd}'));
+    format!("it is not one JSON list ({error}, near {near}): print the list alone, as strict JSON")
 }
 
 #[derive(Default)]

@@ -53,9 +53,9 @@ impl std::fmt::Display for Refused {
 
 /// `inherited` looks up the variables that the file uses without having set them.
 pub(crate) fn parse(text: &str, inherited: impl Fn(&str) -> Option<String>) -> EnvFile {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = crate::base::text::unix_lines(text);
     let mut file = EnvFile::default();
-    let (mut rest, mut line) = (text.as_str(), 1);
+    let (mut rest, mut line) = (&*text, 1);
     while !rest.is_empty() {
         let first = first_line(rest);
         let mut length = first.len();

@@ -4,7 +4,7 @@ use super::task::{self, Selection};
 use super::{SMALL_FILE, cannot_read};
 use crate::base::exit::cause;
 use crate::base::input::is_link;
-use crate::base::listing::{Entry, Kind};
+use crate::base::listing::Entry;
 use crate::base::places::absolute;
 use crate::base::{
     Document, Error, Exit, Folder, Input, ReadError, Result, Time, jsc_home, output, parallel,
@@ -118,10 +118,10 @@ impl Query {
             let mut files = Vec::with_capacity(run.len());
             for entry in run {
                 match folder.kind(entry) {
-                    Ok(Kind::Folder) => {}
-                    Ok(Kind::File) => files
+                    Ok(kind) if kind.is_dir() => {}
+                    Ok(kind) if kind.is_file() => files
                         .push((entry, folder.read(entry, &mut buffer, SMALL_FILE).map(Vec::from))),
-                    Ok(Kind::Special) => {
+                    Ok(_) => {
                         let message = "left out: it is not a regular file";
                         batch.problems.push(Problem::new(Code::NotAFile, message, path(entry)));
                     }

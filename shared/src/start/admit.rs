@@ -3,13 +3,15 @@
 
 use super::record::{Draft, enter};
 use super::{launch::RecordedAttempt, reconcile};
-use crate::base::{Lock, Result, Time, jsc_home};
+use crate::base::{Lock, Result, jsc_home};
 use crate::plan::decide::{Rule, decide};
 use crate::plan::{Check, Origin, Settings, Snapshot, check::Work};
 use crate::results::Reader;
 use crate::share;
 use crate::store::{Budget, Context, Locked, picks::lock_global};
-use crate::wire::{Command, Decision, Hold, Outcome};
+use crate::wire::{Command, Decision};
+
+pub(crate) use crate::plan::decide::Refusal;
 
 /// A request for an attempt. Both methods are called with the project's lock held, perhaps more than
 /// once, and must not use the network.
@@ -34,35 +36,6 @@ pub(crate) struct Candidate {
     pub command: Command,
     pub origin: Origin,
     pub work: Work,
-}
-
-/// Why an attempt was not admitted, in the terms of a plan's decision.
-pub(crate) struct Refusal {
-    pub outcome: Outcome,
-    pub code: Option<Hold>,
-    pub message: String,
-    pub next: Option<Time>,
-    /// The existing run that the refusal is about.
-    pub run: Option<String>,
-}
-
-impl Refusal {
-    pub(crate) fn new(outcome: Outcome, message: impl Into<String>) -> Refusal {
-        Refusal { outcome, code: None, message: message.into(), next: None, run: None }
-    }
-
-    pub(crate) fn stale(why: &str) -> Refusal {
-        Refusal::new(Outcome::StalePlan, format!("{why}: plan again"))
-    }
-
-    /// Rewrites a decision to give this refusal.
-    pub(crate) fn apply_to(self, decision: &mut Decision) {
-        decision.outcome = self.outcome;
-        decision.code = self.code;
-        decision.message = self.message;
-        decision.next = self.next;
-        decision.run = self.run.or(decision.run.take());
-    }
 }
 
 pub(crate) enum Admission {
@@ -155,7 +128,7 @@ fn allow(candidate: Candidate, snapshot: &Snapshot) -> Examined {
     let decisions = decide(&candidate.command, snapshot, &check, candidate.origin);
     match decisions.into_iter().find(|decision| !decision.outcome.asks_for_run()) {
         Some(Decision { outcome, code, message, next, run, .. }) => {
-            Err(Refusal { outcome, code, message, next, run })
+            Err(Refusal { outcome, code, message, next, run, settled: false })
         }
         None => Ok(candidate),
     }

@@ -36,6 +36,12 @@ pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Sna
     Ok(snapshot)
 }
 
+/// Like [`close_ended_runs`], for a caller that cannot do without the ledger.
+pub(crate) fn ledger_to_change(context: &Context, locked: &Locked) -> Result<Snapshot> {
+    let mut snapshot = close_ended_runs(context, locked)?;
+    snapshot.ledger_damage.take().map_or(Ok(snapshot), |damage| Err(damage.into()))
+}
+
 /// Whether [`close_ended_runs`] has anything to write.
 pub(crate) fn has_unsaved_changes(snapshot: &mut Snapshot) -> bool {
     clamp_future_times(snapshot);

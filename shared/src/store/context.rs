@@ -69,7 +69,7 @@ impl Context {
         }))
     }
 
-    /// The repository, if runs with this kind of checkout get worktrees of their own in it.
+    /// The repository, if runs with this kind of checkout get a checkout of their own.
     pub(crate) fn repo_for(&self, checkout: CheckoutKind) -> Result<Option<Repo<'_>>> {
         if checkout == CheckoutKind::Here { Ok(None) } else { self.repo() }
     }

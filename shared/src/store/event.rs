@@ -2,7 +2,7 @@
 
 use super::file::{self, Stored, file_name};
 use super::{Loaded, Version, paths, runs};
-use crate::base::{Result, Time, atomic, digest, escape, text};
+use crate::base::{Result, Time, atomic, digest, escape, paths_in, text};
 use crate::wire::words;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -35,10 +35,6 @@ impl Stored for Event {
     const NEWEST: u64 = 2;
 }
 
-fn folder(state: &Path) -> PathBuf {
-    paths::events(state)
-}
-
 impl Event {
     /// The id follows from `occasion`, so an event that is made again after a crash is the same event.
     pub(crate) fn new(
@@ -49,25 +45,13 @@ impl Event {
         at: Time,
     ) -> Event {
         let id = digest::short(format!("{kind}\0{command}\0{occasion}"))[..16].into();
-        let message = text::clip(
-            &escape::line(&message.split_whitespace().collect::<Vec<_>>().join(" ")),
-            400,
-        )
-        .into();
-        Event {
-            version: Version,
-            kind,
-            id,
-            at,
-            command: command.into(),
-            message,
-            run: None,
-            error: None,
-        }
+        let message = text::clip(&escape::line(&text::one_line(message)), 400).into();
+        let command = command.into();
+        Event { version: Version, kind, id, at, command, message, run: None, error: None }
     }
 
     fn path(&self, state: &Path) -> PathBuf {
-        folder(state).join(format!("{}.json", file_name(&self.id)))
+        paths::events(state).join(format!("{}.json", file_name(&self.id)))
     }
 
     pub(crate) fn save(&self, state: &Path) -> Result<()> {
@@ -80,17 +64,12 @@ impl Event {
 
     /// The waiting events, oldest first, after the problems of any that cannot be read.
     pub(crate) fn all(state: &Path) -> Vec<Loaded<Event>> {
-        let paths =
-            folder(state).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths = paths_in(&paths::events(state));
         let files = paths.filter(|path| path.extension() == Some("json".as_ref()));
         let mut events: Vec<Loaded<Event>> =
             files.filter_map(|path| file::load(&path, "remove it").transpose()).collect();
-        events.sort_by_key(|event| {
-            event
-                .as_ref()
-                .ok()
-                .map(|it| (it.at, it.run.as_deref().and_then(runs::sequence_of), it.kind))
-        });
+        let order = |it: &Event| (it.at, it.run.as_deref().and_then(runs::sequence_of), it.kind);
+        events.sort_by_key(|event| event.as_ref().ok().map(order));
         events
     }
 }

@@ -28,7 +28,7 @@ pub(crate) enum Action {
 impl FollowUp {
     /// Returns what is left to do after the record's latest attempt has ended in this state.
     pub(crate) fn after(record: &Record, state: RunState) -> Option<FollowUp> {
-        let ended_at = record.latest.end.as_ref().map_or(record.latest.started_at, |end| end.at);
+        let ended_at = super::ledger::last_known_at(&record.latest);
         let follow_up =
             |action, not_before| FollowUp { run: record.id.clone(), action, not_before };
         let tries = record.attempts().skip(record.last_request()).count();

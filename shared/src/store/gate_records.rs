@@ -1,7 +1,7 @@
 //! The gate's records of the tool calls that it is holding, and of the turns that it has ended.
 
 use super::{Fleet, file::file_name, paths};
-use crate::base::{Lock, Result, atomic, lock};
+use crate::base::{Lock, Result, atomic, lock, paths_in};
 use std::{fs, path::PathBuf};
 
 /// The records about one run or session.
@@ -34,8 +34,7 @@ impl GateRecords {
     }
 
     pub(crate) fn is_holding(&self) -> bool {
-        let mut files = self.0.read_dir().into_iter().flatten().flatten();
-        files.any(|file| lock::is_held(&file.path()).unwrap_or(false))
+        paths_in(&self.0).any(|file| lock::is_held(&file).unwrap_or(false))
     }
 
     pub(crate) fn note_turn_ended(&self, pause: &str) -> Result<()> {

@@ -83,6 +83,11 @@ impl EndEffects {
     }
 }
 
+/// When the attempt ended, or else when it began.
+pub(super) fn last_known_at(attempt: &Attempt) -> Time {
+    attempt.end.as_ref().map_or(attempt.started_at, |end| end.at)
+}
+
 /// A start or resume whose end has not been entered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct OpenRun {
@@ -187,7 +192,7 @@ impl Ledger {
             history.last_run = Some(open.started_at);
             history.retry_since = None;
         }
-        history.delivered_resumes.retain(|delivered_resumes| delivered_resumes.since >= oldest);
+        history.delivered_resumes.retain(|it| it.since >= oldest);
         if open.attempt > 0
             && let Some(found) = open.found.clone()
         {
@@ -221,11 +226,7 @@ impl Ledger {
             });
             later.for_each(|other| other.previous_start = open.previous_start);
         }
-        let end = record.and_then(|record| record.latest.end.as_ref());
-        let at = end
-            .map_or(record.map_or(open.started_at, |record| record.latest.started_at), |end| {
-                end.at
-            });
+        let at = record.map_or(open.started_at, |record| last_known_at(&record.latest));
         let history = self.history(&open.command);
         effects.apply(
             open,
@@ -263,10 +264,9 @@ impl Ledger {
         }
         if !effects.taken {
             history.returned = history.returned.saturating_add(1);
-            history.delivered_resumes.retain(|delivered_resumes| {
-                (&delivered_resumes.run, Some(&delivered_resumes.found))
-                    != (&open.run, open.found.as_ref())
-            });
+            history
+                .delivered_resumes
+                .retain(|it| it.run != open.run || Some(&it.found) != open.found.as_ref());
         }
         effects.taken
     }

@@ -81,29 +81,17 @@ impl Fleet {
         Lock::wait_for(&paths::lock(&self.0))
     }
 
-    fn pause_path(&self) -> PathBuf {
-        paths::pause(&self.0)
-    }
-
-    fn spare_path(&self) -> PathBuf {
-        paths::pause_spare(&self.0)
-    }
-
-    fn revival_list_path(&self) -> PathBuf {
-        paths::revival(&self.0)
-    }
-
     /// Whether the pause file exists, which takes one system call. An error counts as a pause.
     pub(crate) fn may_be_paused(&self) -> bool {
-        self.pause_path().try_exists().unwrap_or(true)
+        paths::pause(&self.0).try_exists().unwrap_or(true)
     }
 
     pub(crate) fn has_revival_list(&self) -> bool {
-        self.revival_list_path().exists()
+        paths::revival(&self.0).exists()
     }
 
     pub(crate) fn pause(&self) -> Loaded<Option<PauseFile>> {
-        let path = self.pause_path();
+        let path = paths::pause(&self.0);
         // An empty file is a pause that began on a full disk, at the time that the file was modified.
         if let Ok(found) = path.metadata()
             && found.is_file()
@@ -119,20 +107,20 @@ impl Fleet {
     /// Creates the empty files that a pause needs, so that one can begin when no file can be created.
     pub(crate) fn reserve_pause(&self) -> Result<()> {
         append_to(&paths::lock(&self.0))?;
-        append_to(&self.spare_path()).map(drop)
+        append_to(&paths::pause_spare(&self.0)).map(drop)
     }
 
     /// Begins a pause without using any disk space.
     fn save_empty_pause(&self, since: Time) -> io::Result<()> {
-        let spare = File::create(self.spare_path())?;
+        let spare = File::create(paths::pause_spare(&self.0))?;
         let seconds = since.in_zone(zone::local()).timestamp().as_second();
         spare.set_modified(UNIX_EPOCH + Duration::from_secs(seconds.try_into().unwrap_or(0)))?;
-        fs::rename(self.spare_path(), self.pause_path())?;
+        fs::rename(paths::pause_spare(&self.0), paths::pause(&self.0))?;
         File::open(&self.0)?.sync_all()
     }
 
     pub(crate) fn revival_list(&self) -> Loaded<Option<RevivalList>> {
-        let path = self.revival_list_path();
+        let path = paths::revival(&self.0);
         let Some(Unchecked(value)) = file::load(&path, REVIVAL_LIST_FIX)? else { return Ok(None) };
         RevivalList::from_value(&value).map(Some).map_err(|why| file::damage(&path, why))
     }
@@ -167,7 +155,7 @@ impl Fleet {
             return Ok(());
         }
         let pause = PauseFile { timed, ..current.unwrap_or_else(new) };
-        let saved = file::save(&self.pause_path(), &pause);
+        let saved = file::save(&paths::pause(&self.0), &pause);
         if saved.is_err() && !timed && self.save_empty_pause(pause.since).is_ok() {
             return Ok(());
         }
@@ -175,15 +163,15 @@ impl Fleet {
     }
 
     pub(crate) fn end_pause(&self, _: &Lock) -> Result<()> {
-        atomic::remove(&self.pause_path())
+        atomic::remove(&paths::pause(&self.0))
     }
 
     pub(crate) fn save_revival_list(&self, revival_list: &RevivalList, _: &Lock) -> Result<()> {
-        file::save(&self.revival_list_path(), revival_list)
+        file::save(&paths::revival(&self.0), revival_list)
     }
 
     pub(crate) fn remove_revival_list(&self, _: &Lock) -> Result<()> {
-        atomic::remove(&self.revival_list_path())
+        atomic::remove(&paths::revival(&self.0))
     }
 }
 

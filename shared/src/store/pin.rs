@@ -41,15 +41,9 @@ impl Pin {
             }
         };
         // Git does not look through links, so where they lead is pinned as well.
-        let target = |path: &String| {
-            Some(show(
-                root.join(path)
-                    .canonicalize()
-                    .ok()?
-                    .strip_prefix(root.canonicalize().ok()?)
-                    .ok()?,
-            ))
-        };
+        let real = |path: &Path| path.canonicalize().ok();
+        let target =
+            |path: &String| Some(show(real(&root.join(path))?.strip_prefix(real(root)?).ok()?));
         for path in paths.clone().into_iter().chain(on_disk(root, &paths)?.into_keys()) {
             let is_new = |target: &String| {
                 !target.is_empty() && !paths.iter().any(|path| Path::new(target).starts_with(path))

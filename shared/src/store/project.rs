@@ -4,7 +4,6 @@ use super::identity::{self, Identity};
 use super::{Loaded, PicksFile, file, paths};
 use crate::base::child::quote;
 use crate::base::exit::cause;
-use crate::base::listing::Kind;
 use crate::base::{Error, Folder, Limit, Lock, Result, digest, jsc_home, places, read_regular};
 use std::path::{Path, PathBuf};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
@@ -47,17 +46,7 @@ impl Project {
     /// Finds the project that a state folder belongs to, at one of the roots in its picks.
     pub(crate) fn of_state(state: &Path, picks: &PicksFile) -> Result<Project> {
         let mut roots = picks.roots.iter().filter_map(|root| Project::at(root.into()).ok());
-        roots.find(|project| project.state == state).ok_or_else(|| {
-let root = picks.roots.first().map_or("its project", String::as_str);
-let worktrees = paths::checkouts(state);
-let otherwise = if subfolders(&worktrees).is_ok_and(|kept| kept.is_empty()) {
-format!("To forget it, remove {}", state.display())
-} else {
-format!("Its runs have left work in {}. To stop scheduling it and keep that work, remove only the file {}", worktrees.display(), paths::picks(state).display())
-};
-Error::input(format!(
-"{root} is gone, or is another project now. If it has moved, run `jsc-set --adopt {}` in its new place. {otherwise}", quote(root)))
-        })
+        roots.find(|project| project.state == state).ok_or_else(|| gone(state, picks))
     }
 
     pub(crate) fn lock(&self) -> Result<Locked> {
@@ -93,11 +82,7 @@ Error::input(format!(
             if own == common {
                 return Some(self.root.clone());
             }
-            return if common.ends_with(".git") {
-                common.parent().map(PathBuf::from)
-            } else {
-                None
-            };
+            return common.parent().filter(|_| common.ends_with(".git")).map(PathBuf::from);
         }
         let read = |path: PathBuf| read_regular(&path, Limit::kib(16)).ok();
         let head = read(common.join("HEAD"))?;
@@ -121,6 +106,25 @@ Error::input(format!(
             picks.roots.into_iter().next()
         })
     }
+}
+
+/// The error for a project that is no longer at any of its roots.
+fn gone(state: &Path, picks: &PicksFile) -> Error {
+    let root = picks.roots.first().map_or("its project", String::as_str);
+    let checkouts = paths::checkouts(state);
+    let otherwise = if subfolders(&checkouts).is_ok_and(|kept| kept.is_empty()) {
+        format!("To forget it, remove {}", state.display())
+    } else {
+        format!(
+            "Its runs have left work in {}. To stop scheduling it and keep that work, remove only the file {}",
+            checkouts.display(),
+            paths::picks(state).display()
+        )
+    };
+    Error::input(format!(
+        "{root} is gone, or is another project now. If it has moved, run `jsc-set --adopt {}` in its new place. {otherwise}",
+        quote(root)
+    ))
 }
 
 /// Returns the state folder that holds this folder, if it is in a run's checkout. Such a checkout is
@@ -184,11 +188,8 @@ pub(crate) fn all_states() -> Result<Vec<PathBuf>> {
 pub(super) fn subfolders(dir: &Path) -> Loaded<Vec<PathBuf>> {
     match Folder::list(dir) {
         Ok(folder) => {
-            let folders = folder
-                .entries
-                .iter()
-                .filter(|entry| matches!(folder.kind(entry), Ok(Kind::Folder)));
-            Ok(folders.map(|entry| dir.join(&entry.name)).collect())
+            let is_dir = |entry: &&_| folder.kind(entry).is_ok_and(|kind| kind.is_dir());
+            Ok(folder.entries.iter().filter(is_dir).map(|entry| dir.join(&entry.name)).collect())
         }
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
         Err(error) => Err(file::damage(dir, format!("it cannot be listed: {}", cause(&error)))),

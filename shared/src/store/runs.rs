@@ -101,12 +101,8 @@ impl RunDir {
         self.part(attempt, "lock")
     }
 
-    fn record_path(&self) -> PathBuf {
-        paths::record(&self.0)
-    }
-
     pub(crate) fn load(&self) -> Loaded<Option<Record>> {
-        file::load(&self.record_path(), "remove it, and the run counts as lost")
+        file::load(&paths::record(&self.0), "remove it, and the run counts as lost")
     }
 
     pub(crate) fn observe(&self) -> Loaded<Option<ObservedRun>> {
@@ -148,7 +144,7 @@ impl RunDir {
         if state != RunState::Running && file::bytes(&record)? != before {
             let _index = Lock::wait_for(&paths::results_lock(self.state()))?;
             changed::mark(self.state(), self.id())?;
-            file::save(&self.record_path(), &record)?;
+            file::save(&paths::record(&self.0), &record)?;
         }
         Ok(record)
     }
@@ -180,36 +176,33 @@ impl RunDir {
         let bytes = file::bytes(record)?;
         // The record's write makes these two last as well, since they are in the same folder.
         atomic::write_whole(&self.part(record.number(), PROMPTS), &file::bytes(prompts)?)?;
-        atomic::write_unsynced(&self.spare(), &vec![b' '; bytes.len() + SPARE])?;
-        atomic::write(&self.record_path(), &bytes)?;
+        atomic::write_unsynced(&paths::spare(&self.0), &vec![b' '; bytes.len() + SPARE])?;
+        atomic::write(&paths::record(&self.0), &bytes)?;
         Ok(lock)
     }
 
     /// Saves the record of an attempt in flight. Only the holder of its lock may.
     pub(crate) fn save(&self, record: &Record) -> Result<()> {
-        file::save(&self.record_path(), record)
+        file::save(&paths::record(&self.0), record)
     }
 
     /// Saves a record whose news need not survive a power cut, such as the identity of a process.
     pub(crate) fn save_progress(&self, record: &Record) -> Result<()> {
-        atomic::write_whole(&self.record_path(), &file::bytes(record)?)
+        atomic::write_whole(&paths::record(&self.0), &file::bytes(record)?)
     }
 
     /// Saves a record with its end, in the room that was set aside.
     pub(crate) fn finish(&self, record: &Record) -> Result<()> {
         let bytes = file::bytes(record)?;
-        let in_place = File::options().write(true).open(self.spare()).and_then(|mut spare| {
-            spare.write_all(&bytes)?;
-            spare.set_len(bytes.len() as u64)?;
-            spare.sync_all()?;
-            fs::rename(self.spare(), self.record_path())?;
-            File::open(&self.0)?.sync_all()
-        });
+        let in_place =
+            File::options().write(true).open(paths::spare(&self.0)).and_then(|mut spare| {
+                spare.write_all(&bytes)?;
+                spare.set_len(bytes.len() as u64)?;
+                spare.sync_all()?;
+                fs::rename(paths::spare(&self.0), paths::record(&self.0))?;
+                File::open(&self.0)?.sync_all()
+            });
         in_place.or_else(|_| self.save(record))
-    }
-
-    fn spare(&self) -> PathBuf {
-        paths::spare(&self.0)
     }
 
     pub(crate) fn remove(&self) -> Result<()> {

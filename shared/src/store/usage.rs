@@ -57,13 +57,10 @@ impl Usage {
         let spent =
             self.windows.iter().filter(|window| 100.0 - window.used_percent <= f64::from(reserve));
         let spent = spent.map(|window| {
-            (
-                window.resets_at,
-                format!(
-                    "no more than the --reserve of {reserve}% is left of its {} limit",
-                    roughly(window.seconds)
-                ),
-            )
+            let period = roughly(window.seconds);
+            let why =
+                format!("no more than the --reserve of {reserve}% is left of its {period} limit");
+            (window.resets_at, why)
         });
         let ahead = self.windows.iter().filter(|window| window.seconds == WEEK).map(|window| {
             // The week's use must be below the share of the week that has passed, plus half a day's.

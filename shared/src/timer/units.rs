@@ -110,17 +110,17 @@ impl TickCommand {
         }
     }
 
+    /// Writes each variable with `write`, separated by spaces.
+    fn assignments(&self, write: impl Fn(&str, &str) -> String) -> String {
+        Vec::from_iter(self.variables.iter().map(|(name, value)| write(name, value))).join(" ")
+    }
+
     pub(crate) fn cron_line(&self) -> String {
         // Cron reads `%` as a newline and `\\` as one backslash, before the shell sees the line.
         let word = |text: &str| {
             text.split('\\').map(quote).collect::<Vec<_>>().join(r"'\'").replace('%', r"\%")
         };
-        let variables = self
-            .variables
-            .iter()
-            .map(|(name, value)| format!("{name}={}", word(value)))
-            .collect::<Vec<_>>()
-            .join(" ");
+        let variables = self.assignments(|name, value| format!("{name}={}", word(value)));
         format!("* * * * * {variables} {} {} {MARK}", word(&self.program), ARGUMENTS.join(" "))
     }
 
@@ -128,12 +128,7 @@ impl TickCommand {
         let word = |text: &str| {
             format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
         };
-        let variables = self
-            .variables
-            .iter()
-            .map(|(name, value)| word(&format!("{name}={value}")))
-            .collect::<Vec<_>>()
-            .join(" ");
+        let variables = self.assignments(|name, value| word(&format!("{name}={value}")));
         format!(
             "# ~/.config/systemd/user/jsc-tick.service
 [Unit]

@@ -68,11 +68,17 @@ pub(crate) struct SessionVerdict {
     pub message: Option<String>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub(crate) struct Verdicts {
     pub verdicts: Vec<SessionVerdict>,
     /// A sentence that says what the verb does not preserve.
-    pub cost: String,
+    pub cost: &'static str,
     pub until: Option<Time>,
     pub brief: Option<String>,
+}
+
+impl Verdicts {
+    pub(crate) fn new(verdicts: Vec<SessionVerdict>, cost: &'static str) -> Verdicts {
+        Verdicts { verdicts, cost, until: None, brief: None }
+    }
 }

@@ -54,7 +54,7 @@ pub(crate) struct Run {
     pub denied: Vec<String>,
     pub message: Option<String>,
     pub project: String,
-    /// The path of the run's worktree, for as long as that exists.
+    /// The path of the run's checkout, for as long as that exists.
     pub checkout: Option<String>,
     pub attempts: usize,
     /// The step that the run is in or stopped at. It is `None` once the run is `ok`.

@@ -84,14 +84,14 @@ impl Args {
 
     /// The flag's value, parsed.
     pub fn get<T: FromStr<Err: Display>>(&self, flag: &Flag) -> Result<Option<T>> {
-        self.text(flag)?.map(|text| parsed(flag, &text, str::parse)).transpose()
+        self.get_with(flag, str::parse)
     }
 
     /// The flag's value, as `parse` reads it.
-    pub(crate) fn get_with<T>(
+    pub(crate) fn get_with<T, E: Display>(
         &self,
         flag: &Flag,
-        parse: impl Fn(&str) -> std::result::Result<T, String>,
+        parse: impl Fn(&str) -> std::result::Result<T, E>,
     ) -> Result<Option<T>> {
         self.text(flag)?.map(|text| parsed(flag, &text, parse)).transpose()
     }
@@ -152,14 +152,11 @@ impl Args {
             .ok_or_else(|| Error::usage(format!("a verb is required: {}", verbs.join(", "))))?;
         let (typed, rest) =
             line.split_once(' ').map_or((&*line, None), |(verb, rest)| (verb, Some(rest.into())));
-        let nearest = || nearest(typed, verbs.iter().copied()).unwrap_or_default();
-        let verb = verbs.iter().find(|verb| **verb == typed);
-        Ok((
-            verb.ok_or_else(|| {
-                Error::usage(format!("unknown verb {}; the nearest is {}", quote(typed), nearest()))
-            })?,
-            rest,
-        ))
+        if let Some(verb) = verbs.iter().find(|verb| **verb == typed) {
+            return Ok((verb, rest));
+        }
+        let nearest = nearest(typed, verbs.iter().copied()).unwrap_or_default();
+        Err(Error::usage(format!("unknown verb {}; the nearest is {nearest}", quote(typed))))
     }
 
     /// The file or `-` that the flag was given.

@@ -5,11 +5,11 @@ use crate::cli::scope::Scope;
 use crate::results::{Need, Reader, Results, describe::describe, entry::Entry};
 use crate::store::{LiveLedger, Loaded, ObservedRun, RunDir};
 use crate::wire::{Code, Problem, RunState, Runs, runs::Review};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{cell::LazyCell, cmp::Reverse};
 
 /// Which runs to list.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Query {
     /// The projects whose runs are listed.
     pub scope: Scope,
@@ -21,6 +21,8 @@ pub struct Query {
     pub states: Vec<RunState>,
     /// Select those that failed, timed out or were lost.
     pub failing: bool,
+    /// Select those with any of these reviews.
+    pub reviews: Vec<Review>,
     /// Select those for this key.
     pub key: Option<String>,
     /// Select those that started, or were resumed, at or after this.
@@ -28,29 +30,10 @@ pub struct Query {
 }
 
 impl Query {
-    /// Returns a query for the project's runs in flight.
-    pub fn in_flight(project: Option<PathBuf>) -> Query {
-        let states = vec![RunState::Running, RunState::Suspended];
-        Query {
-            scope: Scope::One(project),
-            most: 0,
-            command: None,
-            states,
-            failing: false,
-            key: None,
-            since: None,
-        }
-    }
-
     /// Prints the selected runs.
     pub fn run(&self) -> Result<Exit> {
-        self.run_reviewed(&[])
-    }
-
-    /// Like [`Query::run`], and unless `reviews` is empty selects only the runs with one of them.
-    pub fn run_reviewed(&self, reviews: &[Review]) -> Result<Exit> {
-        let (mut runs, has_more) = self.list(reviews)?;
-        if self.is_selecting() || !reviews.is_empty() {
+        let (mut runs, has_more) = self.list()?;
+        if self.is_selecting() {
             runs.problems.iter().for_each(output::warn);
             match &runs.runs {
                 None => return Ok(Exit::BAD_INPUT),
@@ -70,8 +53,8 @@ impl Query {
     }
 
     /// Returns the document of the selected runs, if there are any.
-    pub fn document(&self) -> Result<Option<Document>> {
-        let (runs, _) = self.list(&[])?;
+    pub(crate) fn document(&self) -> Result<Option<Document>> {
+        let (runs, _) = self.list()?;
         if runs.runs.as_ref().is_none_or(Vec::is_empty) {
             return Ok(None);
         }
@@ -81,6 +64,7 @@ impl Query {
     fn is_selecting(&self) -> bool {
         self.command.is_some()
             || !self.states.is_empty()
+            || !self.reviews.is_empty()
             || self.failing
             || self.key.is_some()
             || self.since.is_some()
@@ -95,7 +79,8 @@ impl Query {
             && self.since.is_none_or(|since| record.latest.started_at >= since)
     }
 
-    fn list(&self, reviews: &[Review]) -> Result<(Runs, bool)> {
+    fn list(&self) -> Result<(Runs, bool)> {
+        let reviews = &self.reviews;
         let most = if self.most == 0 { usize::MAX } else { self.most };
         let mut found = Vec::new();
         let mut problems = Vec::new();
@@ -108,17 +93,10 @@ impl Query {
                 Vec::new()
             });
             let results = LazyCell::new(|| {
-                let read = self
-                    .scope
-                    .context_at(state)
-                    .and_then(|context| Results::read(&context, Need::All, Reader::Reports));
-                read.map_err(|error| {
-                    Problem::new(
-                        Code::Unreadable,
-                        format!("the reviews are unknown: {error}"),
-                        show(state),
-                    )
-                })
+                let context = self.scope.context_at(state);
+                let read = context.and_then(|it| Results::read(&it, Need::All, Reader::Reports));
+                let unknown = |error| format!("the reviews are unknown: {error}");
+                read.map_err(|error| Problem::new(Code::Unreadable, unknown(error), show(state)))
             });
             let mut is_unknown = false;
             let mut entry_of = |id: &str| {

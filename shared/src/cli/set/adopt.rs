@@ -3,7 +3,7 @@
 //! The old picks are removed last, so an adoption that is interrupted can be repeated.
 
 use crate::base::output::{say, warn};
-use crate::base::{Error, Result, atomic, places::absolute, read_regular, show, text};
+use crate::base::{Error, Result, atomic, paths_in, places::absolute, read_regular, show, text};
 use crate::checkout::Checkout;
 use crate::sources::schedule::named;
 use crate::start::reconcile;
@@ -23,8 +23,7 @@ pub(super) fn command(context: &Context, schedule: &Schedule, old: &str, new: &s
     }
     let locked = project.lock()?;
     let mut picks = PicksFile::load(&project.state)?;
-    let mut snapshot = reconcile::close_ended_runs(context, &locked)?;
-    snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+    let mut snapshot = reconcile::ledger_to_change(context, &locked)?;
     let live = &mut snapshot.live;
     let (old_picks, history) = (picks.commands.remove(old), live.ledger.commands.get(old).cloned());
     if old_picks.is_none() && history.is_none() {
@@ -75,15 +74,14 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     if let Some(run) = old_live.in_flight.first() {
         return Err(in_flight(&run.record.id));
     }
-    let mut snapshot = reconcile::close_ended_runs(context, &locked)?;
-    snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+    let mut snapshot = reconcile::ledger_to_change(context, &locked)?;
 
     let records = RunDir::all(&from)?.into_iter().map(|run| paths::record(&run.0));
     for path in records.chain([paths::ledger(&from)]) {
         replace_paths(&path, &from, &project.state)?;
     }
     let old_ledger = LiveLedger::read(&from)?.into_stored();
-    for entry in entries(&from) {
+    for entry in Vec::from_iter(paths_in(&from)) {
         let target = project.state.join(entry.file_name().unwrap_or_default());
         if entry.is_dir() || entry.ends_with("share.json") || entry.ends_with("gaps.jsonl") {
             merge(&entry, &target)?;
@@ -96,7 +94,7 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     picks.adopt(old_picks);
     picks.save(project, &locked)?;
     // Only files are removed. A folder that still holds anything stays.
-    for entry in entries(&from) {
+    for entry in paths_in(&from) {
         let _ = fs::remove_file(&entry).or_else(|_| fs::remove_dir(&entry));
     }
     let _ = fs::remove_dir(&from);
@@ -148,10 +146,6 @@ fn find_state(project: &Project, old: &Path) -> Result<PathBuf> {
     })
 }
 
-fn entries(dir: &Path) -> Vec<PathBuf> {
-    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
 fn move_unless_present(from: &Path, to: &Path) -> Result<()> {
     if !from.exists() || to.exists() {
         return Ok(());
@@ -162,7 +156,7 @@ fn move_unless_present(from: &Path, to: &Path) -> Result<()> {
 /// Moves a file or folder, or the entries of a folder that exists in both places.
 fn merge(from: &Path, to: &Path) -> Result<()> {
     move_unless_present(from, to)?;
-    entries(from).iter().try_for_each(|entry| {
+    Vec::from_iter(paths_in(from)).iter().try_for_each(|entry| {
         move_unless_present(entry, &to.join(entry.file_name().unwrap_or_default()))
     })
 }
@@ -208,7 +202,7 @@ fn reroot_records(project: &Project) -> Result<()> {
 /// A checkout borrows the repository's objects by their path, which has changed.
 fn repair_checkouts(context: &Context) -> Result<()> {
     let Some(repo) = context.repo()? else { return Ok(()) };
-    let folders = entries(&paths::checkouts(&context.project.state));
+    let folders = Vec::from_iter(paths_in(&paths::checkouts(&context.project.state)));
     for checkout in folders.iter().map(|it| Checkout::at(repo, it)).filter(Checkout::is_ready) {
         if let Err(why) = checkout.seal() {
             warn(format_args!(

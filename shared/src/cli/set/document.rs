@@ -17,11 +17,11 @@ fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
             "on" => shown[key] = json!(name.map(|_| picks.on == Some(true))),
             "pin" => shown[key] = json!(name.map(|_| picks.pin.is_some())),
             "pace" => (shown["every"], shown["cron"]) = (json!(every), json!(cron)),
-            "budget" => value
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, limit)| shown[key] = limit.clone()),
+            "budget" => {
+                for (key, limit) in value.as_object().into_iter().flatten() {
+                    shown[key] = limit.clone();
+                }
+            }
             "former_names" => {}
             _ => shown[key] = value,
         }

@@ -20,8 +20,7 @@ pub(crate) fn on(
     command: &Command,
     pin: bool,
 ) -> Result<()> {
-    let mut snapshot = reconcile::close_ended_runs(context, locked)?;
-    snapshot.ledger_damage.take().map_or(Ok(()), Err)?;
+    let mut snapshot = reconcile::ledger_to_change(context, locked)?;
     let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
         let base = Settings::of(command, file).config.base;
         let pin =

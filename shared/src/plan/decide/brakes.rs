@@ -45,14 +45,8 @@ impl Decider<'_> {
             self.snapshot.changed.get(name).cloned().into_iter().chain(new_check).collect();
         // Once a tick has seen a change, the hold stays until the next `--on`, even if the change
         // is undone.
-        let seen = self
-            .snapshot
-            .seen
-            .commands
-            .get(name)
-            .and_then(|seen| seen.changed.as_ref())
-            .filter(|seen| seen.pin == pin.id);
-        let message = match seen {
+        let seen = self.snapshot.seen.commands.get(name).and_then(|seen| seen.changed.as_ref());
+        let message = match seen.filter(|seen| seen.pin == pin.id) {
             _ if !changes.is_empty() => format!(
                 "Held until `jsc-set {name} --on`: since it was pinned, {}.",
                 changes.join("; ")
@@ -65,29 +59,18 @@ impl Decider<'_> {
 
     fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
-        if failures == 0 || !self.settings.brake {
-            return Ok(());
-        }
-        let Some(failed_at) = self.history.failed_at else {
-            return Ok(());
-        };
+        let failed_at = self.history.failed_at.filter(|_| failures > 0 && self.settings.brake);
+        let Some(failed_at) = failed_at else { return Ok(()) };
         let until = failed_at.min(self.snapshot.now).plus(backoff_seconds(failures));
-        self.hold_until(Hold::Backoff, until, || {
-            if failures == 1 {
-                "its last run failed".into()
-            } else {
-                format!("its last {failures} runs failed")
-            }
+        self.hold_until(Hold::Backoff, until, || match failures {
+            1 => "its last run failed".into(),
+            _ => format!("its last {failures} runs failed"),
         })
     }
 
     fn usage_limit_allows(&self, config: &RunConfig) -> Permission {
-        if config.runner.is_some() {
-            return Ok(());
-        }
-        let Some(limit) = self.snapshot.limits.get(&config.agent) else {
-            return Ok(());
-        };
+        let limit = self.snapshot.limits.get(&config.agent).filter(|_| config.runner.is_none());
+        let Some(limit) = limit else { return Ok(()) };
         let limit = limit.as_ref().map_err(Refusal::damaged)?;
         self.hold_until(Hold::UsageLimit, limit.until, || {
             format!("{} met its usage limit in run {}", config.agent, limit.run)
@@ -213,13 +196,7 @@ impl Decider<'_> {
     /// Returns the hold that applies if the check's output is unchanged. It serves the status,
     /// which runs no check.
     pub(super) fn was_progressing(&self) -> Permission {
-        let last_check = self
-            .snapshot
-            .seen
-            .commands
-            .get(&self.command.name)
-            .and_then(|seen| seen.last_check.as_ref());
-        if last_check.is_some_and(|check| check.outcome != CheckOutcome::Work) {
+        if self.last_check().is_some_and(|check| check.outcome != CheckOutcome::Work) {
             return Ok(());
         }
         self.history.no_commit_streaks.values().try_for_each(|streak| self.is_progressing(streak))

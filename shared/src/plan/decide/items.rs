@@ -16,33 +16,32 @@ impl Decider<'_> {
     /// Gives the free slots to the work, in order.
     pub(super) fn assign(&self, work: &[Work], blank: &Decision) -> Vec<Decision> {
         let (mut planned, mut waiting) = (0, false);
-        let mut decisions: Vec<_> = (work.iter())
-            .map(|work| {
-                let decision = describe(work, blank.clone());
-                match self
-                    .is_wanted(work)
-                    .and_then(|()| self.brakes_allow_work(work, planned))
-                    .and_then(|()| self.has_slot(planned))
-                    .and_then(|()| self.check(Rule::Review, || self.review_allows(planned)))
-                {
-                    Ok(()) => {
-                        planned += 1;
-                        self.go(work, decision)
-                    }
-                    Err(refusal) => {
-                        waiting |= !refusal.settled;
-                        let waits = refusal.outcome == Outcome::Skipped && !refusal.settled;
-                        refusal.onto(Decision { waits, ..decision })
-                    }
-                }
-            })
-            .collect();
+        let mut decisions = Vec::new();
+        for work in work {
+            let mut decision = describe(work, blank.clone());
+            if let Err(refusal) = self.may_take(work, planned) {
+                waiting |= !refusal.settled;
+                decision.waits = refusal.outcome == Outcome::Skipped && !refusal.settled;
+                refusal.apply_to(&mut decision);
+            } else {
+                planned += 1;
+                decision = self.go(work, decision);
+            }
+            decisions.push(decision);
+        }
         for decision in
             decisions.iter_mut().rev().filter(|decision| decision.outcome.asks_for_run())
         {
             decision.more = std::mem::replace(&mut waiting, true);
         }
         decisions
+    }
+
+    fn may_take(&self, work: &Work, planned: usize) -> Permission {
+        self.is_wanted(work)?;
+        self.brakes_allow_work(work, planned)?;
+        self.has_slot(planned)?;
+        self.check(Rule::Review, || self.review_allows(planned))
     }
 
     fn is_wanted(&self, work: &Work) -> Permission {

@@ -11,10 +11,11 @@ use crate::base::digest;
 use crate::plan::{Check, Settings, Snapshot, check::Work};
 use crate::store::History;
 use crate::wire::{Command, Decision, Hold, LastCheck, Outcome, RunState};
-use refusal::{Permission, Refusal};
+use refusal::Permission;
 use serde_json::json;
 
 pub(crate) use origin::{Origin, Rule};
+pub(crate) use refusal::Refusal;
 
 /// Returns a decision for the command, or one for each item that its check found.
 pub(crate) fn decide(
@@ -50,7 +51,10 @@ pub(crate) fn decide(
     }
     let mut decisions = match work {
         Ok(work) => decider.assign(work, &blank),
-        Err(refusal) => vec![refusal.onto(blank)],
+        Err(refusal) => {
+            refusal.apply_to(&mut blank);
+            vec![blank]
+        }
     };
     for decision in &mut decisions {
         decider.add_usage(decision);
@@ -98,6 +102,11 @@ impl<'a> Decider<'a> {
         if self.origin.obeys(rule) { question() } else { Ok(()) }
     }
 
+    /// What the command's check found when a tick last ran it.
+    fn last_check(&self) -> Option<&LastCheck> {
+        self.snapshot.seen.commands.get(&self.command.name)?.last_check.as_ref()
+    }
+
     fn is_on(&self) -> bool {
         self.snapshot.picks.is_on(&self.command.name)
     }
@@ -114,15 +123,8 @@ impl<'a> Decider<'a> {
         {
             let why = end.message().map(|why| format!(": {why}")).unwrap_or_default();
             let joint = if decision.code.is_some() { " Run" } else { "; run" };
-            decision.message += &format!(
-                "{joint} {} {}{why}",
-                end.run,
-                if end.result == RunState::Lost {
-                    "was lost".into()
-                } else {
-                    end.result.to_string()
-                }
-            );
+            let was = if end.result == RunState::Lost { "was " } else { "" };
+            decision.message += &format!("{joint} {} {was}{}{why}", end.run, end.result);
         }
     }
 
@@ -139,10 +141,7 @@ impl<'a> Decider<'a> {
             pace: self.settings.pace.label(),
             waits_for: command.waits_for.clone(),
             last_result: self.history.last_end.as_ref().map(|end| end.result),
-            last_check: command
-                .when
-                .as_ref()
-                .and_then(|_| snapshot.seen.commands.get(&command.name)?.last_check.clone()),
+            last_check: command.when.as_ref().and(self.last_check()).cloned(),
             checked_at: snapshot.now,
             basis: basis(command, self.history.starts),
             forced: self.origin == Origin::Person,

@@ -58,19 +58,7 @@ impl Origin {
                 &[Switch, Skill, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
             }
             // During a pause the gate still holds the run's tool calls.
-            Origin::Brief => &[
-                Switch,
-                Skill,
-                Pause,
-                IntactState,
-                Pin,
-                Backoff,
-                UsageLimit,
-                Budget,
-                Pace,
-                Sharing,
-                Review,
-            ],
+            Origin::Brief => return matches!(rule, Cap | Window | Reserve),
             Origin::Republish => return rule == Pause,
             Origin::Revival => {
                 &[Switch, Skill, IntactState, Pin, Backoff, Budget, Pace, Cap, Sharing, Review]

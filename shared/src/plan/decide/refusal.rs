@@ -4,18 +4,25 @@ use crate::base::Time;
 use crate::wire::{Decision, Hold, Outcome, Problem};
 
 /// Why something does not start.
-pub(super) struct Refusal {
+pub(crate) struct Refusal {
     pub outcome: Outcome,
     pub code: Option<Hold>,
     pub message: String,
     pub next: Option<Time>,
+    /// The existing run that the refusal is about.
+    pub run: Option<String>,
     /// The item will never start, so `$LAST_RUN` may move past it.
     pub settled: bool,
 }
 
 impl Refusal {
-    pub(super) fn new(outcome: Outcome, message: impl Into<String>) -> Refusal {
-        Refusal { outcome, code: None, message: message.into(), next: None, settled: false }
+    pub(crate) fn new(outcome: Outcome, message: impl Into<String>) -> Refusal {
+        let message = message.into();
+        Refusal { outcome, code: None, message, next: None, run: None, settled: false }
+    }
+
+    pub(crate) fn stale(why: &str) -> Refusal {
+        Refusal::new(Outcome::StalePlan, format!("{why}: plan again"))
     }
 
     pub(super) fn held(code: Hold, message: impl Into<String>, until: Option<Time>) -> Refusal {
@@ -34,14 +41,13 @@ impl Refusal {
         Refusal::new(Outcome::Skipped, message)
     }
 
-    pub(super) fn onto(self, decision: Decision) -> Decision {
-        Decision {
-            outcome: self.outcome,
-            code: self.code,
-            message: self.message,
-            next: self.next,
-            ..decision
-        }
+    /// Rewrites a decision to give this refusal.
+    pub(crate) fn apply_to(self, decision: &mut Decision) {
+        decision.outcome = self.outcome;
+        decision.code = self.code;
+        decision.message = self.message;
+        decision.next = self.next;
+        decision.run = self.run.or(decision.run.take());
     }
 }
 

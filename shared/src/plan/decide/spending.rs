@@ -3,6 +3,7 @@
 use super::Decider;
 use super::refusal::{Permission, Refusal};
 use crate::base::{Time, zone};
+use crate::sources::window::Window;
 use crate::store::{RunConfig, usage::Usage};
 use crate::wire::{Decision, Hold, Outcome, Problem};
 
@@ -16,14 +17,8 @@ impl Decider<'_> {
 
     pub(super) fn window_allows(&self) -> Permission {
         let now = self.snapshot.now;
-        let Some(window) = self
-            .settings
-            .window
-            .as_ref()
-            .filter(|window| window.next_open(now, zone::local()) > now)
-        else {
-            return Ok(());
-        };
+        let is_closed = |window: &&Window| window.next_open(now, zone::local()) > now;
+        let Some(window) = self.settings.window.as_ref().filter(is_closed) else { return Ok(()) };
         self.hold_until(Hold::Window, self.allowed_from(now), || {
             format!("its --window is {window}")
         })

@@ -30,13 +30,10 @@ struct Given {
 
 impl Given {
     fn new() -> Given {
-        let command = json!({
-            "name": "tidy", "skill": "tidy", "file": "", "dir": "", "dirs": [], "every": "1h",
-            "each": false, "cap": 1, "able_agents": ["claude-code"], "home_agent": "claude-code",
-            "prompt": "/tidy", "editable": false,
-        });
+        let every = Some("1h".parse().unwrap());
+        let (cap, able_agents) = (1, vec![Agent::ClaudeCode]);
+        let command = Command { every, cap, able_agents, ..Command::unscheduled("tidy") };
         let snapshot = Snapshot::empty(at(0));
-        let command = from_value(command).unwrap();
         let mut given =
             Given { command, snapshot, check: Check::SKIPPED, origin: Origin::Schedule };
         given.picks().on = Some(true);
@@ -143,13 +140,8 @@ impl Given {
 
     /// So many attempts at that time, of a dollar each.
     fn spent(&mut self, attempts: usize, seconds: i64) -> &mut Given {
-        self.history().spent.extend(vec![
-            AttemptCost {
-                started_at: at(seconds).epoch(),
-                usd: Some(1.0)
-            };
-            attempts
-        ]);
+        let cost = AttemptCost { started_at: at(seconds).epoch(), usd: Some(1.0) };
+        self.history().spent.extend(vec![cost; attempts]);
         self
     }
 

@@ -9,7 +9,11 @@ pub(super) mod runs;
 mod scheduler;
 
 use super::summary::{self, Daemon};
-use super::{documents::Documents, line::or_unknown, record::LooseRecord};
+use super::{
+    documents::Documents,
+    line::or_unknown,
+    record::{Field, LooseRecord},
+};
 use crate::wire::words;
 use grid::{Cell, Grid, Tone};
 
@@ -93,12 +97,8 @@ fn counts<'a>(documents: &'a Documents<'a>, picks_are_listed: bool) -> Grid<'a> 
     if documents.get("daemon").is_supplied() {
         add("daemon", or_unknown(summary::daemon(documents)));
     }
-    let unlisted = |key| {
-        documents
-            .get(key)
-            .fields()
-            .any(|value| !value.text().is_some_and(|text| text.starts_with('[')))
-    };
+    let is_list = |value: Field<'_>| value.text().is_some_and(|text| text.starts_with('['));
+    let unlisted = |key| !documents.get(key).fields().all(is_list);
     if unlisted("tasks") && documents.get("heartbeat").fields().all(|beat| beat.record().is_none())
     {
         add("tasks", or_unknown(documents.get("tasks").count()));

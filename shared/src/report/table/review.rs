@@ -96,13 +96,11 @@ fn title(run: &Run) -> String {
     } else {
         run.message.as_ref()
     };
-    let said = said.map_or_else(String::new, |text| {
-        text::clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), 160).into()
-    });
+    let said = text::one_line(said.map_or("", String::as_str));
     let item = run.key.as_ref().filter(|_| run.review.is_none()).map(|key| format!("for {key}: "));
     marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect::<String>()
         + &item.unwrap_or_default()
-        + &said
+        + &text::clip(&said, 160)
 }
 
 fn next_commands(runs: &[Run], tool: &str, has_projects: bool) -> Grid<'static> {
@@ -113,17 +111,11 @@ fn next_commands(runs: &[Run], tool: &str, has_projects: bool) -> Grid<'static> 
         proven.iter().filter(|run| run.conflicts != Some(true)).map(|run| name(run)).collect();
     let merged = if clean.len() > NAMED_MAX { "--passed".into() } else { clean.join(" ") };
     let is_question = |run: &&Run| run.question.is_some() && run.review.is_some();
+    let advise = |verb, run: Option<&Run>| run.map(|run| format!("{tool} {verb} {}", name(run)));
     let commands = [
-        runs.iter()
-            .find(|run| !is_question(run))
-            .or(runs.first())
-            .map(|run| format!("{tool} show {}", name(run))),
-        runs.iter()
-            .find(is_question)
-            .map(|run| format!("{tool} reply {} 'YOUR ANSWER'", name(run))),
-        runs.iter()
-            .find(|run| run.review.is_none())
-            .map(|run| format!("{tool} retry {}", name(run))),
+        advise("show", runs.iter().find(|run| !is_question(run)).or(runs.first())),
+        advise("reply", runs.iter().find(is_question)).map(|line| line + " 'YOUR ANSWER'"),
+        advise("retry", runs.iter().find(|run| run.review.is_none())),
         (!clean.is_empty()).then(|| format!("{tool} merge {merged}")),
     ];
     let mut grid = Grid::plain();

@@ -18,31 +18,20 @@ pub(crate) fn parse(
     dialect: Dialect,
 ) -> Result<Scheduled, Fault> {
     let mut scheduled = skill::parse(file, place, dialect)?;
+    let refuse = |code, message: &str| Err(Fault::new(code, message));
     let command = match &mut scheduled.commands[..] {
-        [] => {
-            return Err(Fault::new(
-                Code::NoSchedule,
-                "it has no schedule: add one to its front matter",
-            ));
-        }
+        [] => return refuse(Code::NoSchedule, "it has no schedule: add one to its front matter"),
         [command] if command.name == place.skill => command,
-        _ => return Err(Fault::new(Code::NotOneRow, "an automation has one row, with no `word`")),
+        _ => return refuse(Code::NotOneRow, "an automation has one row, with no `word`"),
     };
     let text = skill::body(&file.text);
-    match text.chars().count() {
-        0 => {
-            return Err(Fault::new(
-                Code::NoText,
-                "it has no text: write the prompt after the front matter",
-            ));
-        }
-        1..=TEXT_MAX => {}
-        length => {
-            let message = format!(
-                "its text is {length} characters, over the limit of {TEXT_MAX}: shorten it"
-            );
-            return Err(Fault::new(Code::TextTooLong, message));
-        }
+    let length = text.chars().count();
+    if length == 0 {
+        return refuse(Code::NoText, "it has no text: write the prompt after the front matter");
+    } else if length > TEXT_MAX {
+        let message =
+            format!("its text is {length} characters, over the limit of {TEXT_MAX}: shorten it");
+        return refuse(Code::TextTooLong, &message);
     }
     command.prompt.clone_from(&command.name);
     command.text = Some(text);
