@@ -27,8 +27,9 @@ fn row(head: &str, help: &str) -> String {
     }
 }
 
+/// The flags that every tool has are left to jsc(7).
 pub(super) fn man_options(tool: &Tool) -> String {
-    tool.all_flags().map(man_option).collect()
+    tool.flags.iter().copied().flatten().map(man_option).collect()
 }
 
 fn man_option(flag: &Flag) -> String {
