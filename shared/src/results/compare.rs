@@ -56,7 +56,7 @@ pub(super) fn with_git(
     index.base_tips = tips;
     let users_files = OnceCell::new();
     for entry in &mut index.entries {
-        note_branch(entry, &branches);
+        note_branch(entry, repo, &branches);
         note_files(entry, repo, &users_files);
         entry.left_file.iter().for_each(|stamp| index.stamp.include(stamp));
     }
@@ -96,12 +96,14 @@ fn note_moved_base(
     Ok(())
 }
 
-fn note_branch(entry: &mut Entry, branches: &Branches) {
+fn note_branch(entry: &mut Entry, repo: &Repo<'_>, branches: &Branches) {
     let Some(name) = &entry.run.branch else { return };
     let tip_of = |name: &String| branches.local(name).or(branches.remote(name));
     let (tip, item_tip) = (tip_of(name), item_branch(entry).and_then(tip_of));
     entry.is_branch_gone = tip.or(item_tip).is_none();
-    if item_tip.is_some() && item_tip != entry.item_tip.as_ref() {
+    let holds_work =
+        |tip: &&CommitId| entry.run.head.as_ref().is_some_and(|it| repo.git.is_ancestor(it, tip));
+    if item_tip != entry.item_tip.as_ref() && item_tip.filter(holds_work).is_some() {
         entry.item_tip = item_tip.cloned();
         entry.is_searched = false;
     }

@@ -75,7 +75,7 @@ pub(crate) struct Entry {
     pub tip: Option<CommitId>,
     #[serde(skip_serializing_if = "is_default")]
     pub is_branch_gone: bool,
-    /// The commit that its item's branch pointed to when that was last seen.
+    /// The commit that its item's branch pointed to when that last held its work.
     #[serde(skip_serializing_if = "is_default")]
     pub item_tip: Option<CommitId>,
     /// The files that it left uncommitted are still so.
@@ -184,8 +184,7 @@ impl Entry {
     /// The commits of which any one, once the default branch has its changes, makes the result merged.
     pub(super) fn evidence(&self) -> impl Iterator<Item = &CommitId> {
         // An item's branch may be squashed as a whole, with other people's commits.
-        let whole_branch =
-            self.item_tip.as_ref().filter(|tip| Some(*tip) != self.run.base.as_ref());
+        let whole_branch = self.item_tip.as_ref();
         [
             self.run.merged_as.as_ref(),
             self.run.head.as_ref(),

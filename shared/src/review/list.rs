@@ -5,12 +5,16 @@ use crate::base::places::show;
 use crate::results::describe::describe;
 use crate::results::{Need, Reader, Results};
 use crate::store::context::Context;
+use crate::store::paths;
 use crate::store::picks::PicksFile;
 use crate::store::project::{Project, all_states};
+use crate::store::record::Record;
 use crate::store::runs::RunDir;
 use crate::wire::problem::{Code, Problem};
 use crate::wire::runs::Run;
 use serde_json::{Value, json};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 /// Every project on the machine. One that has a command on and cannot be found becomes a problem.
 pub(crate) fn all_projects(problems: &mut Vec<Problem>) -> Result<Vec<Project>> {
@@ -37,18 +41,17 @@ pub(crate) fn add_waiting(
     problems: &mut Vec<Problem>,
 ) -> Result<()> {
     let mut results = Results::read(context, Need::Inspected, Reader::Acts)?;
-    // A person may have committed in a checkout that `open --print` has handed to them.
     let kept = results.entries.iter().filter(|entry| entry.run.checkout.is_some());
-    let handed_over: Vec<_> = kept
-        .filter_map(|entry| {
-            let dir = RunDir::of(&context.project.state, &entry.run.id)?;
-            Some((dir.load().ok()?.filter(|record| record.result.is_handed_over)?, dir))
-        })
+    let dirs = kept.filter_map(|entry| RunDir::of(&context.project.state, &entry.run.id));
+    let touched: Vec<_> = dirs
+        .filter_map(|dir| Some((dir.load().ok()?.filter(|it| is_touched(&dir, it))?, dir)))
         .collect();
-    if !handed_over.is_empty() {
-        handed_over
-            .into_iter()
-            .for_each(|(mut record, dir)| _ = super::import(context, &dir, &mut record));
+    if !touched.is_empty() {
+        for (mut record, dir) in touched {
+            let _ = std::fs::File::open(paths::record(&dir.0))
+                .and_then(|it| it.set_modified(std::time::SystemTime::now()));
+            let _ = super::import(context, &dir, &mut record);
+        }
         results = Results::read(context, Need::Inspected, Reader::Acts)?;
     }
     for entry in results.entries.iter().filter(|entry| entry.needs_attention()) {
@@ -60,6 +63,21 @@ pub(crate) fn add_waiting(
     }
     problems.extend(results.problems);
     Ok(())
+}
+
+/// Whether a person may have worked in a run's kept checkout since its record was last touched.
+fn is_touched(dir: &RunDir, record: &Record) -> bool {
+    // A file that is gone has changed the time of a folder above it.
+    let time = |path: PathBuf| {
+        path.ancestors()
+            .find_map(|it| it.symlink_metadata().ok())
+            .map(|it| (it.ctime(), it.ctime_nsec()))
+    };
+    let (recorded, left) =
+        (time(paths::record(&dir.0)), record.result.changes.iter().flat_map(|it| &it.paths));
+    left.map(String::as_str)
+        .chain([".git/HEAD", ".git/index"])
+        .any(|file| time(record.folder().join(file)) > recorded)
 }
 
 /// Puts the questions first, then the open results, and then the failures.

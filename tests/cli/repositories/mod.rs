@@ -31,6 +31,7 @@ fn offer_topic(project: &Project) {
     project.set("follow --on");
 }
 
+/// How many checkouts there are, with the user's own.
 fn worktrees(project: &Project) -> usize {
-    project.git("worktree list").lines().count()
+    project.checkouts() + 1
 }

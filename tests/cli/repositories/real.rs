@@ -1,6 +1,6 @@
 //! A run's whole way, from its checkout to the merge, with the real programs that repositories use.
 
-use super::{doing, worktrees};
+use super::doing;
 use crate::support::{Checks, Project, Value, has, json, mentions};
 
 const EDIT: &str = "echo better >>src/code && git commit -qam 'Improve the code'";
@@ -275,7 +275,7 @@ fn git_lists_no_worktree_for_a_run_in_flight_or_a_kept_one() {
     let project = doing(project(), "echo draft >draft; exit 1");
     project.hold().tick();
     project.await_start(1);
-    assert_eq!(worktrees(&project), 1);
+    assert_eq!(project.git("worktree list").lines().count(), 1);
     assert!(project.release().last_run()["checkout"].is_string());
-    assert_eq!(worktrees(&project), 1);
+    assert_eq!(project.git("worktree list").lines().count(), 1);
 }

@@ -6,24 +6,34 @@ use crate::support::{HOUR, Project, mentions};
 const COMMIT: &str = "git commit -q --allow-empty -m precious";
 
 #[test]
-fn a_commit_on_another_branch_is_named_and_the_runs_branch_holds_it() {
-    let project = after(Project::new(), &format!("git switch -qc fix/typo && {COMMIT}"));
-    mentions(&project.runs("message")[0], &["fix/typo"]);
-    for branch in ["fix/typo", &project.runs("branch")[0]] {
-        assert_eq!(project.git(&format!("log -1 --format=%s {branch}")), "precious");
+fn whatever_head_holds_is_the_work_whichever_name_the_branch_has() {
+    for job in [
+        "git switch -qc fix/typo && COMMIT",
+        "COMMIT && git branch -M fix/typo",
+        "git switch -q --detach && COMMIT",
+    ] {
+        let project = after(Project::new(), &job.replace("COMMIT", COMMIT));
+        assert_eq!(
+            project.git(&format!("log -1 --format=%s {}", project.runs("branch")[0])),
+            "precious"
+        );
+        assert_eq!(
+            (project.runs("review"), project.git("branch --list fix/*")),
+            (vec!["open".into()], String::new())
+        );
     }
 }
 
 #[test]
 fn a_commit_that_the_agent_left_behind_is_kept_and_named() {
     for (job, named) in [
-        ("git switch -q --detach && COMMIT && git switch -q -", "jsc/rescued-"),
+        ("git switch -q --detach && COMMIT && git switch -q -", "on no branch"),
         ("git switch -qc side && COMMIT && git switch -q -", "side"),
-        ("git switch -qc side && COMMIT && git switch -q - && git branch -qD side", "jsc/rescued-"),
-        (r#"git worktree add -q -b own "$DESK/own" && cd "$DESK/own" && COMMIT"#, "/own "),
+        ("git switch -qc side && COMMIT && git switch -q - && git branch -qD side", "on no branch"),
+        (r#"git worktree add -q -b own "$DESK/own" && cd "$DESK/own" && COMMIT"#, "branch own"),
     ] {
         let project = after(Project::new(), &job.replace("COMMIT", COMMIT));
-        mentions(&project.git("log --branches --format=%s"), &["precious"]);
+        mentions(&project.git("log --glob=refs/jsc/kept --format=%s"), &["precious"]);
         mentions(&project.runs("message")[0], &[named]);
     }
 }
@@ -41,14 +51,15 @@ fn a_stash_of_the_run_is_named_and_the_users_is_not() {
     let project = Project::new();
     project.sh("touch mine && git add mine && git stash -q").success();
     let project = after(project, "touch theirs && git add theirs && git stash -q");
-    let [theirs, mine] = [0, 1].map(|n| project.git(&format!("rev-parse --short stash@{{{n}}}")));
-    let message = &project.runs("message")[0];
-    assert!(message.contains(&theirs) && !message.contains(&mine), "{message}");
+    let kept = project.git("for-each-ref '--format=%(refname)' refs/jsc/kept");
+    mentions(&project.runs("message")[0], &["stash", &kept]);
+    assert_eq!(project.git(&format!("stash show --name-only {kept}")), "theirs");
+    assert_eq!(project.git("stash list --name-only --format=").trim(), "mine");
 }
 
 #[test]
 fn an_ignored_worktree_inside_the_runs_keeps_it_only_if_it_holds_work() {
-    for (more, expected) in [("true", 1), ("touch inner/draft", 3)] {
+    for (more, expected) in [("true", 1), ("touch inner/draft", 2)] {
         let project = Project::new();
         project.write(".gitignore", "inner\n");
         project.push();

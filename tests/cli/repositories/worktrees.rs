@@ -33,12 +33,14 @@ fn a_skill_in_a_submodule_is_found() {
 }
 
 #[test]
-fn work_inside_a_submodule_keeps_the_worktree() {
-    for job in
-        ["git -C lib commit -q --allow-empty -m work && git commit -qam bump", "touch lib/draft"]
-    {
+fn a_commit_in_a_submodule_is_brought_out_and_an_uncommitted_file_keeps_the_checkout() {
+    for (job, expected, said) in [
+        ("git -C lib commit -q --allow-empty -m work && git commit -qam bump", 1, "submodule lib"),
+        ("touch lib/draft", 2, "stays"),
+    ] {
         let project = after(with_submodule("lib", "echo 1 >code"), job);
-        assert_eq!(worktrees(&project), 2, "{job}");
+        assert_eq!(worktrees(&project), expected, "{job}");
+        mentions(&project.runs("message")[0], &[said]);
     }
 }
 
@@ -120,12 +122,6 @@ fn a_read_only_folder_does_not_keep_a_worktree() {
     let project =
         after(project, "mkdir -p .cache/mod && touch .cache/mod/f && chmod 555 .cache/mod");
     assert_eq!(project.runs("checkout"), [""]);
-}
-
-#[test]
-fn a_locked_worktree_stays() {
-    let project = after(Project::new(), r#"git worktree lock "$PWD""#);
-    mentions(&project.runs("message")[0], &["stays", "locked"]);
 }
 
 #[test]

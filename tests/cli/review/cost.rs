@@ -22,7 +22,7 @@ fn no_git_runs_while_nothing_has_moved() {
 fn a_move_of_the_default_branch_costs_the_same_for_any_number_of_results() {
     let project = project("");
     wrap_git(&project, "");
-    let counts = [1, 4].map(|more| {
+    let counts = [1, 1, 4].map(|more| {
         for _ in 0..more {
             result(&project, &adds("$JSC_RUN"));
         }
@@ -31,5 +31,5 @@ fn a_move_of_the_default_branch_costs_the_same_for_any_number_of_results() {
             git_calls(&project, line).len()
         })
     });
-    assert_eq!(counts[0], counts[1]);
+    assert_eq!(counts[1], counts[2]);
 }

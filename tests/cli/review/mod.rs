@@ -73,8 +73,9 @@ fn own_branches(project: &Project) -> String {
     project.git("for-each-ref '--format=%(refname:short)' refs/heads/jsc/")
 }
 
+/// How many checkouts there are, with the user's own.
 fn worktrees(project: &Project) -> usize {
-    project.git("worktree list").lines().count()
+    project.checkouts() + 1
 }
 
 /// Runs a shell line in a new clone of origin, and pushes its `main`.

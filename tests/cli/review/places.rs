@@ -31,7 +31,9 @@ fn files_that_the_person_throws_away_are_no_longer_a_result() {
         let folder = run["checkout"].as_str().unwrap_or(".");
         for (step, review) in [("true", "open"), ("git checkout -q code", "open"), ("rm a/b/c", "")]
         {
-            project.sh(&format!("jsc-review; jsc-review; cd {folder}; {step}")).success();
+            project
+                .sh(&format!("jsc-review; jsc-review; (cd {folder}; {step}); jsc-review"))
+                .success();
             assert_eq!(reviews(&project), [review], "{picks}: {step}");
         }
     }
@@ -42,6 +44,7 @@ fn files_that_the_person_commits_and_merges_are_merged() {
     let project = project("");
     let run = project.run_now("tidy", "echo more >>code");
     project.git(&format!("-C {} commit -qam Theirs", run["checkout"]));
+    project.sh("jsc-review").success();
     assert_eq!(reviews(&project), ["open"]);
     project.git(&format!("merge -q {}", run["branch"]));
     assert_eq!(reviews(&project), ["merged"]);
@@ -74,7 +77,8 @@ fn an_items_branch_is_merged_as_a_whole_and_never_deleted() {
         project.sh(&start).success();
         project.job("echo more >>their; git commit -qam More").tick();
         assert_eq!(reviews(&project), ["open"]);
-        let tip = project.git("rev-parse theirs");
+        let tip =
+            project.git(if review == "dropped" { "rev-parse theirs~" } else { "rev-parse theirs" });
         project.sh(&format!("{decision} && jsc-review clean")).success();
         assert_eq!(
             (reviews(&project), project.git("rev-parse theirs")),

@@ -14,8 +14,9 @@ fn after(job: &str) -> Project {
     project
 }
 
+/// How many checkouts there are, with the user's own.
 fn worktrees(project: &Project) -> usize {
-    project.git("worktree list").lines().count()
+    project.checkouts() + 1
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn commits_stay_on_the_runs_branch() {
 fn a_commit_on_no_branch_is_not_orphaned() {
     let project = after("git checkout -q --detach; git commit -q --allow-empty -m adrift");
     mentions(&project.git("log --branches --format=%s"), &["adrift"]);
-    mentions(&project.runs("message")[0], &["jsc/rescued-"]);
+    assert_eq!(project.runs("review"), ["open"]);
 }
 
 #[test]

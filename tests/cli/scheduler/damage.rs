@@ -24,7 +24,7 @@ fn a_damaged_or_newer_file_is_named_and_kept_and_nothing_starts() {
     for file in [&record, "picks.json", "ledger.json"] {
         let path = project.state(file);
         let whole = fs::read_to_string(&path).unwrap();
-        let newer = whole.replacen("\"version\":2", "\"version\":99", 1);
+        let newer = whole.replacen("\"version\":", "\"version\":9", 1);
         for text in [&whole[..whole.len() / 2], "", &newer] {
             fs::write(&path, text).unwrap();
             project.sh("jsc-tick").code(3).says(&[file]);

@@ -22,9 +22,7 @@ fn a_moved_project_is_adopted_with_its_picks_history_and_work() {
     project.set("--publish pr").set("--adopt ../repo");
     let kept = project.runs("checkout").remove(0);
     assert_eq!(project.git(&format!("-C {kept} status --short")), "?? draft");
-    assert!(
-        project.git("worktree list").contains(&kept) && project.runs("message")[0].contains(&kept)
-    );
+    assert!(project.runs("message")[0].contains(&kept));
     assert_eq!(project.sh("jsc-set").json()["picks"][0]["publish"], "pr");
     assert_eq!(project.tick(), ["not-yet"]);
     project.at(HOUR).sh("jsc-tick --all --wait").success().silent();

@@ -21,7 +21,7 @@ fn with_a_hanging_checkout() -> Project {
 #[track_caller]
 fn left_nothing(project: &Project) {
     assert!(project.starts().is_empty());
-    assert_eq!(project.git("worktree list").lines().count(), 1);
+    assert_eq!(project.checkouts(), 0);
     assert_eq!(project.git("branch"), "* main");
 }
 

@@ -200,6 +200,12 @@ impl Project {
         wait_until("they are dead", || !pids.iter().any(|pid| is_alive(pid)));
     }
 
+    /// How many checkouts the project's runs have, throwaway ones included.
+    pub fn checkouts(&self) -> usize {
+        let entries = fs::read_dir(self.state("worktrees")).into_iter().flatten().flatten();
+        entries.filter(|entry| entry.path().is_dir()).count()
+    }
+
     /// A path in the project's state folder.
     pub fn state(&self, path: impl AsRef<Path>) -> PathBuf {
         let mut states = fs::read_dir(self.path("../jsc/projects")).unwrap().flatten();

@@ -1,5 +1,7 @@
 //! The steps around the agent, and what a run reports.
 
+mod base;
+mod door;
 mod publish;
 mod report;
 mod rounds;

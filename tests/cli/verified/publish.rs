@@ -17,7 +17,7 @@ fn only_the_verified_commit_is_pushed_and_not_by_the_agent() {
         "tidy",
         &format!(r#"{COMMIT}; git rev-parse HEAD >"$DESK/work"; ! git push origin HEAD:main"#),
     );
-    has(&run, json!({"state": "ok", "verify": {"outcome": "outdated"}}));
+    has(&run, json!({"state": "ok", "verify": {"outcome": "passed"}}));
     assert_eq!(pushed(&project), project.lines("work")[0]);
     mentions(&project.read("../hook"), &[&pushed(&project)]);
 }

@@ -37,7 +37,7 @@ fn when_the_rounds_are_used_up_the_branch_stays_and_nothing_is_pushed() {
         (project.starts().len(), project.git("ls-remote origin 'jsc/*'")),
         (3, String::new())
     );
-    assert_eq!(project.git("worktree list").lines().count(), 1);
+    assert_eq!(project.checkouts(), 0);
 }
 
 #[test]
@@ -111,14 +111,14 @@ fn weakened_tests_are_found_out() {
 }
 
 #[test]
-fn what_the_line_does_to_the_tree_is_undone() {
+fn what_the_line_does_to_its_checkout_is_no_part_of_the_work() {
     let project = project("--verify 'echo formatted >>code; touch report; test -f second'");
     let run = project.run_now(
         "tidy",
         r#"if [ "$JSC_RESUME" ]; then touch second; else touch first; fi; git add -A"#,
     );
     has(&run, json!({"state": "ok", "checkout": null, "changes": {"files": 2, "uncommitted": 0}}));
-    mentions(message(&run), &["changed tracked files", "code"]);
+    assert_eq!(project.git(&format!("show {}:code", run["branch"])), "first");
 }
 
 #[test]

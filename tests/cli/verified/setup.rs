@@ -123,7 +123,7 @@ fn the_rehearsal_runs_both_lines_on_a_throwaway_checkout() {
         .sh("jsc-tick --rehearse")
         .code(1)
         .prints(&["the setup line exited 4"]);
-    assert_eq!(project.git("worktree list").lines().count(), 1);
+    assert_eq!(project.checkouts(), 0);
     assert!(!project.path("built").exists() && project.starts().is_empty());
 }
 
