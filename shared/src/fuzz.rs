@@ -3,19 +3,18 @@
 
 use crate::agent::{answer, fixture};
 use crate::base::{DAY, Time, escape, text, zone};
-use crate::git::forge::{self, Checks, ListedPr, PrStatus};
-use crate::git::{diff::DiffStat, patch, status};
+use crate::git::forge::{self, Checks, PrStatus};
+use crate::git::{ListedPr, diff::DiffStat, patch, status};
 use crate::plan::{Check, Origin, Snapshot, check::Work, decide::decide};
 use crate::results::entry::{Entry, Recorded};
 use crate::results::{describe::describe, index};
 use crate::sources::schedule::skill::{Dialect, Place};
 use crate::sources::schedule::{automation, skill};
-use crate::sources::window::Window;
-use crate::sources::{due, each, heartbeat, roster, schedule::automation::Layout, task};
-use crate::store::ledger::EndEffects;
+use crate::sources::{Window, due, each, heartbeat, roster, schedule::automation::Layout, task};
+use crate::store::event::Event;
 use crate::store::pause::RevivalList;
-use crate::store::usage::Usage;
-use crate::store::{ObservedRun, Record, Share, SharedState, event::Event, file, result::TEXT_MAX};
+use crate::store::result::TEXT_MAX;
+use crate::store::{ObservedRun, Record, Share, SharedState, Usage, file, ledger::EndEffects};
 use crate::wire::{Agent, Command, RunState};
 
 /// Panics if something does not hold for these bytes.

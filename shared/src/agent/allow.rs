@@ -2,8 +2,7 @@
 //! values that would allow it.
 
 use crate::base::child::quote;
-use crate::store::picks::{Permissions, Publish};
-use crate::store::run_config::RunConfig;
+use crate::store::{Permissions, Publish, RunConfig};
 use serde_json::Value;
 use std::path::Path;
 
@@ -146,8 +145,8 @@ fn command_name(command: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::record::Record;
-    use crate::wire::schedule::Agent;
+    use crate::store::Record;
+    use crate::wire::Agent;
     use serde_json::json;
 
     #[test]

@@ -2,10 +2,7 @@
 
 use super::answer::QUESTION;
 use crate::base::text;
-use crate::store::picks::Publish;
-use crate::store::prompt::Prompt;
-use crate::store::record::Record;
-use crate::store::run_config::RunConfig;
+use crate::store::{Prompt, Publish, Record, RunConfig};
 use serde_json::Value;
 
 /// Returns the briefing of a run. Its `for` key comes from a check and `earlier_results` from

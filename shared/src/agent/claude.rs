@@ -1,17 +1,10 @@
 //! Claude Code, in print mode.
 
-use super::{Adapter, AgentReport, Invocation, Job, Login, tool_output};
-use super::{allow, hook};
-use crate::base::child::quote;
-use crate::base::clock::{DAY, Time};
-use crate::base::digest::random_uuid;
-use crate::base::input::{Limit, read_regular};
-use crate::base::text;
-use crate::sources::environment::Environment;
-use crate::store::picks::Permissions;
-use crate::store::run_config::RunConfig;
-use crate::store::usage::UsageWindow;
-use crate::wire::schedule::Agent;
+use super::{Adapter, AgentReport, Invocation, Job, Login, allow, hook, tool_output};
+use crate::base::{DAY, Limit, Time, child::quote, digest::random_uuid, read_regular, text};
+use crate::sources::Environment;
+use crate::store::{Permissions, RunConfig, UsageWindow};
+use crate::wire::Agent;
 use serde_json::{Value, json};
 
 /// `EnterWorktree` would move the work off the run's branch. The others wait for a later event, and
@@ -272,8 +265,7 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixture::report_of;
-    use super::*;
+    use super::{super::fixture::report_of, *};
 
     #[test]
     fn a_denial_names_the_allow_that_would_help() {

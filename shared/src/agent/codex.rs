@@ -1,12 +1,11 @@
 //! Codex, through `codex exec`.
 
-use super::rollout::Rollout;
 use super::sandbox::Sandbox;
-use super::{Adapter, AgentReport, Invocation, Job, Login, tool_output};
-use crate::base::exit::Result;
-use crate::git::command::Git;
-use crate::store::picks::Permissions;
-use crate::wire::schedule::Agent;
+use super::{Adapter, AgentReport, Invocation, Job, Login, rollout::Rollout, tool_output};
+use crate::base::Result;
+use crate::git::Git;
+use crate::store::Permissions;
+use crate::wire::Agent;
 use serde_json::Value;
 use std::ffi::OsString;
 
@@ -165,8 +164,7 @@ fn escape_skill_names(foreign: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixture::report_of;
-    use super::*;
+    use super::{super::fixture::report_of, *};
 
     #[test]
     fn no_dollar_names_a_skill() {

@@ -1,9 +1,7 @@
 //! The settings that make Claude Code run the gate before each tool call.
 
-use crate::base::child::quote;
-use crate::base::exit::Result;
-use crate::base::places::{show, sibling, var};
-use crate::base::text::digits;
+use crate::base::places::{sibling, var};
+use crate::base::{Result, child::quote, show, text::digits};
 use serde_json::{Value, json};
 
 /// The reason that the model is given when the gate refuses a call.

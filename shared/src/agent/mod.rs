@@ -11,19 +11,12 @@ pub(crate) mod hook;
 mod rollout;
 mod sandbox;
 
-use crate::base::child::SHELL;
-use crate::base::clock::Time;
-use crate::base::exit;
-use crate::base::text::clip;
+use crate::base::{Time, child::SHELL, exit, text::clip};
 use crate::line::Tail;
-use crate::sources::environment::Environment;
-use crate::store::prompt::Prompt;
-use crate::store::record::Record;
-use crate::store::run_config::RunConfig;
-use crate::store::usage::UsageWindow;
-use crate::wire::schedule::Agent;
-use std::ffi::OsString;
-use std::path::PathBuf;
+use crate::sources::Environment;
+use crate::store::{Prompt, Record, RunConfig, UsageWindow};
+use crate::wire::Agent;
+use std::{ffi::OsString, path::PathBuf};
 
 /// The most denials that a run's record keeps.
 const DENIALS_MAX: usize = 10;

@@ -1,11 +1,9 @@
 //! Codex's own transcript of a conversation.
 
 use super::denials::Denials;
-use crate::base::clock::Time;
-use crate::base::text::clip;
-use crate::sources::environment::Environment;
-use crate::store::result::TEXT_MAX;
-use crate::store::usage::UsageWindow;
+use crate::base::{Time, text::clip};
+use crate::sources::Environment;
+use crate::store::{UsageWindow, result::TEXT_MAX};
 use serde_json::Value;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};

@@ -1,18 +1,14 @@
 //! The permission profile that lets Codex commit, but not change the files from which git takes
 //! programs to run. The user's next git command would run those programs outside the sandbox.
 
-use crate::base::exit::{Error, Result};
-use crate::base::places::show;
-use crate::git::command::Git;
-use crate::store::picks::Publish;
-use crate::store::project::git_dirs;
-use crate::store::run_config::RunConfig;
+use crate::base::{Error, Result, show};
+use crate::git::Git;
+use crate::store::{Publish, RunConfig, project::git_dirs};
 use serde_json::Value;
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, os::unix::fs::MetadataExt};
 
 /// The folders of a repository that hold only objects and refs.
 const DATA_FOLDERS: [&str; 6] = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"];

@@ -29,5 +29,6 @@ pub(crate) use json::Document;
 pub(crate) use listing::{Folder, paths_in};
 pub(crate) use lock::Lock;
 pub(crate) use places::{jsc_home, show};
+pub(crate) use process::Identity;
 pub(crate) use span::Span;
 pub(crate) use text::Decoded;

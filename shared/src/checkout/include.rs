@@ -1,13 +1,8 @@
 //! Copies the ignored files that `.worktreeinclude` names, such as `.env`, into a new checkout.
 
-use crate::base::exit::{Error, Result};
-use crate::base::input::{Limit, is_link, read_regular};
-use crate::base::text;
-use crate::git::command::Git;
-use crate::git::error::GitResult;
-use std::collections::HashSet;
-use std::fs;
-use std::path::Path;
+use crate::base::{Error, Limit, Result, input::is_link, read_regular, text};
+use crate::git::{Git, GitResult};
+use std::{collections::HashSet, fs, path::Path};
 
 const FILE: &str = ".worktreeinclude";
 

@@ -3,8 +3,8 @@
 use crate::base::text::{self, quote};
 use crate::base::{Error, Result};
 use crate::review::list::all_projects;
-use crate::store::project::all_states;
-use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, event::Event};
+use crate::store::event::Event;
+use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, project::all_states};
 use crate::wire::Problem;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! Reads a checkout's branch and uncommitted files from git.
 
 use crate::base::show;
-use crate::git::command::Git;
+use crate::git::Git;
 use crate::sources::Environment;
 use crate::store::{Record, pause::Checkpoint};
 use std::path::Path;

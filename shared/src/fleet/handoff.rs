@@ -4,11 +4,12 @@ use super::parts::{Parts, add_note, render};
 use super::{checkpoint, stop};
 use crate::agent::briefing::standing_rules;
 use crate::base::{Exit, Input, Limit, Result, atomic, digest, places::var, show, text};
-use crate::git::command::Git;
+use crate::git::Git;
 use crate::sources::Environment;
 use crate::start::brief::Header;
-use crate::store::picks::Permissions;
-use crate::store::{Cause, Fleet, ObservedRun, Project, Record, RunDir, Version, paths};
+use crate::store::{
+    Cause, Fleet, ObservedRun, Permissions, Project, Record, RunDir, Version, paths,
+};
 use crate::wire::{SessionVerdict, Verdict, Verdicts};
 use std::path::Path;
 

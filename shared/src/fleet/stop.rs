@@ -7,7 +7,7 @@ use crate::run::release;
 use crate::start::reconcile;
 use crate::store::Context;
 
-use crate::store::{Cause, Fleet, ObservedRun, Record, RunDir, project, record::End};
+use crate::store::{Cause, End, Fleet, ObservedRun, Record, RunDir, project};
 use crate::wire::{RunState, SessionVerdict, Verdict, Verdicts};
 use std::time::Duration;
 

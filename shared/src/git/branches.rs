@@ -1,9 +1,7 @@
 //! All of a repository's branches, read with one git process however many are looked up.
 
-use super::commit::CommitId;
-use super::error::GitResult;
 use super::refs::{self, Ref};
-use super::repo::Repo;
+use super::{CommitId, GitResult, Repo};
 use crate::sources::branch::is_plain_name;
 use std::collections::HashMap;
 

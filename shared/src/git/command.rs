@@ -1,15 +1,9 @@
 //! Runs git so that it never prompts, never hangs, and runs none of the user's hooks.
 
-use super::commit::CommitId;
-use super::error::{GitError, GitResult};
-use crate::base::child::{self, Bounds, Finished};
-use crate::base::input::Limit;
-use crate::base::lock::Lock;
-use crate::base::text;
-use crate::sources::environment::Environment;
-use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
+use super::{CommitId, GitError, GitResult};
+use crate::base::{Bounds, Finished, Limit, Lock, child, text};
+use crate::sources::Environment;
+use std::{path::Path, process::Command, time::Duration};
 
 /// The time-out of a local command, which is long enough to check out a large tree.
 const LOCAL: Duration = Duration::from_secs(600);

@@ -1,6 +1,6 @@
 //! A repository's configuration, read with one git process.
 
-use super::command::Git;
+use super::Git;
 
 /// Every key and value, in the order in which git applies them.
 #[derive(Debug, Default)]

@@ -1,8 +1,6 @@
 //! Compares commits. Only plumbing commands are used, so the user's diff settings have no effect.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
+use super::{CommitId, Git, GitResult};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Commit {

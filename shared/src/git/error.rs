@@ -1,11 +1,8 @@
 //! Why a git command failed.
 
-use crate::base::child::{Finished, Status};
-use crate::base::exit::Error;
-use crate::base::text;
-use crate::sources::environment::Environment;
-use std::fmt;
-use std::time::Duration;
+use crate::base::{Error, Finished, child::Status, text};
+use crate::sources::Environment;
+use std::{fmt, time::Duration};
 
 /// What a git command printed, without its last newline, or why it failed.
 pub(crate) type GitResult<T = String> = Result<T, GitError>;

@@ -1,13 +1,10 @@
 //! Fetches the remote's branches. None of it may be called under the project's lock.
 
-use super::error::{GitError, GitResult};
-use super::repo::Repo;
-use crate::base::atomic;
-use crate::base::lock::Lock;
+use super::{GitError, GitResult, Repo};
+use crate::base::{Lock, atomic};
 use crate::sources::branch::is_plain_name;
-use std::collections::BTreeSet;
-use std::fs;
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{collections::BTreeSet, fs};
 
 /// What has been fetched already, so that one fetch serves however many runs a tick starts.
 #[derive(Debug, Default)]

@@ -1,16 +1,10 @@
 //! Lists, checks out, stages and commits a checkout's files, whatever they are called.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
-use crate::base::digest::random_uuid;
-use crate::base::exit::{Error, Result};
-use crate::base::lock::Lock;
-use crate::base::places::show;
+use super::{CommitId, Git, GitResult};
+use crate::base::{Error, Lock, Result, digest::random_uuid, show};
 use bstr::ByteSlice;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 /// The author of the commits that jsc makes only to hold or compare files.
 const OWN_IDENTITY: [&str; 4] = ["-c", "user.name=jsc", "-c", "user.email=jsc@invalid"];

@@ -1,16 +1,11 @@
 //! Pull requests, through `gh`.
 
-use super::command::Git;
-use super::commit::CommitId;
-use crate::base::child::Bounds;
-use crate::base::exit::{Error, Result};
-use crate::base::input::Limit;
-use crate::base::{child, text};
+use super::{CommitId, Git};
+use crate::base::{Bounds, Error, Limit, Result, child, text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use std::process::Command;
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 /// How long one call of `gh` may take.
 const TIMEOUT: Duration = Duration::from_secs(60);

@@ -1,10 +1,7 @@
 //! Merges commits in a checkout, whatever the user's settings for merges say.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
-use super::refs;
-use crate::base::lock::Lock;
+use super::{CommitId, Git, GitResult, refs};
+use crate::base::Lock;
 
 const MERGE: [&str; 7] =
     ["-c", "rerere.enabled=false", "merge", "--quiet", "--no-edit", "--no-autostash", "--ff"];

@@ -1,11 +1,8 @@
 //! Finds out whether commits are in the default branch, and whether they would merge into it. The
 //! number of git processes does not grow with the number of commits that are asked about.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
 use super::patch::{self, Edit};
-use super::repo::Repo;
+use super::{CommitId, Git, GitResult, Repo};
 use crate::base::atomic;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeSet, HashMap, VecDeque};

@@ -20,3 +20,12 @@ pub(crate) mod stamp;
 pub(crate) mod status;
 mod transfer;
 pub(crate) mod unfinished;
+
+pub(crate) use branches::{Base, Branch, Branches};
+pub(crate) use command::Git;
+pub(crate) use commit::CommitId;
+pub(crate) use config::Config;
+pub(crate) use error::{GitError, GitResult};
+pub(crate) use forge::{Forge, ListedPr, PrState};
+pub(crate) use repo::Repo;
+pub(crate) use stamp::Stamp;

@@ -1,9 +1,6 @@
 //! Recognises the same change in different commits.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
-use super::repo::Repo;
+use super::{CommitId, Git, GitResult, Repo};
 use crate::base::digest;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::PoisonError;

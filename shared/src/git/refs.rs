@@ -1,9 +1,7 @@
 //! Reads and changes refs.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
-use crate::base::lock::Lock;
+use super::{CommitId, Git, GitResult};
+use crate::base::Lock;
 use bstr::ByteSlice;
 
 pub(crate) struct Ref {

@@ -3,12 +3,8 @@
 //! Git runs in the clone, so it reaches the remote exactly as the user's git does. It writes no ref
 //! there, and its objects go to a folder that lasts for one exchange.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::{GitError, GitResult};
-use super::repo::Repo;
-use crate::base::clock::Time;
-use crate::base::{atomic, digest};
+use super::{CommitId, Git, GitError, GitResult, Repo};
+use crate::base::{Time, atomic, digest};
 use std::path::Path;
 
 /// A push to the real remote's name would move any local ref that the clone's refspecs map the ref

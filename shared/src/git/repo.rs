@@ -1,11 +1,7 @@
 //! Questions about a project's repository. None of them uses the network.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::config::Config;
-use super::fetch::FetchCache;
-use crate::base::lock::Lock;
-use crate::base::places::show;
+use super::{CommitId, Config, Git, fetch::FetchCache};
+use crate::base::{Lock, show};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};

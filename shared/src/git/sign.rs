@@ -1,10 +1,7 @@
 //! Signs commits that were made without a signature.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
-use crate::base::exit::{Error, Result};
-use crate::base::text;
+use super::{CommitId, Git, GitResult};
+use crate::base::{Error, Result, text};
 use bstr::ByteSlice;
 use std::collections::HashMap;
 

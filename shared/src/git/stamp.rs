@@ -3,10 +3,8 @@
 //! Git changes a ref by renaming a file, and that changes the time of the folder which holds it.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{collections::BTreeSet, os::unix::fs::MetadataExt, time::Duration};
 
 /// A file system that keeps fractions of a second still advances its clock in steps, of at most this.
 pub(crate) const CLOCK_STEP: Duration = Duration::from_millis(12);

@@ -1,8 +1,6 @@
 //! The files of a checkout that differ from its commit.
 
-use super::command::Git;
-use super::error::GitResult;
-use super::files::path_of;
+use super::{Git, GitResult, files::path_of};
 use bstr::ByteSlice;
 use std::path::PathBuf;
 

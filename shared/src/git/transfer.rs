@@ -1,10 +1,7 @@
 //! Moves commits between repositories: out of a run's checkout, and to the remote.
 
-use super::command::Git;
-use super::commit::CommitId;
-use super::error::GitResult;
-use super::refs;
-use crate::base::places::show;
+use super::{CommitId, Git, GitResult, refs};
+use crate::base::show;
 use std::process::Command;
 
 const FETCH: [&str; 5] =

@@ -1,6 +1,6 @@
 //! Finds a rebase, a merge or the like that somebody has begun on a branch and not yet finished.
 
-use super::repo::Repo;
+use super::Repo;
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -2,14 +2,13 @@
 
 use super::output::{Output, Stream, Tail};
 use super::{Line, Reader, Role};
-use crate::base::child::{self, Finished, Group, SHELL, Status};
-use crate::base::exit::{Result, cause};
-use crate::base::process::{self, Identity, LiveProcess};
+use crate::base::child::{self, Group, SHELL, Status};
+use crate::base::process::{self, LiveProcess};
+use crate::base::{Finished, Identity, Result, exit::cause};
 use rustix::process::{Pid, WaitOptions};
-use std::cell::RefCell;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
+use std::{cell::RefCell, os::unix::process::CommandExt};
 
 /// The time between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(5);

@@ -7,12 +7,12 @@ mod output;
 pub(crate) use host::{Deadline, Host, Observer, end_processes};
 pub(crate) use output::{Stream, Tail};
 
-use crate::base::child::{self, Bounds, Finished, SHELL};
-use crate::sources::environment::Environment;
-use std::ffi::OsString;
-use std::ops::ControlFlow;
+use crate::base::child::{self, SHELL};
+use crate::base::{Bounds, Finished};
+use crate::sources::Environment;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{ffi::OsString, ops::ControlFlow};
 
 /// What a line is run for.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,8 +2,7 @@
 
 use crate::base::child::{self, Pipes};
 use crate::base::text;
-use std::process::Child;
-use std::time::Duration;
+use std::{process::Child, time::Duration};
 
 /// A longer line is split into pieces, which bounds the reader's memory.
 const LINE_MAX: usize = 512 << 10;

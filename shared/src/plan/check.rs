@@ -1,7 +1,7 @@
 //! Runs a row's check, and says what it found.
 
 use crate::base::{Bounds, Limit, child::Status, digest, text};
-use crate::git::branches::Branch;
+use crate::git::Branch;
 use crate::line::{Role, Site, Wait};
 use crate::sources::{due, each};
 use crate::store::{Loaded, ObservedRun};

@@ -1,19 +1,11 @@
 //! What the store, git and the shared ref know of the items that a check printed.
 
-use super::check::{Facts, Target, Work};
-use super::settings::Settings;
-use super::snapshot::Snapshot;
-use crate::base::exit::Result;
-use crate::base::places::show;
-use crate::git::branches::{Branch, Branches};
-use crate::git::commit::CommitId;
-use crate::git::repo::Repo;
-use crate::store::context::Context;
-use crate::store::file::Loaded;
-use crate::store::picks::CheckoutKind;
-use crate::store::pin::Pin;
-use crate::store::runs::{ObservedRun, RunDir};
-use crate::wire::schedule::Command;
+use super::check::{Facts, Work};
+use super::{Settings, Snapshot, Target};
+use crate::base::{Result, show};
+use crate::git::{Branch, Branches, CommitId, Repo};
+use crate::store::{CheckoutKind, Context, Loaded, ObservedRun, Pin, RunDir};
+use crate::wire::Command;
 use std::path::Path;
 
 /// Whether [`gather_facts`] may use the network, which it must not do under the project's lock.

@@ -1,11 +1,9 @@
 //! Gathers what the decision needs for one command, running its check if it could start.
 
-use super::check;
 use super::decide::{could_start, decide, wants_check};
 use super::facts::{Fetch, compare_pin_with_base, gather_facts};
-use super::{Check, Origin, Snapshot};
-use crate::base::Result;
-use crate::base::show;
+use super::{Check, Origin, Snapshot, check};
+use crate::base::{Result, show};
 use crate::line::Site;
 use crate::results::Reader;
 use crate::store::Context;

@@ -1,8 +1,8 @@
 //! Resolves a command's settings from its own picks, then the project's, the machine's and its row.
 
 use super::Pace;
-use crate::sources::window::Window;
-use crate::store::{PacePick, PicksFile, RunConfig, picks::CheckoutKind, picks::ranks::Ranks};
+use crate::sources::Window;
+use crate::store::{CheckoutKind, PacePick, PicksFile, RunConfig, picks::ranks::Ranks};
 use crate::wire::Command;
 
 #[derive(Clone, Debug)]

@@ -1,24 +1,16 @@
 //! Everything that a decision depends on besides the command and its check, read at one moment.
 
-use crate::base::clock::Time;
-use crate::base::exit::Result;
+use crate::base::{Result, Time};
 use crate::results::{Need, Reader, Results};
-use crate::sources::environment::Environment;
-use crate::store::context::Context;
-use crate::store::file::Loaded;
-use crate::store::history::History;
-use crate::store::journal::TickNotes;
-use crate::store::limits::UsageLimit;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::pause::{Fleet, PauseState};
-use crate::store::picks::{Budget, PicksFile};
+use crate::sources::Environment;
+use crate::store::pause::PauseState;
 use crate::store::project::all_states;
-use crate::store::share::Share;
-use crate::store::shared_state::{Claim, RunOwner, Shared};
-use crate::store::usage::Usage;
-use crate::store::{file, keys};
-use crate::wire::problem::Problem;
-use crate::wire::schedule::{Agent, Command};
+use crate::store::shared_state::{RunOwner, Shared};
+use crate::store::{
+    Budget, Claim, Context, Fleet, History, LiveLedger, Loaded, PicksFile, Share, TickNotes, Usage,
+    UsageLimit, file, keys,
+};
+use crate::wire::{Agent, Command, Problem};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]

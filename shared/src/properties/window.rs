@@ -1,7 +1,7 @@
 //! Windows against an independent computation: chrono's zones, and a walk from minute to minute.
 
 use crate::base::{Time, zone};
-use crate::sources::window::Window;
+use crate::sources::Window;
 use chrono::{Datelike, TimeZone, Timelike};
 use proptest::prelude::*;
 

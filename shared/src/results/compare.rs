@@ -1,21 +1,13 @@
 //! Brings the index's facts about branches and commits up to date.
 
 use super::entry::{Entry, Inspection, Place};
-use super::index::Index;
-use super::work::Work;
-use crate::base::clock::{DAY, Time};
-use crate::base::exit::Result;
-use crate::base::places::show;
-use crate::git::branches::{Base, Branches};
+use super::{index::Index, work::Work};
+use crate::base::{DAY, Result, Time, show};
+use crate::git::{Base, Branches};
 use std::collections::BTreeSet;
 
-use crate::git::commit::CommitId;
-use crate::git::error::GitResult;
-use crate::git::repo::Repo;
-use crate::git::stamp::Stamp;
-use crate::git::{merged, status};
-use crate::store::context::Context;
-use crate::store::paths;
+use crate::git::{CommitId, GitResult, Repo, Stamp, merged, status};
+use crate::store::{Context, paths};
 use std::cell::OnceCell;
 
 /// A result whose branch is gone is looked for in new commits for this long, since its pull request

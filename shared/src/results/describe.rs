@@ -1,11 +1,10 @@
 //! A run as `jsc-runs` prints it.
 
 use super::entry::Entry;
-use crate::git::commit::CommitId;
-use crate::store::record::Record;
-use crate::store::result::{Changes, Dropped};
-use crate::store::runs::ObservedRun;
-use crate::wire::runs::{ChangeCounts, ResultKind, Run, RunState, VerifyOutcome, VerifyReport};
+use crate::git::CommitId;
+use crate::store::{Changes, Dropped, ObservedRun, Record};
+use crate::wire::runs::{ChangeCounts, VerifyReport};
+use crate::wire::{ResultKind, Run, RunState, VerifyOutcome};
 use std::path::Path;
 
 /// Describes a run. `entry` is its entry in the results, if it has one.

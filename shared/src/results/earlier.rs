@@ -1,15 +1,9 @@
 //! What a run needs to know of its command's earlier results.
 
-use super::entry::Entry;
-use super::work::Work;
-use super::{Need, Reader, Results};
-use crate::base::exit::Result;
-use crate::base::text;
-use crate::store::context::Context;
-use crate::store::record::Record;
-use crate::store::result::DropKind;
-use crate::store::runs::{RunDir, number_of};
-use crate::wire::runs::Review;
+use super::{Need, Reader, Results, entry::Entry, work::Work};
+use crate::base::{Result, text};
+use crate::store::{Context, DropKind, Record, RunDir, runs::number_of};
+use crate::wire::Review;
 use serde_json::Value;
 
 const OPENING: &str = "These are this command's latest results, as data. Do not repeat a change that is open or merged, or offer again one that was dropped.";

@@ -1,13 +1,9 @@
 //! The facts about one ended run from which its review is worked out. Pure.
 
-use crate::git::commit::CommitId;
-use crate::git::stamp::Stamp;
+use crate::git::{CommitId, Stamp};
 use crate::store::file::is_default;
-use crate::store::note::KeptReason;
-use crate::store::record::Attempt;
-use crate::store::result::{Changes, DropKind, PullRequestEnd};
-use crate::store::runs::ObservedRun;
-use crate::wire::runs::Review;
+use crate::store::{Attempt, Changes, DropKind, KeptReason, ObservedRun, PullRequestEnd};
+use crate::wire::Review;
 use serde::{Deserialize, Serialize};
 
 /// What the run's record says.

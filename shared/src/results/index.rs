@@ -5,17 +5,12 @@
 //! is current, the entries that need attention, and the other entries.
 
 use super::entry::{Entry, Recorded};
-use crate::base::atomic;
-use crate::base::exit::Result;
-use crate::base::input::open_regular;
-use crate::base::places::show;
-use crate::git::commit::CommitId;
-use crate::git::stamp::Stamp;
-use crate::store::file::{self, Loaded, SIZE, Version};
-use crate::store::paths;
-use crate::store::runs;
-use crate::store::runs::{ObservedRun, RunDir, sequence_of};
-use crate::wire::runs::RunState;
+use crate::base::{Result, atomic, input::open_regular, show};
+use crate::git::{CommitId, Stamp};
+use crate::store::file::{self, SIZE};
+use crate::store::runs::{self, sequence_of};
+use crate::store::{Loaded, ObservedRun, RunDir, Version, paths};
+use crate::wire::RunState;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read};

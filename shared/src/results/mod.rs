@@ -7,15 +7,10 @@ pub(crate) mod entry;
 pub(crate) mod index;
 pub(crate) mod work;
 
-use crate::base::atomic;
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
+use crate::base::{Lock, Result, atomic};
 use crate::git::stamp;
-use crate::store::context::Context;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::runs::{RunDir, sequence_of};
-use crate::store::{changed, paths};
-use crate::wire::problem::Problem;
+use crate::store::{Context, LiveLedger, RunDir, changed, paths, runs::sequence_of};
+use crate::wire::Problem;
 use entry::Entry;
 use index::Index;
 

@@ -1,8 +1,7 @@
 //! The commands that a message offers for a run.
 
 use crate::report::label;
-use crate::store::project::Project;
-use crate::store::runs::RunDir;
+use crate::store::{Project, RunDir};
 use std::path::Path;
 
 /// Spells commands so that they name this run when they are typed in the current folder. In

@@ -4,33 +4,23 @@
 //! So a drop that is cut off has either changed nothing, or is finished by repeating it.
 
 use super::{Claimed, Session, recovery, refusal, say};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
-use crate::base::{child, text};
+use crate::base::{Error, Result, Time, child, text};
 use crate::checkout::Checkout;
-use crate::git::branches::Branches;
-use crate::git::forge::{Forge, PrState};
-use crate::git::repo::Repo;
-use crate::plan::snapshot::Snapshot;
+use crate::git::{Branches, Forge, PrState, Repo};
+use crate::plan::Snapshot;
 use crate::publish::{self, Action, Asker, Door};
 use crate::results::entry::{Entry, Place};
 use crate::results::{Need, Reader, Results};
 use crate::run::release::{self, Fate, set_aside};
-use crate::sources::schedule::read_schedule;
+use crate::sources::read_schedule;
 use crate::start::reconcile;
-use crate::store::context::Context;
-use crate::store::keys;
-use crate::store::ledger::OpenRun;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::paths;
+use crate::store::{Context, LiveLedger, OpenRun, keys, paths};
 
-use crate::store::picks::Publish;
-use crate::store::project::Locked;
-use crate::store::record::Record;
-use crate::store::result::{DropKind, Dropped, PullRequest, PullRequestEnd, Push, TEXT_MAX};
-use crate::store::runs::RunDir;
-use crate::store::share::Intent;
-use crate::wire::runs::Review;
+use crate::store::result::TEXT_MAX;
+use crate::store::{
+    DropKind, Dropped, Intent, Locked, Publish, PullRequest, PullRequestEnd, Push, Record, RunDir,
+};
+use crate::wire::Review;
 
 impl Session<'_> {
     pub(crate) fn drop(&self, claimed: &mut Claimed, reason: Option<String>) -> Result<()> {

@@ -1,15 +1,9 @@
 //! Asks the remote and the forge what has become of the open results.
 
-use crate::base::atomic;
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::git::forge::Forge;
+use crate::base::{Result, Time, atomic};
+use crate::git::Forge;
 use crate::results::{Need, Reader, Results};
-use crate::store::context::Context;
-use crate::store::file::file_name;
-use crate::store::paths;
-use crate::store::result::PullRequestEnd;
-use crate::store::runs::RunDir;
+use crate::store::{Context, PullRequestEnd, RunDir, file::file_name, paths};
 use std::fs;
 
 /// How long a tick waits before it asks again for the same command.

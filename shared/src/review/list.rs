@@ -1,20 +1,11 @@
 //! The runs that need a person, and their counts.
 
-use crate::base::exit::Result;
-use crate::base::places::show;
-use crate::results::describe::describe;
-use crate::results::{Need, Reader, Results};
-use crate::store::context::Context;
-use crate::store::paths;
-use crate::store::picks::PicksFile;
-use crate::store::project::{Project, all_states};
-use crate::store::record::Record;
-use crate::store::runs::RunDir;
-use crate::wire::problem::{Code, Problem};
-use crate::wire::runs::Run;
+use crate::base::{Result, show};
+use crate::results::{Need, Reader, Results, describe::describe};
+use crate::store::{Context, PicksFile, Project, Record, RunDir, paths, project::all_states};
+use crate::wire::{Code, Problem, Run};
 use serde_json::{Value, json};
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::{os::unix::fs::MetadataExt, path::PathBuf};
 
 /// Every project on the machine. One that has a command on and cannot be found becomes a problem.
 pub(crate) fn all_projects(problems: &mut Vec<Problem>) -> Result<Vec<Project>> {

@@ -2,30 +2,16 @@
 //! move, in one step.
 
 use super::{Claimed, Session, refusal, say};
-use crate::base::exit::{Error, Result};
-use crate::base::places::show;
-use crate::base::{child, escape, output, text};
+use crate::base::{Error, Result, child, escape, output, show, text};
 use crate::checkout::Scratch;
-use crate::git::branches::{Base, Branches};
-use crate::git::command::Git;
-use crate::git::commit::CommitId;
-use crate::git::error::GitError;
-use crate::git::repo::Repo;
-use crate::git::{refs, status};
-use crate::plan::settings::Settings;
+use crate::git::{Base, Branches, CommitId, Git, GitError, Repo, refs, status};
+use crate::plan::Settings;
 use crate::publish::{Action, Asker, Door, branches};
-use crate::results::describe::describe;
-use crate::results::entry::Entry;
-use crate::results::work::Work;
-use crate::results::{Need, Reader, Results};
+use crate::results::{Need, Reader, Results, describe::describe, entry::Entry, work::Work};
 use crate::run::release::Fate;
-use crate::sources::schedule::read_schedule;
-use crate::store::context::Context;
-use crate::store::picks::PicksFile;
-use crate::store::record::Record;
-use crate::store::run_config::RunConfig;
-use crate::store::runs::{RunDir, number_of};
-use crate::wire::runs::{Review, RunState, VerifyOutcome};
+use crate::sources::read_schedule;
+use crate::store::{Context, PicksFile, Record, RunConfig, RunDir, runs::number_of};
+use crate::wire::{Review, RunState, VerifyOutcome};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug)]

@@ -1,22 +1,15 @@
 //! What a person does with results: looking at them, and merging, dropping or continuing them.
 
-use crate::base::exit::{Error, Exit, Result};
-use crate::base::lock::Lock;
-use crate::base::output;
+use crate::base::{Error, Exit, Lock, Result, output};
 use crate::checkout::Imported;
-use crate::git::repo::Repo;
-use crate::results::entry::Entry;
-use crate::results::{Need, Reader, Results};
+use crate::git::Repo;
+use crate::results::{Need, Reader, Results, entry::Entry};
 use crate::run::release::{self, KEPT_DAYS, dropped_ref};
 use crate::start::reconcile;
-use crate::store::context::Context;
-use crate::store::paths;
-use crate::store::record::{Cause, Record};
-use crate::store::runs::{ObservedRun, RunDir, number_of};
-use crate::wire::runs::Review;
+use crate::store::{Cause, Context, ObservedRun, Record, RunDir, paths, runs::number_of};
+use crate::wire::Review;
 use advice::Advice;
-use std::fmt::Display;
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 pub(crate) mod advice;
 pub(crate) mod discard;

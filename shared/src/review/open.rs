@@ -3,16 +3,12 @@
 use super::{Claimed, Session, refusal};
 use crate::agent;
 use crate::base::child::{self, Status};
-use crate::base::exit::{Error, Exit, Result};
 use crate::base::output::{self, say};
-use crate::base::places::{show, var};
+use crate::base::{Error, Exit, Result, places::var, show};
 use crate::checkout::{Checkout, start};
 use crate::line::{Role, Site, Wait};
 use crate::run::release::{self, Fate};
-use crate::store::context::Context;
-use crate::store::note::{KeptReason, Note};
-use crate::store::record::Record;
-use crate::store::runs::RunDir;
+use crate::store::{Context, KeptReason, Note, Record, RunDir};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 use std::sync::Arc;
 

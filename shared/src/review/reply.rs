@@ -2,22 +2,13 @@
 
 use super::{Claimed, Session, refusal};
 use crate::agent;
-use crate::base::exit::Result;
-use crate::git::branches::{Branch, Branches};
-use crate::plan::check::Work;
-use crate::plan::decide::Origin;
-use crate::plan::facts::availability_to_resume;
-use crate::plan::prompt;
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
-use crate::sources::schedule::read_schedule;
+use crate::base::Result;
+use crate::git::{Branch, Branches};
+use crate::plan::{Origin, Settings, Snapshot, check::Work, facts::availability_to_resume, prompt};
+use crate::sources::read_schedule;
 use crate::start::admit::{Admission, Candidate, Examined, Request, admit};
 use crate::start::record::Draft;
-use crate::store::context::Context;
-use crate::store::ledger::OpenRun;
-use crate::store::prompt::{Prompt, Prompts};
-use crate::store::record::{Attempt, AttemptKind};
-use crate::store::runs::RunDir;
+use crate::store::{Attempt, AttemptKind, Context, OpenRun, Prompt, Prompts, RunDir};
 
 struct Reply<'a> {
     dir: &'a RunDir,

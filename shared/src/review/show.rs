@@ -1,25 +1,16 @@
 //! `show` prints everything that a person needs in order to decide on one run.
 
-use super::advice::Advice;
-use super::{recovery, refusal};
-use crate::base::clock::Time;
-use crate::base::exit::Result;
-use crate::base::places;
-use crate::base::{escape, output, text};
+use super::{advice::Advice, recovery, refusal};
+use crate::base::{Result, Time, escape, output, places, text};
 use crate::checkout::Imported;
-use crate::git::commit::CommitId;
-use crate::git::repo::Repo;
+use crate::git::{CommitId, Repo};
 
 use crate::report;
-use crate::results::describe::describe;
 use crate::results::entry::{Entry, Place};
-use crate::results::work::Work;
-use crate::results::{Need, Reader, Results};
+use crate::results::{Need, Reader, Results, describe::describe, work::Work};
 use crate::run::release::dropped_ref;
-use crate::store::context::Context;
-use crate::store::record::Record;
-use crate::store::runs::{RunDir, number_of};
-use crate::wire::runs::{Review, Run, VerifyOutcome};
+use crate::store::{Context, Record, RunDir, runs::number_of};
+use crate::wire::{Review, Run, VerifyOutcome};
 
 /// How many commits and files are listed.
 const LISTED_MAX: usize = 50;

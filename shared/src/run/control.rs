@@ -1,14 +1,10 @@
 //! What can end an attempt from outside: its deadline, a request from `jsc-ctl`, or a signal.
 
-use crate::store::gate_records::GateRecords;
-use crate::store::note::Note;
-use crate::store::record::{Cause, Record};
-use crate::store::runs::RunDir;
+use crate::store::{Cause, GateRecords, Note, Record, RunDir};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use std::cell::Cell;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+use std::{cell::Cell, sync::Arc};
 
 /// Why an attempt ends before its steps are done.
 #[derive(Clone, Debug, PartialEq)]

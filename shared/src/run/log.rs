@@ -1,14 +1,10 @@
 //! A run's log. When it outgrows its limit, the beginning and the end are kept.
 
-use crate::base::atomic::append_to;
-use crate::base::exit::cause;
+use crate::base::{atomic::append_to, exit::cause};
 
-use crate::sources::environment::Environment;
-use crate::store::note::Note;
-use std::collections::VecDeque;
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use crate::sources::Environment;
+use crate::store::Note;
+use std::{collections::VecDeque, fs::File, io::Write, path::Path};
 
 const HEAD: u64 = 2 << 20;
 const TAIL: usize = 64 << 10;

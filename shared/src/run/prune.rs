@@ -1,13 +1,9 @@
 //! Bounds what a project's past takes on disk.
 
 use super::release;
-use crate::base::clock::{DAY, Time};
+use crate::base::{DAY, Time};
 use crate::results::{Need, Reader, Results};
-use crate::store::context::Context;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::paths;
-use crate::store::project;
-use crate::store::runs::RunDir;
+use crate::store::{Context, LiveLedger, RunDir, paths, project};
 use std::path::Path;
 
 const RECORDS_KEPT: usize = 1000;

@@ -1,11 +1,9 @@
 //! The part of a rehearsal that concerns git: whether a run could fetch, check out and commit.
 
 use crate::checkout::{Scratch, start};
-use crate::git::forge::Forge;
-use crate::git::repo::Repo;
+use crate::git::{Forge, Repo};
 
-use crate::store::picks::Publish;
-use crate::store::run_config::RunConfig;
+use crate::store::{Publish, RunConfig};
 
 /// What was found to be in order, or what is wrong.
 type Finding = Result<String, String>;

@@ -3,31 +3,19 @@
 //! Its starter hands it the lock as standard input, so the lock is never released in between.
 
 use super::control::{Control, Stop};
-use super::log::Log;
-use super::monitor::Monitor;
-use super::steps::Run;
-use super::{prune, release, steps};
-use crate::base::clock::Time;
-use crate::base::exit::{Error, Result};
-use crate::base::{child, output, text};
+use super::steps::{self, Run};
+use super::{log::Log, monitor::Monitor, prune, release};
+use crate::base::{Error, Result, Time, child, output, text};
 use crate::checkout::Imported;
-use crate::git::command::Git;
-use crate::git::repo::Repo;
+use crate::git::{Git, Repo};
 use crate::line::Host;
-use crate::plan::snapshot::Snapshot;
+use crate::plan::Snapshot;
 use crate::share;
-use crate::sources::environment::Environment;
-use crate::store::context::Context;
-use crate::store::gate_records::GateRecords;
-use crate::store::note::Note;
-use crate::store::pause::Fleet;
-use crate::store::record::{AttemptKind, Cause, End, Record};
-use crate::store::runs::RunDir;
-use crate::store::step::Step;
-use std::cell::RefCell;
-use std::os::fd::AsFd;
-use std::path::Path;
-use std::time::Duration;
+use crate::sources::Environment;
+use crate::store::{
+    AttemptKind, Cause, Context, End, Fleet, GateRecords, Note, Record, RunDir, Step,
+};
+use std::{cell::RefCell, os::fd::AsFd, path::Path, time::Duration};
 
 /// How long to keep trying to write an end. The run keeps its slot meanwhile.
 const END_RETRY_TIME: Duration = Duration::from_secs(600);

@@ -2,8 +2,8 @@
 
 use crate::base::{Time, process::host_name};
 use crate::plan::Snapshot;
-use crate::store::result::{DropKind, Dropped};
-use crate::store::{Intent, OpenRun, RunDir, Share, SharedState, ledger::EndEffects};
+use crate::store::ledger::EndEffects;
+use crate::store::{DropKind, Dropped, Intent, OpenRun, RunDir, Share, SharedState};
 use crate::wire::{Command, RunState};
 use std::path::Path;
 

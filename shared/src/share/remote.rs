@@ -1,8 +1,7 @@
 //! Fetches and replaces the shared ref.
 
 use crate::base::{Result, atomic};
-use crate::git::error::{GitError, GitResult};
-use crate::git::{remote_file::RemoteFile, repo::Repo};
+use crate::git::{GitError, GitResult, Repo, remote_file::RemoteFile};
 use crate::store::{Context, SharedState, View, file, paths};
 use crate::wire::{Code, Problem};
 use std::{fs, time::Duration};

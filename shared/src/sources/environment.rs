@@ -2,15 +2,11 @@
 
 use super::env_file::{self, EnvFile};
 use super::variables;
-use crate::base::exit::Result;
-use crate::base::input::{Limit, read_regular};
-use crate::base::places::{jsc_home, show, sibling, var};
-use crate::base::{output, text};
-use crate::wire::problem::{Code, Problem};
-use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
+use crate::base::places::{sibling, var};
+use crate::base::{Limit, Result, jsc_home, output, read_regular, show, text};
+use crate::wire::{Code, Problem};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::{collections::BTreeMap, os::unix::fs::PermissionsExt, process::Command};
 
 /// Variables that would point a child at the repository of a git hook that called jsc, or make it
 /// part of a run that did.

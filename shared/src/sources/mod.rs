@@ -19,6 +19,7 @@ pub(crate) mod window;
 pub(crate) use cron::Cron;
 pub(crate) use environment::Environment;
 pub(crate) use schedule::read_schedule;
+pub(crate) use window::Window;
 
 use crate::base::{Limit, ReadError};
 use crate::wire::{Code, Problem};

@@ -2,9 +2,9 @@
 
 use crate::base::{Result, Time, text};
 use crate::results::describe::describe;
-use crate::store::runs::number_of;
-use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, journal::CommandNotes};
-use crate::wire::{CheckOutcome, Decision, Hold, Outcome, RunState, runs::ResultKind};
+use crate::store::journal::CommandNotes;
+use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, runs::number_of};
+use crate::wire::{CheckOutcome, Decision, Hold, Outcome, ResultKind, RunState};
 use std::path::Path;
 
 /// The holds that a person may want to lift.

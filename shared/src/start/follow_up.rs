@@ -2,32 +2,19 @@
 //! pull request whose checks have passed.
 
 use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
-use super::reconcile;
-use super::record::Draft;
-use super::started::Started;
-use crate::base::clock::{DAY, Time};
-use crate::base::exit::Result;
-use crate::base::lock::Lock;
-use crate::git::commit::CommitId;
-use crate::git::forge::{Checks, Forge};
-use crate::plan::check::Work;
-use crate::plan::decide::Origin;
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
+use super::{reconcile, record::Draft, started::Started};
+use crate::base::{DAY, Lock, Result, Time};
+use crate::git::{CommitId, Forge, forge::Checks};
+use crate::plan::{Origin, Settings, Snapshot, check::Work};
 use crate::publish::{self, Asker, Door};
 use crate::results::{Need, Reader, Results};
-use crate::sources::schedule::read_schedule;
-use crate::store::context::Context;
+use crate::sources::read_schedule;
 use crate::store::follow_up::{Action, FollowUp};
-use crate::store::ledger::OpenRun;
-use crate::store::live_ledger::LiveLedger;
-use crate::store::note::Note;
-use crate::store::paths;
-use crate::store::prompt::Prompts;
-use crate::store::record::{Attempt, AttemptKind, Record};
-use crate::store::result::PullRequestEnd;
-use crate::store::runs::RunDir;
-use crate::wire::plan::Outcome;
+use crate::store::{
+    Attempt, AttemptKind, Context, LiveLedger, Note, OpenRun, Prompts, PullRequestEnd, Record,
+    RunDir, paths,
+};
+use crate::wire::Outcome;
 
 /// How long to wait for a first check to appear before merging without one.
 const CHECKS_APPEAR_WITHIN: i64 = 600;

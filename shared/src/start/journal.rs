@@ -4,8 +4,8 @@ use super::{events, reconcile};
 use crate::base::{Result, show};
 use crate::plan::Snapshot;
 use crate::sources::Cron;
-use crate::store::journal::{self, Change, Event, TickNotes};
-use crate::store::{Context, Journal, PicksFile, event};
+use crate::store::journal::{self, Change, Event};
+use crate::store::{Context, Journal, PicksFile, TickNotes, event};
 use crate::wire::{Decision, Hold, Outcome};
 
 pub(crate) fn note_tick(context: &Context, snapshot: &Snapshot) -> Result<()> {

@@ -5,7 +5,7 @@ use crate::agent;
 use crate::base::{Error, Exit, Lock, Result, exit::cause, lock, places::sibling};
 use crate::checkout;
 use crate::run::{release, supervisor};
-use crate::store::{Context, Record, RunDir, note::Note, paths};
+use crate::store::{Context, Note, Record, RunDir, paths};
 use crate::wire::RunState;
 use std::process::{Command, Stdio};
 use std::{io::Read, path::Path, thread, time::Duration};

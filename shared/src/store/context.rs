@@ -1,9 +1,9 @@
 //! A project with its environment and its repository, for the length of one command or one tick.
 
-use super::{PicksFile, Project, Record, Share, View, paths, picks::CheckoutKind};
+use super::{CheckoutKind, PicksFile, Project, Record, Share, View, paths};
 use crate::base::{Error, Result};
-use crate::git::command::Git;
-use crate::git::repo::{Repo, RepoCache, RepoFiles};
+use crate::git::repo::{RepoCache, RepoFiles};
+use crate::git::{Git, Repo};
 use crate::sources::Environment;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

@@ -1,7 +1,7 @@
 //! The events that are waiting to be sent. Each has a file until its notifier has succeeded.
 
-use super::file::{self, Stored, file_name};
-use super::{Loaded, Version, paths, runs};
+use super::file::{self, file_name};
+use super::{Loaded, Stored, Version, paths, runs};
 use crate::base::{Result, Time, atomic, digest, escape, paths_in, text};
 use crate::wire::words;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! What ticks still have to do for a run that has ended. The ledger lists these, so that a tick need
 //! not read old records to find them.
 
-use super::{Record, history::backoff_seconds, picks::Publish, step::StepKind};
+use super::{Publish, Record, StepKind, history::backoff_seconds};
 use crate::base::Time;
 use crate::wire::RunState;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,6 @@
 //! What the ledger keeps of one command's past. Pure.
 
-use super::note::{self, Note};
-use super::{Attempt, OpenRun, Record};
+use super::{Attempt, Note, OpenRun, Record, note};
 use crate::base::{DAY, Time};
 use crate::wire::RunState;
 use serde::{Deserialize, Serialize};

@@ -1,8 +1,8 @@
 //! What ticks found, for people: each command's last check, and a bounded history of changed
 //! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
-use super::file::{self, Stored, file_name};
-use super::{Loaded, Locked, Version, paths};
+use super::file::{self, file_name};
+use super::{Loaded, Locked, Stored, Version, paths};
 use crate::base::{Error, Result, Time, atomic, read_regular};
 use crate::wire::{Hold, LastCheck, Outcome};
 use bstr::ByteSlice;

@@ -1,8 +1,7 @@
 //! Records which `for` keys have had their run. Each key has its own file, which is never pruned,
 //! so a lookup costs the same however many there are.
 
-use super::file::{self, Stored};
-use super::{Loaded, Version, paths};
+use super::{Loaded, Stored, Version, file, paths};
 use crate::base::{Result, atomic, digest};
 use serde::{Deserialize, Serialize};
 use std::path::Path;

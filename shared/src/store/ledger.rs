@@ -3,9 +3,9 @@
 //! A start is entered when it is recorded, and stays *open* until somebody finds its end in the
 //! run's own record and closes it. A supervisor's steps never write here.
 
-use super::file::{self, Stored};
+use super::follow_up::FollowUp;
 use super::history::{AttemptCost, DeliveredResume, LastEnd};
-use super::{Attempt, AttemptKind, History, Record, Version, follow_up::FollowUp, migrate};
+use super::{Attempt, AttemptKind, History, Record, Stored, Version, file, migrate};
 use crate::base::{DAY, Time};
 use crate::wire::RunState;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,6 @@
 //! An agent's usage limit. It belongs to the account, so it applies in every project.
 
-use super::file::{self, Stored};
-use super::{Loaded, Version, paths};
+use super::{Loaded, Stored, Version, file, paths};
 use crate::base::{Result, Time, jsc_home};
 use crate::wire::Agent;
 use serde::{Deserialize, Serialize};

@@ -3,13 +3,8 @@
 //! The conversion happens in memory, and a file is rewritten only when something changes it. So a
 //! supervisor of an earlier release can go on writing its record in its own format.
 
-use super::file;
-use super::ledger::Ledger;
-use super::prompt::{Prompt, Prompts};
-use super::record::Record;
-use crate::base::exit::Result;
-use crate::base::input::read_regular;
-use crate::base::text;
+use super::{Prompt, Prompts, Record, file, ledger::Ledger};
+use crate::base::{Result, read_regular, text};
 use serde::de::Error;
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;

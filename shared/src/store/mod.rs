@@ -32,18 +32,26 @@ pub(crate) mod usage;
 
 pub(crate) use context::Context;
 pub(crate) use event::EventKind;
-pub(crate) use file::{Loaded, Version};
+pub(crate) use file::{Loaded, Stored, Version};
 pub(crate) use gate_records::GateRecords;
 pub(crate) use history::History;
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Journal, TickNotes};
 pub(crate) use ledger::OpenRun;
+pub(crate) use limits::UsageLimit;
 pub(crate) use live_ledger::LiveLedger;
+pub(crate) use note::{KeptReason, Note, Stray};
 pub(crate) use pause::Fleet;
-pub(crate) use picks::{Budget, PacePick, Picks, PicksFile};
+pub(crate) use picks::{Budget, CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
+pub(crate) use pin::Pin;
 pub(crate) use project::{Locked, Project};
 pub(crate) use prompt::{Prompt, Prompts};
-pub(crate) use record::{Attempt, AttemptKind, Cause, Record};
+pub(crate) use record::{Attempt, AttemptKind, Cause, End, ItemBranch, OwnCheckout, Record};
+pub(crate) use result::{
+    Changes, DropKind, Dropped, PullRequest, PullRequestEnd, Push, Verification, VerifyFailure,
+};
 pub(crate) use run_config::RunConfig;
 pub(crate) use runs::{ObservedRun, RunDir};
 pub(crate) use share::{Intent, Share, View};
-pub(crate) use shared_state::SharedState;
+pub(crate) use shared_state::{Claim, SharedState};
+pub(crate) use step::{AgentStep, Step, StepKind, Verdict};
+pub(crate) use usage::{Usage, UsageWindow};

@@ -1,10 +1,8 @@
 //! The facts that make up a run's message. They are stored as data, and worded when they are shown.
 
-use super::result::VerifyFailure;
-use crate::base::child::quote;
-use crate::base::clock::Time;
-use crate::base::span::roughly;
-use crate::wire::schedule::Agent;
+use super::VerifyFailure;
+use crate::base::{Time, child::quote, span::roughly};
+use crate::wire::Agent;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

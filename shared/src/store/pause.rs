@@ -1,7 +1,6 @@
 //! The machine's pause file, and the list of runs to revive when a timed pause ends.
 
-use super::file::{self, Stored};
-use super::{Loaded, Version, paths};
+use super::{Loaded, Stored, Version, file, paths};
 use crate::base::atomic::{self, append_to};
 use crate::base::{Lock, Result, Time, digest::random_uuid, jsc_home, zone};
 use crate::wire::{Problem, plan::Pause};

@@ -1,7 +1,7 @@
 //! A skill's files as they were when a person agreed to them.
 
 use crate::base::{Folder, Limit, digest, read_regular, show, text};
-use crate::git::repo::Repo;
+use crate::git::Repo;
 use crate::wire::{Agent, Command};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,6 +1,6 @@
 //! What an attempt is told.
 
-use super::{Version, file::Stored};
+use super::{Stored, Version};
 use serde::{Deserialize, Serialize};
 
 /// A message for an agent, in two parts that are never searched for their boundary.

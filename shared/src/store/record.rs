@@ -1,16 +1,10 @@
 //! A run's record: what it was asked, and what became of each attempt.
 
-use super::file::{self, Stored, Version};
-use super::migrate;
-use super::note::{self, KeptReason, Note};
 use super::result::RunResult;
-use super::run_config::RunConfig;
-use super::step::{Step, StepKind};
-use crate::base::clock::Time;
-use crate::base::process::Identity;
-use crate::git::commit::CommitId;
-use crate::wire::runs::{RunState, StepName};
-use crate::wire::words;
+use super::{KeptReason, Note, RunConfig, Step, StepKind, Stored, Version, file, migrate, note};
+use crate::base::{Identity, Time};
+use crate::git::CommitId;
+use crate::wire::{RunState, StepName, words};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 

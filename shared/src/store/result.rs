@@ -1,9 +1,7 @@
 //! The facts about what a run produced: its answer, its changes, and what became of them.
 
-use crate::base::clock::Time;
-use crate::base::text;
-use crate::git::commit::CommitId;
-use crate::git::forge::PrState;
+use crate::base::{Time, text};
+use crate::git::{CommitId, PrState};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

@@ -1,6 +1,6 @@
 //! The settings that a run starts with. Their fields come from the table of picks.
 
-use super::picks::Publish;
+use super::Publish;
 pub(crate) use super::picks::table::RunConfig;
 
 impl RunConfig {

@@ -1,7 +1,6 @@
 //! This machine's side of a shared schedule: the ref as last seen, and the claims that are ours.
 
-use super::file::{self, Stored};
-use super::{Loaded, Locked, OpenRun, SharedState, Version, paths};
+use super::{Loaded, Locked, OpenRun, SharedState, Stored, Version, file, paths};
 use crate::base::{Result, Time};
 use crate::wire::Problem;
 use serde::{Deserialize, Serialize};

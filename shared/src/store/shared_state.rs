@@ -2,7 +2,7 @@
 //!
 //! Other people write it. Its strings are compared and shown, and never run or used as a path.
 
-use super::{OpenRun, Version, file::Stored, ledger::EndEffects};
+use super::{OpenRun, Stored, Version, ledger::EndEffects};
 use crate::base::Time;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,8 +1,7 @@
 //! The steps of an attempt, as its record holds them.
 
-use crate::base::clock::Time;
-use crate::base::process::Identity;
-use crate::wire::runs::StepName;
+use crate::base::{Identity, Time};
+use crate::wire::StepName;
 use serde::{Deserialize, Serialize};
 
 /// A step that has begun. It is recorded again when it ends.

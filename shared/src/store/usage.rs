@@ -1,8 +1,7 @@
 //! How much of a subscription plan an agent's latest run found to be used. It belongs to the account,
 //! so it applies in every project.
 
-use super::file::{self, Stored};
-use super::{Loaded, Version, paths};
+use super::{Loaded, Stored, Version, file, paths};
 use crate::base::{DAY, Result, Time, jsc_home, span::roughly};
 use crate::wire::Agent;
 use serde::{Deserialize, Serialize};

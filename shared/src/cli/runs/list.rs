@@ -4,9 +4,8 @@ use crate::base::{Document, Exit, Result, Time, output, show};
 use crate::cli::scope::Scope;
 use crate::results::{Need, Reader, Results, describe::describe, entry::Entry};
 use crate::store::{LiveLedger, Loaded, ObservedRun, RunDir};
-use crate::wire::{Code, Problem, RunState, Runs, runs::Review};
-use std::path::Path;
-use std::{cell::LazyCell, cmp::Reverse};
+use crate::wire::{Code, Problem, Review, RunState, Runs};
+use std::{cell::LazyCell, cmp::Reverse, path::Path};
 
 /// Which runs to list.
 #[derive(Debug, Default)]

@@ -10,8 +10,8 @@ mod switch;
 use crate::base::{Args, Error, Exit, Result, child::quote, flags::PROJECT, output, show};
 use crate::plan::{Settings, document::uncounted_cost};
 use crate::sources::{read_schedule, schedule::named};
-use crate::store::share::DEFAULT_REF;
-use crate::store::{Context, PacePick, Picks, PicksFile, Project, picks::table::DISALLOW};
+use crate::store::picks::table::DISALLOW;
+use crate::store::{Context, PacePick, Picks, PicksFile, Project, share::DEFAULT_REF};
 use crate::wire::{Agent, Command, Schedule};
 use flags::{
     ADOPT, BRAKE, CRON, EVERY, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,

@@ -7,7 +7,7 @@ use crate::plan::decide::{could_start, preview};
 use crate::plan::{Origin, Settings, Snapshot};
 use crate::results::Reader;
 use crate::start::reconcile;
-use crate::store::{Context, Locked, PicksFile, pin::Pin};
+use crate::store::{Context, Locked, PicksFile, Pin};
 use crate::timer::crontab;
 use crate::wire::{Command, Hold, Outcome, Schedule};
 

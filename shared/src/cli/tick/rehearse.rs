@@ -1,34 +1,17 @@
 //! `jsc-tick --rehearse` tests whether each command would work under the clock. It starts no run.
 
 use crate::agent;
-use crate::base::child;
-use crate::base::digest::random_uuid;
-use crate::base::exit::{Exit, Result};
-use crate::base::input::Limit;
-use crate::base::places::var;
-use crate::base::{output, parallel};
+use crate::base::{Exit, Limit, Result, child, digest::random_uuid, output, parallel, places::var};
 use crate::checkout::start;
 use crate::cli::scope::Scope;
-use crate::plan::check::{self, Check};
-use crate::plan::decide::preview;
-use crate::plan::planner::Planner;
-use crate::plan::settings::Settings;
-use crate::plan::snapshot::Snapshot;
+use crate::plan::{Check, Planner, Settings, Snapshot, check, decide::preview};
 use crate::run::rehearsal;
-use crate::sources::environment::Environment;
-use crate::sources::schedule::{named, read_schedule};
+use crate::sources::{Environment, read_schedule, schedule::named};
 use crate::start::notifier;
-use crate::store::context::Context;
-use crate::store::event::{Event, EventKind};
-use crate::store::picks::{CheckoutKind, Publish};
-use crate::store::run_config::RunConfig;
-use crate::timer::units::TickCommand;
-use crate::timer::{carried, crontab};
-use crate::wire::plan::{Decision, Hold, Outcome};
-use crate::wire::schedule::Command;
-use std::collections::HashMap;
-use std::path::Path;
-use std::time::Duration;
+use crate::store::{CheckoutKind, Context, EventKind, Publish, RunConfig, event::Event};
+use crate::timer::{carried, crontab, units::TickCommand};
+use crate::wire::{Command, Decision, Hold, Outcome};
+use std::{collections::HashMap, path::Path, time::Duration};
 
 /// The result of one test: what is in order, or what is wrong.
 type Finding = std::result::Result<String, String>;

@@ -4,7 +4,7 @@ use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
 use crate::base::{Time, span::roughly, text::quote};
 use crate::plan::Pace;
-use crate::store::{live_ledger::RESTART, shared_state::Claim};
+use crate::store::{Claim, live_ledger::RESTART};
 use crate::wire::{Code, Hold, Outcome, Problem};
 
 fn undamaged(damage: Option<&Problem>) -> Permission {

@@ -3,7 +3,7 @@
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Origin, Rule};
 use crate::base::{Time, text::quote};
-use crate::git::branches::Branch;
+use crate::git::Branch;
 use crate::plan::{Target, check::Work, prompt};
 use crate::store::history::DeliveredResume;
 use crate::wire::{Decision, Outcome};

@@ -3,8 +3,8 @@
 use super::Decider;
 use super::refusal::{Permission, Refusal};
 use crate::base::{Time, zone};
-use crate::sources::window::Window;
-use crate::store::{RunConfig, usage::Usage};
+use crate::sources::Window;
+use crate::store::{RunConfig, Usage};
 use crate::wire::{Decision, Hold, Outcome, Problem};
 
 impl Decider<'_> {

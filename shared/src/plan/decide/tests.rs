@@ -2,11 +2,11 @@
 
 use super::{Origin, basis, decide};
 use crate::base::{DAY, Time};
-use crate::git::branches::Branch;
+use crate::git::Branch;
 use crate::plan::{Check, Snapshot, Target, check::Work};
+use crate::store::file::damage;
 use crate::store::history::{AttemptCost, DeliveredResume, NoCommitStreak};
-use crate::store::limits::UsageLimit;
-use crate::store::{History, ObservedRun, OpenRun, PacePick, Picks, Record, file::damage};
+use crate::store::{History, ObservedRun, OpenRun, PacePick, Picks, Record, UsageLimit};
 use crate::wire::{Agent, Command, Decision, Problem, RunState};
 use serde_json::{from_value, json};
 

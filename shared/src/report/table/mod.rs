@@ -8,12 +8,9 @@ pub(super) mod review;
 pub(super) mod runs;
 mod scheduler;
 
+use super::record::{Field, LooseRecord};
 use super::summary::{self, Daemon};
-use super::{
-    documents::Documents,
-    line::or_unknown,
-    record::{Field, LooseRecord},
-};
+use super::{documents::Documents, line::or_unknown};
 use crate::wire::words;
 use grid::{Cell, Grid, Tone};
 

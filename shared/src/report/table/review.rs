@@ -4,8 +4,7 @@ use super::grid::{Cell, Grid, Tone};
 use super::{Style, runs::label};
 use crate::base::{Time, span::roughly, text};
 use crate::report::{dollars, line::or_unknown};
-use crate::wire::runs::{StepName, VerifyOutcome};
-use crate::wire::{Run, RunState};
+use crate::wire::{Run, RunState, StepName, VerifyOutcome};
 
 /// The most runs that a suggested command names.
 const NAMED_MAX: usize = 6;

@@ -2,25 +2,16 @@
 
 use super::Run;
 use crate::agent::{self, AgentReport, Job, answer, briefing};
-use crate::base::atomic;
-use crate::base::child::{Finished, Status};
-use crate::base::exit::Error;
-use crate::base::places::show;
+use crate::base::{Error, Finished, atomic, child::Status, show};
 use crate::line::{Role, Stream, Wait};
 use crate::plan::prompt;
 use crate::results::earlier;
-use crate::run::control::Stop;
-use crate::run::monitor::Fact;
-use crate::store::limits::{UNKNOWN_RESET, UsageLimit};
-use crate::store::note::Note;
-use crate::store::paths;
-use crate::store::pause::Fleet;
-use crate::store::picks::Publish;
-use crate::store::prompt::Prompt;
-use crate::store::record::{AttemptKind, Cause, Record};
-use crate::store::runs::RunDir;
-use crate::store::step::{AgentStep, Step, StepKind};
-use crate::store::usage::Usage;
+use crate::run::{control::Stop, monitor::Fact};
+use crate::store::limits::UNKNOWN_RESET;
+use crate::store::{
+    AgentStep, AttemptKind, Cause, Fleet, Note, Prompt, Publish, Record, RunDir, Step, StepKind,
+    Usage, UsageLimit, paths,
+};
 use std::ops::ControlFlow;
 
 pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {

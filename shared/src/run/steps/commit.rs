@@ -1,14 +1,11 @@
 //! Commits what the agent left uncommitted, before its work is verified.
 
-use super::Run;
-use super::verify::Refused;
-use crate::base::places::show;
-use crate::base::{escape, text};
+use super::{Run, verify::Refused};
+use crate::base::{escape, show, text};
 use crate::checkout::Checkout;
 use crate::line::{Role, Wait};
 use crate::run::control::Stop;
-use crate::store::record::Record;
-use crate::store::result::VerifyFailure;
+use crate::store::{Record, VerifyFailure};
 
 /// Commits with the user's hooks. Returns the refusal, if there is one.
 pub(super) fn leftovers(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Option<Refused>, Stop> {

@@ -7,12 +7,8 @@ use crate::base::text;
 use crate::checkout::Scratch;
 use crate::line::Role;
 use crate::results::work::Work;
-use crate::run::control::Stop;
-use crate::run::monitor::Fact;
-use crate::store::note::Note;
-use crate::store::record::Cause;
-use crate::store::result::{Verification, VerifyFailure};
-use crate::store::step::StepKind;
+use crate::run::{control::Stop, monitor::Fact};
+use crate::store::{Cause, Note, StepKind, Verification, VerifyFailure};
 
 /// Ends the run as failed, with a note if its base fails too.
 pub(super) fn base(run: &Run<'_>) -> Result<StepKind, Stop> {

@@ -2,9 +2,7 @@
 
 use super::control::Stop;
 
-use crate::store::picks::Publish;
-use crate::store::record::Record;
-use crate::store::step::{AgentStep, StepKind, Verdict};
+use crate::store::{AgentStep, Publish, Record, StepKind, Verdict};
 
 mod agent;
 mod commit;
@@ -96,10 +94,8 @@ pub(super) fn run(run: &Run<'_>, kind: &StepKind) -> Result<StepKind, Stop> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::record::{Attempt, AttemptKind, OwnCheckout};
-    use crate::store::run_config::RunConfig;
-    use crate::store::step::Step;
-    use crate::wire::schedule::Agent;
+    use crate::store::{Attempt, AttemptKind, OwnCheckout, RunConfig, Step};
+    use crate::wire::Agent;
 
     fn kind(word: &str) -> StepKind {
         let verify = |verdict| StepKind::Verify { verdict: Some(verdict) };

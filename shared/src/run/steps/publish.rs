@@ -2,21 +2,16 @@
 //! it can be repeated after a failure or a crash.
 
 use super::Run;
-use crate::base::exit::Error;
+use crate::base::Error;
 use crate::checkout::start;
-use crate::git::commit::CommitId;
-use crate::git::forge::{Forge, ListedPr};
+use crate::git::{CommitId, Forge, ListedPr};
 use crate::line::Site;
 use crate::publish::{Action, Asker, Door, Refusal};
 use crate::results::work::Work;
-use crate::run::control::Stop;
-use crate::run::monitor::Fact;
-use crate::store::note::Note;
-use crate::store::paths;
-use crate::store::picks::Publish;
-use crate::store::record::AttemptKind;
-use crate::store::result::{PullRequest, PullRequestEnd, Push};
-use crate::store::step::StepKind;
+use crate::run::{control::Stop, monitor::Fact};
+use crate::store::{
+    AttemptKind, Note, Publish, PullRequest, PullRequestEnd, Push, StepKind, paths,
+};
 
 pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     let checkout = run.checkout().filter(|it| it.repo.has_remote());

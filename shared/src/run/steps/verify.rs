@@ -1,24 +1,17 @@
 //! The verify step: one round of committing the work, bringing it out, and judging it.
 
 use super::{Run, commit};
-use crate::base::child::Status;
-use crate::base::text;
+use crate::base::{child::Status, text};
 use crate::checkout::trial::{self, Failure};
 use crate::checkout::{Checkout, Imported, Scratch};
-use crate::git::command::Git;
-use crate::git::commit::CommitId;
-use crate::git::error::GitResult;
-use crate::git::patch;
+use crate::git::{CommitId, Git, GitResult, patch};
 use crate::line::Role;
 use crate::publish::{Asker, Door};
-use crate::results::earlier;
-use crate::results::work::Work;
-use crate::run::control::Stop;
-use crate::run::monitor::Fact;
-use crate::store::picks::Publish;
-use crate::store::result::{DropKind, Dropped, Verification, VerifyFailure};
-use crate::store::run_config::RunConfig;
-use crate::store::step::{StepKind, Verdict};
+use crate::results::{earlier, work::Work};
+use crate::run::{control::Stop, monitor::Fact};
+use crate::store::{
+    DropKind, Dropped, Publish, RunConfig, StepKind, Verdict, Verification, VerifyFailure,
+};
 
 /// The pathspecs of the tests, unless `--tests` gives others.
 const DEFAULT_TESTS: [&str; 2] = [":(icase)*test*", ":(icase)*spec*"];

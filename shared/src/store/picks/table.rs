@@ -1,15 +1,12 @@
 //! Every pick, one row each. `define.rs` says how to read a row.
 
-use super::define::picks;
 use super::ranks::{Picked, Ranks};
 use super::slot::{Adopt, Set, WITHDRAW};
-use super::{Budget, CheckoutKind, PacePick, Permissions, Publish, parse};
-use crate::base::exit::Result;
-use crate::base::flags::{Args, Flag};
-use crate::base::span::Span;
-use crate::sources::{branch, window::Window};
-use crate::store::{event::EventKind, file::is_default, pin::Pin};
-use crate::wire::schedule::Agent;
+use super::{Budget, CheckoutKind, PacePick, Permissions, Publish, define::picks, parse};
+use crate::base::{Args, Flag, Result, Span};
+use crate::sources::{Window, branch};
+use crate::store::{EventKind, Pin, file::is_default};
+use crate::wire::Agent;
 use std::collections::BTreeMap;
 
 picks! {
