@@ -1,4 +1,4 @@
-use jsc_shared::tools::add::Automation;
+use jsc_shared::cli::add::Automation;
 use jsc_shared::{Error, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 

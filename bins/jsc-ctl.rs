@@ -1,5 +1,5 @@
-use jsc_shared::tools::ctl::{self, Verb};
 use jsc_shared::{Error, Flag, Operands, Tool};
+use jsc_shared::{cli::ctl::Verb, fleet::gate};
 use std::process::ExitCode;
 
 const VERBS: &[&str] = &["pause", "resume", "resume-at", "handoff", "stop", "gate", "hook"];
@@ -39,8 +39,8 @@ fn main() -> ExitCode {
             return Err(Error::usage(format!("{verb} takes no {flag}")));
         }
         let verb = match (verb, argument) {
-            ("gate", None) => return ctl::gate(args.get(&TIMEOUT)?),
-            ("hook", None) => return ctl::print_hook(args.get(&TIMEOUT)?),
+            ("gate", None) => return gate::gate(args.get(&TIMEOUT)?),
+            ("hook", None) => return gate::print_hook(args.get(&TIMEOUT)?),
             ("pause", None) => Verb::Pause(args.get(&WAIT)?),
             ("resume", None) => Verb::Resume,
             ("resume-at", Some(when)) => Verb::ResumeAt(when),

@@ -1,4 +1,4 @@
-use jsc_shared::tools::due::Query;
+use jsc_shared::sources::due::Query;
 use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 

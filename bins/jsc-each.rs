@@ -1,4 +1,4 @@
-use jsc_shared::tools::each::{self, Form};
+use jsc_shared::sources::each::{self, Form};
 use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-use jsc_shared::tools::heartbeat::Query;
+use jsc_shared::sources::heartbeat::Query;
 use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 

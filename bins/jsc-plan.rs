@@ -1,4 +1,4 @@
-use jsc_shared::tools::plan::Query;
+use jsc_shared::cli::plan::Query;
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-use jsc_shared::tools::report::{self, Report};
+use jsc_shared::report::{self, Report};
 use jsc_shared::{Operands, Tool};
 use std::process::ExitCode;
 

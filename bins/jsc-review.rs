@@ -1,4 +1,4 @@
-use jsc_shared::tools::review;
+use jsc_shared::cli::review;
 use jsc_shared::{Operands, Tool};
 use std::process::ExitCode;
 

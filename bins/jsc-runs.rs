@@ -1,4 +1,4 @@
-use jsc_shared::tools::runs::{self, Query};
+use jsc_shared::cli::runs::{list::Query, log::log, why::why};
 use jsc_shared::{Flag, Operands, PROJECT, Scope, Tool};
 use std::process::ExitCode;
 
@@ -69,8 +69,8 @@ fn main() -> ExitCode {
             since: args.time(&SINCE)?,
         };
         match (args.text(&LOG)?, args.text(&WHY)?) {
-            (Some(run), _) => runs::log(&query.scope, &run, args.has(&FOLLOW)),
-            (_, Some(name)) => runs::why(args.path(&PROJECT).as_deref(), &name),
+            (Some(run), _) => log(&query.scope, &run, args.has(&FOLLOW)),
+            (_, Some(name)) => why(args.path(&PROJECT).as_deref(), &name),
             _ => query.run(),
         }
     })

@@ -1,4 +1,4 @@
-use jsc_shared::tools::schedule::Query;
+use jsc_shared::sources::schedule::Query;
 use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-use jsc_shared::tools::sessions::{Query, Roster};
+use jsc_shared::fleet::sessions::{Query, Roster};
 use jsc_shared::{Error, Flag, Operands, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-use jsc_shared::tools::set;
+use jsc_shared::cli::set::{self, flags::FLAGS};
 use jsc_shared::{Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
@@ -7,7 +7,7 @@ static TOOL: Tool = Tool {
     about: "Set this machine's picks (settings) for a command, or for the project if there is no COMMAND. If no pick is given, print the current ones. The value default removes a pick.",
     usage: "[COMMAND] [PICKS]",
     operands: Operands::Name,
-    flags: set::FLAGS,
+    flags: FLAGS,
 };
 
 fn main() -> ExitCode {

@@ -1,5 +1,5 @@
-use jsc_shared::tools::start::{Start, supervise};
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
+use jsc_shared::{cli::start::Start, start::launch::supervise};
 use std::process::ExitCode;
 
 const WAIT: Flag = Flag::switch("wait", "Wait until the runs end, and exit 1 if one failed.");

@@ -1,9 +1,7 @@
-use jsc_shared::tools::{
-    heartbeat,
-    report::{self, Report},
-    sessions, status, tasks,
-};
+use jsc_shared::report::{self, Report};
+use jsc_shared::sources::{heartbeat, task_book};
 use jsc_shared::{Flag, Operands, PROJECT, Scope, Tool, has_current_folder};
+use jsc_shared::{cli::status, fleet::sessions};
 use std::process::ExitCode;
 
 const ALL: Flag = Flag::switch("all", "Include every project on this machine.");
@@ -27,7 +25,7 @@ fn main() -> ExitCode {
         let project = args.path(&PROJECT);
         let mut documents = vec![
             heartbeat::Query::default().document()?,
-            tasks::Query::default().document()?,
+            task_book::Query::default().document()?,
             heartbeat::Query { scheduler: true, ..Default::default() }.document()?,
         ];
         if args.has(&ALL) || project.is_some() || has_current_folder() {

@@ -1,4 +1,4 @@
-use jsc_shared::tools::tasks::{Query, Selection};
+use jsc_shared::sources::{task::Selection, task_book::Query};
 use jsc_shared::{Flag, Operands, Tool};
 use std::process::ExitCode;
 

@@ -1,4 +1,5 @@
-use jsc_shared::tools::tick::{self, Clock, Tick};
+use jsc_shared::cli::tick::{Tick, rehearse::rehearse};
+use jsc_shared::timer::{crontab, units::Clock};
 use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Scope, Tool};
 use std::process::ExitCode;
 
@@ -69,9 +70,9 @@ fn main() -> ExitCode {
         };
         match args.get::<Clock>(&PRINT)? {
             Some(clock) => clock.print(),
-            None if args.has(&INSTALL) => tick::install(),
-            None if args.has(&UNINSTALL) => tick::uninstall(),
-            None if args.has(&REHEARSE) => tick::rehearse(&tick.scope, tick.check_timeout),
+            None if args.has(&INSTALL) => crontab::install(),
+            None if args.has(&UNINSTALL) => crontab::uninstall(),
+            None if args.has(&REHEARSE) => rehearse(&tick.scope, tick.check_timeout),
             None => tick.run(),
         }
     })

@@ -47,11 +47,9 @@ fn key_value(bytes: &[u8]) {
     assert!(beat.ts.is_some() || beat.problem.is_some());
     let decoded = text::decode(bytes);
     let file = crate::sources::env_file::parse(&decoded.text, |_| None);
-    assert!(
-        file.variables
-            .iter()
-            .all(|(name, value)| !name.contains(['=', '\0']) && !value.contains('\0'))
-    );
+    for (name, value) in &file.variables {
+        assert!(!name.contains(['=', '\0']) && !value.contains('\0'));
+    }
     let task = task::parse("file", &decoded, now(), String::new);
     let mut written = Vec::new();
     task::write_json(&task, &mut written);
@@ -131,10 +129,7 @@ fn state(bytes: &[u8]) {
         ledger.close(&open, record.as_ref(), end.map_or(RunState::Lost, |end| end.state()));
         ledger.enter(open);
     }
-    ledger
-        .commands
-        .values_mut()
-        .for_each(|history| history.clamp_future_times(history.last_start, now()));
+    ledger.commands.values_mut().for_each(|it| it.clamp_future_times(it.last_start, now()));
     decide_by(&snapshot);
     for value in bytes.split(|b| *b == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
         let _ = RevivalList::from_value(&value).map(|revival_list| file::bytes(&revival_list));

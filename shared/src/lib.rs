@@ -28,8 +28,8 @@
 mod agent;
 mod base;
 mod checkout;
-mod cli;
-mod fleet;
+pub mod cli;
+pub mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod git;
@@ -40,17 +40,17 @@ mod plan;
 #[cfg(test)]
 mod properties;
 mod publish;
-mod report;
+pub mod report;
 mod results;
 mod review;
 mod run;
 mod share;
-mod sources;
-mod start;
+pub mod sources;
+pub mod start;
 mod store;
-mod timer;
-pub mod tools;
-mod wire;
+pub mod timer;
+
+pub mod wire;
 
 pub use base::clock::Time;
 pub use base::exit::{Error, Exit, Result};

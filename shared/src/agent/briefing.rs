@@ -8,10 +8,8 @@ use serde_json::Value;
 /// Returns the briefing of a run. Its `for` key comes from a check and `earlier_results` from
 /// other runs, so both are data.
 pub(crate) fn of(record: &Record, earlier_results: &str) -> Prompt {
-    let key = record
-        .key
-        .as_ref()
-        .map(|key| format!("This run is for the item {}.", Value::from(text::clip(key, 500))));
+    let key = record.key.as_ref().map(|key| Value::from(text::clip(key, 500)));
+    let key = key.map(|key| format!("This run is for the item {key}."));
     Prompt {
         instructions: standing_rules(&record.config),
         data: [key.as_deref().unwrap_or_default(), earlier_results].join("\n").trim().into(),

@@ -139,20 +139,13 @@ fn settings(job: &Job<'_>) -> Value {
     // Otherwise a user's own setting could silently switch the gate off.
     settings["disableAllHooks"] = false.into();
     // These rules go here because `--allowedTools` would split a line that holds parentheses.
-    let lines = job
-        .record
-        .config
-        .allow
-        .iter()
-        .filter(|value| !(allow::names_tools(value) && value.contains('(')));
+    let allowed = job.record.config.allow.iter();
+    let lines = allowed.filter(|value| !(allow::names_tools(value) && value.contains('(')));
     settings["permissions"]["allow"] =
         lines.chain(&job.record.config.verify).flat_map(|line| allow::shell_rules(line)).collect();
     // A skill's own `model:` overrides `--model`, unless no other model is available.
-    let file = job
-        .record
-        .skill
-        .as_ref()
-        .map(|skill| job.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
+    let skill = job.record.skill.as_ref();
+    let file = skill.map(|skill| job.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
     let skill = file.and_then(|file| read_regular(&file, Limit::mib(1)).ok()).unwrap_or_default();
     if let Some(model) = &job.record.config.model
         && text::decode(&skill).text.contains("\nmodel:")
@@ -248,10 +241,8 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
     if event["is_error"] == true {
         let said =
             [&event["result"], &event["errors"][0], &event["terminal_reason"], &event["subtype"]];
-        let said = said
-            .iter()
-            .find_map(|said| said.as_str().filter(|said| !said.is_empty()))
-            .unwrap_or("Claude Code reported an error");
+        let said = said.iter().find_map(|said| said.as_str().filter(|said| !said.is_empty()));
+        let said = said.unwrap_or("Claude Code reported an error");
         report.limited = event["api_error"] == "usage_limit_reached"
             || (report.reset.is_some() && event["api_error_status"] == 429);
         report.outage = event["api_error"] == "connection_failed"

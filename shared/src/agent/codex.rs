@@ -67,10 +67,8 @@ impl Adapter for Codex {
         }
         args.extend(job.resume.iter().flat_map(|id| ["resume".into(), id.into()]));
         args.push("-".into());
-        self.known_length = job
-            .resume
-            .and_then(|id| Rollout::find(job.env, id))
-            .map_or(0, |rollout| rollout.length());
+        let rollout = job.resume.and_then(|id| Rollout::find(job.env, id));
+        self.known_length = rollout.map_or(0, |rollout| rollout.length());
         let (own, foreign) = (&job.prompt.instructions, &job.prompt.data);
         let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
         let data = [&*job.briefing.data, foreign].join("\n\n");

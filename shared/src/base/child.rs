@@ -258,11 +258,8 @@ impl Pipes {
         let mut watched: Vec<_> =
             open().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)).collect();
         let _ = poll(&mut watched, Timespec::try_from(patience).ok().as_ref());
-        let ready: Vec<_> = open()
-            .zip(&watched)
-            .filter(|(_, fd)| !fd.revents().is_empty())
-            .map(|(open, _)| open.0)
-            .collect();
+        let ready = open().zip(&watched).filter(|(_, fd)| !fd.revents().is_empty());
+        let ready: Vec<_> = ready.map(|(open, _)| open.0).collect();
         let mut buffer = [0; 1 << 15];
         for &stream in &ready {
             match self.ends[stream].as_ref().map(|mut pipe| pipe.read(&mut buffer)) {
@@ -286,12 +283,9 @@ impl Group {
         let mut leader = shell(&format!(
             "trap '' TERM; read -r _; {delay} kill -s TERM 0; command -p sleep 1; kill -s KILL 0"
         ));
-        leader
-            .env_clear()
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(held.map_or_else(Stdio::null, Stdio::from))
-            .stderr(Stdio::null());
+        let stdout = held.map_or_else(Stdio::null, Stdio::from);
+        leader.env_clear().process_group(0);
+        leader.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::null());
         leader.spawn().map(Group)
     }
 

@@ -56,7 +56,7 @@ impl Time {
     }
 
     /// Parses a future time: a span from now, the next occurrence of `HH:MM`, or an absolute time.
-    pub(crate) fn ahead(text: &str, now: Time) -> std::result::Result<Time, String> {
+    pub(crate) fn ahead(text: &str, now: Time) -> Result<Time, String> {
         let on = |date: jiff::civil::Date| format!("{date} {text}").parse::<Time>().ok();
         let today = now.in_zone(zone::local()).date();
         let time = match (text.parse::<Span>(), on(today)) {
@@ -73,7 +73,7 @@ impl Time {
     }
 
     /// Parses a flag's TIME: an absolute time, or a span that counts back from now.
-    pub(crate) fn or_ago(text: &str, now: Time) -> std::result::Result<Time, String> {
+    pub(crate) fn or_ago(text: &str, now: Time) -> Result<Time, String> {
         match text.parse::<Span>() {
             Ok(span) => Ok(now.plus(-span.seconds())),
             Err(_) => {
@@ -92,7 +92,7 @@ impl From<Timestamp> for Time {
 impl FromStr for Time {
     type Err = String;
 
-    fn from_str(text: &str) -> std::result::Result<Time, String> {
+    fn from_str(text: &str) -> Result<Time, String> {
         let refuse = |why: &str| format!("{} {why}: {FORMS}", quote(text));
         if let Some(number) = digits::<i64>(text) {
             if text.len() == 8 && ["19", "20"].contains(&&text[..2]) {
@@ -141,7 +141,7 @@ impl From<Time> for String {
 impl TryFrom<String> for Time {
     type Error = jiff::Error;
 
-    fn try_from(text: String) -> std::result::Result<Time, jiff::Error> {
+    fn try_from(text: String) -> Result<Time, jiff::Error> {
         text.parse::<Timestamp>().map(Time::from)
     }
 }

@@ -32,7 +32,7 @@ pub struct Error {
 }
 
 /// The result of anything that can end a tool.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn new(exit: Exit, message: impl Into<String>) -> Error {

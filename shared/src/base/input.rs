@@ -106,7 +106,7 @@ impl Input {
         }
     }
 
-    pub(crate) fn try_read(&self, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
+    pub(crate) fn try_read(&self, limit: Limit) -> Result<Vec<u8>, ReadError> {
         read_all(&self.open()?, limit)
     }
 
@@ -130,7 +130,7 @@ impl fmt::Display for Input {
 }
 
 /// Reads a file to its end, never holding more than `limit` plus one byte in memory.
-pub(crate) fn read_all(file: &File, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
+pub(crate) fn read_all(file: &File, limit: Limit) -> Result<Vec<u8>, ReadError> {
     let size = file.metadata()?.len();
     if size > limit.0 as u64 {
         return Err(ReadError::TooLarge(limit));
@@ -161,7 +161,7 @@ const MAX_PIPE_SIZE: usize = 1 << 20;
 
 /// Opens a file only if it is a regular file or a link to one. Use it for files that the user did
 /// not name, so that a stray FIFO cannot block the tool.
-pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
+pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> Result<File, ReadError> {
     let found = rustix::fs::statat(&dir, path, AtFlags::empty())?;
     if !FileType::from_raw_mode(found.st_mode).is_file() {
         return Err(ReadError::NotAFile);
@@ -171,12 +171,12 @@ pub(crate) fn open_regular(dir: impl AsFd, path: &Path) -> std::result::Result<F
 
 /// Opens a file that a folder listing reported as regular. It does not block, even if the file has
 /// since been replaced by a FIFO.
-pub(crate) fn open_listed(dir: impl AsFd, path: &Path) -> std::result::Result<File, ReadError> {
+pub(crate) fn open_listed(dir: impl AsFd, path: &Path) -> Result<File, ReadError> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
     Ok(rustix::fs::openat(dir, path, flags, Mode::empty())?.into())
 }
 
-pub(crate) fn read_regular(path: &Path, limit: Limit) -> std::result::Result<Vec<u8>, ReadError> {
+pub(crate) fn read_regular(path: &Path, limit: Limit) -> Result<Vec<u8>, ReadError> {
     read_all(&open_regular(rustix::fs::CWD, path)?, limit)
 }
 

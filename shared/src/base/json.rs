@@ -102,7 +102,7 @@ impl Visitor<'_> for Wtf8 {
         f.write_str("a string")
     }
 
-    fn visit_bytes<E>(self, bytes: &[u8]) -> std::result::Result<String, E> {
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
         let mut text = String::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
             text.push_str(chunk.valid());
@@ -124,7 +124,7 @@ impl<'a, F: FnMut(&'a RawValue)> Visitor<'a> for Items<F> {
         f.write_str("a list")
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> std::result::Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> Result<(), A::Error> {
         while let Some(item) = list.next_element()? {
             self.0(item);
         }
@@ -141,7 +141,7 @@ impl<'a, F: FnMut(&str, &'a RawValue)> Visitor<'a> for Entries<F> {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> std::result::Result<(), A::Error> {
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<(), A::Error> {
         while let Some((key, value)) = map.next_entry::<&RawValue, _>()? {
             self.0(&string(key).unwrap_or_default(), value);
         }

@@ -151,13 +151,8 @@ mod system {
     fn ps(which: &[&str]) -> Option<Vec<LiveProcess>> {
         let mut ps = Command::new("/bin/ps");
         ps.args(which).args(["-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="]);
-        let ps = ps
-            .env_clear()
-            .env("TZ", "UTC")
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .spawn()
-            .ok()?;
+        ps.env_clear().env("TZ", "UTC");
+        let ps = ps.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
         let own = ps.id();
         let listed = ps.wait_with_output().ok()?.stdout;
         let row = |line: &str| {

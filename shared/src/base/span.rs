@@ -54,10 +54,8 @@ impl FromStr for Span {
         let (count, word) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
         let word = word.trim_start_matches([' ', '\t']);
         if word == "M" && !count.is_empty() {
-            return Err(format!(
-                "{} could be minutes or months: write {count}m or {count}mo",
-                quote(text)
-            ));
+            let text = quote(text);
+            return Err(format!("{text} could be minutes or months: write {count}m or {count}mo"));
         }
         let word = word.to_ascii_lowercase();
         let singular = word.strip_suffix('s').unwrap_or(&word);

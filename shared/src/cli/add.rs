@@ -45,15 +45,10 @@ impl Automation {
     pub fn add(&self) -> Result<Exit> {
         let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
         let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
-        if let Some(taken) = skills
-            .iter()
-            .chain([&self.own_path(&project)])
-            .find(|path| path.symlink_metadata().is_ok())
-        {
-            return Err(Error::input(format!(
-                "{} exists: use --replace, or another name",
-                taken.display()
-            )));
+        let own = self.own_path(&project);
+        if let Some(taken) = skills.iter().chain([&own]).find(|it| it.symlink_metadata().is_ok()) {
+            let taken = taken.display();
+            return Err(Error::input(format!("{taken} exists: use --replace, or another name")));
         }
         // An earlier command of this name may have been left on, and that must not start this one.
         self.withdraw_picks(&project)?;
@@ -63,12 +58,9 @@ impl Automation {
             return switch_on(&project, &self.name);
         }
         let first = if self.shared { "commit and push it, then " } else { "" };
-        output::say(format_args!(
-            "wrote {}; it is off: {first}`jsc-set {} --on`",
-            path.display(),
-            self.name
-        ))
-        .map(|()| Exit::DONE)
+        let (path, name) = (path.display(), &self.name);
+        output::say(format_args!("wrote {path}; it is off: {first}`jsc-set {name} --on`"))
+            .map(|()| Exit::DONE)
     }
 
     /// Replaces the automation of this name. Its file stays where it is, unless `shared` turns it

@@ -50,12 +50,8 @@ impl Verb {
         for judged in &verdicts.verdicts {
             let message =
                 judged.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
-            say(format_args!(
-                "{:11} {} ({}){message}",
-                judged.verdict.to_string(),
-                judged.name,
-                judged.id
-            ))?;
+            let (verdict, name, id) = (judged.verdict.to_string(), &judged.name, &judged.id);
+            say(format_args!("{verdict:11} {name} ({id}){message}"))?;
         }
         if let Some(brief) = &verdicts.brief {
             say("`jsc-start --from BRIEF` begins a fresh conversation from this brief:")?;

@@ -1,12 +1,12 @@
 //! The commands that use the scheduler: one module for each tool.
 
-pub(crate) mod add;
-pub(crate) mod ctl;
-pub(crate) mod plan;
-pub(crate) mod review;
-pub(crate) mod runs;
+pub mod add;
+pub mod ctl;
+pub mod plan;
+pub mod review;
+pub mod runs;
 pub(crate) mod scope;
-pub(crate) mod set;
-pub(crate) mod start;
-pub(crate) mod status;
-pub(crate) mod tick;
+pub mod set;
+pub mod start;
+pub mod status;
+pub mod tick;

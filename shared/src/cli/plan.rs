@@ -79,19 +79,12 @@ fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, s
         return;
     }
     let first = decider.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
-    let ahead = first
-        .map(|first| {
-            decider
-                .settings
-                .pace
-                .ahead(first, now.plus(span.seconds()), |time| decider.allowed_from(time))
-        })
-        .unwrap_or_default();
+    let (pace, end) = (&decider.settings.pace, now.plus(span.seconds()));
+    let ahead = first.map(|first| pace.ahead(first, end, |time| decider.allowed_from(time)));
+    let ahead = ahead.unwrap_or_default();
     if ahead.len() == AHEAD_MAX {
-        output::warn(format_args!(
-            "{}: only its first {AHEAD_MAX} starts are listed",
-            command.name
-        ));
+        let name = &command.name;
+        output::warn(format_args!("{name}: only its first {AHEAD_MAX} starts are listed"));
     }
     decision.ahead = Some(ahead);
 }

@@ -223,11 +223,8 @@ fn reply(scope: &Scope, name: &str, words: &[String], wait: bool) -> Result<Exit
     output::say(format_args!("run {number} continues: `{} -f` follows it", advice.log()))?;
     let exit = Started { runs: vec![dir.clone()], ..Started::default() }.finish(wait);
     if wait {
-        output::say(format_args!(
-            "run {number} is {}: `{}`",
-            dir.require()?.state,
-            advice.review("show")
-        ))?;
+        let state = dir.require()?.state;
+        output::say(format_args!("run {number} is {state}: `{}`", advice.review("show")))?;
     }
     Ok(exit)
 }

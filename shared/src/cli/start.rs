@@ -27,10 +27,9 @@ impl Start {
         let project = Project::find(Some(Path::new(&plan.root)))?;
         if self.project.is_some() && Project::find(self.project.as_deref())?.state != project.state
         {
-            return Err(Error::input(format!(
-                "the plan is for {}, which is not the project that -C names",
-                plan.root
-            )));
+            let why =
+                format!("the plan is for {}, which is not the project that -C names", plan.root);
+            return Err(Error::input(why));
         }
         self.carry_out(&Context::new(project), plan)
     }

@@ -44,9 +44,6 @@ pub(crate) fn describe(checkpoint: &Checkpoint) -> String {
         Some([]) => " none".into(),
         Some(files) => files.iter().map(|file| format!("\n    {file}")).collect::<String>(),
     };
-    format!(
-        "Checkout: {}\nBranch: {}\nUncommitted files:{files}",
-        checkpoint.checkout,
-        checkpoint.branch.as_deref().unwrap_or("?")
-    )
+    let branch = checkpoint.branch.as_deref().unwrap_or("?");
+    format!("Checkout: {}\nBranch: {branch}\nUncommitted files:{files}", checkpoint.checkout)
 }

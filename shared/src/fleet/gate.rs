@@ -28,12 +28,8 @@ pub fn gate(timeout: Option<u64>) -> Result<Exit> {
         state.pause.is_some().then_some(state)
     };
     let Some(pause_state) = pause() else { return Ok(Exit::DONE) };
-    let call = Input::Stdin
-        .unattended()?
-        .read(Limit::mib(64))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
-        .unwrap_or_default();
+    let bytes = Input::Stdin.unattended()?.read(Limit::mib(64)).unwrap_or_default();
+    let call: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     let holds = match var("JSC_RUN") {
         Some(run) => GateRecords::of_run(&fleet, &run),
         None if is_control(&call) => return Ok(Exit::DONE),

@@ -65,34 +65,22 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
 }
 
 fn indented(text: &str) -> String {
-    text.lines()
-        .map(|line| format!("    {line}").trim_end().to_owned())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let indent = |line| format!("    {line}").trim_end().to_owned();
+    text.lines().map(indent).collect::<Vec<_>>().join("\n")
 }
 
 fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environment) {
     let record = &run.record;
-    parts.task.push(format!(
-        "Run {} of `{}`, started at {}, was {} when this was written.",
-        record.id,
-        record.command,
-        record.started_at().local(),
-        run.state
-    ));
+    let (id, command, at) = (&record.id, &record.command, record.started_at().local());
+    let then = format!("was {} when this was written", run.state);
+    parts.task.push(format!("Run {id} of `{command}`, started at {at}, {then}."));
     let asked = record.attempts().enumerate().filter(|(_, attempt)| attempt.kind.is_request());
-    parts.task.extend(
-        asked
-            .filter_map(|(number, _)| Some(dir.prompts(number).ok()?.prompt.text()))
-            .map(|text| format!("It was told:\n\n{}", indented(&text))),
-    );
+    let told = asked.filter_map(|(number, _)| Some(dir.prompts(number).ok()?.prompt.text()));
+    parts.task.extend(told.map(|text| format!("It was told:\n\n{}", indented(&text))));
     let log = std::fs::read(dir.log()).unwrap_or_default();
     let log = text::lossy(&log);
-    let last: Vec<_> = log
-        .lines()
-        .skip(log.lines().count().saturating_sub(LOG_LINES))
-        .map(|line| text::clip(line, 300))
-        .collect();
+    let earlier = log.lines().count().saturating_sub(LOG_LINES);
+    let last: Vec<_> = log.lines().skip(earlier).map(|line| text::clip(line, 300)).collect();
     if !last.is_empty() {
         parts.task.push(format!("The end of its log:\n\n{}", indented(&last.join("\n"))));
     }
@@ -118,10 +106,8 @@ fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<Str
     let (heading, range) = base.map_or(("The last commits", "HEAD".into()), |base| {
         ("Its commits, newest first, 20 at most", format!("{base}..HEAD"))
     });
-    let commits = checkpoint
-        .uncommitted
-        .as_ref()
-        .and_then(|_| Git::new(folder, env).recent_commits(&range, 20).ok());
+    let recent = |_| Git::new(folder, env).recent_commits(&range, 20).ok();
+    let commits = checkpoint.uncommitted.as_ref().and_then(recent);
     let commits = commits.map(|commits| {
         if commits.is_empty() {
             "It has made no commit.".into()

@@ -117,7 +117,7 @@ impl OtherSession {
 }
 
 impl Roster {
-    pub(crate) fn read(&self) -> Result<std::result::Result<Vec<Row>, Problem>> {
+    pub(crate) fn read(&self) -> Result<Result<Vec<Row>, Problem>> {
         let printed = |command: Command, name: &str| -> Result<_> {
             let mut command = Environment::inherited()?.apply(command);
             let finished = child::run(&mut command, b"", ROSTER_TIME, ROSTER_SIZE);
@@ -169,10 +169,8 @@ pub(crate) fn foreign(
 }
 
 pub(crate) fn claude_config_dir() -> Option<PathBuf> {
-    let named = Environment::inherited()
-        .ok()?
-        .get("CLAUDE_CONFIG_DIR")
-        .map(|dir| absolute(Path::new(&dir)));
+    let env = Environment::inherited().ok()?;
+    let named = env.get("CLAUDE_CONFIG_DIR").map(|dir| absolute(Path::new(&dir)));
     named.or_else(|| Some(user_home().ok()?.join(".claude")))
 }
 

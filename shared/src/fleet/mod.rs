@@ -2,12 +2,12 @@
 //! handoff.
 
 mod checkpoint;
-pub(crate) mod gate;
+pub mod gate;
 pub(crate) mod handoff;
 mod members;
 mod parts;
 pub(crate) mod pause;
 pub(crate) mod revival;
-pub(crate) mod sessions;
+pub mod sessions;
 pub(crate) mod stop;
 mod verdicts;

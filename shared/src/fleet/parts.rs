@@ -68,10 +68,8 @@ pub(crate) fn render(name: &str, parts: Parts) -> String {
     let Parts { task, context, skills, editable, rules } = parts;
     let parts = [task, context, Vec::new(), skills, editable, rules];
     let section = |((title, _), said): (&(&str, _), &Vec<String>)| {
-        format!(
-            "\n## {title}\n\n{}\n",
-            if said.is_empty() { UNSUPPLIED.into() } else { said.join("\n\n") }
-        )
+        let body = if said.is_empty() { UNSUPPLIED.into() } else { said.join("\n\n") };
+        format!("\n## {title}\n\n{body}\n")
     };
     format!("# Handoff from {name}\n{}", PARTS.iter().zip(&parts).map(section).collect::<String>())
 }

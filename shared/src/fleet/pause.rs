@@ -121,11 +121,8 @@ pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     drop(lock);
     in_flight()
         .try_for_each(|own| own.dir.ask_to_end(own.run.record.number(), Cause::Suspension))?;
-    let mut verdicts = census
-        .own
-        .iter()
-        .map(|own| stop::end(&own.dir, Cause::Suspension))
-        .collect::<Result<Vec<_>>>()?;
+    let ended = census.own.iter().map(|own| stop::end(&own.dir, Cause::Suspension));
+    let mut verdicts = ended.collect::<Result<Vec<_>>>()?;
     let exit = Exit::yes_if(verdicts.iter().all(|judged| judged.verdict != Verdict::Unconfirmed));
     let id = fleet.pause_state(now).id;
     verdicts.extend(census.foreign.iter().map(|other| session_verdict(other, &fleet, &id)));

@@ -48,10 +48,7 @@ pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict>
         let context = Context::of_run(&run.record)?;
         let locked = context.project.lock()?;
         let mut live = reconcile::close_ended_runs(&context, &locked)?.live;
-        live.ledger
-            .commands
-            .values_mut()
-            .for_each(|history| history.lost.retain(|lost| lost != dir.id()));
+        live.ledger.commands.values_mut().for_each(|it| it.lost.retain(|lost| lost != dir.id()));
         live.save(&locked)?;
     }
     Ok(judged)

@@ -68,12 +68,9 @@ pub(crate) fn session_verdict(other: &OtherSession, fleet: &Fleet, pause: &str) 
     } else {
         let how =
             format!("interrupt it, or `claude stop {}` if it is in the background", session.id);
-        (
-            Verdict::Unreachable,
-            Some(format!(
-                "it has no gate, so it keeps working: {how}; `jsc-ctl hook` prints the gate"
-            )),
-        )
+        let why =
+            format!("it has no gate, so it keeps working: {how}; `jsc-ctl hook` prints the gate");
+        (Verdict::Unreachable, Some(why))
     };
     other.verdict(verdict, message)
 }
@@ -96,12 +93,11 @@ fn has_hook(cwd: Option<&str>) -> bool {
     let dirs = members::claude_config_dir()
         .into_iter()
         .chain(cwd.map(|cwd| Path::new(cwd).join(".claude")));
-    dirs.flat_map(|dir| ["settings.json", "settings.local.json"].map(|file| dir.join(file))).any(
-        |file| {
-            let bytes = read_regular(&file, Limit::mib(4)).unwrap_or_default();
-            let settings: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
-            let hooks = settings["hooks"]["PreToolUse"].to_string();
-            hooks.contains("jsc-ctl") && hooks.contains(" gate")
-        },
-    )
+    let names = ["settings.json", "settings.local.json"];
+    dirs.flat_map(|dir| names.map(|file| dir.join(file))).any(|file| {
+        let bytes = read_regular(&file, Limit::mib(4)).unwrap_or_default();
+        let settings: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let hooks = settings["hooks"]["PreToolUse"].to_string();
+        hooks.contains("jsc-ctl") && hooks.contains(" gate")
+    })
 }

@@ -107,12 +107,8 @@ impl Base {
             names.into_iter().find(|name| branches.local(name).is_some()).map(String::from)
         };
         let current = || repo.git.current_branch().filter(|name| !is_a_runs(name));
-        let name = picked
-            .map(String::from)
-            .or(known)
-            .or_else(|| Some(repo.remote_base(None)?.0))
-            .or_else(usual)
-            .or_else(current)?;
+        let named = picked.map(String::from).or(known).or_else(|| Some(repo.remote_base(None)?.0));
+        let name = named.or_else(usual).or_else(current)?;
         Some(Base {
             local: branches.local(&name).cloned(),
             remote: branches.remote(&name).cloned(),

@@ -83,27 +83,18 @@ impl Forge<'_> {
         let bounds = Bounds { timeout: TIMEOUT, limit: Limit::mib(4), keeps_end: false, interrupt };
         let finished = child::run_with_grace(&mut gh, stdin.as_bytes(), bounds, None);
         if !finished.succeeded() {
-            let said = env
-                .redact(&text::lossy(&finished.stderr))
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ");
-            return Err(Error::input(format!(
-                "gh {} {}: {}",
-                args[..2].join(" "),
-                finished.status,
-                text::clip(&said, 400)
-            )));
+            let stderr = env.redact(&text::lossy(&finished.stderr));
+            let said = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+            let (verb, said) = (args[..2].join(" "), text::clip(&said, 400));
+            return Err(Error::input(format!("gh {verb} {}: {said}", finished.status)));
         }
         Ok(text::lossy(&finished.stdout).into())
     }
 
     fn json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
         serde_json::from_str(&self.gh(args, "")?).map_err(|error| {
-            Error::input(format!(
-                "gh {} did not print what was expected: {error}",
-                args[..2].join(" ")
-            ))
+            let verb = args[..2].join(" ");
+            Error::input(format!("gh {verb} did not print what was expected: {error}"))
         })
     }
 
@@ -189,9 +180,7 @@ fn the_worst_check_decides() {
     };
     assert_eq!(checks("null"), None);
     assert_eq!(checks(r#"[{"conclusion":"SKIPPED"},{"state":"SUCCESS"}]"#), Some(Checks::Passed));
-    assert_eq!(
-        checks(r#"[{"status":"QUEUED","conclusion":""},{"state":"SUCCESS"}]"#),
-        Some(Checks::Pending)
-    );
+    let queued = r#"[{"status":"QUEUED","conclusion":""},{"state":"SUCCESS"}]"#;
+    assert_eq!(checks(queued), Some(Checks::Pending));
     assert_eq!(checks(r#"[{"state":"PENDING"},{"conclusion":"CANCELLED"}]"#), Some(Checks::Failed));
 }

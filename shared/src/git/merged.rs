@@ -22,14 +22,10 @@ impl Graph {
         from: impl IntoIterator<Item = &'a str>,
         without: impl IntoIterator<Item = &'a str>,
     ) -> GitResult<Graph> {
-        let lines = from
-            .into_iter()
-            .map(|id| format!("{id}\n"))
-            .chain(without.into_iter().map(|id| format!("^{id}\n")));
-        let listed = git.read_with_stdin(
-            &["rev-list", "--parents", "--topo-order", "--stdin"],
-            lines.collect::<String>().as_bytes(),
-        )?;
+        let without = without.into_iter().map(|id| format!("^{id}\n"));
+        let lines: String = from.into_iter().map(|id| format!("{id}\n")).chain(without).collect();
+        let args = ["rev-list", "--parents", "--topo-order", "--stdin"];
+        let listed = git.read_with_stdin(&args, lines.as_bytes())?;
         let commits = listed.lines().filter_map(|line| {
             let mut ids = line.split(' ').map(String::from);
             Some((ids.next()?, ids.collect()))
@@ -81,12 +77,8 @@ pub(crate) fn find(
     let asked: String = heads.iter().map(|head| format!("{head}\n")).collect();
     let types =
         git.read_with_stdin(&["cat-file", "--batch-check=%(objecttype)"], asked.as_bytes())?;
-    let heads: Vec<_> = heads
-        .iter()
-        .zip(types.lines())
-        .filter(|(_, kind)| *kind == "commit")
-        .map(|(head, _)| head)
-        .collect();
+    let commits = heads.iter().zip(types.lines()).filter(|(_, kind)| *kind == "commit");
+    let heads: Vec<_> = commits.map(|(head, _)| head).collect();
     let outside = Graph::read(git, heads.iter().map(|id| &***id), tips.iter().map(|id| &**id))?;
     let (unmerged, merged): (Vec<_>, Vec<_>) =
         heads.into_iter().partition(|head| outside.0.contains_key(&***head));

@@ -32,29 +32,17 @@ impl Stamp {
     ) -> Stamp {
         let mut places = BTreeSet::from(["packed-refs", "reftable", "config"].map(PathBuf::from));
         for name in refs {
-            places.extend(
-                Path::new(&name)
-                    .ancestors()
-                    .skip(1)
-                    .filter(|it| it.components().count() > 1)
-                    .map(PathBuf::from),
-            );
+            let folders = Path::new(&name).ancestors().skip(1);
+            places.extend(folders.filter(|it| it.components().count() > 1).map(PathBuf::from));
         }
         let paths = places.iter().filter_map(|place| Some(git_dir?.join(place))).chain(others);
-        let times: Vec<_> = paths
-            .map(|path| {
-                let time = changed_at(&path);
-                (path, time)
-            })
-            .collect();
+        let times: Vec<_> = paths.map(|path| (path.clone(), changed_at(&path))).collect();
         let now = jiff::Timestamp::now().as_nanosecond();
         let margin = |time: i64| {
             if time % 1_000_000_000 == 0 { 2_000_000_000 } else { CLOCK_STEP.as_nanos() as i128 }
         };
-        let is_settled = times
-            .iter()
-            .filter_map(|(_, time)| *time)
-            .all(|time| now - i128::from(time) > margin(time));
+        let mut known = times.iter().filter_map(|(_, time)| *time);
+        let is_settled = known.all(|time| now - i128::from(time) > margin(time));
         Stamp { times, is_settled }
     }
 

@@ -129,14 +129,12 @@ pub(super) fn run(site: &Site<'_>, command: &Command, when: &str, timeout: Durat
         Status::Exited(0) if !due::is_due(&printed) => {
             Check::NoWork(format!("the check found no work{last_stderr_line}"))
         }
-        Status::Exited(0) if command.each => items(&printed).map_or_else(
-            |why| {
-                Check::Failed(site.env.redact(&format!(
-                    "the check printed no list of items: {why}{last_stderr_line}"
-                )))
-            },
-            Check::Found,
-        ),
+        Status::Exited(0) if command.each => {
+            items(&printed).map(Check::Found).unwrap_or_else(|why| {
+                let why = format!("the check printed no list of items: {why}{last_stderr_line}");
+                Check::Failed(site.env.redact(&why))
+            })
+        }
         Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
         // A silent exit 1 is how grep and jsc-due report that they found nothing.
         Status::Exited(1) if last_stderr_line.is_empty() => {
@@ -148,13 +146,9 @@ pub(super) fn run(site: &Site<'_>, command: &Command, when: &str, timeout: Durat
 
 fn items(printed: &str) -> Result<Vec<Work>, String> {
     let items = each::parse(printed)?;
-    let resumes = items
-        .resumes
-        .into_iter()
-        .map(|item| Work::new(Target::Resume { run: item.run }, item.text));
-    let starts = items
-        .starts
-        .into_iter()
-        .map(|item| Work::new(Target::New { key: item.key, branch: item.branch }, item.text));
+    let (resumes, starts) = (items.resumes.into_iter(), items.starts.into_iter());
+    let resumes = resumes.map(|it| Work::new(Target::Resume { run: it.run }, it.text));
+    let starts =
+        starts.map(|it| Work::new(Target::New { key: it.key, branch: it.branch }, it.text));
     Ok(resumes.chain(starts).collect())
 }

@@ -71,12 +71,8 @@ pub(crate) fn gather_facts(
         }
     } else if command.is_skill() {
         let mut new: Vec<_> = on_branches.iter_mut().filter(|(_, item)| is_new(item)).collect();
-        find_missing_skills(
-            &repo,
-            &branches,
-            &settings.config.agent.skill_file(&command.skill),
-            &mut new,
-        );
+        let file = settings.config.agent.skill_file(&command.skill);
+        find_missing_skills(&repo, &branches, &file, &mut new);
     }
     if let Some(pin) = pin {
         compare_pin_with_branches(&repo, &branches, pin, settings.cap, on_branches);

@@ -94,10 +94,10 @@ pub(crate) fn reply_afresh(task: Prompt, answer: Option<&str>, reply: &str) -> P
         "{}\n\nAn earlier conversation worked on this task, and a person has replied to it:\n{reply}",
         task.instructions
     );
+    let answer = answer.unwrap_or("(none)");
     let data = format!(
-        "{}\n\n{NOTES}\nThe earlier conversation ended with this message:\n{}",
-        task.data,
-        answer.unwrap_or("(none)")
+        "{}\n\n{NOTES}\nThe earlier conversation ended with this message:\n{answer}",
+        task.data
     );
     Prompt { instructions, data: data.trim_start().into() }
 }

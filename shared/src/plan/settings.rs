@@ -47,11 +47,9 @@ fn pace(pick: Option<&PacePick>, command: &Command) -> Pace {
         Some(PacePick::Work) => Pace::Work,
         Some(PacePick::Every(span)) => Pace::Every(*span),
         Some(PacePick::Cron(text)) => cron(text),
-        None => command
-            .every
-            .map(Pace::Every)
-            .or(command.cron.as_ref().map(cron))
-            .or(command.at.map(Pace::Once))
-            .unwrap_or(Pace::Work),
+        None => {
+            let repeating = command.every.map(Pace::Every).or(command.cron.as_ref().map(cron));
+            repeating.or(command.at.map(Pace::Once)).unwrap_or(Pace::Work)
+        }
     }
 }

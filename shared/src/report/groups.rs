@@ -50,10 +50,8 @@ pub(super) fn sum(documents: &Documents<'_>, by: Grouping) -> Option<Vec<Group>>
     });
     let rounded = |usd: f64| (usd * 1e6).round() / 1e6;
     for group in groups.values_mut() {
-        group.usd_per_merged = group
-            .cost_usd
-            .zip(group.merged.filter(|it| *it > 0))
-            .map(|(usd, merged)| rounded(usd / merged as f64));
+        let both = group.cost_usd.zip(group.merged.filter(|it| *it > 0));
+        group.usd_per_merged = both.map(|(usd, merged)| rounded(usd / merged as f64));
         group.cost_usd = group.cost_usd.map(rounded);
     }
     Some(groups.into_values().collect())

@@ -28,10 +28,8 @@ pub(super) fn with_git(
     let names = index.entries.iter().filter_map(|entry| entry.run.branch.clone());
     let items = index.entries.iter().filter_map(|entry| item_branch(entry).cloned());
     let targets: BTreeSet<_> = index.entries.iter().map(|entry| entry.run.target.clone()).collect();
-    let names = names
-        .chain(items)
-        .chain(targets.iter().flatten().cloned())
-        .chain([repo.known_default_branch().unwrap_or("main".into())]);
+    let default = repo.known_default_branch().unwrap_or("main".into());
+    let names = names.chain(items).chain(targets.iter().flatten().cloned()).chain([default]);
     let refs = names.flat_map(|name| {
         [format!("refs/heads/{name}"), format!("refs/remotes/{}/{name}", repo.remote_name())]
     });
@@ -120,11 +118,7 @@ fn note_files(
     }
     let Place::ProjectFolder(paths) = &entry.run.place else {
         // Nothing here runs git in a run's checkout. Its files are counted when a verb imports them.
-        entry.is_dirty = entry
-            .run
-            .checkout
-            .as_ref()
-            .is_some_and(|name| paths::checkouts(repo.state).join(name).exists());
+        entry.is_dirty = entry.run.has_checkout(repo.state);
         return;
     };
     let Ok(files) = users_files.get_or_init(|| status::uncommitted(&repo.git)) else { return };
@@ -135,13 +129,8 @@ fn note_files(
 
 fn search(index: &mut Index, repo: &Repo<'_>, target: &Option<String>) -> Result<()> {
     let tips = &tips_of(index, target);
-    let mut due: Vec<_> = index
-        .entries
-        .iter_mut()
-        .filter(|entry| {
-            !entry.is_searched && entry.run.target == *target && entry.run.dropped.is_none()
-        })
-        .collect();
+    let all = index.entries.iter_mut().filter(|entry| entry.run.target == *target);
+    let mut due: Vec<_> = all.filter(|it| !it.is_searched && it.run.dropped.is_none()).collect();
     let heads = due.iter().flat_map(|entry| entry.evidence()).cloned().collect();
     let found = merged::find(&repo.git, tips, &heads)?;
     for entry in &mut due {
@@ -161,20 +150,13 @@ pub(super) fn inspect(index: &mut Index, repo: Option<&Repo<'_>>) {
 
 fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<String>) {
     let tips = &tips_of(index, target);
-    let mut due: Vec<_> = index
-        .entries
-        .iter_mut()
-        .filter(|entry| {
-            entry.run.target == *target && entry.is_open() && entry.inspection.is_none()
-        })
-        .collect();
+    let all = index.entries.iter_mut().filter(|entry| entry.run.target == *target);
+    let mut due: Vec<_> = all.filter(|it| it.is_open() && it.inspection.is_none()).collect();
 
     let works = due.iter().filter_map(|entry| entry.work());
     let pairs: Vec<_> = works.flat_map(|work| tips.iter().map(move |tip| [tip, work])).collect();
-    let conflicts = repo
-        .filter(|_| !pairs.is_empty())
-        .and_then(|repo| merged::conflicts(repo, &pairs))
-        .unwrap_or_default();
+    let asked = repo.filter(|_| !pairs.is_empty());
+    let conflicts = asked.and_then(|repo| merged::conflicts(repo, &pairs)).unwrap_or_default();
     let mut conflicts = conflicts.chunks(tips.len().max(1));
     for entry in &mut due {
         let mut inspection = Inspection::default();

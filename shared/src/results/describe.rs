@@ -18,11 +18,8 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
         record.result.changes = Some(Changes { uncommitted: left, ..measured.clone() });
     }
     let end = if state == RunState::Running { None } else { record.latest.end.clone() };
-    let checkout = record
-        .checkout
-        .as_ref()
-        .map(|own| own.path.clone())
-        .filter(|path| Path::new(path).exists());
+    let checkout = record.checkout.as_ref().map(|own| own.path.clone());
+    let checkout = checkout.filter(|path| Path::new(path).exists());
     let message = match (state, &checkout) {
         (RunState::Lost, Some(path)) => {
             Some(format!("the supervisor died before it recorded a result; its checkout is {path}"))
@@ -33,10 +30,8 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
         }
         _ => end.as_ref().and_then(|_| record.latest.message()),
     };
-    let message = message
-        .into_iter()
-        .chain(record.result.dropped.as_ref().map(Dropped::to_string))
-        .reduce(|all, next| all + "; " + &next);
+    let dropped = record.result.dropped.as_ref().map(Dropped::to_string);
+    let message = message.into_iter().chain(dropped).reduce(|all, next| all + "; " + &next);
     let has_ended = !state.is_in_flight();
     let result = &record.result;
     let changes = result.changes.as_ref().filter(|_| has_ended);
@@ -46,12 +41,7 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
         (_, changes) => changes.map(|_| ResultKind::Changes),
     };
     Run {
-        step: record
-            .latest
-            .steps
-            .last()
-            .filter(|_| state != RunState::Ok)
-            .map(|step| step.kind.name()),
+        step: record.latest.steps.last().filter(|_| state != RunState::Ok).map(|it| it.kind.name()),
         result: kind,
         answer: result.answer.clone(),
         question: result.question.clone().filter(|_| has_ended),

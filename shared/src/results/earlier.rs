@@ -98,8 +98,5 @@ pub(crate) fn with_patch(
             && matches!(entry.run.dropped, None | Some((DropKind::Refused, _)))
     });
     let patch = if entries.is_empty() { None } else { patch() }?;
-    entries
-        .into_iter()
-        .find(|entry| entry.run.patch.as_ref() == Some(&patch))
-        .map(|entry| entry.run.id)
+    entries.into_iter().find(|it| it.run.patch.as_ref() == Some(&patch)).map(|it| it.run.id)
 }

@@ -2,7 +2,7 @@
 
 use crate::git::{CommitId, Stamp};
 use crate::store::file::is_default;
-use crate::store::{Attempt, Changes, DropKind, KeptReason, ObservedRun, PullRequestEnd};
+use crate::store::{Attempt, Changes, DropKind, KeptReason, ObservedRun, PullRequestEnd, paths};
 use crate::wire::Review;
 use serde::{Deserialize, Serialize};
 
@@ -108,50 +108,38 @@ impl Recorded {
             |it: &Attempt| it.end.as_ref().map_or(it.reached_agent(), |end| end.committed);
         let has_branch =
             changes.map_or(record.attempts().any(may_have_commits), |it| it.commits > 0) || is_kept;
+        let accepted = own.and_then(|own| own.item.as_ref()).filter(|item| item.accepted.is_some());
+        let left = changes.filter(|it| it.uncommitted > 0);
+        let kept = record.folder().file_name().filter(|_| is_kept);
         Recorded {
             id: record.id.clone(),
             attempt: record.number(),
             command: record.command.clone(),
-            ended: record
-                .latest
-                .end
-                .as_ref()
-                .map_or(record.latest.started_at, |end| end.at)
-                .epoch(),
+            ended: record.latest.end.as_ref().map_or(record.latest.started_at, |it| it.at).epoch(),
             key: record.key.clone(),
             failed: run.state.is_failure(),
             asks: result.question.is_some(),
             branch: record.branch().filter(|_| has_branch).map(String::from),
             target: record.config.base.clone(),
-            place: match own {
-                Some(own) => own
-                    .item
-                    .as_ref()
-                    .filter(|item| item.accepted.is_some())
-                    .map_or(Place::OwnBranch, |item| Place::ItemsBranch(item.name.clone())),
-                None => Place::ProjectFolder(
-                    changes
-                        .filter(|it| it.uncommitted > 0)
-                        .map(|it| it.paths.clone())
-                        .unwrap_or_default(),
-                ),
+            place: match (own, accepted) {
+                (_, Some(item)) => Place::ItemsBranch(item.name.clone()),
+                (Some(_), None) => Place::OwnBranch,
+                (None, None) => Place::ProjectFolder(left.map_or(vec![], |it| it.paths.clone())),
             },
             base: changes.map(|changes| changes.base.clone()).or(result.start.clone()),
             head: changes.filter(|changes| changes.commits > 0).map(|changes| changes.head.clone()),
-            checkout: record
-                .folder()
-                .file_name()
-                .filter(|_| is_kept)
-                .map(|name| name.to_string_lossy().into()),
+            checkout: kept.map(|name| name.to_string_lossy().into()),
             left_files: changes.map_or(is_kept, |it| it.uncommitted > 0) || left_nested_work,
             patch: changes.and_then(|changes| changes.patch.clone()),
             merged_as: result.merged_as.clone(),
             pr_end: result.pr.as_ref().and_then(|pr| pr.end),
-            dropped: result
-                .dropped
-                .as_ref()
-                .map(|dropped| (dropped.kind.clone(), dropped.had_work)),
+            dropped: result.dropped.as_ref().map(|it| (it.kind.clone(), it.had_work)),
         }
+    }
+
+    /// Whether its kept checkout is still there.
+    pub(crate) fn has_checkout(&self, state: &std::path::Path) -> bool {
+        self.checkout.as_ref().is_some_and(|name| paths::checkouts(state).join(name).exists())
     }
 
     /// Whether the run can ever need a person's attention, or have a review.

@@ -105,11 +105,9 @@ impl Index {
                             later_work.extend(later.filter_map(|run| finished_work(&run)));
                         }
                         // A run that has handed off leaves its checkout and branch to its successor.
-                        let is_handed_on = run
-                            .record
-                            .checkout
-                            .as_ref()
-                            .is_some_and(|it| !later_checkouts.insert(it.path.clone()));
+                        let own = run.record.checkout.as_ref();
+                        let is_handed_on =
+                            own.is_some_and(|it| !later_checkouts.insert(it.path.clone()));
                         entry = if is_handed_on { None } else { renew(entry, recorded) };
                     }
                     Ok(_) => {}

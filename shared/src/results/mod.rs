@@ -88,10 +88,8 @@ impl Results {
 
     pub(crate) fn get(&self, id: &str) -> Option<&Entry> {
         let at = self.entries.partition_point(|entry| sequence_of(&entry.run.id) < sequence_of(id));
-        self.entries[at..]
-            .iter()
-            .take_while(|it| sequence_of(&it.run.id) == sequence_of(id))
-            .find(|it| it.run.id == id)
+        let is_alike = |it: &&Entry| sequence_of(&it.run.id) == sequence_of(id);
+        self.entries[at..].iter().take_while(is_alike).find(|it| it.run.id == id)
     }
 
     pub(crate) fn open(&self) -> impl Iterator<Item = &Entry> {

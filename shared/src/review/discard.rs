@@ -14,7 +14,7 @@ use crate::results::{Need, Reader, Results};
 use crate::run::release::{self, Fate, set_aside};
 use crate::sources::read_schedule;
 use crate::start::reconcile;
-use crate::store::{Context, LiveLedger, OpenRun, keys, paths};
+use crate::store::{Context, LiveLedger, OpenRun, keys};
 
 use crate::store::result::TEXT_MAX;
 use crate::store::{
@@ -24,13 +24,8 @@ use crate::wire::Review;
 
 impl Session<'_> {
     pub(crate) fn drop(&self, claimed: &mut Claimed, reason: Option<String>) -> Result<()> {
-        let kind = claimed
-            .run
-            .record
-            .result
-            .dropped
-            .as_ref()
-            .map_or(DropKind::Refused, |it| it.kind.clone());
+        let dropped = claimed.run.record.result.dropped.as_ref();
+        let kind = dropped.map_or(DropKind::Refused, |it| it.kind.clone());
         self.drop_as(claimed, kind, reason)
     }
 
@@ -41,10 +36,8 @@ impl Session<'_> {
             claimed.require_undecided(None)?;
         }
         let earlier = claimed.run.record.result.dropped.clone();
-        let is_set_aside = repo
-            .map(|repo| set_aside(&repo, &claimed.run.record, claimed.imported.as_ref()))
-            .transpose()?
-            == Some(true);
+        let set = repo.map(|it| set_aside(&it, &claimed.run.record, claimed.imported.as_ref()));
+        let is_set_aside = set.transpose()? == Some(true);
         let had_work = is_set_aside || claimed.review().is_some();
         let reason = reason
             .map(|reason| text::clip(reason.trim(), TEXT_MAX).into())
@@ -92,10 +85,8 @@ impl Session<'_> {
     fn remove_remains(&self, repo: &Repo<'_>, claimed: &mut Claimed, fate: Fate) -> Result<()> {
         let released = release::remove(repo, &claimed.run.record, claimed.imported.take(), fate)?;
         released.0.iter().try_for_each(say)?;
-        let notes = released
-            .0
-            .into_iter()
-            .filter(|note| !matches!(note, crate::store::note::Note::BranchKept { .. }));
+        let is_news = |note: &_| !matches!(note, crate::store::Note::BranchKept { .. });
+        let notes = released.0.into_iter().filter(is_news);
         self.update(claimed, |record| {
             record.result.is_handed_over = false;
             release::Released(notes.collect()).apply_to(record);
@@ -115,11 +106,8 @@ impl Session<'_> {
             (&record.result.pr, half_published, &record.result.pushed, &record.config.pr_with)
             && record.config.publish >= Publish::Pr
         {
-            let open = Forge(repo.git)
-                .list(branch)
-                .unwrap_or_default()
-                .into_iter()
-                .find(|it| it.state == PrState::Open);
+            let listed = Forge(repo.git).list(branch).unwrap_or_default();
+            let open = listed.into_iter().find(|it| it.state == PrState::Open);
             pr = open.map(|it| PullRequest { url: Some(it.url), is_ours: true, end: None });
         }
         if let Some(pr) = pr
@@ -167,11 +155,8 @@ impl Session<'_> {
             Some(DropKind::Retry { starts }) => *starts,
             _ => starts_now(&LiveLedger::read(&project.state)?),
         };
-        let is_repeated = record
-            .result
-            .dropped
-            .as_ref()
-            .is_some_and(|it| matches!(it.kind, DropKind::Retry { .. }));
+        let dropped = record.result.dropped.as_ref();
+        let is_repeated = dropped.is_some_and(|it| matches!(it.kind, DropKind::Retry { .. }));
         let dropped = self.drop_as(claimed, DropKind::Retry { starts }, reason);
         if claimed.run.record.result.dropped.is_none() {
             return dropped;
@@ -203,26 +188,18 @@ impl Session<'_> {
         let has_remains = |entry: &&Entry| {
             let has_branch = !matches!(entry.run.place, Place::ProjectFolder(_))
                 && entry.run.branch.as_ref().is_some_and(|it| branches.local(it).is_some());
-            has_branch
-                || entry
-                    .run
-                    .checkout
-                    .as_ref()
-                    .is_some_and(|name| paths::checkouts(repo.state).join(name).exists())
+            has_branch || entry.run.has_checkout(repo.state)
         };
-        let decided = results
-            .entries
-            .iter()
-            .filter(|entry| entry.review() == Some(Review::Merged) || entry.run.dropped.is_some());
+        let all = results.entries.iter();
+        let decided =
+            all.filter(|it| it.review() == Some(Review::Merged) || it.run.dropped.is_some());
         let clean_up = |dir: RunDir| {
             let mut claimed = self.claim(&dir)?;
             say(format_args!("cleaning up after run {}", claimed.number()))?;
             self.clean_up(&repo, &mut claimed, Fate::Merged)
         };
-        let errors = decided
-            .filter(has_remains)
-            .filter_map(|entry| clean_up(RunDir::of(repo.state, &entry.run.id)?).err())
-            .collect();
+        let dirs = decided.filter(has_remains).filter_map(|it| RunDir::of(repo.state, &it.run.id));
+        let errors = dirs.filter_map(|dir| clean_up(dir).err()).collect();
         release::expire(&repo, Time::now()?);
         Checkout::clear_abandoned(&repo);
         Ok(errors)

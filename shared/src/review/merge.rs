@@ -79,11 +79,8 @@ impl<'a> Batch<'a> {
             })?;
             let verb = if self.options.dry_run { "would merge" } else { "merged" };
             let title = claimed.run.record.result.title().map(|title| format!(": {title}"));
-            say(format_args!(
-                "{verb} run {number} into {}{}",
-                base.name,
-                title.unwrap_or_default()
-            ))?;
+            let title = title.unwrap_or_default();
+            say(format_args!("{verb} run {number} into {}{title}", base.name))?;
         }
         if self.options.dry_run {
             return Ok(());
@@ -108,10 +105,8 @@ impl<'a> Batch<'a> {
         door.ask(Action::MergeHere, &work, true)??;
         let mut scratch = Scratch::create(repo, onto)?;
         // The commits that the run started from are not its own, and are never squashed.
-        let upstream = base
-            .remote
-            .as_ref()
-            .and_then(|tip| repo.git.merge_base(&work.head, std::slice::from_ref(tip)));
+        let common = |tip| repo.git.merge_base(&work.head, std::slice::from_ref(tip));
+        let upstream = base.remote.as_ref().and_then(common);
         let title = record.result.title().or(work.commits.first().map(|it| it.subject.clone()));
         let title = title.unwrap_or_else(|| format!("Take the work of {}", record.command));
         let combined =
@@ -129,11 +124,8 @@ impl<'a> Batch<'a> {
             if scratch.folder.join(".gitmodules").exists() {
                 scratch = Scratch::create(repo, &new)?;
             }
-            say(format_args!(
-                "verifying run {} on {branch}: {}",
-                claimed.number(),
-                config.verify.as_deref().unwrap_or_default()
-            ))?;
+            let line = config.verify.as_deref().unwrap_or_default();
+            say(format_args!("verifying run {} on {branch}: {line}", claimed.number()))?;
             if let Err(failure) = scratch.try_lines(&record.command, &config) {
                 failure.output.lines().for_each(|line| {
                     output::complain(format_args!("    {}", line.replace('\t', "    ")))
@@ -180,10 +172,8 @@ impl<'a> Batch<'a> {
                 claimed.advice().review("open")
             )));
         }
-        say(format_args!(
-            "run {number} left {} uncommitted, which the merge includes",
-            text::counted(imported.uncommitted.len(), "file")
-        ))?;
+        let files = text::counted(imported.uncommitted.len(), "file");
+        say(format_args!("run {number} left {files} uncommitted, which the merge includes"))?;
         let message = format!("Commit the files that run {number} of {} left", record.command);
         self.repo.git.commit_snapshot(&imported.head, &imported.whole, &message)
     }
@@ -197,7 +187,7 @@ impl<'a> Batch<'a> {
         branch: &str,
         head: &CommitId,
         upstream: Option<&CommitId>,
-    ) -> std::result::Result<(), GitError> {
+    ) -> Result<(), GitError> {
         let (id, command, title) = (&record.id, &record.command, escape::line(title));
         if !self.options.squash {
             return git.merge(head, &format!("Merge run {} of {command}: {title}", number_of(id)));

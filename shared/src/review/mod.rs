@@ -63,23 +63,17 @@ impl<'a> Session<'a> {
         let snapshot = reconcile::close_ended_runs(self.context, &self.context.project.lock()?)?;
         snapshot.ledger_damage.map_or(Ok(()), Err)?;
         let mut run = dir.require()?;
-        let busy = snapshot
-            .live
-            .run_using_checkout(&run.record)
-            .or(run.state.is_in_flight().then_some(dir.id()));
+        let user = snapshot.live.run_using_checkout(&run.record);
+        let busy = user.or(run.state.is_in_flight().then_some(dir.id()));
         if let Some(busy) = busy.and_then(|id| RunDir::of(dir.state(), id)) {
-            return Err(refusal(format!(
-                "run {} is in flight: wait for it to end, or use `{}`",
-                number_of(busy.id()),
-                Advice::of(&busy).stop()
-            )));
+            let (number, stop) = (number_of(busy.id()), Advice::of(&busy).stop());
+            let why = format!("run {number} is in flight: wait for it to end, or use `{stop}`");
+            return Err(refusal(why));
         }
         if let Some(successor) = self.successor_of(&run.record)? {
-            return Err(refusal(format!(
-                "run {number} has handed its work to run {}: `{}`",
-                number_of(successor.id()),
-                Advice::of(&successor).review("show")
-            )));
+            let (next, show) = (number_of(successor.id()), Advice::of(&successor).review("show"));
+            let why = format!("run {number} has handed its work to run {next}: `{show}`");
+            return Err(refusal(why));
         }
         let imported = import(self.context, dir, &mut run.record)?;
         let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
@@ -118,11 +112,8 @@ fn import(context: &Context, dir: &RunDir, record: &mut Record) -> Result<Option
     if let Some(work) = &imported {
         *record = dir.update(&context.project.lock()?, |record| {
             work.notes.iter().for_each(|note| record.latest.note(note.clone()));
-            record
-                .result
-                .changes
-                .iter_mut()
-                .for_each(|it| it.uncommitted = work.uncommitted.len() as u64);
+            let count = work.uncommitted.len() as u64;
+            record.result.changes.iter_mut().for_each(|it| it.uncommitted = count);
         })?;
     }
     Ok(imported)
@@ -151,11 +142,8 @@ impl Claimed {
                 let recovery = repo
                     .and_then(|repo| recovery(repo, self.dir.id()))
                     .map(|how| format!(": {how}"));
-                Err(refusal(format!(
-                    "run {} has been dropped{}",
-                    self.number(),
-                    recovery.unwrap_or_default()
-                )))
+                let recovery = recovery.unwrap_or_default();
+                Err(refusal(format!("run {} has been dropped{recovery}", self.number())))
             }
             _ => Ok(()),
         }

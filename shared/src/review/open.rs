@@ -48,11 +48,8 @@ pub(crate) fn run(context: &Context, dir: &RunDir) -> Result<Exit> {
     // Other runs can be reviewed meanwhile.
     drop(session);
     let folder = claimed.run.record.folder();
-    output::warn(format_args!(
-        "run {} is yours until you leave this session, in {}",
-        claimed.number(),
-        folder.display()
-    ));
+    let (number, place) = (claimed.number(), folder.display());
+    output::warn(format_args!("run {number} is yours until you leave this session, in {place}"));
     // The keys that interrupt the agent reach this process too, and must not end it.
     for signal in [SIGINT, SIGQUIT] {
         let _ = signal_hook::flag::register(signal, Arc::default());

@@ -57,11 +57,8 @@ impl Request for Reply<'_> {
     ) -> Result<Draft> {
         let mut record = self.dir.require()?.record;
         let prompt = Prompt { instructions: self.text.into(), data: String::new() };
-        let fallback = prompt::reply_afresh(
-            self.dir.prompts(0)?.prompt,
-            record.result.answer.as_deref(),
-            self.text,
-        );
+        let task = self.dir.prompts(0)?.prompt;
+        let fallback = prompt::reply_afresh(task, record.result.answer.as_deref(), self.text);
         record.begin(Attempt::new(snapshot.now, AttemptKind::Reply));
         record.resumed_by = None;
         record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);

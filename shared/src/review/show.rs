@@ -20,10 +20,8 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
 
     let (number, advice) = (number_of(dir.id()), Advice::of(dir));
     if observed.state.is_in_flight() {
-        return Err(refusal(format!(
-            "run {number} is in flight: `{} -f` follows it",
-            advice.log()
-        )));
+        let log = advice.log();
+        return Err(refusal(format!("run {number} is in flight: `{log} -f` follows it")));
     }
     let imported = super::import(context, dir, &mut observed.record)?;
     let record = observed.record.clone();
@@ -42,10 +40,8 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
     let answer = run.answer.as_deref().unwrap_or_default();
     add("answer", answer);
     add("question", run.question.as_deref().filter(|it| !answer.contains(it)).unwrap_or_default());
-    add(
-        "the end of the failed verify",
-        record.result.verify.as_ref().map_or("", |verify| &verify.output),
-    );
+    let output = record.result.verify.as_ref().map_or("", |verify| &verify.output);
+    add("the end of the failed verify", output);
     let mut patch = String::new();
     if let Some(repo) = &repo
         && let Some((work, whole, uncommitted)) = work_of(repo, &record, entry, imported)?
@@ -64,10 +60,8 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
         }
     }
     sections.extend(Some(patch).filter(|patch| !patch.is_empty()));
-    sections.extend(
-        repo.filter(|_| run.review == Some(Review::Dropped))
-            .and_then(|repo| recovery(&repo, &run.id)),
-    );
+    let dropped_in = repo.filter(|_| run.review == Some(Review::Dropped));
+    sections.extend(dropped_in.and_then(|repo| recovery(&repo, &run.id)));
     sections.push(format!("next\n    {}", next_commands(&run, &advice, with_patch).join("\n    ")));
     output::write(escape::block(&(sections.join("\n\n").replace("\r\n", "\n") + "\n")).as_bytes())
 }
@@ -96,11 +90,8 @@ fn work_of(
         }
         _ => (head.clone(), head, Vec::new()),
     };
-    Ok(Some((
-        Work::new(&repo.git, &head, &[base])?,
-        whole,
-        paths.iter().map(|it| places::show(it)).collect(),
-    )))
+    let paths = paths.iter().map(|it| places::show(it)).collect();
+    Ok(Some((Work::new(&repo.git, &head, &[base])?, whole, paths)))
 }
 
 fn facts(run: &Run, branch: Option<&str>) -> String {
@@ -112,12 +103,8 @@ fn facts(run: &Run, branch: Option<&str>) -> String {
             (_, Some(_)) => "; it passes with the old tests too",
             _ => "",
         };
-        format!(
-            "{} after {}: {}{note}",
-            verify.outcome,
-            text::counted(verify.rounds, "round"),
-            verify.line
-        )
+        let rounds = text::counted(verify.rounds, "round");
+        format!("{} after {rounds}: {}{note}", verify.outcome, verify.line)
     });
     let conflict = if run.conflicts == Some(true) { ", and no longer merges cleanly" } else { "" };
     let is_open = run.review == Some(Review::Open);

@@ -68,11 +68,8 @@ fn remove_litter(state: &Path) {
     .map(|folder| folder(state));
     let runs =
         RunDir::all(state).unwrap_or_default().into_iter().take(PRUNED_AT_ONCE).map(|dir| dir.0);
-    for dir in own
-        .into_iter()
-        .chain([paths::scheduler, paths::fleet, paths::limits].map(|folder| folder(home)))
-        .chain(runs)
-    {
+    let common = [paths::scheduler, paths::fleet, paths::limits].map(|folder| folder(home));
+    for dir in own.into_iter().chain(common).chain(runs) {
         remove_old_files(&dir, DAY, |name| name.starts_with(".tmp"));
     }
     remove_old_files(&paths::briefs(state), BRIEFS_KEPT_FOR, |name| {

@@ -54,7 +54,7 @@ impl<'a> SharedRef<'a> {
         fetched.unwrap_or_else(|why| self.unreachable(known, why.to_string()))
     }
 
-    fn parse(&self, text: GitResult) -> std::result::Result<SharedState, String> {
+    fn parse(&self, text: GitResult) -> Result<SharedState, String> {
         let fix = format!(
             "`git push {} :{}` removes it, and with it what the machines knew of each other",
             self.repo.remote_name(),

@@ -61,10 +61,8 @@ impl FromStr for Cron {
                     || names.iter().any(|name| part.eq_ignore_ascii_case(name))
             };
             if !field.split([',', '-', '/']).all(known) {
-                return Err(refuse(&format!(
-                    "{} is not a number, name, list, range or step",
-                    quote(field)
-                )));
+                let why = format!("{} is not a number, name, list, range or step", quote(field));
+                return Err(refuse(&why));
             }
         }
         let has_star = |field: usize| fields[field].starts_with('*');

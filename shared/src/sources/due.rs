@@ -25,9 +25,9 @@ impl Query {
     pub fn run(&self) -> Result<Exit> {
         let bytes = self.input.read(CHECK_OUTPUT)?;
         if is_utf16(&bytes) {
+            let input = &self.input;
             output::warn(format_args!(
-                "{} is UTF-16, which counts as text and so as work: {AS_UTF8}",
-                self.input
+                "{input} is UTF-16, which counts as text and so as work: {AS_UTF8}"
             ));
         }
         let printed = text::lossy(&bytes);
@@ -118,11 +118,8 @@ pub(crate) fn found(printed: &str, last_run: &str) -> String {
     let Some((end, next)) = printed.char_indices().nth(FOUND_MAX) else { return printed.into() };
     let line_end = if next == '\n' { Some(end) } else { printed[..end].rfind('\n') };
     let shown = &printed[..line_end.unwrap_or(end)];
-    format!(
-        "{shown}\n(cut after {} of {} characters; for the rest, look for what is new since {last_run})",
-        shown.chars().count(),
-        printed.chars().count(),
-    )
+    let counts = format!("{} of {} characters", shown.chars().count(), printed.chars().count());
+    format!("{shown}\n(cut after {counts}; for the rest, look for what is new since {last_run})")
 }
 
 #[cfg(test)]

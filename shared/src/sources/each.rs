@@ -72,7 +72,7 @@ impl Items {
 
 /// Parses a check's output, merging items that have the same `for` or `run`. The error says why the
 /// output is not a valid list of items.
-pub(crate) fn parse(printed: &str) -> std::result::Result<Items, String> {
+pub(crate) fn parse(printed: &str) -> Result<Items, String> {
     if !is_due(printed) {
         return Ok(Items::default());
     }
@@ -121,7 +121,7 @@ struct Merged {
 }
 
 impl Merged {
-    fn add(&mut self, item: &RawValue) -> std::result::Result<(), &'static str> {
+    fn add(&mut self, item: &RawValue) -> Result<(), &'static str> {
         let mut fields = [None; 4];
         let is_object = json::entries(item, |key, value| {
             if let Some(index) = ["text", "run", "for", "branch"].iter().position(|k| *k == key) {

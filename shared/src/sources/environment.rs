@@ -39,7 +39,7 @@ fn refusal(file: &EnvFile, path: &Path) -> Option<Problem> {
     Some(Problem::new(Code::DamagedState, message, show(path)))
 }
 
-fn read(path: &Path) -> std::result::Result<Option<Vec<u8>>, Problem> {
+fn read(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
     match read_regular(path, Limit::mib(1)) {
         Err(error) if error.is_missing() => Ok(None),
         read => read.map(Some).map_err(|error| {
@@ -87,20 +87,16 @@ impl Environment {
         let path = self.get("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
         let tools = sibling("")?.components().collect::<PathBuf>();
         let has_tools = std::env::split_paths(&path).any(|dir| dir == tools);
-        self.set.insert(
-            "PATH".into(),
-            if has_tools { path } else { format!("{path}:{}", tools.display()) },
-        );
+        let path = if has_tools { path } else { format!("{path}:{}", tools.display()) };
+        self.set.insert("PATH".into(), path);
         Ok(self)
     }
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
         let Some(bytes) = read(path)? else { return Ok(()) };
         if path.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0) {
-            output::warn(format_args!(
-                "others can read the tokens in {0}: chmod 600 {0}",
-                path.display()
-            ));
+            let path = path.display();
+            output::warn(format_args!("others can read the tokens in {path}: chmod 600 {path}"));
         }
         let file = env_file::parse(&text::decode(&bytes).text, |name| self.get(name));
         self.problem = refusal(&file, path);
@@ -146,16 +142,14 @@ impl Environment {
     }
 
     /// Finds a program on this environment's `PATH`. The error is a message for the user.
-    pub(crate) fn find(&self, program: &str) -> std::result::Result<PathBuf, String> {
+    pub(crate) fn find(&self, program: &str) -> Result<PathBuf, String> {
         let path = self.get("PATH").unwrap_or_default();
         let runs = |file: &PathBuf| {
             file.metadata()
                 .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
         };
-        let found = std::env::split_paths(&path)
-            .filter(|dir| dir.is_absolute())
-            .map(|dir| dir.join(program))
-            .find(runs);
+        let folders = std::env::split_paths(&path).filter(|dir| dir.is_absolute());
+        let found = folders.map(|dir| dir.join(program)).find(runs);
         found.ok_or_else(|| format!("{program} is not on the PATH ({path}): install it, and repeat `jsc-tick --install` from a shell that finds it"))
     }
 

@@ -159,9 +159,7 @@ fn ahead(ts: i64, now: Time) -> String {
     if ts / 100 > now.epoch() {
         format!("ts {ts} looks like milliseconds: write epoch seconds")
     } else {
-        format!(
-            "ts is {} ahead: the writer's clock or this one is wrong",
-            roughly(ts - now.epoch())
-        )
+        let lead = roughly(ts - now.epoch());
+        format!("ts is {lead} ahead: the writer's clock or this one is wrong")
     }
 }

@@ -3,16 +3,16 @@
 
 pub(crate) mod branch;
 pub(crate) mod cron;
-pub(crate) mod due;
-pub(crate) mod each;
+pub mod due;
+pub mod each;
 pub(crate) mod env_file;
 pub(crate) mod environment;
-pub(crate) mod heartbeat;
+pub mod heartbeat;
 pub(crate) mod key_value;
 pub(crate) mod roster;
-pub(crate) mod schedule;
-pub(crate) mod task;
-pub(crate) mod task_book;
+pub mod schedule;
+pub mod task;
+pub mod task_book;
 pub(crate) mod variables;
 pub(crate) mod window;
 
@@ -36,9 +36,6 @@ fn cannot_read(error: &ReadError, path: impl Into<String>) -> Problem {
 }
 
 fn not_utf8(path: impl Into<String>) -> Problem {
-    Problem::new(
-        Code::NotUtf8,
-        "some bytes are not UTF-8 and read as U+FFFD: save it as UTF-8",
-        path,
-    )
+    let message = "some bytes are not UTF-8 and read as U+FFFD: save it as UTF-8";
+    Problem::new(Code::NotUtf8, message, path)
 }

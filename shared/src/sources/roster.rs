@@ -40,10 +40,8 @@ pub(crate) fn parse(printed: &str) -> Result<Vec<Row>, String> {
 
 impl Row {
     fn id(&self) -> Option<String> {
-        self.id
-            .clone()
-            .or_else(|| self.session_id.clone())
-            .or_else(|| self.pid.map(|pid| pid.to_string()))
+        let named = self.id.as_ref().or(self.session_id.as_ref()).cloned();
+        named.or_else(|| self.pid.map(|pid| pid.to_string()))
     }
 
     /// Returns the file name of the session's socket. Only a background session has one.

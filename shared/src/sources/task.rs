@@ -24,10 +24,8 @@ pub(crate) fn parse<'a>(
             true => "it is binary, or UTF-16 without a byte-order mark: save it as UTF-8",
             false => "write lines such as title=Back up",
         };
-        return unknown(
-            file,
-            Problem::new(Code::NoKeys, format!("no task key found: {fix}"), path()),
-        );
+        let message = format!("no task key found: {fix}");
+        return unknown(file, Problem::new(Code::NoKeys, message, path()));
     };
     #[rustfmt::skip]
     let [id, kind, title, action, trigger, recur, repo, due, state, last_run, next_run, fails, origin] = values;

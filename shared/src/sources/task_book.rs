@@ -140,7 +140,7 @@ impl Query {
         &self,
         batch: &mut Batch,
         file: &str,
-        bytes: std::result::Result<&[u8], &ReadError>,
+        bytes: Result<&[u8], &ReadError>,
         now: Time,
         path: impl Fn() -> String,
     ) {

@@ -172,10 +172,8 @@ fn parse_time(text: &str) -> Option<ClockTime> {
         "midnight" => "12am".into(),
         _ => text.replace("a.m.", "am").replace("p.m.", "pm"),
     };
-    let (clock, half) = [("am", 0), ("pm", 12)]
-        .into_iter()
-        .find_map(|(word, half)| Some((text.strip_suffix(word)?, Some(half))))
-        .unwrap_or((&text, None));
+    let ending = |word, half| Some((text.strip_suffix(word)?, Some(half)));
+    let (clock, half) = ending("am", 0).or(ending("pm", 12)).unwrap_or((&text, None));
     let (hour_text, minute_text) = match clock.split_once([':', '.', 'h']) {
         Some(parts) => parts,
         None if clock.len() == 4 => clock.split_at_checked(2)?,

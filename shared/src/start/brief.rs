@@ -22,7 +22,7 @@ const SESSION_COMMAND: &str = "handoff";
 /// A brief's first line. The rest is prose, which a person may edit.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
-    pub version: Version<{ Header::NEWEST }>,
+    pub version: Version<1>,
     /// A brief starts one run; this is how it is known again.
     pub id: String,
     pub root: String,
@@ -30,9 +30,7 @@ pub(crate) struct Header {
     pub run: Option<String>,
 }
 
-impl Stored for Header {
-    const NEWEST: u64 = 1;
-}
+impl Stored for Header {}
 
 impl Header {
     pub(crate) fn line(&self) -> Result<String> {
@@ -128,9 +126,7 @@ fn predecessor(context: &Context, id: &str) -> Result<Record> {
     let record =
         RunDir::of(&context.project.state, id).map(|dir| dir.load()).transpose()?.flatten();
     record.ok_or_else(|| {
-        Error::input(format!(
-            "the brief is of run {}, of which there is no record here",
-            text::quote(id)
-        ))
+        let id = text::quote(id);
+        Error::input(format!("the brief is of run {id}, of which there is no record here"))
     })
 }

@@ -26,10 +26,8 @@ pub(super) fn of_end(
     let mut events = Vec::new();
     if run.state == RunState::Ok {
         if failures_before > 0 && failures == 0 {
-            events.push((
-                EventKind::Recovered,
-                format!("{name} succeeded after {}", text::counted(failures_before, "failure")),
-            ));
+            let failures = text::counted(failures_before, "failure");
+            events.push((EventKind::Recovered, format!("{name} succeeded after {failures}")));
         }
         match shown.result {
             Some(ResultKind::Question) => events
@@ -40,10 +38,8 @@ pub(super) fn of_end(
                     (Some(_), true) => "a result that passes only with its edited tests",
                     (Some(_), false) => "a verified result",
                 };
-                events.push((
-                    EventKind::Result,
-                    format!("{name} has {kind}{}", detail(&shown.title)),
-                ));
+                let title = detail(&shown.title);
+                events.push((EventKind::Result, format!("{name} has {kind}{title}")));
             }
             _ => {}
         }
@@ -101,20 +97,13 @@ pub(super) fn of_decision(
             _ => return None,
         };
     notes.events += 1;
-    Some(Event::new(
-        kind,
-        &format!("{root} {} {}", notes.events, decision.basis),
-        name,
-        &message,
-        decision.checked_at,
-    ))
+    let occasion = format!("{root} {} {}", notes.events, decision.basis);
+    Some(Event::new(kind, &occasion, name, &message, decision.checked_at))
 }
 
 /// Stores the events that somebody has asked to be told of. It must come before the write that
 /// makes their occasion past, so that a crash loses none.
 pub(super) fn store(events: Vec<Event>, state: &Path, picks: &PicksFile) -> Result<()> {
-    events
-        .iter()
-        .filter(|event| picks.notifier(&event.command, event.kind).is_some())
-        .try_for_each(|event| event.save(state))
+    let mut wanted = events.iter().filter(|it| picks.notifier(&it.command, it.kind).is_some());
+    wanted.try_for_each(|event| event.save(state))
 }

@@ -144,12 +144,8 @@ fn watch(context: &Context, dir: &RunDir, record: &Record, now: Time) -> Result<
         return Ok(None);
     };
     let age = now.since(end.at);
-    let watched = match try_merge(
-        &Door::new(context, repo, record, Asker::Tick)?,
-        url,
-        &pushed.commit,
-        age,
-    ) {
+    let door = Door::new(context, repo, record, Asker::Tick)?;
+    let watched = match try_merge(&door, url, &pushed.commit, age) {
         Ok(Watched::Waiting) if age > WATCHED_FOR => {
             Watched::GivenUp("its checks did not finish within a week".into())
         }

@@ -43,11 +43,8 @@ pub(crate) fn note_decisions(
     let (news, events) = news(&mut seen, decisions, picks, &root);
     events::store(events, state, picks)?;
     for decision in news {
-        let run = decision
-            .run
-            .as_ref()
-            .filter(|run| !decision.message.contains(*run))
-            .map(|run| format!(" (run {run})"));
+        let unnamed = decision.run.as_ref().filter(|run| !decision.message.contains(*run));
+        let run = unnamed.map(|run| format!(" (run {run})"));
         let message = decision.message.clone() + &run.unwrap_or_default();
         let event = Event::Decided { outcome: decision.outcome, code: decision.code, message };
         Journal::of(state, &decision.command).add(decision.checked_at, event, &locked)?;
@@ -67,11 +64,8 @@ fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
         decision.pace.as_ref().is_some_and(|pace| pace.parse::<Cron>().is_ok())
     };
     let commands = decisions.chunk_by(|a, b| a.command == b.command);
-    let idle: Vec<_> = commands
-        .filter(|all| all.iter().all(is_idle))
-        .filter_map(<[_]>::first)
-        .filter(has_cron)
-        .collect();
+    let idle = commands.filter(|all| all.iter().all(is_idle));
+    let idle: Vec<_> = idle.filter_map(<[_]>::first).filter(has_cron).collect();
     if idle.is_empty() {
         return Ok(());
     }

@@ -5,7 +5,7 @@ pub(crate) mod brief;
 pub(crate) mod events;
 pub(crate) mod follow_up;
 pub(crate) mod journal;
-pub(crate) mod launch;
+pub mod launch;
 pub(crate) mod notifier;
 pub(crate) mod reconcile;
 pub(crate) mod record;

@@ -82,15 +82,12 @@ fn environment(context: &Context) -> Environment {
 /// Runs the line once. The event reaches it only through its input and its environment.
 pub(crate) fn send(context: &Context, line: &str, event: &Event) -> Finished {
     let (root, env) = (&context.project.root, environment(context));
-    let run = event
-        .run
-        .as_ref()
-        .and_then(|id| RunDir::of(&context.project.state, id)?.observe().ok()?)
-        .map(|run| {
-            let results = Results::read(context, Need::All, Reader::Acts).unwrap_or_default();
-            let entry = results.get(&run.record.id);
-            describe(run, entry)
-        });
+    let dir = event.run.as_ref().and_then(|id| RunDir::of(&context.project.state, id));
+    let run = dir.and_then(|dir| dir.observe().ok()?).map(|run| {
+        let results = Results::read(context, Need::All, Reader::Acts).unwrap_or_default();
+        let entry = results.get(&run.record.id);
+        describe(run, entry)
+    });
     let message = env.redact(&event.message);
     let document = json!({ "event": event.kind, "id": event.id, "at": event.at, "project": show(root), "command": event.command, "message": message, "run": run });
     let site = Site::new(&env, root).with([

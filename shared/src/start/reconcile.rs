@@ -25,11 +25,8 @@ pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Sna
             release::release_abandoned(context, locked, &dir, &mut run.record);
         }
         let streak = snapshot.live.streaks.get(&run.record.id).copied().unwrap_or_default();
-        events::store(
-            events::of_end(&run, streak, snapshot.now),
-            &context.project.state,
-            &snapshot.picks,
-        )?;
+        let events = events::of_end(&run, streak, snapshot.now);
+        events::store(events, &context.project.state, &snapshot.picks)?;
     }
     clamp_future_times(&mut snapshot);
     snapshot.live.save(locked)?;
@@ -50,10 +47,8 @@ pub(crate) fn has_unsaved_changes(snapshot: &mut Snapshot) -> bool {
 
 fn clamp_future_times(snapshot: &mut Snapshot) {
     for (name, history) in &mut snapshot.live.ledger.commands {
-        let shared = snapshot
-            .share
-            .as_ref()
-            .and_then(|share| share.view.shared_state.commands.get(name)?.last_start);
+        let state = snapshot.share.as_ref().map(|share| &share.view.shared_state);
+        let shared = state.and_then(|state| state.commands.get(name)?.last_start);
         history.clamp_future_times(history.last_start.max(shared), snapshot.now);
     }
 }

@@ -4,7 +4,7 @@
 use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::{Draft, new_record};
 use super::started::Started;
-use crate::base::Result;
+use crate::base::{Result, Time};
 use crate::checkout;
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
 use crate::plan::{Origin, Settings, Snapshot, Target, check::Work, decide::basis, prompt};
@@ -121,12 +121,7 @@ impl Request for Scheduled<'_> {
         let retries = settings.retries;
         let started_at = decision.checked_at.min(snapshot.now);
         let mut record = match work.facts.run? {
-            Some(run) => resume(
-                run.record,
-                &command.name,
-                settings,
-                Attempt::new(started_at, AttemptKind::Resume),
-            ),
+            Some(run) => resume(run.record, &command.name, settings, started_at),
             None => {
                 let repo = context.repo_for(settings.checkout)?;
                 let mut record = new_record(context, &command.name, settings.config, snapshot);
@@ -153,8 +148,8 @@ impl Request for Scheduled<'_> {
 }
 
 /// Adds an attempt to an ended run. It keeps the run's agent, model and publish level.
-fn resume(mut record: Record, command: &str, settings: Settings, attempt: Attempt) -> Record {
-    record.begin(attempt);
+fn resume(mut record: Record, command: &str, settings: Settings, at: Time) -> Record {
+    record.begin(Attempt::new(at, AttemptKind::Resume));
     record.resumed_by = (command != record.command).then(|| command.into());
     record.config.refresh(settings.config);
     record

@@ -20,7 +20,7 @@ words! {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
-    version: Version<{ Event::NEWEST }>,
+    version: Version<2>,
     pub kind: EventKind,
     pub id: String,
     pub at: Time,
@@ -31,9 +31,7 @@ pub(crate) struct Event {
     pub error: Option<String>,
 }
 
-impl Stored for Event {
-    const NEWEST: u64 = 2;
-}
+impl Stored for Event {}
 
 impl Event {
     /// The id follows from `occasion`, so an event that is made again after a crash is the same event.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub(crate) const SIZE: Limit = Limit::mib(64);
+const UPGRADE: &str = "upgrade jsc";
 
 /// The `version` key of a kind of file whose newest format is `N`. Every format from 1 to `N` is
 /// read, and `N` is written. Where an older format needs more than default values, its reader is in
@@ -22,18 +23,21 @@ impl<const N: u64> From<Version<N>> for u64 {
 }
 
 impl<const N: u64> TryFrom<u64> for Version<N> {
-    type Error = &'static str;
+    type Error = String;
 
-    fn try_from(number: u64) -> std::result::Result<Self, &'static str> {
-        if (1..=N).contains(&number) { Ok(Version) } else { Err("unknown version") }
+    fn try_from(number: u64) -> Result<Self, String> {
+        match number {
+            0 => Err("unknown version".into()),
+            _ if number <= N => Ok(Version),
+            _ => {
+                Err(format!("it is of format {number}, newer than this jsc reads ({N}): {UPGRADE}"))
+            }
+        }
     }
 }
 
 /// A kind of state file.
 pub(crate) trait Stored: DeserializeOwned {
-    /// The newest format of this kind of file.
-    const NEWEST: u64;
-
     /// Reads a file of any format up to the newest.
     fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
         serde_json::from_slice(bytes)
@@ -55,7 +59,7 @@ pub(super) fn version_of(bytes: &[u8]) -> Option<u64> {
 }
 
 /// The contents of a state file, or the problem that names it as damaged.
-pub(crate) type Loaded<T> = std::result::Result<T, Problem>;
+pub(crate) type Loaded<T> = Result<T, Problem>;
 
 /// Reads a state file, or returns `None` if there is none. `fix` says what to do about a damaged one.
 pub(crate) fn load<T: Stored>(path: &Path, fix: &str) -> Loaded<Option<T>> {
@@ -71,16 +75,15 @@ pub(crate) fn damage(path: &Path, why: impl Into<String>) -> Problem {
     Problem::new(Code::DamagedState, why, show(path))
 }
 
-pub(crate) fn parse<T: Stored>(bytes: &[u8], fix: &str) -> std::result::Result<T, String> {
-    T::from_json(bytes).map_err(|error| match version_of(bytes) {
-        Some(version) if version > T::NEWEST => {
-            format!(
-                "it is of format {version}, newer than this jsc reads ({}): upgrade jsc",
-                T::NEWEST
-            )
-        }
-        _ => format!("it is damaged ({}): {fix}", clip(&error.to_string(), 120)),
-    })
+pub(crate) fn parse<T: Stored>(bytes: &[u8], fix: &str) -> Result<T, String> {
+    // A newer file may fail at any of its keys, so its version is tried alone.
+    let newer = || {
+        let alone = format!(r#"{{"version":{}}}"#, version_of(bytes)?);
+        let said = serde_json::from_str::<T>(&alone).err()?.to_string();
+        Some(said.split_once(UPGRADE)?.0.to_owned() + UPGRADE)
+    };
+    let damaged = |error: String| format!("it is damaged ({}): {fix}", clip(&error, 120));
+    T::from_json(bytes).map_err(|error| newer().unwrap_or_else(|| damaged(error.to_string())))
 }
 
 pub(crate) fn bytes(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -94,8 +97,6 @@ pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
 /// A command's name or a session's id as a file's name. It can come from anywhere, so nothing
 /// but letters, digits and dashes gets through.
 pub(crate) fn file_name(name: &str) -> String {
-    name.chars()
-        .take(200)
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '+' })
-        .collect()
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '+' };
+    name.chars().take(200).map(safe).collect()
 }

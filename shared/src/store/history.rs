@@ -129,10 +129,8 @@ impl History {
 
     /// Returns the time from which the pace counts, given the last start on any machine.
     pub(crate) fn pace_from(&self, start: Time, now: Time) -> Time {
-        self.future_start
-            .filter(|future| future.start == start)
-            .map_or(start, |future| future.seen)
-            .min(now)
+        let future = self.future_start.filter(|future| future.start == start);
+        future.map_or(start, |future| future.seen).min(now)
     }
 
     /// Takes over the history of a command's former name or place, unless the command has already
@@ -164,13 +162,8 @@ impl History {
         let marks =
             [self.switched_on.as_mut(), self.last_run.as_mut(), self.last_success.as_mut(), ended];
         let streaks = self.no_commit_streaks.values_mut().map(|streak| &mut streak.at);
-        marks
-            .into_iter()
-            .flatten()
-            .chain(&mut self.failed_at)
-            .chain(&mut self.idle_at)
-            .chain(streaks)
-            .for_each(|time| *time = now.min(*time));
+        let times = marks.into_iter().flatten().chain(&mut self.failed_at).chain(&mut self.idle_at);
+        times.chain(streaks).for_each(|time| *time = now.min(*time));
         self.spent
             .iter_mut()
             .for_each(|spent| spent.started_at = spent.started_at.min(now.epoch()));
@@ -197,10 +190,8 @@ impl History {
     ) {
         let subject = if open.attempt > 0 { &*open.run } else { "" };
         let ends = || {
-            record
-                .into_iter()
-                .flat_map(|record| record.attempts().skip(open.attempt))
-                .filter_map(|attempt| attempt.end.as_ref())
+            let attempts = record.into_iter().flat_map(|it| it.attempts().skip(open.attempt));
+            attempts.filter_map(|attempt| attempt.end.as_ref())
         };
         let made_no_commit = result == RunState::Ok && !ends().any(|end| end.committed);
         let before = self.no_commit_streaks.remove(subject);

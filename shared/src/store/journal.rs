@@ -18,13 +18,11 @@ pub(crate) const GAP: i64 = 180;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TickNotes {
-    version: Version<{ TickNotes::NEWEST }>,
+    version: Version<2>,
     pub commands: BTreeMap<String, CommandNotes>,
 }
 
-impl Stored for TickNotes {
-    const NEWEST: u64 = 2;
-}
+impl Stored for TickNotes {}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,15 +57,13 @@ impl TickNotes {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    pub version: Version<{ Entry::NEWEST }>,
+    pub version: Version<2>,
     pub at: Time,
     #[serde(flatten)]
     pub event: Event,
 }
 
-impl Stored for Entry {
-    const NEWEST: u64 = 2;
-}
+impl Stored for Entry {}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]

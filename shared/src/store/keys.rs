@@ -8,13 +8,11 @@ use std::path::Path;
 
 #[derive(Serialize, Deserialize)]
 struct Used {
-    version: Version<{ Used::NEWEST }>,
+    version: Version<1>,
     run: String,
 }
 
-impl Stored for Used {
-    const NEWEST: u64 = 1;
-}
+impl Stored for Used {}
 
 /// Returns the name under which a key is stored. It is a digest, because a key comes from a check
 /// and may hold any text.

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ledger {
-    version: Version<{ Ledger::NEWEST }>,
+    version: Version<3>,
     /// How many runs have been given an id.
     pub sequence: u64,
     pub commands: BTreeMap<String, History>,
@@ -24,8 +24,6 @@ pub(crate) struct Ledger {
 }
 
 impl Stored for Ledger {
-    const NEWEST: u64 = 3;
-
     fn from_json(bytes: &[u8]) -> serde_json::Result<Ledger> {
         let is_old = !bytes.starts_with(br#"{"version":3,"#)
             && matches!(file::version_of(bytes), Some(1..=2));
@@ -228,12 +226,8 @@ impl Ledger {
         }
         let at = record.map_or(open.started_at, |record| last_known_at(&record.latest));
         let history = self.history(&open.command);
-        effects.apply(
-            open,
-            &mut history.last_start,
-            &mut history.last_run,
-            &mut history.last_success,
-        );
+        let History { last_start, last_run, last_success, .. } = history;
+        effects.apply(open, last_start, last_run, last_success);
         if open.answers_retry && !effects.paced {
             history.ask_for_retry(open.since);
         }

@@ -11,15 +11,13 @@ pub(crate) const UNKNOWN_RESET: i64 = 3600;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UsageLimit {
-    version: Version<{ UsageLimit::NEWEST }>,
+    version: Version<1>,
     /// The id of the run that reached the limit.
     pub run: String,
     pub until: Time,
 }
 
-impl Stored for UsageLimit {
-    const NEWEST: u64 = 1;
-}
+impl Stored for UsageLimit {}
 
 fn path(agent: Agent) -> Result<PathBuf> {
     Ok(paths::limits(&jsc_home()?).join(format!("{agent}.json")))
@@ -32,10 +30,8 @@ impl UsageLimit {
     }
 
     pub(crate) fn load(agent: Agent) -> Result<Loaded<Option<UsageLimit>>> {
-        Ok(file::load(
-            &path(agent)?,
-            "remove it, and the next run finds out whether the limit stands",
-        ))
+        let fix = "remove it, and the next run finds out whether the limit stands";
+        Ok(file::load(&path(agent)?, fix))
     }
 
     pub(crate) fn save(&self, agent: Agent) -> Result<()> {

@@ -103,12 +103,8 @@ impl LiveLedger {
     /// The attempts of the last 24 hours, of one command or of all, oldest first.
     pub(crate) fn spent(&self, command: Option<&str>, now: Time) -> Vec<AttemptCost> {
         let counts = |name: &str| command.is_none_or(|command| command == name);
-        let closed = self
-            .ledger
-            .commands
-            .iter()
-            .filter(|(name, _)| counts(name))
-            .flat_map(|(_, history)| &history.spent);
+        let counted = self.ledger.commands.iter().filter(|(name, _)| counts(name));
+        let closed = counted.flat_map(|(_, history)| &history.spent);
         let mut spent: Vec<_> = closed.copied().collect();
         for open in self.ledger.open.iter().filter(|open| counts(&open.command)) {
             match self.in_flight.iter().find(|run| run.record.id == open.run) {
@@ -133,12 +129,8 @@ impl LiveLedger {
 
     /// The run that a `for` key has had, or is having.
     pub(crate) fn run_for(&self, hash: &str) -> Loaded<Option<String>> {
-        let open = self
-            .ledger
-            .open
-            .iter()
-            .find(|open| open.key.as_deref() == Some(hash))
-            .map(|open| &open.run);
+        let open = self.ledger.open.iter().find(|open| open.key.as_deref() == Some(hash));
+        let open = open.map(|open| &open.run);
         match open.or_else(|| self.used.iter().rfind(|(key, _)| key == hash).map(|(_, run)| run)) {
             Some(run) => Ok(Some(run.clone())),
             None => keys::run_for(&self.state, hash),
@@ -150,10 +142,8 @@ fn observe(state: &Path, open: &OpenRun) -> Loaded<Option<ObservedRun>> {
     let is_hash = |key: &String| key.bytes().all(|b| b.is_ascii_hexdigit());
     let dir = RunDir::of(state, &open.run).filter(|_| open.key.iter().all(is_hash));
     let dir = dir.ok_or_else(|| {
-        file::damage(
-            &paths::ledger(state),
-            format!("it names an invalid run: remove it and {RESTART}"),
-        )
+        let why = format!("it names an invalid run: remove it and {RESTART}");
+        file::damage(&paths::ledger(state), why)
     })?;
     match dir.observe()? {
         None if dir.is_locked(open.attempt)? => {

@@ -19,7 +19,7 @@ const REVIVAL_LIST_FIX: &str =
 /// The file that marks a pause. When it does not exist, the gate reads nothing else.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PauseFile {
-    pub version: Version<{ PauseFile::NEWEST }>,
+    pub version: Version<1>,
     /// This id distinguishes the pause from an earlier one.
     pub id: String,
     pub since: Time,
@@ -27,21 +27,17 @@ pub(crate) struct PauseFile {
     pub timed: bool,
 }
 
-impl Stored for PauseFile {
-    const NEWEST: u64 = 1;
-}
+impl Stored for PauseFile {}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RevivalList {
-    pub version: Version<{ RevivalList::NEWEST }>,
+    pub version: Version<1>,
     #[serde(serialize_with = "with_offset")]
     pub not_before: Time,
     pub runs: Vec<Checkpoint>,
 }
 
-impl Stored for RevivalList {
-    const NEWEST: u64 = 1;
-}
+impl Stored for RevivalList {}
 
 /// The state of a run's checkout when the run was suspended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +50,7 @@ pub(crate) struct Checkpoint {
     pub uncommitted: Option<Vec<String>>,
 }
 
-fn with_offset<S: serde::Serializer>(time: &Time, to: S) -> std::result::Result<S::Ok, S::Error> {
+fn with_offset<S: serde::Serializer>(time: &Time, to: S) -> Result<S::Ok, S::Error> {
     to.collect_str(&time.in_zone(zone::local()).strftime("%Y-%m-%dT%H:%M:%S%:z"))
 }
 
@@ -178,12 +174,10 @@ impl Fleet {
 #[derive(Deserialize)]
 struct Unchecked(Value);
 
-impl Stored for Unchecked {
-    const NEWEST: u64 = RevivalList::NEWEST;
-}
+impl Stored for Unchecked {}
 
 impl RevivalList {
-    pub(crate) fn from_value(value: &Value) -> std::result::Result<RevivalList, String> {
+    pub(crate) fn from_value(value: &Value) -> Result<RevivalList, String> {
         if let Some(key) = status_key(value) {
             return Err(format!(
                 "it holds `{key}`, and a status is never stored: take that key out"

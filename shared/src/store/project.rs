@@ -54,10 +54,8 @@ impl Project {
         if let Some(path) =
             [&self.root, &self.state].into_iter().find(|path| path.to_str().is_none())
         {
-            return Err(Error::input(format!(
-                "{} is not UTF-8, and cannot be recorded: rename it",
-                path.display()
-            )));
+            let why = format!("{} is not UTF-8, and cannot be recorded: rename it", path.display());
+            return Err(Error::input(why));
         }
         let locked = lock(&self.state)?;
         if let Some(git_dir) = &self.git_dir {
@@ -202,10 +200,8 @@ pub(crate) fn git_dirs(root: &Path) -> Option<(PathBuf, PathBuf)> {
         let text = read_regular(&base.join(file), Limit::kib(16)).ok()?;
         Some(base.join(OsStr::from_bytes(text.strip_prefix(prefix.as_bytes())?.trim_ascii_end())))
     };
-    let own = follow(root, ".git", "gitdir: ")
-        .unwrap_or_else(|| root.join(".git"))
-        .canonicalize()
-        .ok()?;
+    let own = follow(root, ".git", "gitdir: ").unwrap_or_else(|| root.join(".git"));
+    let own = own.canonicalize().ok()?;
     let common =
         follow(&own, "commondir", "").map_or(Some(own.clone()), |dir| dir.canonicalize().ok())?;
     Some((own, common))

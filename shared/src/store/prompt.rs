@@ -32,16 +32,14 @@ impl Prompt {
 /// The file that holds an attempt's prompts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Prompts {
-    version: Version<{ Prompts::NEWEST }>,
+    version: Version<2>,
     #[serde(flatten)]
     pub prompt: Prompt,
     /// What the attempt is told instead if the conversation that it continues is gone.
     pub fallback: Option<Prompt>,
 }
 
-impl Stored for Prompts {
-    const NEWEST: u64 = 2;
-}
+impl Stored for Prompts {}
 
 impl Prompts {
     pub(crate) fn new(prompt: Prompt, fallback: Option<Prompt>) -> Prompts {

@@ -10,7 +10,7 @@ use std::path::Path;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub version: Version<{ Record::NEWEST }>,
+    pub version: Version<3>,
     pub id: String,
     pub command: String,
     /// The other command whose check last resumed this run. The attempt then counts against that
@@ -38,8 +38,6 @@ pub(crate) struct Record {
 }
 
 impl Stored for Record {
-    const NEWEST: u64 = 3;
-
     fn from_json(bytes: &[u8]) -> serde_json::Result<Record> {
         // Every record that jsc writes begins with its version, which saves a pass over the file.
         if !bytes.starts_with(br#"{"version":3,"#)

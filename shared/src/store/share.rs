@@ -32,22 +32,17 @@ pub(crate) struct Intent {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Share {
-    version: Version<{ Share::NEWEST }>,
+    version: Version<1>,
     pub view: View,
     pub intents: Vec<Intent>,
 }
 
-impl Stored for Share {
-    const NEWEST: u64 = 1;
-}
+impl Stored for Share {}
 
 impl Share {
     pub(crate) fn load(state: &Path) -> Loaded<Share> {
-        file::load(
-            &paths::share(state),
-            "remove it; this machine's claims then lapse at their deadlines",
-        )
-        .map(Option::unwrap_or_default)
+        let fix = "remove it; this machine's claims then lapse at their deadlines";
+        file::load(&paths::share(state), fix).map(Option::unwrap_or_default)
     }
 
     pub(crate) fn save(&self, state: &Path, _: &Locked) -> Result<()> {

@@ -13,13 +13,11 @@ const RECENT_MAX: usize = 100;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SharedState {
-    version: Version<{ SharedState::NEWEST }>,
+    version: Version<1>,
     pub commands: BTreeMap<String, Shared>,
 }
 
-impl Stored for SharedState {
-    const NEWEST: u64 = 1;
-}
+impl Stored for SharedState {}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,10 +68,8 @@ impl SharedState {
     }
 
     pub(crate) fn host_of(&self, run: &str) -> Option<&str> {
-        let mut known = self
-            .commands
-            .values()
-            .flat_map(|shared| shared.recent.iter().chain(shared.keys.values()));
+        let all = self.commands.values();
+        let mut known = all.flat_map(|shared| shared.recent.iter().chain(shared.keys.values()));
         known.find(|whose| whose.run == run).map(|whose| &*whose.host)
     }
 }

@@ -11,7 +11,7 @@ const WEEK: i64 = 7 * DAY;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Usage {
-    version: Version<{ Usage::NEWEST }>,
+    version: Version<2>,
     pub at: Time,
     pub windows: Vec<UsageWindow>,
     /// The run went on as paid extra usage, which lasts until this time.
@@ -26,9 +26,7 @@ pub(crate) struct UsageWindow {
     pub resets_at: Time,
 }
 
-impl Stored for Usage {
-    const NEWEST: u64 = 2;
-}
+impl Stored for Usage {}
 
 fn path(agent: Agent) -> Result<PathBuf> {
     Ok(paths::limits(&jsc_home()?).join(format!("{agent}.usage.json")))
@@ -64,10 +62,8 @@ impl Usage {
         let ahead = self.windows.iter().filter(|window| window.seconds == WEEK).map(|window| {
             // The week's use must be below the share of the week that has passed, plus half a day's.
             let earned = (window.used_percent.clamp(0.0, 100.0) * WEEK as f64 / 100.0) as i64;
-            (
-                window.resets_at.plus(earned - WEEK - DAY / 2 + 1),
-                "its use is ahead of the share of the week that has passed".to_owned(),
-            )
+            let why = "its use is ahead of the share of the week that has passed";
+            (window.resets_at.plus(earned - WEEK - DAY / 2 + 1), why.to_owned())
         });
         paid.into_iter().chain(spent).chain(ahead).max_by_key(|(until, _)| *until)
     }

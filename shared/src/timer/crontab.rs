@@ -8,12 +8,9 @@ use bstr::ByteSlice;
 use std::{process::Command, time::Duration};
 
 fn crontab(argument: &str, stdin: &[u8]) -> Finished {
-    child::run(
-        Command::new("crontab").arg(argument).env("LC_ALL", "C"),
-        stdin,
-        Duration::from_secs(30),
-        Limit::mib(4),
-    )
+    let mut crontab = Command::new("crontab");
+    crontab.arg(argument).env("LC_ALL", "C");
+    child::run(&mut crontab, stdin, Duration::from_secs(30), Limit::mib(4))
 }
 
 /// Reads the crontab. One that cannot be read is an error, because treating it as empty would erase

@@ -1,5 +1,5 @@
 //! Sets up cron, systemd or launchd to call the tick every minute.
 
 pub(crate) mod carried;
-pub(crate) mod crontab;
-pub(crate) mod units;
+pub mod crontab;
+pub mod units;

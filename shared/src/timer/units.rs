@@ -160,21 +160,14 @@ WantedBy=timers.target
 
     fn launchd_job(&self) -> String {
         let string = |text: &str| {
-            format!(
-                "<string>{}</string>",
-                text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-            )
+            let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            format!("<string>{escaped}</string>")
         };
-        let arguments: String = [&*self.program]
-            .into_iter()
-            .chain(ARGUMENTS)
-            .map(|word| format!("\n    {}", string(word)))
-            .collect();
-        let variables = self
-            .variables
-            .iter()
-            .map(|(name, value)| format!("\n    <key>{name}</key>{}", string(value)))
-            .collect::<String>();
+        let words = [&*self.program].into_iter().chain(ARGUMENTS);
+        let arguments: String = words.map(|word| format!("\n    {}", string(word))).collect();
+        let entry =
+            |(name, value): &(_, String)| format!("\n    <key>{name}</key>{}", string(value));
+        let variables: String = self.variables.iter().map(entry).collect();
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!-- ~/Library/LaunchAgents/jsc-tick.plist -->

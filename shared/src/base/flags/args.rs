@@ -91,7 +91,7 @@ impl Args {
     pub(crate) fn get_with<T, E: Display>(
         &self,
         flag: &Flag,
-        parse: impl Fn(&str) -> std::result::Result<T, E>,
+        parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Option<T>> {
         self.text(flag)?.map(|text| parsed(flag, &text, parse)).transpose()
     }
@@ -182,7 +182,7 @@ fn named_input(name: &OsString) -> Result<Input> {
 fn parsed<T, E: Display>(
     flag: &Flag,
     text: &str,
-    parse: impl Fn(&str) -> std::result::Result<T, E>,
+    parse: impl Fn(&str) -> Result<T, E>,
 ) -> Result<T> {
     parse(text).map_err(|why| {
         let (why, value) = (why.to_string(), quote(text));

@@ -119,11 +119,8 @@ pub(super) fn fish(tool: &Tool) -> String {
             Takes::Path(_) => " -rF".into(),
             Takes::OneOf(_, choices) => format!(" -xa '{}'", choices.join(" ")),
         };
-        text += &format!(
-            "complete -c {name}{short} -l {}{value} -d '{}'\n",
-            flag.long,
-            summary(flag.help)
-        );
+        let help = summary(flag.help);
+        text += &format!("complete -c {name}{short} -l {}{value} -d '{help}'\n", flag.long);
     }
     text
 }

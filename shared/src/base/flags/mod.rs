@@ -152,10 +152,8 @@ impl Tool {
             output::warn(error);
         }
         if error.exit == Exit::USAGE {
-            output::complain(format_args!(
-                "usage: {} {}  (--help says more)",
-                self.name, self.usage
-            ));
+            let Tool { name, usage, .. } = self;
+            output::complain(format_args!("usage: {name} {usage}  (--help says more)"));
         }
         error.exit
     }

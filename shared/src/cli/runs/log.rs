@@ -34,10 +34,8 @@ pub fn log(scope: &Scope, id: &str, follow: bool) -> Result<Exit> {
             {
                 Some(why) => say(format_args!("[it did not start: {why}]"))?,
                 None => {
-                    return Err(Error::input(format!(
-                        "run {} has no log: old ones are pruned",
-                        dir.id()
-                    )));
+                    let why = format!("run {} has no log: old ones are pruned", dir.id());
+                    return Err(Error::input(why));
                 }
             },
         }

@@ -55,10 +55,8 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     };
     let next = decision.next.map(Time::local).filter(|next| !decision.message.contains(next));
     let next = next.map(|next| format!("; next {next}")).unwrap_or_default();
-    let check = decision
-        .last_check
-        .map(|check| format!("; at {} {}", check.at.local(), check.message))
-        .unwrap_or_default();
+    let check = decision.last_check.map(|it| format!("; at {} {}", it.at.local(), it.message));
+    let check = check.unwrap_or_default();
     now(format!("{}: {}{next}{check}", verdict(decision.outcome, decision.code), decision.message))
         .map(|()| Exit::DONE)
 }

@@ -39,10 +39,8 @@ pub(super) fn command(context: &Context, schedule: &Schedule, old: &str, new: &s
         let names = [Some(&mut record.command), record.resumed_by.as_mut()].into_iter().flatten();
         names.filter(|name| *name == old).map(|name| *name = new.into()).count() > 0
     })?;
-    move_unless_present(
-        Journal::of(&project.state, old).path(),
-        Journal::of(&project.state, new).path(),
-    )?;
+    let [from, to] = [old, new].map(|name| Journal::of(&project.state, name));
+    move_unless_present(from.path(), to.path())?;
     live.ledger.history(new).adopt(history.unwrap_or_default());
     live.save(&locked)?;
 
@@ -205,10 +203,8 @@ fn repair_checkouts(context: &Context) -> Result<()> {
     let folders = Vec::from_iter(paths_in(&paths::checkouts(&context.project.state)));
     for checkout in folders.iter().map(|it| Checkout::at(repo, it)).filter(Checkout::is_ready) {
         if let Err(why) = checkout.seal() {
-            warn(format_args!(
-                "the files in {} are kept, but git cannot use them: {why}",
-                checkout.folder.display()
-            ));
+            let folder = checkout.folder.display();
+            warn(format_args!("the files in {folder} are kept, but git cannot use them: {why}"));
         }
     }
     Ok(())

@@ -41,10 +41,8 @@ pub(super) fn of_project(
         }
         None => {
             let commands = file.commands.iter().map(|(name, picks)| shown(Some(name), picks, None));
-            [shown(None, &file.project, file.shared_ref.as_deref())]
-                .into_iter()
-                .chain(commands)
-                .collect()
+            let project = shown(None, &file.project, file.shared_ref.as_deref());
+            [project].into_iter().chain(commands).collect()
         }
     };
     Document::of(&json!({ "root": show(&project.root), "picks": picks }))

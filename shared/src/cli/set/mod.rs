@@ -3,7 +3,7 @@
 mod adopt;
 mod checkout;
 mod document;
-pub(crate) mod flags;
+pub mod flags;
 mod global;
 mod switch;
 
@@ -58,10 +58,8 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
         // The user must be shown, and must pin, the command as the clock will read it.
         let read = checkout::choose(project, &known, &named(&schedule, name)?.name)?;
         if !project.is_at(&read.root) {
-            output::say(format_args!(
-                "the clock reads this project's schedule in {}",
-                read.root.display()
-            ))?;
+            let root = read.root.display();
+            output::say(format_args!("the clock reads this project's schedule in {root}"))?;
             let schedule = read_schedule(&read.root);
             return pick(&Context::new(read), &schedule, &known, args);
         }
@@ -93,10 +91,8 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
     let mut file = PicksFile::load(&project.state)?;
     change(args, &mut file, name.as_deref(), command, schedule.commands())?;
     if args.has(&SHARE) || args.has(&NO_SHARE) {
-        file.shared_ref = args
-            .has(&SHARE)
-            .then(|| shared_ref(context, args.text(&SHARE_REF)?.or(file.shared_ref.take())))
-            .transpose()?;
+        let picked = || shared_ref(context, args.text(&SHARE_REF)?.or(file.shared_ref.take()));
+        file.shared_ref = args.has(&SHARE).then(picked).transpose()?;
     }
     let switched = if args.has(&ON) { command } else { None };
     if let Some(command) = switched {
@@ -107,10 +103,8 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
     }
     file.save(project, &locked)?;
     drop(locked);
-    let concerned = schedule
-        .commands()
-        .iter()
-        .filter(|each| name.as_ref().is_none_or(|name| *name == each.name));
+    let concerned =
+        schedule.commands().iter().filter(|it| name.as_ref().is_none_or(|name| *name == it.name));
     concerned
         .filter_map(|command| uncounted_cost(command, &file))
         .for_each(|problem| output::warn(problem.message));
@@ -153,16 +147,11 @@ fn change(
     if let Some(command) = command.filter(|command| {
         command.when.is_none() && args.has(&EVERY) && picks.pace == Some(PacePick::Work)
     }) {
-        return Err(Error::usage(format!(
-            "--every work needs a check, and `{}` has no `when`",
-            command.name
-        )));
+        let why = format!("--every work needs a check, and `{}` has no `when`", command.name);
+        return Err(Error::usage(why));
     }
-    for (_, picks) in file
-        .commands
-        .iter_mut()
-        .filter(|(each, _)| args.has(&OFF) && name.is_none_or(|name| name == *each))
-    {
+    let goes_off = |each: &str| args.has(&OFF) && name.is_none_or(|name| name == each);
+    for (_, picks) in file.commands.iter_mut().filter(|(each, _)| goes_off(each)) {
         picks.on = picks.on.map(|_| false);
     }
     Ok(())

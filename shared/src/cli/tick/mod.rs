@@ -1,7 +1,7 @@
 //! `jsc-tick`: passes over one project or all, once or for a while.
 
 mod pass;
-pub(crate) mod rehearse;
+pub mod rehearse;
 
 use crate::base::{Document, Exit, Result, Span, Time, atomic, jsc_home, output, parallel};
 use crate::cli::scope::Scope;
@@ -109,7 +109,7 @@ impl Tick {
             let said = revived
                 .runs
                 .iter()
-                .map(|run| output::say(format_args!("run {} continues", run.id())));
+                .map(|it| output::say(format_args!("run {} continues", it.id())));
             revived.errors.extend(said.filter_map(Result::err));
         }
         revived
@@ -153,11 +153,8 @@ impl Tick {
         request_checks: impl Fn(&str, Duration),
     ) -> Started {
         let context = Context::new(project.clone());
-        match pass::run(
-            &Planner::new(&context, self.check_timeout, crate::share::fetch_view),
-            only,
-            request_checks,
-        ) {
+        let planner = Planner::new(&context, self.check_timeout, crate::share::fetch_view);
+        match pass::run(&planner, only, request_checks) {
             Ok(mut pass) => {
                 pass.started.errors.extend(self.show(&pass.plan).err());
                 if only.is_none() && pass.started.to_revive {

@@ -38,11 +38,8 @@ pub(crate) fn run(
     if keeps_state {
         started.errors.extend(reconcile(context, &schedule, &mut snapshot).err());
     }
-    let commands: Vec<_> = schedule
-        .commands()
-        .iter()
-        .filter(|command| only.is_none_or(|name| name == command.name))
-        .collect();
+    let is_wanted = |command: &&Command| only.is_none_or(|name| name == command.name);
+    let commands: Vec<_> = schedule.commands().iter().filter(is_wanted).collect();
     for command in commands.iter().filter(|command| snapshot.picks.is_on(&command.name)) {
         if let Some(seconds) = command.check_every_seconds {
             request_checks(&command.name, Duration::from_secs(seconds.unsigned_abs()));
@@ -99,10 +96,8 @@ fn sync_and_start(
             started.errors.extend(share::sync_claims(context, snapshot, schedule.commands()).err());
             current = Snapshot::read(context).ok();
         }
-        (
-            plan_and_start_all(planner, &half, current.as_ref().unwrap_or(snapshot), &mut started),
-            started,
-        )
+        let snapshot = current.as_ref().unwrap_or(snapshot);
+        (plan_and_start_all(planner, &half, snapshot, &mut started), started)
     });
     let mut decisions = Vec::new();
     for (decided, more) in halves {
@@ -162,10 +157,8 @@ fn plan_and_start(
     let checking = command.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
     if matches!(checking, Some(None)) {
         let busy = Check::NotRun("another tick is still running its check");
-        return Ok((
-            decide(command, &Snapshot::read(context)?, &busy, Origin::Schedule),
-            Started::default(),
-        ));
+        let decisions = decide(command, &Snapshot::read(context)?, &busy, Origin::Schedule);
+        return Ok((decisions, Started::default()));
     }
     let mut decisions = planner.plan(command, Origin::Schedule)?;
     // A result may have been merged or closed on the forge, which frees a held command and is news for a run.

@@ -14,7 +14,7 @@ use crate::wire::{Command, Decision, Hold, Outcome};
 use std::{collections::HashMap, path::Path, time::Duration};
 
 /// The result of one test: what is in order, or what is wrong.
-type Finding = std::result::Result<String, String>;
+type Finding = Result<String, String>;
 
 /// Prints a line for each thing that a run needs, and exits 1 if any is lacking.
 pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
@@ -27,10 +27,8 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
     let mut tell = |subject: &str, finding: &Finding| {
         ready &= finding.is_ok();
         let (Ok(said) | Err(said)) = finding;
-        output::say(format_args!(
-            "{} {subject}: {said}",
-            if finding.is_ok() { "ok  " } else { "FAIL" }
-        ))
+        let verdict = if finding.is_ok() { "ok  " } else { "FAIL" };
+        output::say(format_args!("{verdict} {subject}: {said}"))
     };
     for fault in installed.iter().flat_map(line_faults) {
         tell("clock", &Err(fault))?;
@@ -49,34 +47,18 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         // A pause would hide the holds that come after it, a changed skill among them.
         snapshot.pause_state.pause = None;
         snapshot.env_damage.clone_from(&env.problem);
-        let on: Vec<_> = schedule
-            .commands()
-            .iter()
-            .filter(|command| snapshot.picks.is_on(&command.name))
-            .collect();
-        output::say(format_args!(
-            "{}: {} of {} commands on",
-            context.project.root.display(),
-            on.len(),
-            schedule.commands().len()
-        ))?;
-        snapshot
-            .problems()
-            .iter()
-            .try_for_each(|problem| tell("state", &Err(problem.to_string())))?;
+        let all = schedule.commands();
+        let on: Vec<_> = all.iter().filter(|command| snapshot.picks.is_on(&command.name)).collect();
+        let root = context.project.root.display();
+        output::say(format_args!("{root}: {} of {} commands on", on.len(), all.len()))?;
+        snapshot.problems().iter().try_for_each(|it| tell("state", &Err(it.to_string())))?;
         for name in snapshot.picks.on() {
-            named(&schedule, name)
-                .err()
-                .map(|error| tell(name, &Err(error.message)))
-                .transpose()?;
+            named(&schedule, name).map(drop).or_else(|error| tell(name, &Err(error.message)))?;
         }
         try_repository(&context, &on, &snapshot)?.iter().try_for_each(|it| tell("git", it))?;
         for (command, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |command| {
-            examine(
-                &Planner::new(&context, check_timeout, crate::share::fetch_view),
-                command,
-                &snapshot,
-            )
+            let planner = Planner::new(&context, check_timeout, crate::share::fetch_view);
+            examine(&planner, command, &snapshot)
         })) {
             findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
         }
@@ -126,12 +108,8 @@ fn try_lines(
         }
         if config.setup.is_some() || config.verify.is_some() {
             let lines = (config.base.clone(), config.setup.clone(), config.verify.clone());
-            tell(
-                &command.name,
-                tried
-                    .entry(lines)
-                    .or_insert_with(|| rehearsal::try_lines(&repo, &command.name, &config)),
-            )?;
+            let try_them = || rehearsal::try_lines(&repo, &command.name, &config);
+            tell(&command.name, tried.entry(lines).or_insert_with(try_them))?;
         }
         rehearsal::try_publishing(&repo, &config)
             .iter()
@@ -149,21 +127,13 @@ fn try_notifiers(
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for name in on.iter().map(|command| &*command.name).chain([""]) {
-        let Some(line) = snapshot
-            .picks
-            .notifier(name, EventKind::Test)
-            .filter(|line| !notified.iter().any(|it| it == line))
-        else {
+        let line = snapshot.picks.notifier(name, EventKind::Test);
+        let Some(line) = line.filter(|line| !notified.iter().any(|it| it == line)) else {
             continue;
         };
         notified.push(line.into());
-        let event = Event::new(
-            EventKind::Test,
-            &random_uuid(),
-            name,
-            "This is a test from `jsc-tick --rehearse`.",
-            snapshot.now,
-        );
+        let message = "This is a test from `jsc-tick --rehearse`.";
+        let event = Event::new(EventKind::Test, &random_uuid(), name, message, snapshot.now);
         let finished = notifier::send(context, line, &event);
         findings.push(if finished.succeeded() {
             Ok("a test event was sent".into())
@@ -196,10 +166,8 @@ fn line_faults(installed: &TickCommand) -> Vec<String> {
 
 /// Returns the remarks that do not make the rehearsal fail.
 fn notes(env: &Environment) -> impl Iterator<Item = String> {
-    let ignored = env
-        .ignored_lines
-        .iter()
-        .map(|line| format!("line {line} of $JSC_HOME/env is not NAME=value, and is ignored"));
+    let describe = |line| format!("line {line} of $JSC_HOME/env is not NAME=value, and is ignored");
+    let ignored = env.ignored_lines.iter().map(describe);
     ignored.chain(carried::left_behind(env)).chain(crontab::missing_clock().map(String::from))
 }
 
@@ -216,11 +184,8 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
         check => check.summary().map(|(_, said)| Ok(said)),
     };
     let agent = agent_is_ready(&settings.config, context.env()?);
-    Ok(check
-        .into_iter()
-        .chain([agent])
-        .chain(start::skill_is_there(context, command, &settings, true)?)
-        .collect())
+    let skill = start::skill_is_there(context, command, &settings, true)?;
+    Ok(check.into_iter().chain([agent]).chain(skill).collect())
 }
 
 fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {
@@ -230,12 +195,8 @@ fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {
     }
     let agent::Login { question, command: login, key } =
         agent::adapter(config).login().ok_or("it has no login")?;
-    let answer = child::run(
-        env.apply(std::process::Command::new(&program)).args(question),
-        b"",
-        Duration::from_secs(30),
-        Limit::mib(1),
-    );
+    let mut command = env.apply(std::process::Command::new(&program));
+    let answer = child::run(command.args(question), b"", Duration::from_secs(30), Limit::mib(1));
     let program = program.display();
     match answer.status {
         child::Status::Exited(0) => Ok(format!("{program} is logged in")),

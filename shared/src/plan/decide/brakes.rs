@@ -101,11 +101,8 @@ impl Decider<'_> {
             (picks.project.max_open.or(picks.global.max_open), "the project's", None),
         ] {
             let Some(most) = most else { continue };
-            let all = open_results
-                .as_ref()
-                .map_err(Refusal::damaged)?
-                .iter()
-                .chain(live.ledger.open.iter().map(|open| &open.command));
+            let open = open_results.as_ref().map_err(Refusal::damaged)?;
+            let all = open.iter().chain(live.ledger.open.iter().map(|open| &open.command));
             let count =
                 all.filter(|it| command.is_none_or(|command| command == *it)).count() + planned;
             if count >= most as usize {
@@ -132,10 +129,8 @@ impl Decider<'_> {
         let now = self.snapshot.now;
         let mut spent: Vec<_> = ledgers.iter().flat_map(|live| live.spent(command, now)).collect();
         spent.sort_by_key(|spent| spent.started_at);
-        spent.extend(std::iter::repeat_n(
-            AttemptCost { started_at: now.epoch(), usd: None },
-            planned,
-        ));
+        let unpriced = AttemptCost { started_at: now.epoch(), usd: None };
+        spent.extend(std::iter::repeat_n(unpriced, planned));
         // A budget has room again once enough of the oldest attempts are a day old.
         let frees = |last: Option<&AttemptCost>| {
             last.map_or(now, |spent| {
@@ -210,10 +205,8 @@ impl Decider<'_> {
         {
             return Ok(());
         }
-        let until = streak
-            .at
-            .min(self.snapshot.now)
-            .plus(backoff_seconds(streak.runs - RUNS_WITHOUT_COMMIT + 1));
+        let wait = backoff_seconds(streak.runs - RUNS_WITHOUT_COMMIT + 1);
+        let until = streak.at.min(self.snapshot.now).plus(wait);
         let sooner = "It starts sooner if the check's output changes";
         self.hold_until(Hold::NoProgress, until, || {
             format!("the last {} runs made no commit. {sooner}", streak.runs)
@@ -227,9 +220,7 @@ mod tests {
 
     #[test]
     fn the_ladder_doubles_up_to_six_hours() {
-        assert_eq!(
-            [1, 2, 3, 9, 10, u32::MAX].map(backoff_seconds),
-            [60, 120, 240, 15_360, 21_600, 21_600]
-        );
+        let waits = [1, 2, 3, 9, 10, u32::MAX].map(backoff_seconds);
+        assert_eq!(waits, [60, 120, 240, 15_360, 21_600, 21_600]);
     }
 }

@@ -153,11 +153,8 @@ impl Decider<'_> {
         }
         let first = foreign.iter().min_by_key(|claim| claim.expires_at);
         let first = first.map(|claim| {
-            format!(
-                "; {} holds a slot until {} at most",
-                quote(&claim.host),
-                claim.expires_at.local()
-            )
+            let until = claim.expires_at.local();
+            format!("; {} holds a slot until {until} at most", quote(&claim.host))
         });
         Err(Refusal::new(
             Outcome::CapReached,

@@ -78,11 +78,8 @@ impl Decider<'_> {
             Some((_, Some(state))) if state.is_failure() && self.origin == Origin::Person => Ok(()),
             Some((run, _)) => {
                 let host = work.facts.host.as_ref().map(|host| format!(" on {}", quote(host)));
-                Err(Refusal::skipped(format!(
-                    "{} already has a run: {run}{}",
-                    quote(key),
-                    host.unwrap_or_default()
-                )))
+                let host = host.unwrap_or_default();
+                Err(Refusal::skipped(format!("{} already has a run: {run}{host}", quote(key))))
             }
         }
     }

@@ -24,10 +24,8 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
             run.ended_at.time().zip(started).map(|(end, start)| roughly(end.since(start)).into());
         let short_id =
             run.id.text().filter(|_| now.is_some()).map(|id| label(&id, projects.len() > 1).into());
-        let age = now
-            .zip(started)
-            .filter(|(now, start)| now >= start)
-            .map(|(now, start)| format!("{} ago", roughly(now.since(start))).into());
+        let times = now.zip(started).filter(|(now, start)| now >= start);
+        let age = times.map(|(now, start)| format!("{} ago", roughly(now.since(start))).into());
         let mut cells = vec![
             short_id.or(run.id.text()).into(),
             run.command.into(),

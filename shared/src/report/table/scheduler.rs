@@ -47,14 +47,10 @@ pub(super) fn commands<'a>(documents: &Documents<'a>) -> Grid<'a> {
         .clipping_notes();
     documents.get("commands").each(|command| {
         let zone = prefixed(" ", command.timezone.text()).unwrap_or_default();
+        let trigger = if command.each.is("true") { "each item" } else { "on work" };
         let pace = prefixed("every ", command.every.text())
             .or_else(|| command.cron.text().map(|cron| cron + zone))
-            .or_else(|| {
-                command
-                    .when
-                    .text()
-                    .map(|_| if command.each.is("true") { "each item" } else { "on work" }.into())
-            });
+            .or_else(|| command.when.text().map(|_| trigger.into()));
         let waits_for = command.waits_for.text().or_else(|| prefixed("$ ", command.when.text()));
         grid.push(vec![
             Cell::new(command.label()),
@@ -107,11 +103,8 @@ pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
 }
 
 fn check_failure<'a>(check: &LooseRecord<'_>) -> Cow<'a, str> {
-    let age = check
-        .at
-        .time()
-        .zip(Time::now().ok())
-        .map(|(at, now)| format!(" {} ago", roughly(now.since(at))));
+    let times = check.at.time().zip(Time::now().ok());
+    let age = times.map(|(at, now)| format!(" {} ago", roughly(now.since(at))));
     format!("check-failed{}: {}", age.unwrap_or_default(), check.message_text()).into()
 }
 

@@ -15,10 +15,8 @@ const SOURCES: [(&str, &[&str]); 6] = [
 
 pub(super) fn always_due(command: &Command, path: &str) -> Option<Problem> {
     let when = command.when.as_deref()?;
-    let line = when
-        .strip_suffix("jsc-due")
-        .and_then(|rest| rest.trim_end().strip_suffix('|'))
-        .unwrap_or(when);
+    let piped = when.strip_suffix("jsc-due").and_then(|rest| rest.trim_end().strip_suffix('|'));
+    let line = piped.unwrap_or(when);
     if line.contains(['|', ';', '&', '\n', '>', '`', '(']) {
         return None;
     }

@@ -71,10 +71,8 @@ pub(super) fn read_one(input: &Input, name: Option<&str>, dialect: Dialect) -> R
         let head = front_matter::read_head(&opened);
         if let (Input::Stdin, Ok(_)) = (input, &head) {
             // Read the remaining input, so that the writer does not get a broken pipe.
-            let _ = std::io::copy(
-                &mut std::io::Read::take(&opened, SMALL_FILE.0 as u64),
-                &mut std::io::sink(),
-            );
+            let mut head = std::io::Read::take(&opened, SMALL_FILE.0 as u64);
+            let _ = std::io::copy(&mut head, &mut std::io::sink());
         }
         skill_from(head, &place, dialect)
     };
@@ -93,7 +91,7 @@ struct Found {
 }
 
 impl Found {
-    fn add(&mut self, place: &Place<'_>, read: std::result::Result<Scheduled, Fault>) {
+    fn add(&mut self, place: &Place<'_>, read: Result<Scheduled, Fault>) {
         match read {
             Ok(scheduled) => {
                 self.commands.extend(scheduled.commands);
@@ -152,10 +150,8 @@ impl Project<'_> {
                     let others =
                         folders[index + 1..].iter().filter(|(_, other)| other.open(&below).is_ok());
                     place.dirs.extend(others.map(|(dir, _)| dir));
-                    return found.add(
-                        &place,
-                        skill_from(front_matter::read_head(file), &place, self.dialect),
-                    );
+                    let read = skill_from(front_matter::read_head(file), &place, self.dialect);
+                    return found.add(&place, read);
                 }
                 Err(error) if !error.is_missing() => found.add(&place, Err(cannot_read(&error))),
                 Err(_) => self.add_missing(&folder.path.join(name), &place, found),
@@ -174,11 +170,8 @@ impl Project<'_> {
         for entry in
             folder.entries.iter().filter(|entry| entry.name.eq_ignore_ascii_case(SKILL_FILE))
         {
-            let place = self.place(
-                place.skill,
-                place.dir,
-                &format!("{}/{}", place.skill, entry.name.display()),
-            );
+            let file = format!("{}/{}", place.skill, entry.name.display());
+            let place = self.place(place.skill, place.dir, &file);
             let head = folder.open(Path::new(&entry.name)).and_then(front_matter::read_head);
             if has_schedule(&skill_from(head, &place, self.dialect)) {
                 let message = format!(
@@ -204,22 +197,18 @@ impl Project<'_> {
     }
 }
 
-type Bytes = std::result::Result<Vec<u8>, ReadError>;
+type Bytes = Result<Vec<u8>, ReadError>;
 
 fn cannot_read(error: &ReadError) -> Fault {
     Fault::new(read_code(error), format!("it cannot be read: {error}"))
 }
 
 /// Whether a file has a schedule, valid or not.
-fn has_schedule(read: &std::result::Result<Scheduled, Fault>) -> bool {
+fn has_schedule(read: &Result<Scheduled, Fault>) -> bool {
     read.as_ref().map_or(true, |scheduled| !scheduled.commands.is_empty())
 }
 
-fn skill_from(
-    head: Bytes,
-    place: &Place<'_>,
-    dialect: Dialect,
-) -> std::result::Result<Scheduled, Fault> {
+fn skill_from(head: Bytes, place: &Place<'_>, dialect: Dialect) -> Result<Scheduled, Fault> {
     let head = head.map_err(|error| cannot_read(&error))?;
     let read = skill::parse(&text::decode(&head), place, dialect);
     if !is_name(place.skill) && has_schedule(&read) {
@@ -240,16 +229,10 @@ fn skill_from(
     Ok(scheduled)
 }
 
-fn automation_from(
-    bytes: Bytes,
-    place: &Place<'_>,
-    dialect: Dialect,
-) -> std::result::Result<Scheduled, Fault> {
+fn automation_from(bytes: Bytes, place: &Place<'_>, dialect: Dialect) -> Result<Scheduled, Fault> {
     if !is_name(place.skill) {
-        return Err(Fault::new(
-            Code::BadName,
-            format!("the file's name cannot be a command's name: {NAME_RULE}"),
-        ));
+        let message = format!("the file's name cannot be a command's name: {NAME_RULE}");
+        return Err(Fault::new(Code::BadName, message));
     }
     let bytes = bytes.map_err(|error| cannot_read(&error))?;
     let mut scheduled = automation::parse(&text::decode(&bytes), place, dialect)?;

@@ -219,10 +219,8 @@ pub(super) fn parse(
         trim(&node.to_string()).parse::<Time>()
     })?;
     if when.is_none() && every.is_none() && cron.is_none() && at.is_none() {
-        return Err(Fault::new(
-            Code::NoTrigger,
-            "nothing says when to run: add `every`, `cron` or `when`",
-        ));
+        let message = "nothing says when to run: add `every`, `cron` or `when`";
+        return Err(Fault::new(Code::NoTrigger, message));
     }
     row.needs_when("waits-for")?;
     let check_every_seconds = row.expect("check-every", "10s to 59s", check_every)?;

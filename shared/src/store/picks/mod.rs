@@ -60,7 +60,7 @@ pub(crate) struct Budget {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PicksFile {
-    version: Version<{ PicksFile::NEWEST }>,
+    version: Version<2>,
     /// Where `jsc-tick --all` reads the schedule: the first of these that is still there.
     pub roots: Vec<String>,
     /// The ref on origin through which the schedule is shared, if it is.
@@ -72,9 +72,7 @@ pub(crate) struct PicksFile {
     pub global: Picks,
 }
 
-impl Stored for PicksFile {
-    const NEWEST: u64 = 2;
-}
+impl Stored for PicksFile {}
 
 impl PicksFile {
     pub(crate) fn load(state: &Path) -> Loaded<PicksFile> {
@@ -149,19 +147,15 @@ impl PicksFile {
 
 #[derive(Serialize, Deserialize)]
 struct GlobalFile {
-    version: Version<{ GlobalFile::NEWEST }>,
+    version: Version<2>,
     picks: Picks,
 }
 
-impl Stored for GlobalFile {
-    const NEWEST: u64 = 2;
-}
+impl Stored for GlobalFile {}
 
 pub(crate) fn load_global(home: &Path) -> Loaded<Picks> {
-    let file: Option<GlobalFile> = file::load(
-        &paths::picks(home),
-        "remove it, and make the picks again with `jsc-set --global`",
-    )?;
+    let fix = "remove it, and make the picks again with `jsc-set --global`";
+    let file: Option<GlobalFile> = file::load(&paths::picks(home), fix)?;
     Ok(file.map(|file| file.picks).unwrap_or_default())
 }
 

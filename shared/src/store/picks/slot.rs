@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 pub(super) const WITHDRAW: &str = "default";
 
 /// A value, or the reason why a text is not one.
-pub(crate) type Parsed<T> = std::result::Result<T, String>;
+pub(crate) type Parsed<T> = Result<T, String>;
 
 pub(crate) trait Set<T> {
     /// Changes the pick as the flag says, if it was given.

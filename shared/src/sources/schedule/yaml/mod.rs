@@ -166,10 +166,8 @@ impl<'a> Tree<'a> {
             _ => return Err(not_yaml("a value is missing", "add one").at(self.line(start))),
         };
         self.anchors.insert(*anchor, start);
-        self.budget = self
-            .budget
-            .checked_sub(NODE_WEIGHT + length)
-            .ok_or_else(|| too_large(format_args!("{EXPANSION} with its aliases expanded")))?;
+        let spent = || too_large(format_args!("{EXPANSION} with its aliases expanded"));
+        self.budget = self.budget.checked_sub(NODE_WEIGHT + length).ok_or_else(spent)?;
         let core_tag = tag.filter(|tag| tag.is_yaml_core_schema());
         let node = match event {
             Event::Scalar(text, style, ..) => {
