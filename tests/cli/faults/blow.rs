@@ -29,7 +29,8 @@ pub struct Blow {
 }
 
 pub enum Outcome {
-    Hit,
+    /// The victim was waiting for these command lines.
+    Hit(Vec<String>),
     /// The victim was done after this long.
     Missed(Duration),
 }
@@ -47,6 +48,7 @@ impl Blow {
         }
         let lasted = appeared.elapsed();
         let victim = victim.filter(|victim| victim.is_alive() && victim.freeze());
+        let children = victim.as_ref().map(Process::children).unwrap_or_default();
         if let Some(victim) = &victim {
             if self.sweeping {
                 victim.freeze_descendants();
@@ -59,7 +61,7 @@ impl Blow {
         }
         let killed = tool.wait().unwrap().signal() == Some(Signal::KILL.as_raw());
         match victim {
-            Some(_) if killed || self.victim != Victim::Tool => Outcome::Hit,
+            Some(_) if killed || self.victim != Victim::Tool => Outcome::Hit(children),
             _ => Outcome::Missed(lasted),
         }
     }

@@ -4,19 +4,34 @@ use super::stage::{Stage, Work};
 use crate::support::{Checks, HOUR, is_alive, mentions};
 use std::fs;
 
-/// The first call of git with these words does `instead`, and dies together with its caller.
+/// The calls of git that fill a checkout, that fetch its work, and that follow its removal.
+const CHECK_OUT: &str = "reset --quiet --hard";
+const FETCH_WORK: &str = "fetch*--negotiation-tip";
+const FORGET_CHECKOUT: &str = "update-ref -d refs/jsc/checkouts/";
+
+/// The first call of git with these words does `instead`, and dies together with its caller. A `*`
+/// stands for any text.
 fn crash_at(stage: &Stage, words: &str, instead: &str) {
+    crash_if(stage, "true", words, instead);
+}
+
+fn crash_if(stage: &Stage, condition: &str, words: &str, instead: &str) {
     stage.sh("mv ../../bin/git ../../bin/real-git").success();
+    let words = words.replace('*', r#""*""#);
     let git = format!(
-        r#"case "$*" in *"{words}"*) if mkdir "$DESK/crashed" 2>/dev/null; then
-               for folder; do case $folder in */worktrees/*) break; esac; done
-               entry=$DESK/repo/.git/worktrees/${{folder##*/}}
+        r#"folder=$2
+           case "$*" in *"{words}"*) if {condition} && mkdir "$DESK/crashed" 2>/dev/null; then
                {instead}
                kill -s KILL $PPID 0
            fi; esac
            exec real-git "$@""#
     );
     stage.script("git", &git);
+}
+
+/// The same, once the agent has begun.
+fn crash_later_at(stage: &Stage, words: &str, instead: &str) {
+    crash_if(stage, r#"[ -s "$DESK/diary" ]"#, words, instead);
 }
 
 fn crash_and_recover(mut stage: Stage) -> Stage {
@@ -27,14 +42,16 @@ fn crash_and_recover(mut stage: Stage) -> Stage {
 }
 
 #[test]
-fn a_worktree_that_is_half_made_is_never_worked_in_and_blocks_nothing() {
-    let half_made = r#"real-git "$@"; rm -r "$folder/src/0"; echo initializing >"$entry/locked""#;
-    // Git refuses most commands in a repository that has an empty `commondir`.
-    let barely_begun = r#"real-git "$@"; rm -r "$folder/src"; : >"$entry/commondir"
-                          : >"$DESK/repo/.git/refs/heads/topic.lock""#;
+fn a_checkout_that_is_half_made_is_never_worked_in_and_blocks_nothing() {
+    let half_made = r#"real-git "$@"; rm -r "$folder/src/0"; : >"$folder/.git/index.lock""#;
+    let barely_begun = r#"rm "$folder/.git/HEAD""#;
+    let locked = r#"for word; do case $word in refs/*) lock=$DESK/repo/.git/$word.lock; esac; done
+                    mkdir -p "${lock%/*}"; : >"$lock""#;
     for (work, words, instead) in [
-        (Work::FollowUp, "worktree add", half_made),
-        (Work::Items, "worktree add\"*\"topic", barely_begun),
+        (Work::FollowUp, CHECK_OUT, half_made),
+        (Work::Items, CHECK_OUT, barely_begun),
+        (Work::Items, "update-ref -m jsc refs/heads/jsc/", locked),
+        (Work::FollowUp, "update-ref -m jsc refs/jsc/checkouts/", locked),
     ] {
         let stage = Stage::new(work);
         crash_at(&stage, words, instead);
@@ -43,19 +60,49 @@ fn a_worktree_that_is_half_made_is_never_worked_in_and_blocks_nothing() {
 }
 
 #[test]
-fn a_worktree_that_is_half_removed_is_not_taken_for_somebodys_work() {
+fn work_that_is_half_brought_out_is_not_lost() {
+    let whole = r#"real-git "$@""#;
+    // A fetch writes a commit before the files that it holds.
+    let commit_alone = r#"for id; do :; done; real-git -C "$DESK"/jsc/projects/*/worktrees/*/ \
+        cat-file commit $id | real-git -C "$folder" hash-object -w -t commit --stdin"#;
+    let locked = r#"for word; do case $word in refs/*) lock=$folder/.git/$word.lock; esac; done
+                    mkdir -p "${lock%/*}"; : >"$lock""#;
+    for (words, instead) in [
+        (FETCH_WORK, commit_alone),
+        (FETCH_WORK, whole),
+        ("update-ref -m jsc refs/jsc/kept/", locked),
+        ("update-ref -m jsc refs/heads/jsc/", locked),
+        ("update-ref -m jsc refs/jsc/checkouts/", locked),
+        ("update-ref -m jsc refs/jsc/checkouts/", whole),
+    ] {
+        let stage = Stage::new(Work::Commits);
+        crash_later_at(&stage, words, instead);
+        crash_and_recover(stage);
+    }
+    let stage = Stage::new(Work::Commits);
+    let is_the_stray = r#"for id; do :; done; [ "$id" = "$(sed -n 2p "$DESK/made")" ]"#;
+    crash_if(&stage, is_the_stray, "protocol.file.allow=always*fetch", commit_alone);
+    crash_and_recover(stage);
+}
+
+#[test]
+fn a_checkout_that_is_half_removed_is_not_taken_for_somebodys_work() {
     for gone in [".git", "src/0"] {
         let stage = Stage::new(Work::Paced);
-        crash_at(&stage, "worktree remove", &format!(r#"rm -r "$folder/{gone}""#));
+        // No call of git falls within the removal, so the one after it puts a part back.
+        stage.job(r#"cp -Rp . "$DESK/copy"; pwd >"$DESK/place""#);
+        let put_back =
+            format!(r#"rm -rf "$DESK/copy/{gone}"; mv "$DESK/copy" "$(cat "$DESK/place")""#);
+        crash_later_at(&stage, FORGET_CHECKOUT, &put_back);
         assert_eq!(crash_and_recover(stage).runs("state"), ["ok"; 2]);
     }
 }
 
 #[test]
 fn a_tick_clears_up_for_a_supervisor_that_died_after_writing_the_end() {
-    for words in ["log --walk-reflogs", "branch --quiet -D"] {
+    for words in [FORGET_CHECKOUT, "update-ref -d refs/heads/jsc/"] {
         let stage = Stage::new(Work::Paced);
-        crash_at(&stage, words, "");
+        crash_later_at(&stage, words, "");
         assert_eq!(crash_and_recover(stage).runs("state"), ["ok"; 2]);
     }
 }
@@ -64,7 +111,7 @@ fn a_tick_clears_up_for_a_supervisor_that_died_after_writing_the_end() {
 fn nothing_is_cleared_away_under_a_git_that_has_outlived_its_tick() {
     let mut stage = Stage::new(Work::Paced);
     let lingers = r#"echo $$ >"$DESK/git"; trap '' TERM; kill -s KILL $PPID; sleep 600"#;
-    crash_at(&stage, "worktree add", lingers);
+    crash_at(&stage, CHECK_OUT, lingers);
     stage.sh("jsc-tick --wait; jsc-tick").success();
     assert!(!is_alive(&stage.read("../git")));
     stage.assert_recovers();
@@ -84,7 +131,7 @@ fn a_branch_catches_up_with_origin_before_it_is_checked_out_unless_it_has_diverg
 }
 
 #[test]
-fn a_worktree_that_was_said_to_stay_does_so_even_once_it_is_clean() {
+fn a_checkout_that_was_said_to_stay_does_so_even_once_it_is_clean() {
     let stage = Stage::new(Work::Paced);
     stage.job("touch draft").sh("jsc-tick --wait").success();
     let (folder, message) = (stage.runs("checkout"), stage.runs("message"));

@@ -19,6 +19,13 @@ use std::time::Duration;
 const AT_ONCE: usize = 8;
 /// Longer than any victim lives, so the first round of a scene measures it.
 const UNMEASURED: Duration = Duration::from_secs(60);
+/// The calls of git that make a checkout and bring its work out, by words that only they have.
+const CALLS: [(&str, &str); 4] = [
+    ("reset --quiet --hard", "the checkout of the files"),
+    ("fetch.fsckObjects", "a fetch from a checkout"),
+    ("update-ref -m", "the move of a ref"),
+    ("update-ref -d", "the removal of a ref"),
+];
 
 #[derive(Default)]
 struct Tally {
@@ -40,7 +47,7 @@ fn picks(stage: &Stage) -> Value {
 /// Git leaves its locks when it is killed. Those of the whole repository are not for jsc to take
 /// away, since it cannot tell whose they are: git's message asks a person to.
 fn unlock_repository(stage: &Stage) -> bool {
-    let ours = [".git/worktrees", ".git/refs/heads"].map(|folder| stage.path(folder));
+    let ours = [".git/refs/jsc", ".git/refs/heads"].map(|folder| stage.path(folder));
     let mut locks = locks_in(stage.path(".git"));
     locks.retain(|lock| !ours.iter().any(|folder| lock.starts_with(folder)));
     locks.iter().for_each(|lock| _ = std::fs::remove_file(lock));
@@ -58,7 +65,7 @@ fn round(scene: &Scene, blow: Blow, tally: &Mutex<Tally>) -> Outcome {
     }
     let mut beside = std::fs::read_dir(stage.state("worktrees")).into_iter().flatten().flatten();
     if beside.any(|file| file.path().extension().is_some_and(|end| end == "unfinished")) {
-        tally.lock().unwrap().count("fell while a worktree was made or removed");
+        tally.lock().unwrap().count("fell while a checkout was made or removed");
     }
     if blow.sweeping && unlock_repository(&stage) {
         tally.lock().unwrap().count("left a lock on the repository");
@@ -91,7 +98,12 @@ fn kill(number: u64, tally: &Mutex<Tally>) {
         let played = panic::catch_unwind(AssertUnwindSafe(|| round(scene, blow, tally)));
         let mut tally = tally.lock().unwrap();
         match played {
-            Ok(Outcome::Hit) => {
+            Ok(Outcome::Hit(children)) => {
+                for (words, call) in CALLS {
+                    if children.iter().any(|line| line.contains(words)) {
+                        tally.count(&format!("fell during {call}"));
+                    }
+                }
                 // A hit says only that it lives longer, so the guess grows until there is a miss.
                 tally.lifetimes[index] = lifetime.map(|it| it.mul_f64(1.04));
                 let tool = scene.line.split(' ').next().unwrap();

@@ -31,6 +31,12 @@ impl Process {
         read(self.pid, "cmdline").replace('\0', " ")
     }
 
+    /// The command lines of its children.
+    pub fn children(&self) -> Vec<String> {
+        let children = read(self.pid, &format!("task/{}/children", self.pid));
+        children.split(' ').filter_map(|pid| Some(Process::of(pid.parse().ok()?)?.line())).collect()
+    }
+
     pub fn signal(&self, signal: Signal) {
         let _ = kill_process(Pid::from_raw(self.pid).unwrap(), signal);
     }

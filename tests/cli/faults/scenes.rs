@@ -3,7 +3,7 @@
 use super::blow::Victim::{self, Supervisor, Tool};
 use super::processes::Family;
 use super::stage::Stage;
-use super::stage::Work::{self, FollowUp, Items, Paced};
+use super::stage::Work::{self, Commits, FollowUp, Items, Paced};
 use crate::support::HOUR;
 
 pub struct Scene {
@@ -31,8 +31,9 @@ const fn scene(
     Scene { work, prepare, line, victim, again }
 }
 
-pub const SCENES: [Scene; 20] = [
+pub const SCENES: [Scene; 25] = [
     scene(Items, as_it_is, TICK, Tool, ""),
+    scene(Commits, as_it_is, TICK, Supervisor(1), ""),
     scene(FollowUp, planned, START, Tool, START),
     scene(Items, as_it_is, TICK, Supervisor(2), ""),
     scene(Paced, with_a_spare, SET, Tool, SET),
@@ -52,6 +53,11 @@ pub const SCENES: [Scene; 20] = [
     scene(Items, at_work, "jsc-ctl stop 2", Tool, "jsc-ctl stop 2"),
     scene(Items, suspended_one_for_good, "jsc-ctl stop 2", Tool, "jsc-ctl stop 2"),
     scene(Items, to_be_taken_over, "jsc-ctl handoff 2", Tool, HAND_OVER),
+    scene(Commits, as_it_is, TICK, Tool, ""),
+    scene(Commits, lost_with_commits, TICK, Tool, ""),
+    // Bringing work out takes many steps, so these scenes come twice.
+    scene(Commits, as_it_is, TICK, Supervisor(1), ""),
+    scene(Commits, lost_with_commits, TICK, Tool, ""),
 ];
 
 fn as_it_is(_: &mut Stage) {}
@@ -71,6 +77,14 @@ fn at_work(stage: &mut Stage) {
 fn crashed(stage: &mut Stage) {
     Family::of(stage.set_to_work()).wipe_out();
     stage.settle();
+}
+
+/// The next tick has to bring the work out.
+fn lost_with_commits(stage: &mut Stage) {
+    let job = stage.read("../job");
+    stage.job(&format!("{job}\nkill -s KILL $PPID")).sh("jsc-tick --wait");
+    Family::of(stage).wipe_out();
+    stage.job(&job).settle();
 }
 
 fn to_be_revived(stage: &mut Stage) {

@@ -18,6 +18,14 @@ sleep 600 &
 while [ -e "$DESK/hold" ]; do sleep 0.05; done
 . "$DESK/job""#;
 
+/// Commits on its branch and on another, and notes each commit once it is there. No file changes, so
+/// the checkout is clean whenever this is cut off.
+const COMMITS: &str = r#"git commit -q --allow-empty -m "made by $JSC_RUN" &&
+git rev-parse HEAD >>"$DESK/made" &&
+tree=$(printf '100644 blob %s\tfile\n' $(echo "$JSC_RUN" | git hash-object -w --stdin) | git mktree) &&
+git branch "aside-$JSC_RUN" $(git commit-tree -p HEAD -m aside $tree) &&
+git rev-parse "aside-$JSC_RUN" >>"$DESK/made""#;
+
 /// Like a real check, it finds only what is newer than `$LAST_RUN`.
 const CHECK: &str = r#"[ "$(date -d "$LAST_RUN" +%s)" -ge "$(cat ../offered)" ] || cat ../items"#;
 
@@ -25,6 +33,8 @@ const CHECK: &str = r#"[ "$(date -d "$LAST_RUN" +%s)" -ge "$(cat ../offered)" ] 
 pub enum Work {
     /// One run a day.
     Paced,
+    /// The same, and it leaves commits to be brought out.
+    Commits,
     /// Two items with a `for`, the second on the branch `topic`.
     Items,
     /// A resume of run 1, which has made a commit, and a new item.
@@ -52,7 +62,7 @@ impl Stage {
         project.env("FILES", Some(&files.join(" ")));
         project.write("../runner", RUNNER).write("../check", CHECK);
         let schedule = match work {
-            Work::Paced => "{every: 1d}",
+            Work::Paced | Work::Commits => "{every: 1d}",
             _ => "{each: true, agents: 2, when: . ../check}",
         };
         project.skill("spare", "{every: 1d}");
@@ -61,6 +71,8 @@ impl Stage {
             Stage { project, work, now: 0, due: Vec::new(), supervisors: Vec::new(), draft: None };
         if work == Work::Items {
             stage.sh("git -C ../origin.git branch topic main").success();
+        } else if work == Work::Commits {
+            stage.job(COMMITS);
         } else if work == Work::FollowUp {
             stage.later(HOUR).list(json!([{"for": "first", "text": "word-first"}]), &["first"]);
             stage.job("git commit -q --allow-empty -m precious").sh("jsc-tick --wait").success();
@@ -87,7 +99,7 @@ impl Stage {
         let first = json!({"for": a, "text": format!("word-{a}")});
         let text = format!("word-{b}");
         let second = match self.work {
-            Work::Paced => return self.due.push("job".into()),
+            Work::Paced | Work::Commits => return self.due.push("job".into()),
             Work::Items => json!({"for": b, "text": text, "branch": "topic"}),
             Work::FollowUp => json!({"run": self.diary()[0][0], "text": text}),
         };
@@ -157,7 +169,9 @@ impl Stage {
         self.later(2 * HOUR).sh("jsc-tick --wait").success().stderr("");
         // A start counts toward its pace whatever comes of it; other work only once it is in doubt.
         let excused = match self.work {
-            Work::Paced => self.runs("state").iter().filter(|state| *state != "ok").count(),
+            Work::Paced | Work::Commits => {
+                self.runs("state").iter().filter(|state| *state != "ok").count()
+            }
             _ => self.in_doubt(),
         };
         let undone = self.undone();
@@ -179,14 +193,20 @@ impl Stage {
 
     fn assert_tidy(&self) {
         let kept = usize::from(self.draft.is_some());
-        for folder in [self.state("worktrees"), self.path(".git/worktrees")] {
+        for folder in [self.state("worktrees"), self.path(".git/refs/jsc/checkouts")] {
             let left: Vec<_> = fs::read_dir(&folder).into_iter().flatten().flatten().collect();
             assert_eq!(left.len(), kept, "{left:?} after {}", self.account());
         }
         let tips = self.git("for-each-ref --format='%(subject)' refs/heads/jsc refs/heads/topic");
         let wanted =
             if self.work == Work::FollowUp { vec!["precious"] } else { vec!["more"; kept] };
-        assert_eq!(Vec::from_iter(tips.lines()), wanted, "{}", self.git("branch"));
+        let tips = Vec::from_iter(tips.lines().filter(|it| !it.starts_with("made by")));
+        assert_eq!(tips, wanted, "{}", self.git("branch"));
+        // This also fails if a ref leads to an object that is missing.
+        let reached = self.git("rev-list --objects --all");
+        for commit in self.lines("made") {
+            assert!(reached.contains(&commit), "{commit} is lost: {}", self.account());
+        }
         assert_eq!(locks_in(self.path(".git")), [] as [PathBuf; 0]);
         let noted = self.diary().into_iter().map(|entry| entry[2].parse().unwrap());
         let supervisors: Vec<_> = noted.chain(self.supervisors.clone()).collect();

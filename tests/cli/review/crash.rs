@@ -28,8 +28,8 @@ fn kill_at_each_call(verb: &str, check: impl Fn(&Project, bool)) {
         check(&project, true);
         assert_eq!(project.git("status --short"), " M code", "call {call}");
         assert_eq!(own_branches(&project), "", "call {call}");
-        // A scratch worktree is cleared only once the git that was filling it has been ended.
-        wait_until("no worktree is left", || {
+        // A scratch checkout is cleared only once the git that was filling it has been ended.
+        wait_until("no checkout is left", || {
             worktrees(&project) == 1 || {
                 project.sh("jsc-review clean").success();
                 false
@@ -104,7 +104,7 @@ fn a_lost_run_keeps_its_size_if_the_tick_that_clears_up_is_killed_too() {
     let project = project("");
     project.job(&format!("{}; kill -s KILL $PPID", adds("a"))).sh("jsc-tick --wait");
     wait_until("the run is lost", || project.last_run()["state"] == "lost");
-    let dies = r#"case "$*" in *"worktree remove"*) if mkdir "$DESK/died"; then
+    let dies = r#"case "$*" in *"update-ref -d refs/jsc/checkouts/"*) if mkdir "$DESK/died"; then
         real-git "$@"; kill -s KILL $PPID $$
     fi; esac"#;
     wrap_git(&project, dies);

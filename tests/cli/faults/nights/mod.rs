@@ -1,4 +1,4 @@
-//! SIGKILL in every step of a gated run, in the tick after it, and in the morning's review, night
+//! SIGKILL in every step of a verified run, in the tick after it, and in the morning's review, night
 //! after night until `$JSC_TEST_KILLS` have hit a live process. Every other project is shared.
 
 mod aim;

@@ -1,4 +1,4 @@
-//! The programs around a gated run. Each keeps its own account in `$DESK`, and adds one letter to
+//! The programs around a verified run. Each keeps its own account in `$DESK`, and adds one letter to
 //! `trail` as it begins, so that a kill can be aimed at the time after it.
 
 use crate::support::Project;

@@ -1,4 +1,4 @@
-//! A gated project, perhaps shared with a second machine, and what must hold of it. The stand-ins'
+//! A verified project, perhaps shared with a second machine, and what must hold of it. The stand-ins'
 //! own accounts are the evidence.
 
 use super::super::processes::Family;
@@ -81,7 +81,7 @@ impl Team {
     /// Does what git asks of a person after it was killed in their repository or their checkout.
     pub fn mend_git(&self) {
         let project = &self.project;
-        let ours = [".git/worktrees", ".git/refs/heads/jsc"].map(|folder| project.path(folder));
+        let ours = [".git/refs/jsc", ".git/refs/heads/jsc"].map(|folder| project.path(folder));
         let mut locks = locks_in(project.path(".git"));
         locks.retain(|lock| !ours.iter().any(|folder| lock.starts_with(folder)));
         self.mend_origin();
@@ -177,15 +177,15 @@ impl Team {
         }
         let rest = "git status --short; git for-each-ref refs/heads/jsc";
         assert_eq!(project.sh(rest).success().text(), "", "{runs:?}");
-        // The git of a merge that was killed keeps its scratch worktree in use for a moment.
-        wait_until("no scratch worktree is left", || {
-            let is_left = project.sh("ls .git/worktrees").text().contains("scratch-");
+        // The git of a merge that was killed keeps its scratch checkout in use for a moment.
+        wait_until("no scratch checkout is left", || {
+            let is_left = project.sh("ls ../jsc/projects/*/worktrees").text().contains("scratch-");
             if is_left {
                 project.sh("jsc-review clean").success();
             }
             !is_left
         });
-        for folder in [project.state("events"), project.path(".git/worktrees")] {
+        for folder in [project.state("events"), project.state("worktrees")] {
             let left: Vec<_> = fs::read_dir(&folder).into_iter().flatten().flatten().collect();
             let left = left.iter().filter(|it| !it.file_name().to_string_lossy().starts_with('.'));
             let left = Vec::from_iter(left);
