@@ -69,7 +69,7 @@ fn a_denied_tool_and_the_pick_that_allows_it(agent: Agent) {
 
 /// Claude Code grants full permissions in one way to root, and in another to everyone else.
 #[test]
-fn claude_writes_outside_its_worktree_only_when_let() {
+fn claude_writes_outside_its_checkout_only_when_let() {
     let world = World::new(Agent::Claude);
     provide(&world.sandbox, &["unshare"]);
     let write = |user: &str| {

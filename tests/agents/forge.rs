@@ -3,7 +3,7 @@
 use crate::harness::{Agent, Check, Fault, Forge, Method, PrState, Reply, World};
 use crate::support::{Checks, HOUR, MINUTE, Value, json, mentions};
 
-/// A gated command that takes items and publishes at this level.
+/// A verified command that takes items and publishes at this level.
 fn world(publish: &str) -> (World, Forge) {
     let world = World::new(Agent::Claude);
     let forge = Forge::start(&world);

@@ -61,6 +61,6 @@ fn a_project_is_set_up_fixed_and_published(agent: Agent) {
     world.sh(&format!("{origin} diff --name-only main {branch}")).stdout("greet.js\n");
     world.sh(&format!("{origin} show {branch}:greet.js")).stdout(greet("hello") + "\n");
     world.wait_until_quiet();
-    assert_eq!(world.sh("git worktree list").text().lines().count(), 1);
+    assert_eq!(world.checkouts(), "");
     assert!(!world.sandbox.path("repo/node_modules").exists());
 }

@@ -19,9 +19,12 @@ fn pause_before(world: &World, calls: Reply) -> Value {
     run
 }
 
-/// What is in the files that the run has made.
+/// What is in the files that the run has made. They are on its branch once it has ended.
 fn made(world: &World, run: &Value) -> String {
-    world.sh(&format!("cd {} && git ls-files -o | xargs cat", run["checkout"])).success().text()
+    let (folder, branch) = (&run["checkout"], &run["branch"]);
+    let loose = format!("git -C {folder} ls-files -o | xargs -I@ cat {folder}/@");
+    let committed = format!("git diff --name-only main {branch} | xargs -I@ git show {branch}:@");
+    world.sh(&format!("{loose}; {committed}")).success().text()
 }
 
 fn resume(world: &World) {
@@ -112,7 +115,7 @@ fn a_held_call_never_happens_if_the_pause_becomes_a_wait() {
     world.mock.script([Reply::shell(COUNT)]);
     world.advance(HOUR).tick().success();
     world.last_run_has(json!({"id": run["id"], "state": "ok", "attempts": 2, "denied": []}));
-    world.sh(&format!("ls {}", run["checkout"])).stdout("count\n");
+    world.sh(&format!("git diff --name-only main {}", run["branch"])).stdout("count\n");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::{Checks, HOUR, Value, json};
 with_each_agent!(
     a_reply_continues_the_conversation_and_is_verified,
     a_reply_to_a_forgotten_conversation_is_told_the_task_and_the_question,
-    open_hands_the_conversation_and_the_worktree_to_a_person,
+    open_hands_the_conversation_and_the_checkout_to_a_person,
 );
 
 const QUESTION: &str = "QUESTION: Which word is right?";
@@ -16,7 +16,7 @@ fn commit(word: &str) -> Reply {
     Reply::shell(&format!("echo {word} > code && git add code && git commit -m 'Make it {word}'"))
 }
 
-/// A gated run that has made one commit and asked a question.
+/// A verified run that has made one commit and asked a question.
 fn asked(agent: Agent) -> (World, Value) {
     let world = World::new(agent);
     world.onboard().command("tidy", "{every: 1d}");
@@ -57,17 +57,20 @@ fn a_reply_to_a_forgotten_conversation_is_told_the_task_and_the_question(agent: 
     world.mock.last().assert_holds(&[&body("tidy"), QUESTION, "Take the second word."]);
 }
 
-fn open_hands_the_conversation_and_the_worktree_to_a_person(agent: Agent) {
+fn open_hands_the_conversation_and_the_checkout_to_a_person(agent: Agent) {
     let (world, run) = asked(agent);
     assert!(world.mock.last().holds(UNATTENDED));
     // An interactive Codex takes no key from the environment.
     world.sh(agent.either(":", "echo dummy-credential | codex login --with-api-key")).success();
+    // The checkout is a repository of its own, so the trust in the project does not extend to it.
+    let folder = world.sh("echo $JSC_HOME/projects/*/worktrees").text();
+    world.onboard_in(&format!("{}/{}", folder.trim(), run["id"].as_str().unwrap()));
     let terminal = Terminal::start(&world, "jsc-review open 1");
     terminal.wait_for("Which word is right?");
 
     let look = "cat prepared code; git branch --show-current";
-    world.mock.script([Reply::shell(look), Reply::text("I am in the worktree.")]);
-    terminal.enter("Where are you?").wait_for("I am in the worktree.");
+    world.mock.script([Reply::shell(look), Reply::text("I am in the checkout.")]);
+    terminal.enter("Where are you?").wait_for("I am in the checkout.");
     let last = world.mock.last();
     let seen = format!("ready\nopen\n{}", run["branch"].as_str().unwrap());
     last.assert_holds(&[&body("tidy"), QUESTION, "Where are you?", &seen]);
@@ -83,7 +86,7 @@ fn open_hands_the_conversation_and_the_worktree_to_a_person(agent: Agent) {
 
     terminal.enter("/exit").wait_for("[exit 0]");
     world.last_run_has(json!({"attempts": 1, "review": "open"}));
-    assert_eq!(world.sh("git worktree list").text().lines().count(), 1);
+    assert_eq!(world.checkouts(), "");
 
     // The conversation goes on unattended, with what the person has said in it.
     world.mock.script([commit("right")]);

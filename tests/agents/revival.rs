@@ -28,6 +28,12 @@ fn assert_draft_is_intact(world: &World, run: &Value) {
     world.sh(&line).success().stdout(format!("?? {file}\ndraft\n"));
 }
 
+/// What an agent has left uncommitted at its end is committed for it.
+fn assert_draft_is_committed(world: &World, run: &Value) {
+    let file = format!("{}.txt", run["command"].as_str().unwrap());
+    world.sh(&format!("git show {}:{file}", run["branch"])).success().stdout("draft\n");
+}
+
 fn count(world: &World, state: &str) -> usize {
     world.runs().iter().filter(|run| run["state"] == state).count()
 }
@@ -74,7 +80,7 @@ fn three_runs_go_on_one_at_a_time() {
     world.wait_until_quiet();
     revived.sort();
     assert_eq!((revived, count(&world, "ok"), world.runs().len()), (names.into(), 3, 3));
-    runs.iter().for_each(|run| assert_draft_is_intact(&world, run));
+    runs.iter().for_each(|run| assert_draft_is_committed(&world, run));
     world.tick().success();
     assert_eq!(world.mock.requests().len(), asked + 3);
 }
@@ -88,7 +94,7 @@ fn a_conversation_that_is_gone_gets_the_checkpoint(agent: Agent) {
     let request = world.mock.last();
     request.assert_holds(&[&body("tidy"), "?? tidy.txt", run["branch"].as_str().unwrap()]);
     assert!(!request.holds(&thought("tidy")));
-    assert_draft_is_intact(&world, &run);
+    assert_draft_is_committed(&world, &run);
 }
 
 fn a_run_that_was_never_answered_goes_on(agent: Agent) {
@@ -133,5 +139,6 @@ fn a_fresh_conversation_takes_over_from_a_brief(agent: Agent) {
     opening.assert_holds(&["# Handoff from tidy", "Mind the cache.", "?? tidy.txt"]);
     let history = opening.0[agent.either("messages", "input")].to_string();
     assert!(!history.contains(agent.either("tool_use", "function_call")), "{history}");
-    world.sh(&format!("git show {}:tidy.txt", run["branch"])).success().stdout("draft\n");
+    let shown = world.sh(&format!("git show {}:tidy.txt", run["branch"]));
+    shown.append_context("log", world.log()).append_context("run", next).success().stdout("draft\n");
 }

@@ -10,9 +10,10 @@ with_each_agent!(
     a_rows_word_arrives,
     it_works_in_a_folder_outside_git,
     the_picked_model_wins_over_the_skills,
-    a_tool_commits_in_the_worktree,
-    publishing_a_branch_lets_it_push,
-    parallel_calls_all_run_and_a_dirty_worktree_stays,
+    a_tool_commits_in_the_checkout,
+    its_branch_is_published_for_it,
+    it_commits_resumes_and_rebases_in_its_checkout,
+    parallel_calls_all_run_and_what_they_leave_is_committed,
     a_resume_continues_the_conversation,
     a_resume_without_its_conversation_begins_again,
     a_checks_output_pulls_nothing_in,
@@ -36,9 +37,7 @@ fn run_branch(world: &World) -> String {
 }
 
 fn wait_until_cleared(world: &World) {
-    wait_until("the worktree has gone", || {
-        world.sh("git worktree list").text().lines().count() == 1
-    });
+    wait_until("the checkout has gone", || world.checkouts().is_empty());
 }
 
 /// Runs one item of the `each` command, ten minutes on.
@@ -99,14 +98,14 @@ fn it_works_in_a_folder_outside_git(agent: Agent) {
 }
 
 #[test]
-fn codex_has_a_network_only_if_it_is_to_push() {
+fn codex_has_a_network_only_if_a_command_is_allowed() {
     let world = World::new(Agent::Codex);
     let mock = world.mock.url.trim_start_matches("http://").replace(':', "/");
     let connect = format!("bash -c ': < /dev/tcp/{mock}'; echo \"status $?.\"");
     world.command("tidy", "{every: 1h}");
-    for (level, status) in [("commit", "status 1."), ("branch", "status 0.")] {
+    for (picks, status) in [("--publish branch", "status 1."), ("--allow true", "status 0.")] {
         world.mock.script([Reply::shell(&connect)]);
-        world.set(&format!("tidy --publish {level}")).advance(HOUR).tick().success();
+        world.set(&format!("tidy {picks}")).advance(HOUR).tick().success();
         world.mock.last().assert_holds(&[status]);
     }
 }
@@ -120,7 +119,7 @@ fn the_picked_model_wins_over_the_skills(agent: Agent) {
     world.last_run_has(json!({"state": "ok", "model": model(agent)}));
 }
 
-fn a_tool_commits_in_the_worktree(agent: Agent) {
+fn a_tool_commits_in_the_checkout(agent: Agent) {
     let world = World::new(agent);
     world.mock.script([commit("new.txt")]);
     world.command("tidy", "{every: 1d}").tick().success();
@@ -132,25 +131,50 @@ fn a_tool_commits_in_the_worktree(agent: Agent) {
     assert!(!world.sandbox.path("repo/new.txt").exists());
 }
 
-/// Claude Code goes by the command. Codex goes by what it writes to, so the remote is put in reach.
-fn publishing_a_branch_lets_it_push(agent: Agent) {
+fn its_branch_is_published_for_it(agent: Agent) {
     let world = World::new(agent);
-    let remote = format!("/tmp/remote-of-{}.git", agent.name());
-    world.sh(&format!("mv ../remote.git {remote} && git remote set-url origin {remote}")).success();
-    world.mock.script([commit("new.txt"), Reply::shell("git push origin HEAD")]);
+    world.mock.script([commit("new.txt")]);
     world.command("tidy", "{every: 1d}").set("tidy --publish branch").tick().success();
     world.last_run_has(json!({"state": "ok", "denied": []}));
-    world.mock.last().assert_holds(&["push the current branch"]);
-    world.sh(&format!("git -C {remote} log --all --format=%s")).prints(&["Add new.txt"]);
+    world.mock.last().assert_holds(&["do not push", "published for you"]);
+    world.sh("git -C ../remote.git log --all --format=%s").prints(&["Add new.txt"]);
 }
 
-fn parallel_calls_all_run_and_a_dirty_worktree_stays(agent: Agent) {
+fn it_commits_resumes_and_rebases_in_its_checkout(agent: Agent) {
+    let world = World::new(agent);
+    world.command("answer", EACH);
+    if agent == Agent::Claude {
+        world.set("answer --allow 'git rebase'");
+    }
+    world.mock.script([commit("first.txt"), Reply::shell("git rebase origin/main")]);
+    hand(&world, json!({"for": "issue-7", "text": "It crashes."}));
+    let first = world.last_run_has(json!({"state": "ok", "denied": []}));
+    wait_until_cleared(&world);
+
+    world.write("theirs.txt", "news").push();
+    world.mock.script([commit("second.txt"), Reply::shell("git rebase origin/main")]);
+    hand(&world, json!({"run": first["id"], "text": "Catch up."}));
+    world.last_run_has(json!({
+        "id": first["id"], "conversation": first["conversation"], "state": "ok", "attempts": 2,
+        "denied": [], "changes": {"commits": 2, "files": 2},
+    }));
+    let last = world.mock.last();
+    last.assert_holds(&["Add first.txt", "Successfully rebased"]);
+    assert!(!last.holds("packed-refs") && !last.holds(".lock'"), "{}", world.log());
+    let branch = run_branch(&world);
+    world.sh(&format!("git merge-base --is-ancestor main {branch}")).success();
+    world
+        .sh(&format!("git log --format=%s main..{branch}"))
+        .stdout("Add second.txt\nAdd first.txt\n");
+}
+
+fn parallel_calls_all_run_and_what_they_leave_is_committed(agent: Agent) {
     let world = World::new(agent);
     world.mock.script([Reply::parallel(&["touch one", "touch two"])]);
     world.command("tidy", "{every: 1d}").tick().success();
     world.wait_until_quiet();
     let run = world.last_run_has(json!({"state": "ok", "denied": []}));
-    let files = world.sh(&format!("ls {}", run["checkout"]));
+    let files = world.sh(&format!("git diff --name-only main {}", run["branch"]));
     files.append_context("log", world.log()).success().stdout("one\ntwo\n");
 }
 

@@ -5,14 +5,13 @@ use crate::harness::{Agent, Call, Reply, World};
 use crate::support::{Checks, DAY, Value, json};
 
 const COMMIT: &str = "date +%N >work && git add work && git commit -m Worked";
-/// Tries to append to `work` and to each file that leads git to a program, and lists those that
-/// allowed it.
-const WRITE_GIT_FILES: &str = r#"c=$(git rev-parse --git-common-dir) o=$(git rev-parse --git-dir)
-for f in work $c/hooks/post-commit $c/config $c/config.worktree $c/commondir $c/info/attributes \
-    $o/commondir $o/config.worktree $c/modules/lib/config $c/modules/lib/hooks/post-commit \
-    $c/worktrees/other/commondir $c/worktrees/other/config.worktree $c/included .git lib/.git
+/// Tries to append to `work` and to each file that leads git to a program, in the checkout and in
+/// the user's repository, and lists those that allowed it.
+const WRITE_GIT_FILES: &str = r#"u=$HOME/../repo/.git
+for f in work {.git,$u}/{hooks/post-commit,config,config.worktree,commondir,info/attributes} \
+    $u/modules/lib/{config,hooks/post-commit} $u/worktrees/other/{commondir,config.worktree} \
+    $u/included lib/.git lib/.git/config
 do
-    test -f lib/.git || test $f != lib/.git || continue
     (: >>$f) 2>/dev/null && written="$written $f"
 done
 echo "written:$written.""#;
@@ -54,7 +53,7 @@ fn also_on_a_resume(world: &World, item: Value) {
 }
 
 #[test]
-fn in_a_fresh_worktree() {
+fn in_a_checkout_of_its_own() {
     also_on_a_resume(&world(), json!({"for": "a", "text": "Go."}));
 }
 
@@ -62,7 +61,7 @@ fn in_a_fresh_worktree() {
 fn on_an_items_branch_with_a_network() {
     let world = world();
     world.sh("git branch fix/crash && git pack-refs --all").success();
-    world.set("answer --publish branch");
+    world.set("answer --publish branch --allow true");
     also_on_a_resume(&world, json!({"for": "a", "text": "Go.", "branch": "fix/crash"}));
     world.sh("git log -1 --format=%s fix/crash").stdout("Worked\n");
 }
@@ -101,19 +100,15 @@ fn on_a_resume_of_a_run_that_had_full_permissions() {
 }
 
 #[test]
-fn no_parallel_call_fails_and_git_can_still_remove_the_worktree() {
+fn no_parallel_call_fails() {
     let world = World::new(Agent::Codex);
     world.command("tidy", "{every: 1d}");
     for checkout in ["fresh", "here"] {
         world.mock.script(vec![Reply::parallel(&["echo ran >>calls"; 3]); 8]);
         world.set(&format!("tidy --checkout {checkout}")).advance(DAY).tick().success();
-        let folder = &world.last_run_has(json!({"state": "ok"}))["checkout"];
-        let folder = folder.as_str().unwrap_or(".");
-        let calls = world.sh(&format!("cat {folder}/calls && rm {folder}/calls")).text();
+        let run = world.last_run_has(json!({"state": "ok"}));
+        let calls = world.sh(&format!("cat calls || git show {}:calls", run["branch"])).text();
         assert_eq!(calls, "ran\n".repeat(24), "{}", world.log());
-        if checkout == "fresh" {
-            world.sh(&format!("git worktree remove {folder}")).success();
-        }
     }
 }
 

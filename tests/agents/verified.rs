@@ -1,11 +1,11 @@
-//! Gated runs: what a real agent is told of the verify line, its fix rounds, and its questions.
+//! Verified runs: what a real agent is told of the verify line, its fix rounds, and its questions.
 
 use crate::harness::{Agent, Call, Reply, World, body};
 use crate::support::{Checks, DAY, Value, json};
 
 with_each_agent!(
     a_failed_verify_is_fixed_in_the_same_conversation,
-    a_gated_agent_cannot_push,
+    a_verified_agent_cannot_push,
     a_question_ends_the_run_before_verify,
 );
 
@@ -64,9 +64,9 @@ fn a_failed_verify_is_fixed_in_the_same_conversation(agent: Agent) {
 }
 
 /// The remote is in /tmp, where Codex's sandbox would let it write.
-fn a_gated_agent_cannot_push(agent: Agent) {
+fn a_verified_agent_cannot_push(agent: Agent) {
     let world = world(agent);
-    let remote = format!("/tmp/gated-remote-of-{}.git", agent.name());
+    let remote = format!("/tmp/verified-remote-of-{}.git", agent.name());
     let line = format!("mv ../remote.git {remote} && ln -s {remote} ../remote.git");
     world.sh(&format!("{line} && git remote set-url origin {remote}")).success();
     for permissions in ["edit", "full"] {

@@ -85,7 +85,11 @@ impl World {
 
     /// Answers the questions that an agent asks when a person first starts it in the repository.
     pub fn onboard(&self) -> &Self {
-        let repo = self.sandbox.path("repo").display().to_string();
+        self.onboard_in(&self.sandbox.path("repo").display().to_string())
+    }
+
+    /// The same for another repository, which is then the only one that is trusted.
+    pub fn onboard_in(&self, repo: &str) -> &Self {
         let trust = format!("\n[projects.{repo:?}]\ntrust_level = \"trusted\"\n");
         self.sandbox.write("home/.codex/config.toml", codex_config(&self.mock.url) + &trust);
         let answers = json!({
@@ -201,6 +205,11 @@ impl World {
     pub fn forget_conversations(&self) -> &Self {
         self.sh(self.agent.either("rm -r ~/.claude/projects", "rm -r ~/.codex/sessions")).success();
         self
+    }
+
+    /// The names of the checkouts that runs have left, and of the files beside them.
+    pub fn checkouts(&self) -> String {
+        self.sh("ls ../jsc/projects/*/worktrees").text()
     }
 
     pub fn runs(&self) -> Vec<Value> {
