@@ -9,9 +9,9 @@
 // A benchmark that cannot be set up has nothing better to do than stop.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+mod checkout;
 mod filters;
 mod fleet;
-mod gated;
 mod limits;
 mod measure;
 mod review;
@@ -19,6 +19,7 @@ mod row;
 mod scale;
 mod scheduler;
 mod sharing;
+mod verified;
 mod year;
 
 use row::{Bench, Race, Row, Runner};
@@ -66,7 +67,8 @@ fn jobs() -> Vec<Job> {
         jobs.push((row.name, Box::new(|| against_baseline(row))));
     }
     jobs.push(("supervisor", Box::new(supervisor)));
-    jobs.push(("gated run", Box::new(gated_run)));
+    jobs.push((checkout::NAME, Box::new(tick_to_agent)));
+    jobs.push(("verified run", Box::new(verified_run)));
     jobs.push(("jsc-review moved", Box::new(review_after_a_commit)));
     jobs.push(("year", Box::new(a_year)));
     for row in scale::ROWS {
@@ -94,17 +96,20 @@ fn supervisor() -> Met {
     Ok(memory_verdict(scheduler::supervisor_megabytes(&Bench::new())?, SUPERVISOR_MEGABYTES))
 }
 
-fn gated_run() -> Met {
-    println!("gated run: a repository of {} files", gated::FILES);
-    let mut met = true;
-    for (name, work) in [("jsc's share", &gated::USUAL), ("with its push", &gated::PUSHED)] {
-        let bench = Bench::new();
-        let mut race = gated::prepare(&bench, gated::FILES, work)?;
-        let [whole, not_ours] = times(&mut race, ["jsc", "by hand"], gated::ROUNDS);
-        let (share, limit) = ((whole - not_ours) * 1e3, gated::UNDER_MILLISECONDS);
-        met &= verdict(name, format!("{share:.1} ms"), format!("under {limit}"), share < limit);
-    }
-    Ok(met)
+fn verified_run() -> Met {
+    println!("verified run: a repository of {} files", verified::FILES);
+    let bench = Bench::new();
+    let mut race = verified::prepare(&bench, verified::FILES, &verified::USUAL)?;
+    let [whole, not_ours] = times(&mut race, ["jsc", "by hand"], verified::ROUNDS);
+    let (share, limit) = ((whole - not_ours) * 1e3, verified::UNDER_MILLISECONDS);
+    Ok(verdict("jsc's share", format!("{share:.1} ms"), format!("under {limit}"), share < limit))
+}
+
+fn tick_to_agent() -> Met {
+    println!("{}: {} files and {} refs", checkout::NAME, checkout::FILES, checkout::REFS);
+    let times = checkout::times(&Bench::new())?;
+    let [ours, theirs] = print_times(times, ["jsc", "by hand"], checkout::ROUNDS);
+    Ok(ratio_verdict("ratio", ours / theirs, checkout::AT_MOST))
 }
 
 fn review_after_a_commit() -> Met {
@@ -186,7 +191,10 @@ fn time_ratio(race: &mut Race, names: [&str; 2], rounds: usize) -> f64 {
 
 /// Prints both sides' times, and returns the least of each in seconds.
 fn times(race: &mut Race, names: [&str; 2], rounds: usize) -> [f64; 2] {
-    let times = measure::side_by_side(race, rounds);
+    print_times(measure::side_by_side(race, rounds), names, rounds)
+}
+
+fn print_times(times: [measure::Times; 2], names: [&str; 2], rounds: usize) -> [f64; 2] {
     for (name, times) in names.iter().zip(&times) {
         let (least, median) = (times.least * 1e3, times.median * 1e3);
         println!("  {name:<12}{least:>9.3} ms   least of {rounds}; median {median:.3} ms");

@@ -15,6 +15,13 @@ pub struct Times {
     pub median: f64,
 }
 
+impl Times {
+    pub fn of(mut seconds: Vec<f64>) -> Times {
+        seconds.sort_by(f64::total_cmp);
+        Times { least: seconds[0], median: seconds[seconds.len() / 2] }
+    }
+}
+
 /// Runs the two in turn, swapping who goes first, so that a busy moment falls on both.
 pub fn side_by_side(race: &mut Race, rounds: usize) -> [Times; 2] {
     let mut runners = [&mut race.ours, &mut race.theirs];
@@ -25,10 +32,7 @@ pub fn side_by_side(race: &mut Race, rounds: usize) -> [Times; 2] {
             samples[side].push(time(&mut runners[side].command, proved[side]));
         }
     }
-    samples.map(|mut seconds| {
-        seconds.sort_by(f64::total_cmp);
-        Times { least: seconds[0], median: seconds[rounds / 2] }
-    })
+    samples.map(Times::of)
 }
 
 /// Checks the answer, and warms the page cache on the way. A report may exit 1 for what it shows.

@@ -63,7 +63,7 @@ fn counted(bench: &Bench, subject: Subject) -> Result<Race, String> {
     Ok(Race { ours: subject(bench, "results", COMMANDS), theirs })
 }
 
-/// Makes two real gated runs, merges the first, and copies their records. The copies of the second
+/// Makes two real verified runs, merges the first, and copies their records. The copies of the second
 /// each get a commit and a branch of their own.
 fn add_results(bench: &Bench, home: &str, open: usize) -> Result<(), String> {
     switch_on(bench, home, COMMANDS, "every: 1d")?;

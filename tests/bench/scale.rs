@@ -3,7 +3,7 @@
 use crate::filters::{SKILLS, TASKS, skill_reader, task_reader};
 use crate::row::{Bench, Runner};
 use crate::scheduler::{COMMANDS, status, tick, waiting};
-use crate::{gated, review};
+use crate::{review, verified};
 
 pub const FACTOR: usize = 10;
 /// The target, for both time and memory.
@@ -64,9 +64,9 @@ pub const ROWS: &[Growth] = &[
         prepare: review::after_a_commit,
     },
     Growth {
-        name: "scale gated run",
-        work: (gated::FILES, "files"),
-        prepare: |bench, size| Ok(gated::prepare(bench, size, &gated::PUSHED)?.ours),
+        name: "scale verified run",
+        work: (verified::FILES, "files"),
+        prepare: |bench, size| Ok(verified::prepare(bench, size, &verified::PUSHED)?.ours),
     },
 ];
 

@@ -1,4 +1,5 @@
-//! What jsc adds to a gated run, beside a script that only checks out, runs the lines and clears up.
+//! What jsc adds to a verified run, beside a script that only runs the lines and clears up. Like jsc,
+//! it makes one checkout for the agent and a fresh one for the verify line.
 
 use crate::row::{Bench, Race, Runner};
 
@@ -52,8 +53,9 @@ pub fn prepare(bench: &Bench, files: usize, work: &Work) -> Result<Race, String>
     }
     let by_hand = format!(
         "git -C repo worktree add -q --detach ../by-hand && cd by-hand && \
-         sh -c true && sh -c '{agent}' && sh -c true && \
-         cd .. && git -C repo worktree remove --force ../by-hand"
+         sh -c true && sh -c '{agent}' && \
+         git worktree add -q --detach ../fresh && cd ../fresh && sh -c true && sh -c true && \
+         cd ../repo && git worktree remove --force ../fresh && git worktree remove --force ../by-hand"
     );
     Ok(Race {
         ours: Runner {
