@@ -140,5 +140,9 @@ fn a_fresh_conversation_takes_over_from_a_brief(agent: Agent) {
     let history = opening.0[agent.either("messages", "input")].to_string();
     assert!(!history.contains(agent.either("tool_use", "function_call")), "{history}");
     let shown = world.sh(&format!("git show {}:tidy.txt", run["branch"]));
-    shown.append_context("log", world.log()).append_context("run", next).success().stdout("draft\n");
+    shown
+        .append_context("log", world.log())
+        .append_context("run", next)
+        .success()
+        .stdout("draft\n");
 }
