@@ -89,6 +89,7 @@ pub(crate) struct Command {
     pub max_runtime_seconds: Option<i64>,
     pub base: Option<String>,
     pub setup: Option<String>,
+    pub teardown: Option<String>,
     pub verify: Option<String>,
     #[serde(default)]
     pub protect: Vec<String>,
@@ -116,7 +117,7 @@ impl Command {
             file: String::new(), dir: String::new(), dirs: Vec::new(), text: None, editable: false,
             every: None, every_seconds: None, cron: None, timezone: None, at: None, when: None, waits_for: None,
             check_every_seconds: None, each: false, cap: u32::MAX, max_runtime_seconds: None,
-            base: None, setup: None, verify: None, protect: Vec::new(),
+            base: None, setup: None, teardown: None, verify: None, protect: Vec::new(),
             agent: None, model: None, able_agents: Agent::ALL.into(), home_agent: Agent::ClaudeCode,
         };
         command

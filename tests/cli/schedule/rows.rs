@@ -21,6 +21,7 @@ fn lenient_rows_are_read_but_are_not_portable() {
         ("{every: 1 month}", json!({"every": "1mo", "every_seconds": 2_592_000})),
         ("{every: 1h, max-runtime: 30m}", json!({"max_runtime_seconds": 1800})),
         ("{every: 1h, base: release/2}", json!({"base": "release/2"})),
+        ("{every: 1h, teardown: make clean}", json!({"teardown": "make clean"})),
         (
             "{every: 1h, setup: make, verify: 'true', protect: a b}",
             json!({"setup": "make", "verify": "true", "protect": ["a b"]}),

@@ -56,9 +56,12 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     if snapshot.picks.pin(&command.name).is_some() {
         say("it is pinned: a change to its files holds it until the next --on")?;
     }
-    for (kind, line) in
-        [("check", &command.when), ("setup line", &config.setup), ("verify line", &config.verify)]
-    {
+    for (kind, line) in [
+        ("check", &command.when),
+        ("setup line", &config.setup),
+        ("verify line", &config.verify),
+        ("teardown line", &config.teardown),
+    ] {
         let Some(line) = line else { continue };
         say(format_args!("this {kind} will run unattended:"))?;
         line.lines().try_for_each(|line| say(format_args!("    {line}")))?;

@@ -166,7 +166,7 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     #[rustfmt::skip]
     let Command {
         name, every, cron, timezone, when, each, cap, agent, model, max_runtime_seconds, text,
-        setup, verify, protect, at, base,
+        setup, teardown, verify, protect, at, base,
         // These follow from the fields above, or do not change what a run is or when it starts.
         skill: _, description: _, file: _, dir: _, dirs: _, every_seconds: _, waits_for: _,
         check_every_seconds: _, able_agents: _, home_agent: _, prompt: _, editable: _,
@@ -177,8 +177,8 @@ pub(crate) fn basis(command: &Command, starts: u64) -> String {
     if setup.is_some() || verify.is_some() || !protect.is_empty() || at.is_some() {
         row += &json!([setup, verify, protect, at]).to_string();
     }
-    if base.is_some() {
-        row += &json!({ "base": base }).to_string();
+    for (key, value) in [("base", base), ("teardown", teardown)] {
+        row.extend(value.as_ref().map(|value| json!({ key: value }).to_string()));
     }
     format!("{}-{starts}", &digest::hex(row)[..12])
 }

@@ -10,9 +10,9 @@ use crate::sources::{Cron, branch};
 use crate::wire::{Agent, Code, Command};
 
 #[rustfmt::skip]
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "word", "every", "when", "waits-for", "check-every", "agents", "agent", "model", "each",
-    "cron", "timezone", "max-runtime", "setup", "verify", "protect", "at", "base",
+    "cron", "timezone", "max-runtime", "setup", "verify", "protect", "at", "base", "teardown",
 ];
 /// The keys that the node scheduler lacks.
 const OUR_KEYS: &[&str] = KEYS.split_at(9).1;
@@ -232,6 +232,7 @@ pub(super) fn parse(
     let max_runtime = row.get("max-runtime", interval)?;
     let base = row.get("base", branch_name)?;
     let setup = row.get("setup", shell_line)?;
+    let teardown = row.get("teardown", shell_line)?;
     let verify = row.get("verify", shell_line)?;
     let protect = row.get("protect", patterns)?;
     if dialect == Dialect::Portable {
@@ -261,6 +262,7 @@ pub(super) fn parse(
         max_runtime_seconds: max_runtime.map(Span::seconds),
         base,
         setup: setup.map(String::from),
+        teardown: teardown.map(String::from),
         verify: verify.map(String::from),
         protect: protect.unwrap_or_default(),
         agent,

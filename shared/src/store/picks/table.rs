@@ -69,6 +69,11 @@ picks! {
             "Prepare each new checkout with this shell line, such as npm ci.";
         run setup: Option<String> = |it| it.with_row(|row| row.setup.clone()), refresh: never;
     }
+    teardown: Option<String> {
+        flag "teardown" "LINE" = parse::filled,
+            "Run this shell line before a checkout that had its setup is removed, such as docker compose down.";
+        run teardown: Option<String> = |it| it.with_row(|row| row.teardown.clone()), refresh: never;
+    }
     verify: Option<String> {
         flag "verify" "LINE" = parse::filled,
             "Check each run's work with this shell line, and publish only work that passes.";
