@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 /// The layers, from the top down. Layers on one line do not import each other.
-const ORDER: [&[&str]; 16] = [
+const ORDER: [&[&str]; 17] = [
     &["cli"],
     &["fleet", "review"],
     &["start"],
@@ -16,6 +16,7 @@ const ORDER: [&[&str]; 16] = [
     &["store", "timer"],
     &["line"],
     &["git"],
+    &["sandbox"],
     &["sources"],
     &["report"],
     &["wire"],

@@ -17,6 +17,7 @@
 //! | `store`, `timer` | the state files under `$JSC_HOME`; the crontab line and timer units |
 //! | `line` | the one way to run a line, by its role |
 //! | `git` | git commands, their errors, and questions about a repository |
+//! | `sandbox` | what a confined program may reach, and the code that enforces it |
 //! | `sources` | parsers for heartbeats, tasks, schedules, check output and the `env` file |
 //! | `report` | the table, the line and their JSON |
 //! | `wire` | the JSON documents, as types |
@@ -44,6 +45,7 @@ pub mod report;
 mod results;
 mod review;
 mod run;
+mod sandbox;
 mod share;
 pub mod sources;
 pub mod start;
@@ -60,3 +62,4 @@ pub use base::json::Document;
 pub use base::places::has_current_folder;
 pub use base::span::Span;
 pub use cli::scope::Scope;
+pub use sandbox::confine_if_asked;

@@ -59,6 +59,23 @@ pub(crate) fn shell_rules(line: &str) -> Vec<String> {
     patterns.iter().map(|pattern| format!("Bash({})", escape(pattern))).collect()
 }
 
+/// Whether one of the `--allow` values permits a call with these words. A value's words must begin
+/// the call, and one that ends in `*` matches the beginning of a word.
+pub(crate) fn permits(values: &[String], call: &[&str]) -> bool {
+    let lines = values
+        .iter()
+        .map(|it| it.strip_prefix("Bash(").and_then(|it| it.strip_suffix(')')).unwrap_or(it));
+    lines
+        .flat_map(simple_commands)
+        .filter_map(|rule| shlex::split(rule.trim_end_matches(":*").trim_end_matches(" *")))
+        .any(|rule| {
+            let matches = |(rule, word): (&String, &&str)| {
+                rule.strip_suffix('*').map_or(rule == word, |start| word.starts_with(start))
+            };
+            !rule.is_empty() && rule.len() <= call.len() && rule.iter().zip(call).all(matches)
+        })
+}
+
 /// Splits a shell line at the operators and newlines that are outside quotes. It stops at the text
 /// of a here-document.
 fn simple_commands(line: &str) -> Vec<&str> {
@@ -125,7 +142,7 @@ fn advice_for_line(line: &str, config: &RunConfig) -> Vec<String> {
 
 /// Returns the start of a command: its variable assignments, its program and its subcommands.
 /// Returns `None` if a rule for that start would not match the command.
-fn command_name(command: &str) -> Option<String> {
+pub(crate) fn command_name(command: &str) -> Option<String> {
     let mut words = command.split_whitespace().peekable();
     let mut name = Vec::new();
     while let Some(assignment) = words.next_if(|word| word.contains('=')) {

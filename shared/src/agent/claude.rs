@@ -29,11 +29,21 @@ impl Adapter for Claude {
     }
 
     /// With the snapshot on, the first system prompt would go on saying that nobody is watching.
+    /// The settings in the checkout are the agent's own writing.
     fn interactive<'a>(&self, conversation: &'a str, _: &'a str) -> Option<Vec<&'a str>> {
-        Some(vec!["claude", "--resume", conversation, "--system-prompt-snapshot", "off"])
+        Some(vec![
+            "claude",
+            "--resume",
+            conversation,
+            "--system-prompt-snapshot",
+            "off",
+            "--setting-sources",
+            "user",
+            "--strict-mcp-config",
+        ])
     }
 
-    fn invocation(&mut self, job: &Job<'_>) -> Invocation {
+    fn invocation(&mut self, job: &Job<'_>) -> crate::base::Result<Invocation> {
         let config = &job.record.config;
         let mut args: Vec<String> =
             ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
@@ -53,30 +63,44 @@ impl Adapter for Claude {
         args.extend(permissions(config));
         args.push(format!("--disallowedTools={DISALLOWED_TOOLS}"));
         args.extend(["--append-system-prompt".into(), job.briefing.text().replace('\0', "")]);
-        args.extend(["--settings".into(), settings(job).to_string()]);
+
         // A resumed conversation keeps its first system prompt, so what may be new goes in the message.
         let news = if job.resume.is_some() { &*job.briefing.data } else { "" };
         let data = [&*job.prompt.data, news].join("\n\n");
-        let stdin = match (&*job.prompt.instructions, data.trim_matches('\n')) {
-            (own, "") => own.into(),
-            // Only a message's last block is searched for `/skill` and `@file`; those before it
-            // reach the model as they are.
-            (own, foreign) => {
-                args.extend(["--input-format".into(), "stream-json".into()]);
-                let own = if own.is_empty() { "Do what the text above asks." } else { own };
-                let content = [foreign, own].map(|text| json!({ "type": "text", "text": text }));
-                format!(
-                    "{}\n",
-                    json!({ "type": "user", "message": { "role": "user", "content": content } })
-                )
-            }
-        };
-        Invocation {
+        // In the sandbox, the project's skills come as those of a plugin.
+        let skill = job
+            .skill()
+            .and(job.sandbox)
+            .map(|_| format!("/{}:{}", super::project::PLUGIN, &job.prompt.instructions[1..]));
+        let stdin =
+            match (skill.as_deref().unwrap_or(&job.prompt.instructions), data.trim_matches('\n')) {
+                (own, "") => own.into(),
+                // Only a message's last block is searched for `/skill` and `@file`; those before it
+                // reach the model as they are.
+                (own, foreign) => {
+                    args.extend(["--input-format".into(), "stream-json".into()]);
+                    let own = if own.is_empty() { "Do what the text above asks." } else { own };
+                    let content =
+                        [foreign, own].map(|text| json!({ "type": "text", "text": text }));
+                    format!(
+                        "{}\n",
+                        json!({ "type": "user", "message": { "role": "user", "content": content } })
+                    )
+                }
+            };
+        let mut call = Invocation {
             args: args.into_iter().map(Into::into).collect(),
             // A background command would keep a finished run alive too.
             variables: vec![("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".into())],
             stdin,
-        }
+            ..Invocation::default()
+        };
+        let mut settings = settings(job);
+        job.sandbox
+            .iter()
+            .try_for_each(|it| super::claude_sandbox::confine(job, it, &mut call, &mut settings))?;
+        call.args.extend(["--settings".into(), settings.to_string().into()]);
+        Ok(call)
     }
 
     fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
@@ -135,7 +159,8 @@ fn permissions(config: &RunConfig) -> Vec<String> {
 }
 
 fn settings(job: &Job<'_>) -> Value {
-    let mut settings = hook::settings(hook::timeout()).unwrap_or_else(|_| json!({}));
+    let mut settings =
+        hook::settings(hook::timeout(), job.sandbox.is_some()).unwrap_or_else(|_| json!({}));
     // Otherwise a user's own setting could silently switch the gate off.
     settings["disableAllHooks"] = false.into();
     // These rules go here because `--allowedTools` would split a line that holds parentheses.
@@ -161,7 +186,10 @@ fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
         ["skills", "slash_commands"].iter().filter_map(|key| event[key].as_array()).collect();
     if let Some(skill) = job.skill()
         && !lists.is_empty()
-        && !lists.into_iter().flatten().any(|name| name == skill)
+        && !lists
+            .into_iter()
+            .flatten()
+            .any(|name| name == skill || *name == format!("{}:{skill}", super::project::PLUGIN))
     {
         report.lacks_skill(Agent::ClaudeCode, skill);
         report.must_abort = true;

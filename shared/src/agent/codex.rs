@@ -1,9 +1,13 @@
 //! Codex, through `codex exec`.
 
-use super::sandbox::Sandbox;
+use super::codex_profile::Profile;
+use super::project;
 use super::{Adapter, AgentReport, Invocation, Job, Login, rollout::Rollout, tool_output};
 use crate::base::Result;
+use crate::base::{Error, show};
 use crate::git::Git;
+use crate::sandbox::{Policy, Sandbox, canary};
+use crate::sources::Environment;
 use crate::store::Permissions;
 use crate::wire::Agent;
 use serde_json::Value;
@@ -15,8 +19,8 @@ const ONE_TURN: &str = "These rules hold for this turn only. A later message wit
 pub(super) struct Codex {
     /// How long the conversation's rollout was before this attempt.
     known_length: u64,
-    /// The sandbox, unless the run has full permissions.
-    sandbox: Option<Sandbox>,
+    /// The profile of Codex's own sandbox, if it uses that.
+    profile: Option<Profile>,
 }
 
 impl Adapter for Codex {
@@ -33,15 +37,19 @@ impl Adapter for Codex {
         Some([&resume[..], &permissions].concat())
     }
 
-    fn prepare(&mut self, job: &Job<'_>) -> Result<()> {
-        let config = &job.record.config;
-        if config.permissions != Permissions::Full {
-            self.sandbox = Some(Sandbox::prepare(config, Git::new(job.record.folder(), job.env))?);
-        }
-        Ok(())
+    fn prove_sandbox(&self, env: &Environment) -> Result<()> {
+        canary::prove(env, |sandbox, folder| {
+            let mut profile = Profile::default();
+            profile.close(&sandbox.policy()?, super::installation_of("codex", env));
+            let ([rules, _], program) =
+                (profile.settings(), env.find("codex").map_err(Error::input)?);
+            Ok([&show(&program), "sandbox", "-c", &rules, "-P", "jsc", "-C", &show(folder), "--"]
+                .map(String::from)
+                .into())
+        })
     }
 
-    fn invocation(&mut self, job: &Job<'_>) -> Invocation {
+    fn invocation(&mut self, job: &Job<'_>) -> Result<Invocation> {
         let (config, folder) = (&job.record.config, job.record.folder());
         // The folder and the model are passed on a resume too. Otherwise Codex would use the first
         // attempt's folder and its default model.
@@ -55,10 +63,29 @@ impl Adapter for Codex {
             "unbounded_connection_retries",
             "--skip-git-repo-check",
         ]);
-        if config.permissions == Permissions::Full {
+        let (mut launcher, mut settings, mut instructions) =
+            (Vec::new(), Vec::new(), String::new());
+        if config.permissions == Permissions::Full || (job.is_whole && job.sandbox.is_some()) {
             add(&["-s", "danger-full-access"]);
+        } else {
+            self.profile = Some(Profile::prepare(config, Git::new(folder, job.env))?);
         }
-        self.sandbox.iter().flat_map(Sandbox::settings).for_each(|setting| add(&["-c", &setting]));
+        if let Some(sandbox) = job.sandbox {
+            launcher = confine(job, sandbox, self.profile.as_mut(), &mut settings)?;
+            let base = project::text_of(&project::folder(sandbox).join("base/AGENTS.md"))
+                .filter(|_| job.resume.is_none());
+            instructions.extend(base.map(|it| {
+                format!(
+                    "\n\nThese are the project's instructions, from its AGENTS.md:\n{}",
+                    escape_skill_names(&it)
+                )
+            }));
+        }
+        self.profile
+            .iter()
+            .flat_map(Profile::settings)
+            .chain(settings)
+            .for_each(|setting| add(&["-c", &setting]));
         if let Some(effort) = &config.effort {
             add(&["-c", &format!("model_reasoning_effort={}", Value::from(&**effort))]);
         }
@@ -74,11 +101,11 @@ impl Adapter for Codex {
         let data = [&*job.briefing.data, foreign].join("\n\n");
         // Codex keeps these rules in its history, where a person who opens the conversation would meet them.
         let stdin = format!(
-            "{own}\n\n{}\n{ONE_TURN}\n\n{}",
+            "{own}{instructions}\n\n{}\n{ONE_TURN}\n\n{}",
             job.briefing.instructions,
             escape_skill_names(data.trim_start())
         );
-        Invocation { args, variables: Vec::new(), stdin: stdin.trim_end().into() }
+        Ok(Invocation { args, launcher, stdin: stdin.trim_end().into(), ..Invocation::default() })
     }
 
     fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
@@ -133,11 +160,14 @@ impl Adapter for Codex {
         report.outage = turn.outage;
         report.question = turn.question;
         // With full permissions there is no sandbox, so a refusal came from the system itself.
-        if self.sandbox.is_some() {
-            turn.denials
-                .commands
-                .iter()
-                .for_each(|call| report.deny(call, ["--permissions full".into()]));
+        if self.profile.is_some() {
+            turn.denials.commands.iter().for_each(|call| {
+                report.deny(
+                    call,
+                    [if job.sandbox.is_some() { "--expose PATH:rw" } else { "--permissions full" }
+                        .into()],
+                )
+            });
         }
         if let Some(skill) = job.skill()
             && report.accepted
@@ -147,6 +177,73 @@ impl Adapter for Codex {
             report.lacks_skill(Agent::Codex, skill);
         }
     }
+}
+
+/// Bubblewrap cannot start inside Landlock, so Codex keeps its own sandbox, with a profile that hides
+/// the same things. Without a profile, it goes into jsc's as a whole. Returns the words to start it behind.
+fn confine(
+    job: &Job<'_>,
+    sandbox: &Sandbox,
+    profile: Option<&mut Profile>,
+    settings: &mut Vec<String>,
+) -> Result<Vec<String>> {
+    let (env, mut policy, installed) =
+        (job.env, sandbox.policy()?, super::installation(&job.record.config, job.env));
+    let home = super::rollout::home(env).unwrap_or_default();
+    // The agent can write the settings and instructions in its checkout, so Codex must not read them.
+    settings.push(format!(
+        r#"projects={{{}={{trust_level="untrusted"}}}}"#,
+        Value::from(show(job.record.folder()))
+    ));
+    settings.push("project_doc_max_bytes=0".into());
+    let stored = project::text_of(&home.join("config.toml")).unwrap_or_default();
+    let is_login = |name: &String| {
+        ["CODEX_", "OPENAI_"].iter().any(|it| name.starts_with(it))
+            || name.to_uppercase().ends_with("_PROXY")
+            || stored.contains(&format!("\"{name}\""))
+    };
+    let withheld = |policy: &Policy| {
+        env.names()
+            .into_iter()
+            .filter(|it| policy.withholds(it, &env.get(it).unwrap_or_default()))
+            .collect::<Vec<_>>()
+    };
+    let (hidden, path) =
+        (withheld(&policy), ("PATH".into(), super::path_with_stand_ins(sandbox, env)));
+    let set = policy
+        .variables
+        .iter()
+        .chain([&path])
+        .map(|(name, value)| format!("{name}={}", Value::from(&**value)));
+    settings.push(format!(
+        r#"shell_environment_policy={{inherit="all",exclude={},set={{{}}}}}"#,
+        Value::from(hidden.clone()),
+        set.collect::<Vec<_>>().join(",")
+    ));
+    let Some(profile) = profile else {
+        policy.exposed.extend(hidden.into_iter().filter(is_login));
+        policy.variables.push(("CODEX_HOME".into(), show(&home)));
+        policy.write.push(home);
+        policy.read.extend(installed);
+        return sandbox.variant("cli", &policy);
+    };
+    crate::sandbox::make_temporary_folder(&policy.tmp)?;
+    profile.close(&policy, installed);
+    // Codex itself runs `git status` in the checkout, which is sent into jsc's sandbox. Its commands are in Codex's.
+    let git = crate::base::child::quote(&show(&env.find("git").map_err(Error::input)?));
+    let is_a_command = format!(
+        "[ \"$TMPDIR\" != {} ] || exec {git} \"$@\"",
+        crate::base::child::quote(&show(&policy.tmp))
+    );
+    sandbox.script(
+        "bin/git",
+        &format!("{is_a_command}\nexec {} {git} \"$@\"", sandbox.shell_prefix()),
+    )?;
+    let secrets = hidden.into_iter().filter(|it| !is_login(it) && !it.starts_with("XDG_"));
+    Ok(["/usr/bin/env".into()]
+        .into_iter()
+        .chain(secrets.flat_map(|name| ["-u".into(), name]))
+        .collect())
 }
 
 /// Rewrites `$name` as `$\name`. Codex loads a skill for `$name` anywhere in a prompt, and has no

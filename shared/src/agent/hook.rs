@@ -13,9 +13,15 @@ pub(crate) fn timeout() -> u64 {
     var("JSC_GATE_TIMEOUT").and_then(|text| digits(&text)).unwrap_or(600)
 }
 
-pub(crate) fn settings(timeout: u64) -> Result<Value> {
+/// Claude Code runs a hook that is a shell line where its commands run. The gate has to reach
+/// `$JSC_HOME`, so beside a sandbox it is named as a program with arguments.
+pub(crate) fn settings(timeout: u64, is_beside_sandbox: bool) -> Result<Value> {
     let timeout = timeout.max(2);
-    let command = format!("{} gate --timeout {timeout}", quote(&show(&sibling("jsc-ctl")?)));
-    let hook = json!({ "type": "command", "command": command, "timeout": timeout });
+    let program = show(&sibling("jsc-ctl")?);
+    let mut hook = json!({ "type": "command", "command": format!("{} gate --timeout {timeout}", quote(&program)), "timeout": timeout });
+    if is_beside_sandbox {
+        (hook["command"], hook["args"]) =
+            (program.into(), json!(["gate", "--timeout", timeout.to_string()]));
+    }
     Ok(json!({ "hooks": { "PreToolUse": [{ "matcher": "*", "hooks": [hook] }] } }))
 }

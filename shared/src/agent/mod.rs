@@ -5,15 +5,19 @@ pub(crate) mod allow;
 pub(crate) mod answer;
 pub(crate) mod briefing;
 mod claude;
+mod claude_sandbox;
 mod codex;
+mod codex_profile;
 mod denials;
 pub(crate) mod hook;
+pub(crate) mod project;
 mod rollout;
-mod sandbox;
 
 use crate::base::{Time, child::SHELL, exit, text::clip};
 use crate::line::Tail;
+use crate::sandbox::Sandbox;
 use crate::sources::Environment;
+use crate::store::picks::SandboxMode;
 use crate::store::{Prompt, Record, RunConfig, UsageWindow};
 use crate::wire::Agent;
 use std::{ffi::OsString, path::PathBuf};
@@ -35,6 +39,10 @@ pub(crate) struct Job<'a> {
     /// What the run is told beside its text.
     pub briefing: &'a Prompt,
     pub env: &'a Environment,
+    /// The sandbox, if the agent's commands are to run in it.
+    pub sandbox: Option<&'a Sandbox>,
+    /// Whether Codex is to run in it as a whole, and not in its own.
+    pub is_whole: bool,
 }
 
 impl Job<'_> {
@@ -45,7 +53,12 @@ impl Job<'_> {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Invocation {
+    /// The words that go before the program, to confine it.
+    pub launcher: Vec<String>,
+    /// Files to remove after the call.
+    pub scratch_files: Vec<PathBuf>,
     pub args: Vec<OsString>,
     /// Variables that this agent needs beside the run's own.
     pub variables: Vec<(&'static str, String)>,
@@ -149,13 +162,12 @@ pub(crate) trait Adapter {
         None
     }
 
-    /// Sets up whatever must exist for as long as the agent runs. It is undone when the adapter is
-    /// dropped.
-    fn prepare(&mut self, _job: &Job<'_>) -> exit::Result<()> {
+    fn invocation(&mut self, job: &Job<'_>) -> exit::Result<Invocation>;
+
+    /// Proves that a sandbox of the agent's own holds, if it uses one.
+    fn prove_sandbox(&self, _: &Environment) -> exit::Result<()> {
         Ok(())
     }
-
-    fn invocation(&mut self, job: &Job<'_>) -> Invocation;
 
     /// Updates the report from a line of stdout, and returns the text to log for that line.
     fn observe(&mut self, _job: &Job<'_>, line: &str, _report: &mut AgentReport) -> Option<String> {
@@ -187,18 +199,41 @@ pub(crate) fn program(config: &RunConfig, env: &Environment) -> Result<PathBuf, 
     if config.runner.is_some() { Ok(SHELL.into()) } else { env.find(name(config)) }
 }
 
+/// Whether the agent's commands, or the runner, run in the sandbox.
+pub(crate) fn is_confined(config: &RunConfig, mode: SandboxMode) -> bool {
+    let is_restricted =
+        config.runner.is_none() && config.permissions != crate::store::Permissions::Full;
+    mode == SandboxMode::All || (mode == SandboxMode::On && is_restricted)
+}
+
+pub(crate) fn path_with_stand_ins(sandbox: &Sandbox, env: &Environment) -> String {
+    format!("{}:{}", sandbox.public().join("bin").display(), env.get("PATH").unwrap_or_default())
+}
+
+/// The agent's own files: the packages around its program, or else the program.
+fn installation(config: &RunConfig, env: &Environment) -> Option<PathBuf> {
+    installation_of(name(config), env)
+}
+
+fn installation_of(name: &str, env: &Environment) -> Option<PathBuf> {
+    let program = env.find(name).ok()?.canonicalize().ok()?;
+    let packages = program.ancestors().filter(|it| it.ends_with("node_modules")).last();
+    Some(packages.unwrap_or(&program).into())
+}
+
 struct Runner {
     line: String,
     stdout: Tail,
 }
 
 impl Adapter for Runner {
-    fn invocation(&mut self, job: &Job<'_>) -> Invocation {
-        Invocation {
+    fn invocation(&mut self, job: &Job<'_>) -> exit::Result<Invocation> {
+        Ok(Invocation {
+            launcher: job.sandbox.map(|it| it.launcher.clone()).unwrap_or_default(),
             args: ["-c", "--", &self.line].map(Into::into).into(),
-            variables: Vec::new(),
             stdin: format!("{}\n", job.prompt.text()),
-        }
+            ..Invocation::default()
+        })
     }
 
     fn observe(&mut self, job: &Job<'_>, line: &str, _: &mut AgentReport) -> Option<String> {
@@ -226,6 +261,8 @@ pub(crate) mod fixture {
             resume: None,
             briefing: &Prompt::default(),
             env: &env,
+            sandbox: None,
+            is_whole: false,
         };
         let (mut adapter, mut report) = (adapter(&record.config), AgentReport::default());
         for line in lines {

@@ -28,6 +28,11 @@ pub(super) struct Turn {
     pub denials: Denials,
 }
 
+/// The folder of Codex's settings, login and transcripts.
+pub(super) fn home(env: &Environment) -> Option<PathBuf> {
+    env.get("CODEX_HOME").or_else(|| Some(env.get("HOME")? + "/.codex")).map(PathBuf::from)
+}
+
 impl Rollout {
     /// Finds `sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`, searching the newest days first.
     pub(super) fn find(env: &Environment, id: &str) -> Option<Rollout> {
@@ -40,8 +45,7 @@ impl Rollout {
                 _ => search(&path, depth - 1, ending),
             })
         }
-        let home = env.get("CODEX_HOME").or_else(|| Some(env.get("HOME")? + "/.codex"))?;
-        search(&Path::new(&home).join("sessions"), 3, &format!("-{id}.jsonl")).map(Rollout)
+        search(&home(env)?.join("sessions"), 3, &format!("-{id}.jsonl")).map(Rollout)
     }
 
     pub(super) fn length(&self) -> u64 {

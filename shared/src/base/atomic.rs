@@ -4,7 +4,10 @@
 use super::{Error, Result};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
-use std::{os::unix::fs::DirBuilderExt, path::Path};
+use std::{
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::Path,
+};
 
 /// Replaces a file with one that only its owner can read, and returns once the change would survive
 /// a power cut.
@@ -74,4 +77,39 @@ pub(crate) fn append_to(path: &Path) -> Result<File> {
     use std::os::unix::fs::OpenOptionsExt;
     let open = || File::options().read(true).append(true).create(true).mode(0o600).open(path);
     in_folder(path.parent().unwrap_or(path), open).map_err(|error| Error::writing(path, &error))
+}
+
+/// Removes a file, a link or a folder, even one that holds read-only folders, as Go's module cache does.
+pub(crate) fn remove_tree(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(found) if !found.is_dir() => fs::remove_file(path),
+        Ok(_) => fs::remove_dir_all(path).or_else(|error| {
+            if error.kind() != ErrorKind::PermissionDenied {
+                return Err(error);
+            }
+            make_writable(path);
+            fs::remove_dir_all(path)
+        }),
+    };
+    removed.map_err(|error| Error::writing(path, &error))
+}
+
+fn make_writable(top: &Path) {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
+        folders.extend(
+            super::paths_in(&folder)
+                .into_iter()
+                .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir())),
+        );
+    }
+}
+
+/// Writes a script that its owner can run. It is closed before it has its name.
+pub(crate) fn write_program(path: &Path, text: &str) -> Result<()> {
+    write_unsynced(path, text.as_bytes())?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o700))
+        .map_err(|error| Error::writing(path, &error))
 }

@@ -11,7 +11,7 @@ const SKILL: &str = "jsc";
 
 /// Prints the hook's settings, for a person's own sessions.
 pub fn print_hook(timeout: Option<u64>) -> Result<Exit> {
-    Document::of(&hook::settings(timeout.unwrap_or_else(hook::timeout))?)?
+    Document::of(&hook::settings(timeout.unwrap_or_else(hook::timeout), false)?)?
         .print()
         .map(|()| Exit::DONE)
 }

@@ -34,6 +34,8 @@ pub(crate) struct Git<'a> {
     pub env: &'a Environment,
     /// A supervisor sets this, so that its deadline and a request to stop also end git.
     pub interrupt: Option<&'a dyn Fn() -> bool>,
+    /// The words that put git in a sandbox, for a repository that is not trusted.
+    pub launcher: &'a [String],
     /// Where git keeps objects, if not in the repository itself.
     pub objects: Option<&'a Path>,
     /// Variables beside the environment's, such as one that redirects git's index.
@@ -42,7 +44,7 @@ pub(crate) struct Git<'a> {
 
 impl<'a> Git<'a> {
     pub(crate) fn new(dir: &'a Path, env: &'a Environment) -> Git<'a> {
-        Git { dir, env, interrupt: None, objects: None, variables: &[] }
+        Git { dir, env, interrupt: None, launcher: &[], objects: None, variables: &[] }
     }
 
     /// Runs a local command, and returns what it printed.
@@ -86,7 +88,9 @@ impl<'a> Git<'a> {
     fn command(&self, args: &[&str]) -> Command {
         // Given a full path, the standard library starts a program without copying this process.
         let program = self.env.find("git").unwrap_or_else(|_| "git".into());
-        let mut git = self.env.apply(Command::new(program));
+        let mut words = self.launcher.iter().map(Into::into).chain([program]);
+        let mut git = self.env.apply(Command::new(words.next().unwrap_or_default()));
+        git.args(words);
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         git.args(args).envs(VARIABLES).envs(self.variables.iter().cloned());
         git.envs(self.objects.map(|dir| ("GIT_OBJECT_DIRECTORY", dir)));

@@ -6,7 +6,7 @@ use super::Git;
 #[derive(Debug, Default)]
 pub(crate) struct Config(pub Vec<Setting>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Setting {
     /// Where it is set: `system`, `global`, `local` or `worktree`.
     pub scope: String,
@@ -62,4 +62,11 @@ impl Config {
             ["origin"].into_iter().chain(preferred).chain(remotes.first().copied());
         candidates.find(|name| remotes.contains(name))
     }
+}
+
+/// Returns the text without the login of an HTTP address in it, if it has one.
+pub(crate) fn without_login(text: &str) -> Option<String> {
+    let (scheme, rest) = text.split_once("://").filter(|(scheme, _)| !scheme.ends_with("ssh"))?;
+    let (login, place) = rest.split_once('@')?;
+    (!login.contains('/')).then(|| format!("{scheme}://{place}"))
 }

@@ -70,6 +70,20 @@ pub(crate) fn url_in(printed: &str) -> Option<String> {
     printed.split(|c: char| c.is_whitespace() || c.is_control()).rfind(is_url).map(String::from)
 }
 
+/// The host in an address such as `https://HOST/o/r` or `git@HOST:o/r`.
+pub(crate) fn host_of(url: &str) -> Option<String> {
+    let place =
+        url.split_once("://").map(|(_, place)| place).or(url.contains(':').then_some(url))?;
+    let host = place.split('/').next()?.rsplit('@').next()?.split(':').next()?;
+    host.contains('.').then(|| host.into())
+}
+
+/// The token with which `gh` logs in to a host, wherever the user keeps it.
+pub(crate) fn token(env: &crate::sources::Environment, host: &str) -> Result<String> {
+    let forge = Forge(Git::new(std::path::Path::new("/"), env));
+    forge.gh(&["auth", "token", "--hostname", host], "").map(|token| token.trim().into())
+}
+
 impl Forge<'_> {
     fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
         let Git { dir, env, interrupt, .. } = self.0;

@@ -75,6 +75,16 @@ impl Git<'_> {
         })
     }
 
+    /// Changes one setting in a configuration file.
+    pub(crate) fn set_in_file(
+        &self,
+        file: &std::path::Path,
+        key: &str,
+        value: &str,
+    ) -> GitResult<()> {
+        self.look_up(&["config", "--file", &crate::base::show(file), key, value]).map(drop)
+    }
+
     /// Whether a ref has ever held the commit, as far as its reflog knows.
     pub(crate) fn has_held(&self, name: &str, commit: &CommitId) -> bool {
         self.read(&["merge-base", "--fork-point", name, commit]).is_ok_and(|it| it == **commit)

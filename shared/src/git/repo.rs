@@ -47,6 +47,12 @@ impl<'a> Repo<'a> {
         self.config().remote().is_some()
     }
 
+    /// The remote's address, without any login in it.
+    pub(crate) fn remote_url(&self) -> Option<String> {
+        let url = self.config().get(&format!("remote.{}.url", self.remote_name()))?;
+        Some(super::config::without_login(url).unwrap_or(url.into()))
+    }
+
     pub(crate) fn remote_name(&self) -> &'a str {
         self.config().remote().unwrap_or(REMOTE)
     }

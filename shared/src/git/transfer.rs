@@ -23,8 +23,12 @@ impl Git<'_> {
         let settings =
             ["protocol.version=2", "protocol.file.allow=always", "fetch.fsckObjects=true"];
         let (folder, tip) = (show(other.dir), known.map(|id| format!("--negotiation-tip={id}")));
+        let server = format!(
+            "--upload-pack={} git upload-pack",
+            crate::base::child::quote_all(other.launcher)
+        );
         let mut args: Vec<_> = settings.iter().flat_map(|setting| ["-c", setting]).collect();
-        args.extend(FETCH.into_iter().chain(tip.as_deref()).chain(["--", &folder]));
+        args.extend(FETCH.into_iter().chain(tip.as_deref()).chain([&*server, "--", &folder]));
         args.extend(commits.iter().map(|id| &***id));
         self.read(&args).map(drop)
     }

@@ -23,7 +23,7 @@ pub(crate) trait Observer {
 
     fn log(&self, _line: &str) {}
 
-    /// Why the line has to be ended now, if it has to.
+    /// Called again and again while a line runs. Returns why it has to be ended now, if it has to.
     fn interruption(&self) -> Option<Status>;
 }
 

@@ -1,5 +1,5 @@
 //! The one way to run a line: the user's own, a git hook, or an agent. Its role decides what it
-//! finds in its environment.
+//! finds in its environment, and whether it runs in the sandbox.
 
 mod host;
 mod output;
@@ -9,6 +9,7 @@ pub(crate) use output::{Stream, Tail};
 
 use crate::base::child::{self, SHELL};
 use crate::base::{Bounds, Finished};
+use crate::sandbox::Sandbox;
 use crate::sources::Environment;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -25,6 +26,7 @@ pub(crate) enum Role {
     Person,
     /// The processes that it leaves running serve the lines after it.
     Setup,
+    Teardown,
     Verify,
     /// A git hook, or a git command that runs one.
     Hook,
@@ -50,8 +52,9 @@ pub(crate) struct GitSettings {
 pub(crate) struct Site<'a> {
     pub env: &'a Environment,
     pub folder: PathBuf,
-    pub variables: Vec<(&'static str, String)>,
+    pub variables: Vec<(String, String)>,
     pub git: Option<GitSettings>,
+    pub sandbox: Option<Sandbox>,
 }
 
 /// A program that is about to be run.
@@ -61,6 +64,8 @@ pub(crate) struct Line<'a> {
     words: Vec<OsString>,
     variables: Vec<(&'static str, String)>,
     stdin: String,
+    /// How an agent is confined, which its adapter decides.
+    launcher: Vec<String>,
 }
 
 /// Receives each line of a program's output, and may ask for the program to be ended.
@@ -80,11 +85,11 @@ pub(crate) enum Wait<'a> {
 
 impl<'a> Site<'a> {
     pub(crate) fn new(env: &'a Environment, folder: &Path) -> Site<'a> {
-        Site { env, folder: folder.into(), variables: Vec::new(), git: None }
+        Site { env, folder: folder.into(), variables: Vec::new(), git: None, sandbox: None }
     }
 
     pub(crate) fn with(mut self, more: impl IntoIterator<Item = (&'static str, String)>) -> Self {
-        self.variables.extend(more);
+        self.variables.extend(more.into_iter().map(|(name, value)| (name.into(), value)));
         self
     }
 
@@ -94,11 +99,23 @@ impl<'a> Site<'a> {
         words: impl IntoIterator<Item = W>,
     ) -> Line<'_> {
         let words = words.into_iter().map(Into::into).collect();
-        Line { site: self, role, words, variables: Vec::new(), stdin: String::new() }
+        Line {
+            site: self,
+            role,
+            words,
+            variables: Vec::new(),
+            stdin: String::new(),
+            launcher: Vec::new(),
+        }
     }
 
     pub(crate) fn shell(&self, role: Role, script: &str) -> Line<'_> {
-        self.program(role, [SHELL, "-c", "--", script])
+        // The streams of the user's lines are joined, so that their output keeps its order.
+        let joins = matches!(role, Role::Setup | Role::Teardown | Role::Verify);
+        self.program(
+            role,
+            [SHELL, "-c", "--", &format!("{}{script}", if joins { "exec 2>&1; " } else { "" })],
+        )
     }
 }
 
@@ -106,6 +123,11 @@ impl Line<'_> {
     pub(crate) fn with(mut self, more: impl IntoIterator<Item = (&'static str, String)>) -> Self {
         self.variables.extend(more);
         self
+    }
+
+    /// Starts an agent's own program behind these words.
+    pub(crate) fn behind(self, launcher: Vec<String>) -> Self {
+        Line { launcher, ..self }
     }
 
     pub(crate) fn reading(self, stdin: String) -> Self {
@@ -136,16 +158,29 @@ impl Line<'_> {
 
     /// The command that runs the line. `launcher` is a program that ends by executing its arguments.
     fn command(&self, launcher: &[&str]) -> Command {
-        let Site { env, folder, variables, git } = self.site;
-        let mut words = launcher.iter().map(OsString::from).chain(self.words.iter().cloned());
+        let Site { env, folder, variables, git, sandbox } = self.site;
+        let is_confined =
+            matches!(self.role, Role::Setup | Role::Teardown | Role::Verify | Role::Hook);
+        let inner =
+            sandbox.as_ref().filter(|_| is_confined).map_or(&self.launcher, |it| &it.launcher);
+        let launchers = launcher.iter().map(OsString::from).chain(inner.iter().map(OsString::from));
+        let mut words = launchers.chain(self.words.iter().cloned());
         let mut command = env.apply(Command::new(words.next().unwrap_or_default()));
         command.args(words).current_dir(folder).env("PWD", folder);
         if let Some(GitSettings { private, publishing, guard }) = git {
             let may_push = matches!(self.role, Role::Publisher | Role::Person);
-            let settings = [private, if may_push { publishing } else { guard }];
-            command.env("GIT_CONFIG_PARAMETERS", settings.map(String::as_str).join(" ").trim());
+            // A sandbox gets no credential, and no key to sign with.
+            let own = if inner.is_empty() { private } else { "'commit.gpgsign=false'" };
+            let rest = if !may_push {
+                guard
+            } else if inner.is_empty() {
+                publishing
+            } else {
+                ""
+            };
+            command.env("GIT_CONFIG_PARAMETERS", format!("{own} {rest}").trim());
         }
-        command.envs(variables.iter().chain(&self.variables).cloned());
+        command.envs(variables.iter().cloned()).envs(self.variables.iter().cloned());
         command
     }
 }

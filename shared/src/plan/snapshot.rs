@@ -34,6 +34,8 @@ pub(crate) struct Snapshot {
     pub ledger_damage: Option<Problem>,
     /// `$JSC_HOME/env` cannot be read.
     pub env_damage: Option<Problem>,
+    /// Why the sandbox did not hold when each of these commands last tried to start.
+    pub no_sandbox: BTreeMap<String, String>,
     /// The other files that cannot be read.
     pub other_damage: Vec<Problem>,
     /// The command of each open result. See [`Snapshot::complete`].
@@ -66,6 +68,10 @@ impl Snapshot {
         let (mut share, share_damage) =
             split(picks.shared_ref.as_ref().map(|_| Share::load(&project.state)).transpose());
         share.iter_mut().for_each(|share| context.update_view(share));
+        let no_sandbox = std::fs::read(crate::store::paths::no_sandbox(&project.state))
+            .ok()
+            .and_then(|it| serde_json::from_slice(&it).ok())
+            .unwrap_or_default();
         let env_damage = Environment::damage()?;
         // The clock is read last, so that no time in the files can be later than `now`.
         let now = Time::now()?;
@@ -81,7 +87,7 @@ impl Snapshot {
         let snapshot = Snapshot {
             now, picks, live, seen, pause_state, limits, usage, changed, share, share_damage, picks_damage,
             ledger_damage, env_damage, other_damage,
-            open_results: Ok(Vec::new()), other_projects: Vec::new(),
+            open_results: Ok(Vec::new()), other_projects: Vec::new(), no_sandbox,
         };
         Ok(snapshot)
     }
@@ -106,6 +112,18 @@ impl Snapshot {
                 .collect();
         }
         Ok(self)
+    }
+
+    /// The hold on a command whose sandbox was last found not to hold, unless that has been switched off.
+    pub(crate) fn sandbox_refusal(&self, command: &str) -> Option<super::decide::Refusal> {
+        let is_wanted =
+            || self.picks.confinement(command).mode != crate::store::picks::SandboxMode::Off;
+        let why = self.no_sandbox.get(command).filter(|_| is_wanted())?;
+        Some(super::decide::Refusal::held(
+            crate::wire::Hold::NoSandbox,
+            format!("Held, because {why}."),
+            None,
+        ))
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {
@@ -214,6 +232,7 @@ impl Snapshot {
             ledger_damage: None,
             env_damage: None,
             other_damage: Vec::new(),
+            no_sandbox: BTreeMap::new(),
             open_results: Ok(Vec::new()),
             other_projects: Vec::new(),
         }

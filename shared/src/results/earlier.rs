@@ -94,7 +94,9 @@ pub(crate) fn with_patch(
     // The end of this run is about to outdate the index, so it is not saved.
     let mut entries = of_command(context, record, Reader::Reports).ok()?;
     entries.retain(|entry| {
-        entry.review() != Some(Review::Merged)
+        // A run that has taken over from a handoff has its predecessor's branch.
+        record.checkout.as_ref().is_none_or(|own| entry.run.branch.as_ref() != Some(&own.branch))
+            && entry.review() != Some(Review::Merged)
             && matches!(entry.run.dropped, None | Some((DropKind::Refused, _)))
     });
     let patch = if entries.is_empty() { None } else { patch() }?;

@@ -103,7 +103,7 @@ impl<'a> Batch<'a> {
         let mut work = Work::new(&repo.git, &self.head_of(claimed)?, &known)?;
         let door = Door::new(self.session.context, *repo, record, Asker::Person)?;
         door.ask(Action::MergeHere, &work, true)??;
-        let mut scratch = Scratch::create(repo, onto)?;
+        let mut scratch = Scratch::create(repo, &record.command, onto)?;
         // The commits that the run started from are not its own, and are never squashed.
         let common = |tip| repo.git.merge_base(&work.head, std::slice::from_ref(tip));
         let upstream = base.remote.as_ref().and_then(common);
@@ -122,7 +122,7 @@ impl<'a> Batch<'a> {
         if let Some(config) = self.lines_for(record)? {
             // The merge may have changed which commits the submodules should be at.
             if scratch.folder.join(".gitmodules").exists() {
-                scratch = Scratch::create(repo, &new)?;
+                scratch = Scratch::create(repo, &record.command, &new)?;
             }
             let line = config.verify.as_deref().unwrap_or_default();
             say(format_args!("verifying run {} on {branch}: {line}", claimed.number()))?;

@@ -55,7 +55,7 @@ pub(crate) fn run(context: &Context, dir: &RunDir) -> Result<Exit> {
         let _ = signal_hook::flag::register(signal, Arc::default());
     }
     let site = match context.repo()? {
-        Some(repo) => Checkout::of(repo, &claimed.run.record).site(),
+        Some(repo) => Checkout::of(repo, &claimed.run.record).site()?,
         None => Site::new(context.env()?, folder),
     };
     let status = site.program(Role::Person, &words).run(Wait::AtTerminal).status;
@@ -88,18 +88,27 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<()> {
         stored.latest.forget_kept_checkout();
         stored.latest.note(Note::CheckoutKept { path: own.path, reason: KeptReason::WorkGoesOn });
     })?;
-    let Some(line) = record.config.setup.as_ref().filter(|_| !is_set_up) else { return Ok(()) };
-    output::warn(format_args!("setting up the checkout: {line}"));
-    let site = checkout.site().with([("JSC_PROJECT", show(repo.git.dir))]);
-    if !checkout.not_counting(|| site.shell(Role::Setup, line).run(Wait::AtTerminal))?.succeeded() {
-        output::warn("the setup line failed");
+    if let Some(line) = record.config.setup.as_ref().filter(|_| !is_set_up) {
+        output::warn(format_args!("setting up the checkout: {line}"));
+        let site = checkout
+            .site()?
+            .with([("JSC_RUN", record.id.clone()), ("JSC_PROJECT", show(repo.git.dir))]);
+        checkout.owe_teardown(record.config.teardown.as_deref(), &site)?;
+        if !checkout
+            .not_counting(|| site.shell(Role::Setup, line).run(Wait::AtTerminal))?
+            .succeeded()
+        {
+            output::warn("the setup line failed");
+        }
     }
-    Ok(())
+    checkout.seal()
 }
 
 /// Brings out what the person has done, and removes the checkout unless files are left uncommitted.
 fn take_back(session: &Session<'_>, claimed: &mut Claimed) -> Result<()> {
     let Some(repo) = session.context.repo()? else { return Ok(()) };
+    Checkout::of(repo, &claimed.run.record).tear_down();
+    crate::line::end_processes(claimed.dir.id(), None);
     let imported = super::import(session.context, &claimed.dir, &mut claimed.run.record)?;
     let released = release::remove(&repo, &claimed.run.record, imported, Fate::Undecided)?;
     released.0.iter().for_each(output::warn);

@@ -42,6 +42,10 @@ impl Log {
         self.tail.extend(kept);
     }
 
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.env.redact(text)
+    }
+
     fn write(&mut self, bytes: &[u8]) {
         if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(bytes)) {
             self.trouble = Some(cause(&error));

@@ -4,6 +4,7 @@ mod control;
 pub(crate) mod log;
 mod monitor;
 mod prune;
+mod relay;
 mod steps;
 pub(crate) mod supervisor;
 

@@ -2,6 +2,7 @@
 
 use crate::checkout::{Scratch, start};
 use crate::git::{Forge, Repo};
+use crate::store::picks::{Confinement, SandboxMode};
 
 use crate::store::{Publish, RunConfig};
 
@@ -9,14 +10,14 @@ use crate::store::{Publish, RunConfig};
 type Finding = Result<String, String>;
 
 /// Whether the remote can be fetched, and a checkout made of the commit that runs start from.
-pub(crate) fn try_checkout(repo: &Repo<'_>, base: Option<&str>) -> Vec<Finding> {
+pub(crate) fn try_checkout(repo: &Repo<'_>, command: &str, base: Option<&str>) -> Vec<Finding> {
     start::fetch(repo, base);
     let remote = repo.remote_name();
     let unreachable = repo.fetch_error().map(|error| {
         Err(format!("{remote} cannot be fetched, so runs would start from old code: {error}"))
     });
     let made = start::of_command(repo, base).and_then(|(source, commit)| {
-        Scratch::create(repo, &commit)
+        Scratch::create(repo, command, &commit)
             .map(|_| format!("runs start from {source}, which can be checked out"))
     });
     unreachable.into_iter().chain([made.map_err(|error| error.message)]).collect()
@@ -52,13 +53,33 @@ pub(crate) fn try_lines(repo: &Repo<'_>, command: &str, config: &RunConfig) -> F
     repo.git
         .changed_paths([&commit; 2], "M", &patterns)
         .map_err(|error| format!("a --protect or --tests pattern is wrong: {error}"))?;
-    let scratch = Scratch::create(repo, &commit).map_err(|error| error.message)?;
+    let scratch = Scratch::create(repo, command, &commit).map_err(|error| error.message)?;
     match (scratch.try_lines(command, config).err(), &config.setup, &config.verify) {
+        (Some(failure), ..) if passes_outside(repo, command, &commit, config) => Err(format!(
+            "on {source}, the {} line passes only outside the sandbox. `jsc-set --expose` lets in what it lacks. Inside, it {}:\n    {}",
+            failure.line(),
+            failure.status,
+            crate::base::text::clip_start(&failure.output, 1000).replace('\n', "\n    ")
+        )),
         (Some(failure), ..) => Err(format!("on {source}, {failure}")),
         (None, Some(_), Some(_)) => Ok(format!("the setup and verify lines pass on {source}")),
         (None, None, _) => Ok(format!("the verify line passes on {source}")),
         (None, _, None) => Ok(format!("the setup line passes on {source}")),
     }
+}
+
+/// Whether lines that have failed in the sandbox pass without it. The base holds no agent's work
+/// that a person has not merged.
+fn passes_outside(
+    repo: &Repo<'_>,
+    command: &str,
+    commit: &crate::git::CommitId,
+    config: &RunConfig,
+) -> bool {
+    let outside = Confinement { mode: SandboxMode::Off, expose: Vec::new() };
+    Confinement::load(repo.state, command).mode != SandboxMode::Off
+        && Scratch::create_with(repo, outside, commit)
+            .is_ok_and(|it| it.try_lines(command, config).is_ok())
 }
 
 /// Whether jsc could publish a run's work. It says nothing unless that takes `gh`, or cannot work.

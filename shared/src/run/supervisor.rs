@@ -72,8 +72,14 @@ fn attempt(
     record: Record,
 ) -> (Record, Option<Imported>) {
     let (log, end) = (Log::open(&dir.log(), env), End::new(record.now(), Cause::Exit, None));
-    let monitor =
-        Monitor { dir, control, log: log.into(), record: record.clone().into(), end: end.into() };
+    let monitor = Monitor {
+        dir,
+        control,
+        relay: None.into(),
+        log: log.into(),
+        record: record.clone().into(),
+        end: end.into(),
+    };
     let (host, imported) = (Host::of_run(&record.id, &monitor), RefCell::new(None));
     let repo = context.repo().ok().flatten();
     let run = Run {
@@ -93,7 +99,7 @@ fn attempt(
     let bounded =
         repo.map(|repo| Repo { git: Git { interrupt: Some(&interrupt), ..repo.git }, ..repo });
     let outcome = run_steps(&Run { repo: bounded, ..run });
-    host.end_services();
+    run.wind_up();
     let ended_at = record.now();
     let current = || monitor.record.borrow().clone();
     if current().work_steps().next().is_some() {

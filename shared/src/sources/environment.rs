@@ -120,6 +120,22 @@ impl Environment {
         }
     }
 
+    /// The name of every variable that is set.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let inherited = std::env::vars_os()
+            .filter(|_| self.inherits)
+            .map(|(name, _)| name.to_string_lossy().into());
+        inherited.chain(self.set.keys().cloned()).collect()
+    }
+
+    /// The names of the variables in `$JSC_HOME/env` whose values are hidden in logs.
+    pub(crate) fn secret_names(&self) -> Vec<String> {
+        let is_secret = |name: &&String| {
+            self.get(name).is_some_and(|value| !variables::secrets(name, &value).is_empty())
+        };
+        self.from_file.iter().filter(is_secret).cloned().collect()
+    }
+
     pub(crate) fn is_from_file(&self, name: &str) -> bool {
         self.from_file.iter().any(|set| set == name)
     }

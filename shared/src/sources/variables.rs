@@ -71,3 +71,16 @@ fn is_path(value: &str) -> bool {
     let top = value.strip_prefix('/').and_then(|rest| rest.split(['/', ':']).next());
     top.is_some_and(|top| !top.is_empty() && Path::new("/").join(top).is_dir())
 }
+
+/// Whether an inherited variable seems to hold a secret, by a word of its name or a login in its value.
+pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
+    let is_secret = |word: &str| {
+        SECRET_WORDS.iter().chain(&["AUTH", "CREDENTIALS", "WEBHOOK"]).any(|it| word.ends_with(it))
+            || word == "PAT"
+    };
+    let is_named =
+        name.to_ascii_uppercase().split('_').any(is_secret) && !name.starts_with("GIT_CONFIG_KEY_");
+    // Git's settings for a line name addresses, and jsc leaves the credentials out of them itself.
+    (is_named && !is_path(value))
+        || (has_credentials(name, value) && !["GIT_CONFIG_PARAMETERS", "JSC_FOR"].contains(&name))
+}

@@ -119,7 +119,11 @@ fn decide_on(
     request: &mut impl Request,
     snapshot: &mut Snapshot,
 ) -> Result<Examined> {
-    Ok(request.examine(context, snapshot)?.and_then(|candidate| allow(candidate, snapshot)))
+    let examined =
+        request.examine(context, snapshot)?.and_then(|candidate| allow(candidate, snapshot));
+    let Ok(Candidate { command, .. }) = &examined else { return Ok(examined) };
+    super::proof::renew(context, command, &snapshot.picks, &mut snapshot.no_sandbox)?;
+    Ok(snapshot.sandbox_refusal(&command.name).map_or(examined, Err))
 }
 
 /// Puts the candidate to the same decision that `jsc-plan` shows.

@@ -8,8 +8,14 @@ use crate::wire::{CheckOutcome, Decision, Hold, Outcome, ResultKind, RunState};
 use std::path::Path;
 
 /// The holds that a person may want to lift.
-const TOLD_HOLDS: [Hold; 5] =
-    [Hold::Changed, Hold::DamagedState, Hold::Budget, Hold::UsageLimit, Hold::Review];
+const TOLD_HOLDS: [Hold; 6] = [
+    Hold::NoSandbox,
+    Hold::Changed,
+    Hold::DamagedState,
+    Hold::Budget,
+    Hold::UsageLimit,
+    Hold::Review,
+];
 /// A failing check is reported when it has failed this often in a row.
 const CHECK_FAILURES: u32 = 3;
 

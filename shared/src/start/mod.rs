@@ -7,6 +7,7 @@ pub(crate) mod follow_up;
 pub(crate) mod journal;
 pub mod launch;
 pub(crate) mod notifier;
+pub(crate) mod proof;
 pub(crate) mod reconcile;
 pub(crate) mod record;
 pub(crate) mod scheduled;

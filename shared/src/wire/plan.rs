@@ -50,6 +50,7 @@ words! {
         Window = "window",
         Quota = "quota",
         DamagedState = "damaged-state",
+        NoSandbox = "no-sandbox",
         RemoteUnreachable = "remote-unreachable",
     }
 }

@@ -28,7 +28,8 @@ while [ -e "$DESK/hold" ]; do sleep 0.05; done
 
 /// A sandbox whose commands run in `repo`, a clone of the bare `../origin.git` with one commit on
 /// `main`. `$DESK` is the folder above, which is outside git and holds `jsc`, the `$JSC_HOME`.
-/// The project's default `--runner` is a stand-in that succeeds at once.
+/// The project's default `--runner` is a stand-in that succeeds at once. jsc's own sandbox is off, so
+/// that lines can leave notes in `$DESK`.
 pub struct Project {
     sandbox: Sandbox,
 }
@@ -58,7 +59,7 @@ impl Project {
         let desk = sandbox.path("").display().to_string();
         sandbox.env("DESK", Some(&desk)).write("home/.gitconfig", GIT_CONFIG).write("job", "");
         sandbox.write("runner", RUNNER).sh(line).success();
-        sandbox.cd("repo").sh(r#"jsc-set --runner '. "$DESK/runner"'"#).success();
+        sandbox.cd("repo").sh(r#"jsc-set --sandbox off --runner '. "$DESK/runner"'"#).success();
         Self { sandbox }
     }
 

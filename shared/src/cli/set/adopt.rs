@@ -201,7 +201,11 @@ fn reroot_records(project: &Project) -> Result<()> {
 fn repair_checkouts(context: &Context) -> Result<()> {
     let Some(repo) = context.repo()? else { return Ok(()) };
     let folders = Vec::from_iter(paths_in(&paths::checkouts(&context.project.state)));
-    for checkout in folders.iter().map(|it| Checkout::at(repo, it)).filter(Checkout::is_ready) {
+    for checkout in folders
+        .iter()
+        .map(|it| Checkout::at(repo, it, crate::store::picks::Confinement::load(repo.state, "")))
+        .filter(Checkout::is_ready)
+    {
         if let Err(why) = checkout.seal() {
             let folder = checkout.folder.display();
             warn(format_args!("the files in {folder} are kept, but git cannot use them: {why}"));

@@ -103,6 +103,12 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
     }
     file.save(project, &locked)?;
     drop(locked);
+    let exposed = args.texts(&crate::base::Flag::value("expose", "", ""))?;
+    if exposed.iter().any(|it| it.contains("docker.sock") || it.contains("podman.sock")) {
+        output::warn(
+            "whoever can reach that socket can do anything on this machine, so exposing it gives away everything",
+        );
+    }
     let concerned =
         schedule.commands().iter().filter(|it| name.as_ref().is_none_or(|name| *name == it.name));
     concerned

@@ -103,6 +103,8 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
 crontab::missing_clock().map(String::from),
         start::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
         agent::program(config, context.env()?).err(),
+crate::start::proof::rehearse(context, command, &snapshot.picks).err(),
+(snapshot.picks.confinement(&command.name).mode == crate::store::picks::SandboxMode::All && config.runner.is_none() && config.agent == crate::wire::Agent::Codex).then(|| "with --sandbox all, Codex's commands can read its login".into()),
     ];
     let mut notes =
         notes.into_iter().flatten().chain(own_problems.map(|problem| problem.message.clone()));

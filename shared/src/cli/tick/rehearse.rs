@@ -77,9 +77,11 @@ fn try_repository(context: &Context, on: &[&Command], snapshot: &Snapshot) -> Re
     let settings: Vec<_> =
         on.iter().map(|command| Settings::of(command, &snapshot.picks)).collect();
     let mut findings = Vec::new();
-    let fresh = settings.iter().filter(|it| it.checkout == CheckoutKind::Fresh);
-    for base in std::collections::BTreeSet::from_iter(fresh.map(|it| it.config.base.as_deref())) {
-        findings.extend(rehearsal::try_checkout(&repo, base));
+    let fresh = on.iter().zip(&settings).filter(|(_, it)| it.checkout == CheckoutKind::Fresh);
+    for (base, command) in std::collections::BTreeMap::from_iter(
+        fresh.map(|(command, it)| (it.config.base.as_deref(), &command.name)),
+    ) {
+        findings.extend(rehearsal::try_checkout(&repo, command, base));
     }
     if settings.iter().any(|it| it.config.publish >= Publish::Commit) {
         findings.extend(rehearsal::try_commit(&repo));
@@ -185,7 +187,8 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
     };
     let agent = agent_is_ready(&settings.config, context.env()?);
     let skill = start::skill_is_there(context, command, &settings, true)?;
-    Ok(check.into_iter().chain([agent]).chain(skill).collect())
+    let sandbox = crate::start::proof::rehearse(context, command, &snapshot.picks);
+    Ok(check.into_iter().chain([agent, sandbox]).chain(skill).collect())
 }
 
 fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {

@@ -67,7 +67,16 @@ pub(crate) fn decide(
 pub(crate) fn preview(command: &Command, snapshot: &Snapshot) -> Decision {
     let origin = Origin::Schedule;
     let blank = || Decider::new(command, snapshot, origin).blank();
-    decide(command, snapshot, &Check::SKIPPED, origin).pop().unwrap_or_else(blank)
+    let decision = decide(command, snapshot, &Check::SKIPPED, origin).pop().unwrap_or_else(blank);
+    // Each start tries the sandbox again, so this hold is only shown here, and is not a rule.
+    match snapshot.sandbox_refusal(&command.name) {
+        Some(refusal) if matches!(decision.outcome, Outcome::Start | Outcome::Unchecked) => {
+            let mut held = blank();
+            refusal.apply_to(&mut held);
+            held
+        }
+        _ => decision,
+    }
 }
 
 /// Whether the rules that need neither a fetch nor a check allow a start.

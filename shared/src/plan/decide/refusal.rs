@@ -25,7 +25,7 @@ impl Refusal {
         Refusal::new(Outcome::StalePlan, format!("{why}: plan again"))
     }
 
-    pub(super) fn held(code: Hold, message: impl Into<String>, until: Option<Time>) -> Refusal {
+    pub(crate) fn held(code: Hold, message: impl Into<String>, until: Option<Time>) -> Refusal {
         Refusal { code: Some(code), next: until, ..Refusal::new(Outcome::Held, message) }
     }
 

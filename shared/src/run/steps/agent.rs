@@ -3,11 +3,14 @@
 use super::Run;
 use crate::agent::{self, AgentReport, Job, answer, briefing};
 use crate::base::{Error, Finished, atomic, child::Status, show};
-use crate::line::{Role, Stream, Wait};
+use crate::line::{Role, Site, Stream, Wait};
 use crate::plan::prompt;
 use crate::results::earlier;
+use crate::run::relay::Relay;
 use crate::run::{control::Stop, monitor::Fact};
+use crate::sandbox::Sandbox;
 use crate::store::limits::UNKNOWN_RESET;
+use crate::store::picks::{Confinement, SandboxMode};
 use crate::store::{
     AgentStep, AttemptKind, Cause, Fleet, Note, Prompt, Publish, Record, RunDir, Step, StepKind,
     Usage, UsageLimit, paths,
@@ -25,8 +28,23 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     let (prompt, continues) = choose_prompt(monitor.dir, record)?;
     let resume = record.conversation.as_deref().filter(|_| continues);
     let briefing = briefing::of(record, &earlier::describe(run.context, record));
-    let job = Job { record, prompt: &prompt, resume, briefing: &briefing, env: run.env };
-    let (finished, report) = call(run, &job, continues)?;
+    let site = run.site()?;
+    let mode = Confinement::load(&run.context.project.state, &record.command).mode;
+    let sandbox = site.sandbox.as_ref().filter(|_| agent::is_confined(&record.config, mode));
+    sandbox
+        .filter(|it| record.config.runner.is_none() && !agent::project::is_copied(it))
+        .map(|it| copy_project(run, it))
+        .transpose()?;
+    let job = Job {
+        record,
+        prompt: &prompt,
+        resume,
+        briefing: &briefing,
+        env: run.env,
+        sandbox,
+        is_whole: mode == SandboxMode::All,
+    };
+    let (finished, report) = call(run, &site, &job, continues)?;
     // What the agent has fetched or pushed is known only in its checkout so far.
     if let Some(checkout) = run
         .checkout()
@@ -44,6 +62,19 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     }
     let step = monitor.record.borrow().latest.steps.last().and_then(Step::agent).cloned();
     Ok(StepKind::Agent(AgentStep { conversation_gone, ..step.unwrap_or_default() }))
+}
+
+/// Copies what the agent's CLI takes from the project. The run's own checkout will do as the source
+/// only while it is the base, and no agent has had it.
+fn copy_project(run: &Run<'_>, sandbox: &Sandbox) -> crate::base::Result<()> {
+    let record = run.record;
+    let is_untouched =
+        record.item_branch().is_none() && !record.attempts().any(|it| it.reached_agent());
+    let Some(repo) = run.repo.filter(|_| record.checkout.is_some() && !is_untouched) else {
+        return agent::project::copy(record.folder(), sandbox);
+    };
+    let (_, base) = crate::checkout::start::of_command(&repo, record.config.base.as_deref())?;
+    agent::project::copy(&run.scratch(&repo, &base)?.folder, sandbox)
 }
 
 /// Notes what the project's own folder holds before the agent's first call, so that its work can be
@@ -84,16 +115,32 @@ fn choose_prompt(dir: &RunDir, record: &Record) -> Result<(Prompt, bool), Stop> 
     Ok((fix, true))
 }
 
-fn call(run: &Run<'_>, job: &Job<'_>, continues: bool) -> Result<(Finished, AgentReport), Stop> {
+fn call(
+    run: &Run<'_>,
+    site: &Site<'_>,
+    job: &Job<'_>,
+    continues: bool,
+) -> Result<(Finished, AgentReport), Stop> {
     let config = &job.record.config;
     let program = agent::program(config, job.env).map_err(Error::input)?;
     let (mut adapter, mut report) = (agent::adapter(config), AgentReport::default());
-    adapter.prepare(job)?;
+
     // The run does not depend on this, and a pause reports its own errors.
     let _ = Fleet::here().and_then(|fleet| fleet.reserve_pause());
-    let agent::Invocation { args, mut variables, stdin } = adapter.invocation(job);
+    let agent::Invocation { args, mut variables, stdin, launcher, scratch_files } =
+        adapter.invocation(job)?;
+    if let Some(sandbox) = job.sandbox {
+        run.monitor.relay.replace(Some(Relay::start(
+            sandbox,
+            run.env,
+            run.repo.as_ref(),
+            job.record,
+        )?));
+        variables.push(("PATH", agent::path_with_stand_ins(sandbox, run.env)));
+    }
     if config.runner.is_some() {
-        let context = paths::context(&run.monitor.dir.0);
+        let context =
+            paths::context(&job.sandbox.map_or(run.monitor.dir.0.clone(), Sandbox::public));
         atomic::write_unsynced(&context, format!("{}\n", job.briefing.text()).as_bytes())?;
         variables.push(("JSC_CONTEXT", show(&context)));
     }
@@ -119,11 +166,13 @@ fn call(run: &Run<'_>, job: &Job<'_>, continues: bool) -> Result<(Finished, Agen
         }
         if report.must_abort { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let (site, role) =
-        (run.site(), if config.publishes_for_itself() { Role::Publisher } else { Role::Agent });
+    let role = if config.publishes_for_itself() { Role::Publisher } else { Role::Agent };
     run.imported.take();
     let line = site.program(role, [program.into_os_string()].into_iter().chain(args));
-    let finished = line.with(variables).reading(stdin).run(Wait::Read(run.host, &mut read));
+    let finished =
+        line.behind(launcher).with(variables).reading(stdin).run(Wait::Read(run.host, &mut read));
+    run.monitor.relay.take();
+    scratch_files.iter().try_for_each(|path| atomic::remove(path))?;
     if let Status::NotStarted(why) = finished.status {
         return Err(Error::input(format!("cannot start {}: {why}", agent::name(config))).into());
     }

@@ -27,7 +27,7 @@ pub(super) fn leftovers(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Option
         let script =
             "git diff --cached --quiet || git commit --quiet --cleanup=whitespace --file=-";
         let finished = run
-            .site()
+            .site()?
             .shell(Role::Hook, script)
             .reading(message(run.record))
             .run(Wait::Logged(run.host));

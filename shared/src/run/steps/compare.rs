@@ -4,7 +4,7 @@
 use super::Run;
 use super::verify::{drop_if_duplicate, edited_tests};
 use crate::base::text;
-use crate::checkout::Scratch;
+
 use crate::line::Role;
 use crate::results::work::Work;
 use crate::run::{control::Stop, monitor::Fact};
@@ -25,7 +25,7 @@ pub(super) fn base(run: &Run<'_>) -> Result<StepKind, Stop> {
         if matches!(failure, VerifyFailure::Exited(_) | VerifyFailure::Killed(_)) {
             run.log("[verify on the run's base]");
             run.monitor.save_progress();
-            let tried = Scratch::create(repo, &base).map(|scratch| run.try_lines(&scratch));
+            let tried = run.scratch(repo, &base).map(|scratch| run.try_lines(&scratch));
             let unknown = |cause: String| run.monitor.note(Note::BaseUnknown { cause });
             match (run.monitor.control.poll(), tried) {
                 (Err(Stop { cause: Cause::Deadline, reason }), _) => unknown(reason.to_string()),
@@ -56,7 +56,7 @@ pub(super) fn old_tests(run: &Run<'_>) -> Result<StepKind, Stop> {
             text::first_few(tests.clone(), 5).join(", ")
         ));
         run.monitor.save_progress();
-        let scratch = Scratch::create(repo, whole)?;
+        let scratch = run.scratch(repo, whole)?;
         // They are committed, because a verify line may insist on a clean checkout.
         scratch.git().commit_from(&base, &tests)?;
         let passes = run.try_lines(&scratch).is_ok();

@@ -38,7 +38,7 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
         .map_or_else(|| start::own_branch(&door.repo, record), |own| own.public_branch().into());
     if record.result.pushed.as_ref().is_none_or(|pushed| pushed.commit != *head) {
         match door.ask(Action::Push, &door.work_to_push(&branch, head)?, true)? {
-            Ok(checked) => door.push(&checked, &branch, &checkout, &run.site(), run.host)?,
+            Ok(checked) => door.push(&checked, &branch, &checkout, &run.site()?, run.host)?,
             Err(refusal) => return refuse(run, refusal),
         }
         run.monitor.report(Fact::Pushed(Push { branch: branch.clone(), commit: head.clone() }));

@@ -3,7 +3,7 @@
 use super::{Run, commit};
 use crate::base::{child::Status, text};
 use crate::checkout::trial::{self, Failure};
-use crate::checkout::{Checkout, Imported, Scratch};
+use crate::checkout::{Checkout, Imported};
 use crate::git::{CommitId, Git, GitResult, patch};
 use crate::line::Role;
 use crate::publish::{Asker, Door};
@@ -25,7 +25,7 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
         Some(checkout) => in_git(run, &checkout)?,
         None if run.record.result.question.is_some() => Verdict::NotDue,
         // Outside git there is no telling what has changed, so the line is due in every round.
-        None => conclude(run, None, in_place(run).err().map(refused))?,
+        None => conclude(run, None, in_place(run, &run.site()?).err().map(refused))?,
     };
     Ok(StepKind::Verify { verdict: Some(verdict) })
 }
@@ -66,8 +66,11 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
     }
     if refusal.is_none() && config.verify.is_some() {
         let outcome = match checkout.is_the_users() {
-            true => checkout.not_counting(|| in_place(run))?,
-            false => run.try_lines(&Scratch::create(repo, &imported.whole)?),
+            true => {
+                let site = run.site()?;
+                checkout.not_counting(|| in_place(run, &site))?
+            }
+            false => run.try_lines(&run.scratch(repo, &imported.whole)?),
         };
         refusal = outcome.err().map(refused);
     }
@@ -75,12 +78,12 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
 }
 
 /// Runs the verify line in the project's own folder, which needs no setup.
-fn in_place(run: &Run<'_>) -> Result<(), Failure> {
+fn in_place(run: &Run<'_>, site: &crate::line::Site<'_>) -> Result<(), Failure> {
     run.record
         .config
         .verify
         .iter()
-        .try_for_each(|line| trial::run_line(&run.site(), run.host, Role::Verify, line))
+        .try_for_each(|line| trial::run_line(site, run.host, Role::Verify, line))
 }
 
 fn refused(Failure { role, status, output }: Failure) -> Refused {

@@ -35,6 +35,29 @@ words! {
 }
 
 words! {
+    /// What runs in the sandbox.
+    pub(crate) enum SandboxMode {
+        On = "on",
+        All = "all",
+        Off = "off",
+    }
+}
+
+/// The picks that make up a command's sandbox. No row and no record has a say in them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Confinement {
+    pub mode: SandboxMode,
+    pub expose: Vec<String>,
+}
+
+impl Confinement {
+    /// The picks as they are now. If they cannot be read, the sandbox is on.
+    pub(crate) fn load(state: &Path, command: &str) -> Confinement {
+        PicksFile::load(state).unwrap_or_default().confinement(command)
+    }
+}
+
+words! {
     pub(crate) enum CheckoutKind {
         Fresh = "fresh",
         Here = "here",
@@ -84,6 +107,13 @@ impl PicksFile {
     /// The picks that apply to a command, from its own down to the machine's.
     pub(crate) fn layers(&self, command: &str) -> impl Iterator<Item = &Picks> + use<'_> {
         self.commands.get(command).into_iter().chain([&self.project, &self.global])
+    }
+
+    pub(crate) fn confinement(&self, command: &str) -> Confinement {
+        Confinement {
+            mode: self.layers(command).find_map(|picks| picks.sandbox).unwrap_or(SandboxMode::On),
+            expose: self.layers(command).flat_map(|picks| picks.expose.clone()).collect(),
+        }
     }
 
     /// Whether any command, the project or the machine has a pick of some kind.

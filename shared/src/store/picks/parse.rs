@@ -56,3 +56,8 @@ pub(super) fn effort(text: &str) -> Parsed<String> {
 pub(super) fn events(text: &str) -> Parsed<Vec<EventKind>> {
     text.split(',').map(|word| word.trim().to_lowercase().parse()).collect()
 }
+
+/// A path is stored as an absolute one.
+pub(super) fn exposed(text: &str) -> Result<String, String> {
+    text.trim().parse::<crate::sandbox::Exposed>().map(|it| it.to_string())
+}

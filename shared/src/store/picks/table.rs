@@ -1,5 +1,6 @@
 //! Every pick, one row each. `define.rs` says how to read a row.
 
+use super::SandboxMode;
 use super::ranks::{Picked, Ranks};
 use super::slot::{Adopt, Set, WITHDRAW};
 use super::{Budget, CheckoutKind, PacePick, Permissions, Publish, define::picks, parse};
@@ -43,6 +44,14 @@ picks! {
             "Also allow this shell command, or this tool of the agent. Earlier rules stay.";
         beside DISALLOW;
         run allow: Vec<String> = |it| it.joined(), refresh: always;
+    }
+    sandbox: Option<SandboxMode> {
+        flag "sandbox" "MODE" ["on", "all", "off"] = str::parse,
+            "What runs in the sandbox: on, the default, for whatever an agent has written; all for a runner too; or off.";
+    }
+    expose: Vec<String> {
+        flag "expose" "WHAT" = parse::exposed,
+            "Let a PATH, a PATH:rw or a VARIABLE into the sandbox. Earlier ones stay.";
     }
     checkout: Option<CheckoutKind> {
         flag "checkout" "WHERE" ["fresh", "here"] = str::parse,

@@ -22,28 +22,46 @@ const SUBMODULE_DEPTH: usize = 8;
 
 /// A profile for one call of Codex. It must be kept until Codex has exited.
 #[derive(Default)]
-pub(super) struct Sandbox {
+pub(super) struct Profile {
     /// The access to each path, `read` or `write`. The longest matching path decides.
     paths: BTreeMap<PathBuf, &'static str>,
     network: bool,
+    /// Whether the paths are all that can be read, as in jsc's own sandbox.
+    is_closed: bool,
     _common_dir: Option<CommonDirFile>,
     _modules: Option<ModulesFolder>,
 }
 
-impl Sandbox {
+impl Profile {
     /// Builds the profile for the checkout that `git` works in.
-    pub(super) fn prepare(config: &RunConfig, git: Git<'_>) -> Result<Sandbox> {
-        let network = config.agent_publish() >= Publish::Branch || !config.allow.is_empty();
-        let mut sandbox = Sandbox { network, ..Sandbox::default() };
-        sandbox.guard_submodules(git, SUBMODULE_DEPTH);
-        let Some((own, common)) = git_dirs(git.dir) else { return Ok(sandbox) };
+    pub(super) fn prepare(config: &RunConfig, git: Git<'_>) -> Result<Profile> {
+        let network = !config.allow.is_empty();
+        let mut profile = Profile { network, ..Profile::default() };
+        profile.guard_submodules(git, SUBMODULE_DEPTH);
+        let Some((own, common)) = git_dirs(git.dir) else { return Ok(profile) };
         // Stated even where it is the default, since Codex lets its tools write anywhere in /tmp.
-        sandbox.paths.insert(common.clone(), "read");
+        profile.paths.insert(common.clone(), "read");
         if config.publish >= Publish::Commit {
-            let prepared = sandbox.allow_commits(git, own, &common);
+            let prepared = profile.allow_commits(git, own, &common);
             prepared.map_err(|error| Error::writing(&common, &error))?;
         }
-        Ok(sandbox)
+        Ok(profile)
+    }
+
+    /// Hides from Codex's commands what the policy hides. Codex brings its own devices and `/proc`.
+    pub(super) fn close(&mut self, policy: &crate::sandbox::Policy, more: Option<PathBuf>) {
+        let is_real = |path: &&PathBuf| {
+            path.exists() && !["/dev", "/proc", "/sys"].iter().any(|it| path.starts_with(it))
+        };
+        for (paths, access) in
+            [(&policy.write, "write"), (&policy.read, "read"), (&Vec::from_iter(more), "read")]
+        {
+            paths
+                .iter()
+                .filter(is_real)
+                .for_each(|path| _ = self.paths.entry(path.clone()).or_insert(access));
+        }
+        self.is_closed = true;
     }
 
     /// Returns the values of Codex's `-c` flag that define the profile and select it.
@@ -62,11 +80,14 @@ impl Sandbox {
         let entry =
             |(path, access): (&PathBuf, _)| format!("{}=\"{access}\"", Value::from(show(path)));
         let paths = resolved.iter().map(entry).collect::<Vec<_>>().join(",");
-        let access = format!("network={{enabled={}}},filesystem={{{paths}}}", self.network);
-        [
-            format!(r#"permissions.jsc={{extends=":workspace",{access}}}"#),
-            r#"default_permissions="jsc""#.into(),
-        ]
+        let (parent, minimal) = if self.is_closed {
+            ("", r#"":minimal"="read","#)
+        } else {
+            (r#"extends=":workspace","#, "")
+        };
+        let access =
+            format!("network={{enabled={}}},filesystem={{{minimal}{paths}}}", self.network);
+        [format!("permissions.jsc={{{parent}{access}}}"), r#"default_permissions="jsc""#.into()]
     }
 
     /// A commit creates lock files in the checkout's own git folder, so that folder is writable, and

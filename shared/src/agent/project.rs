@@ -1,0 +1,89 @@
+//! A read-only copy of what an agent's CLI takes from the project: instructions, skills, settings and
+//! servers. It is made from the base, so that nothing which the agent writes reaches its own CLI.
+
+use crate::base::{Error, Limit, Result, atomic, paths_in, read_regular, text};
+use crate::sandbox::Sandbox;
+use serde_json::Value;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The name under which Claude Code lists the project's skills.
+pub(super) const PLUGIN: &str = "project";
+
+/// How deep folders and imports are followed, which also ends a loop of links.
+const DEPTH: usize = 8;
+
+/// Each source, and its place in the copy. The layout is that of a plugin of Claude Code.
+#[rustfmt::skip]
+const COPIED: [(&str, &str); 7] = [
+    (".claude/skills", "skills"), (".claude/agents", "agents"), (".claude/commands", "commands"),
+    (".claude/rules", ".claude/rules"), (".claude/settings.json", "base/settings.json"),
+    (".claude/settings.local.json", "base/settings.local.json"), (".mcp.json", "base/mcp.json"),
+];
+
+pub(super) fn folder(sandbox: &Sandbox) -> PathBuf {
+    sandbox.public().join("project")
+}
+
+pub(crate) fn is_copied(sandbox: &Sandbox) -> bool {
+    folder(sandbox).join(".claude-plugin/plugin.json").exists()
+}
+
+pub(super) fn text_of(path: &Path) -> Option<String> {
+    Some(text::decode(&read_regular(path, Limit::mib(4)).ok()?).text.into())
+}
+
+pub(super) fn json_of(path: &Path) -> Value {
+    text_of(path).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+fn copy_tree(from: &Path, to: &Path, depth: usize) -> io::Result<()> {
+    if from.is_file() {
+        fs::create_dir_all(to.parent().unwrap_or(to))?;
+        return fs::copy(from, to).map(drop);
+    }
+    let entries = paths_in(from).into_iter().filter(|it| depth > 0 && !it.ends_with(".git"));
+    entries
+        .into_iter()
+        .try_for_each(|it| copy_tree(&it, &to.join(it.file_name().unwrap_or_default()), depth - 1))
+}
+
+/// A file of instructions, followed by the files of the project that it imports with `@PATH`.
+fn with_imports(root: &Path, file: &Path, depth: usize) -> Option<String> {
+    let own = text_of(file)?;
+    let names =
+        own.split_whitespace().filter_map(|word| word.strip_prefix('@')).filter(|_| depth > 0);
+    let paths = names.filter_map(|name| {
+        file.parent()?.join(name.trim_end_matches(['.', ',', ')'])).canonicalize().ok()
+    });
+    let imported = paths
+        .filter(|it| it.starts_with(root) && it != file)
+        .filter_map(|it| with_imports(root, &it, depth / 2));
+    Some(imported.fold(own.clone(), |all, next| all + "\n\n" + &next))
+}
+
+/// Copies from a checkout that no agent has had.
+pub(crate) fn copy(base: &Path, sandbox: &Sandbox) -> Result<()> {
+    let (to, root) = (folder(sandbox), base.canonicalize().unwrap_or(base.into()));
+    let read = |name: &str| with_imports(&root, &root.join(name), DEPTH);
+    atomic::remove_tree(&to)?;
+    for (source, place) in COPIED {
+        copy_tree(&root.join(source), &to.join(place), DEPTH)
+            .map_err(|error| Error::writing(&to, &error))?;
+    }
+    let agents =
+        text_of(&root.join("AGENTS.override.md")).or_else(|| text_of(&root.join("AGENTS.md")));
+    let claude = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].into_iter().filter_map(read);
+    let claude = claude.reduce(|all, next| all + "\n\n" + &next).or(agents.clone());
+    let manifest = Some(format!(r#"{{"name":"{PLUGIN}"}}"#));
+    // The manifest comes last, since it says that the copy is whole.
+    let files = [
+        ("base/AGENTS.md", agents),
+        ("CLAUDE.md", claude),
+        (".claude-plugin/plugin.json", manifest),
+    ];
+    files.iter().try_for_each(|(name, text)| {
+        text.iter().try_for_each(|text| atomic::write_unsynced(&to.join(name), text.as_bytes()))
+    })
+}

@@ -1,0 +1,118 @@
+//! Gives a checkout its sandbox, and says what that lets in.
+
+use super::{Checkout, settings};
+use crate::base::{Result, child, paths_in, show};
+use crate::git::{Git, config::Config};
+use crate::sandbox::{Access, Sandbox};
+use crate::sources::Environment;
+use crate::store::picks::{Confinement, SandboxMode};
+use crate::store::{paths, project::git_dirs};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// The folders of a repository's objects, with those that it borrows and those of its submodules.
+fn object_stores(git: &Git<'_>, found: &mut Vec<PathBuf>) {
+    let Some((_, git_dir)) = git_dirs(git.dir) else { return };
+    let objects = git_dir.join("objects");
+    let borrowed = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
+    found.extend(
+        borrowed
+            .lines()
+            .map(|path| objects.join(path))
+            .chain([objects.clone(), git_dir.join("lfs/objects")]),
+    );
+    if git.dir.join(".gitmodules").exists() {
+        for (path, _) in git.submodules().unwrap_or_default() {
+            object_stores(&Git { dir: &git.dir.join(path), ..*git }, found);
+        }
+    }
+}
+
+/// Opens the sandbox of a run in a folder that is not in git.
+pub(crate) fn of_plain_folder(
+    env: &Environment,
+    state: &Path,
+    run: &str,
+    folder: &Path,
+    picked: &Confinement,
+) -> Result<Option<Sandbox>> {
+    let access = || {
+        Ok(Access {
+            write: vec![folder.into()],
+            caches: paths::caches(state).join("agent"),
+            ..Access::default()
+        })
+    };
+    let open = || Sandbox::open(&paths::sandboxes(state).join(run), env, &picked.expose, access);
+    (picked.mode != SandboxMode::Off).then(open).transpose()
+}
+
+impl Checkout<'_> {
+    pub(crate) fn remove_sandbox(&self) -> Result<()> {
+        Sandbox::remove(&self.sandbox_dir())
+    }
+
+    fn sandbox_dir(&self) -> PathBuf {
+        paths::sandboxes(self.repo.state).join(&self.name)
+    }
+
+    /// Returns `None` with `--sandbox off`.
+    pub(crate) fn sandbox(&self) -> Result<Option<&Sandbox>> {
+        let open = || {
+            Sandbox::open(&self.sandbox_dir(), self.repo.git.env, &self.confinement.expose, || {
+                self.access()
+            })
+        };
+        let opened = self
+            .sandbox
+            .get_or_init(|| (self.confinement.mode != SandboxMode::Off).then(open).transpose());
+        opened.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    fn access(&self) -> Result<Access> {
+        let (repo, source) = (&self.repo, self.source()?);
+        let owner = if self.is_scratch() { "verifier" } else { "agent" };
+        let mut access = Access {
+            caches: paths::caches(repo.state).join(owner),
+            write: vec![self.folder.clone()],
+            ..Access::default()
+        };
+        object_stores(&repo.git, &mut access.read);
+        access.read.push(source.lfs_dir().join("objects"));
+        access.read.extend(source.hooks_path().map(PathBuf::from).filter(|it| it.is_absolute()));
+        access.hidden = vec![repo.git.dir.into(), repo.git_dir.into()];
+        if self.is_the_users() {
+            let global = repo.config().0.iter().filter(|it| it.scope == "global").cloned();
+            access.git_config = settings::config_file(&Config(global.collect()), repo.git.dir, &[]);
+            access.write.push(repo.git_dir.into());
+        }
+        Ok(access)
+    }
+
+    /// Makes the hooks run in the sandbox when a person's own git calls them. A hook can write the
+    /// checkout's configuration, so that is put back after each.
+    pub(super) fn confine_hooks(&self) -> Result<()> {
+        let (Some(sandbox), git_dir) = (self.sandbox()?, self.git_dir()) else { return Ok(()) };
+        let (shims, trusted) = (sandbox.public().join("hooks"), sandbox.public().join("config"));
+        let [config, common, copy] =
+            [git_dir.join("config"), git_dir.join("commondir"), trusted.clone()]
+                .map(|it| child::quote(&show(&it)));
+        crate::base::atomic::remove_tree(&shims)?;
+        for hook in paths_in(&self.hooks_dir()?) {
+            if let (Some(name), true) = (
+                hook.file_name(),
+                hook.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0),
+            ) {
+                let run =
+                    format!("{} {} \"$@\"", sandbox.shell_prefix(), child::quote(&show(&hook)));
+                let lines = format!(
+                    "cp {config} {copy} || exit\n{run}\nstatus=$?\nrm -rf {config} {common}\ncp {copy} {config}\nexit $status"
+                );
+                sandbox.script(&format!("hooks/{}", name.display()), &lines)?;
+            }
+        }
+        self.repo.git.set_in_file(&git_dir.join("config"), "core.hooksPath", &show(&shims))?;
+        Ok(())
+    }
+}

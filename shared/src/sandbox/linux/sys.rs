@@ -1,0 +1,143 @@
+//! The system calls of the sandbox that have no safe wrapper. This is all of jsc's unsafe code.
+
+#![expect(unsafe_code, reason = "no crate wraps seccomp's notifications without a C library")]
+
+use libc::{c_long, sock_filter};
+use rustix::io::Errno;
+use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+/// A system call that waits for the broker's answer.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    id: u64,
+    pub thread: i32,
+    pub number: c_long,
+    pub args: [u64; 6],
+}
+
+pub(super) enum Answer {
+    /// The broker has carried the call out.
+    Done,
+    /// The kernel is to carry it out. That is safe only if its arguments are all numbers.
+    Proceed,
+}
+
+fn checked(result: c_long) -> Result<c_long, Errno> {
+    if result >= 0 {
+        Ok(result)
+    } else {
+        Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO))
+    }
+}
+
+/// The kernel's version of Landlock, which is 0 if it has none.
+pub(super) fn landlock_abi() -> i32 {
+    // SAFETY: With the flag that asks for the version, the call reads no memory.
+    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) }.max(0) as i32
+}
+
+/// Returns true in the parent, and false in the child. The process must have only one thread.
+pub(super) fn fork() -> io::Result<bool> {
+    // SAFETY: With one thread, the child inherits no lock that another holds.
+    Ok(checked(unsafe { libc::fork() }.into())? != 0)
+}
+
+/// The program gets these signals itself, and its end is what the caller is to see.
+pub(super) fn ignore_termination() {
+    for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT] {
+        // SAFETY: No handler is installed.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+}
+
+/// Ends this process by a signal, without a core file.
+pub(super) fn die_of(signal: i32) {
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+    // SAFETY: No handler is installed.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+/// Whether a broker may take over another process's descriptor, which some containers forbid.
+pub(super) fn can_take_descriptors() -> bool {
+    let own = pidfd_open(getpid(), PidfdFlags::empty());
+    own.and_then(|own| pidfd_getfd(&own, own.as_raw_fd(), PidfdGetfdFlags::empty())).is_ok()
+}
+
+/// Applies a filter to the calling thread, and returns the descriptor on which its calls arrive.
+pub(super) fn install_filter(filter: &[sock_filter]) -> io::Result<OwnedFd> {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
+    // A signal must not make a program repeat a call that the broker has already carried out.
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: The kernel only reads the program, which outlives the call, and returns a new descriptor.
+    unsafe {
+        let listener = libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &raw const program,
+        );
+        let listener =
+            checked(listener).map_err(|errno| io::Error::other(format!("seccomp: {errno}")))?;
+        Ok(OwnedFd::from_raw_fd(listener as i32))
+    }
+}
+
+pub(super) fn receive(listener: &OwnedFd) -> Result<Call, Errno> {
+    // SAFETY: The struct holds only numbers, and is the one that this request fills.
+    let libc::seccomp_notif { id, pid, data, .. } = unsafe {
+        let mut call = std::mem::zeroed::<libc::seccomp_notif>();
+        checked(
+            libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call).into(),
+        )?;
+        call
+    };
+    Ok(Call { id, thread: pid as i32, number: data.nr.into(), args: data.args })
+}
+
+/// This fails only if the caller has died meanwhile.
+pub(super) fn reply(listener: &OwnedFd, call: &Call, outcome: Result<Answer, Errno>) {
+    let flags = if let Ok(Answer::Proceed) = outcome {
+        libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32
+    } else {
+        0
+    };
+    let error = outcome.err().map_or(0, |errno| -errno.raw_os_error());
+    let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
+    // SAFETY: The struct is the one that this request reads.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+}
+
+/// Copies up to `length` bytes of the caller's memory.
+pub(super) fn read(call: &Call, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
+    let mut bytes = vec![0u8; length];
+    let local = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
+    let remote = libc::iovec { iov_base: address as *mut _, iov_len: length };
+    // SAFETY: The kernel writes at most `length` bytes to the buffer, and checks the other address.
+    let copied = checked(
+        unsafe { libc::process_vm_readv(call.thread, &local, 1, &remote, 1, 0) } as c_long
+    )?;
+    bytes.truncate(copied as usize);
+    Ok(bytes)
+}
+
+/// Copies a path out of the caller's memory. The copy stops early at a page that does not exist.
+pub(super) fn read_name(call: &Call, address: u64) -> Result<Vec<u8>, Errno> {
+    let mut bytes = read(call, address, libc::PATH_MAX as usize)?;
+    bytes.truncate(bytes.iter().position(|b| *b == 0).ok_or(Errno::NAMETOOLONG)?);
+    Ok(bytes)
+}
+
+pub(super) fn connect(socket: &OwnedFd, address: &[u8]) -> Result<(), Errno> {
+    // SAFETY: The kernel only reads the address, and no more of it than its length.
+    checked(
+        unsafe { libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as u32) }
+            .into(),
+    )
+    .map(drop)
+}

@@ -1,0 +1,146 @@
+//! The sandbox in which everything that an agent has written runs. `docs/sandbox.md` says what it
+//! protects.
+//!
+//! A [`Policy`] is a file. `jsc-start --confine FILE PROGRAM…` applies it and runs the program, so
+//! any shell line, git or an agent's own CLI can put a program inside.
+
+pub(crate) mod canary;
+mod confine;
+mod grants;
+mod home;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(target_os = "macos", test))]
+mod macos;
+mod policy;
+
+pub use confine::confine_if_asked;
+pub(crate) use confine::make_temporary_folder;
+pub(crate) use policy::{Exposed, Policy};
+
+use crate::base::places::{sibling, user_home, var};
+use crate::base::{Error, Result, atomic, digest, jsc_home, show, text};
+use crate::sources::Environment;
+use std::path::{Path, PathBuf};
+
+/// The status with which a program ends if it could not be put in the sandbox.
+pub(crate) const NOT_STARTED: i32 = 125;
+
+/// What one sandbox lets in, beside the system and the user's toolchains.
+#[derive(Default)]
+pub(crate) struct Access {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    /// Folders that stay out even if they are inside the system's, or on the `PATH`.
+    pub hidden: Vec<PathBuf>,
+    /// The folder of the caches that outlast the sandbox.
+    pub caches: PathBuf,
+    /// The text of its `~/.gitconfig`.
+    pub git_config: String,
+}
+
+/// The sandbox of one checkout.
+#[derive(Clone, Debug)]
+pub(crate) struct Sandbox {
+    /// The folder with its private home and its other files.
+    pub dir: PathBuf,
+    policy_file: PathBuf,
+    /// The words that run the words after them inside it.
+    pub launcher: Vec<String>,
+}
+
+/// Sockets have short names, so the private `$TMPDIR` cannot be deep inside `$JSC_HOME`.
+fn temporary_folder(dir: &Path) -> PathBuf {
+    let top = Path::new("/tmp").canonicalize().unwrap_or("/tmp".into());
+    top.join(format!("jsc-{}", &digest::short(show(dir))[..12]))
+}
+
+fn launcher(policy_file: &Path) -> Result<Vec<String>> {
+    Ok(vec![show(&sibling("jsc-start")?), confine::FLAG.into(), show(policy_file)])
+}
+
+impl Sandbox {
+    /// Makes the sandbox in `dir`, unless it is there already. Only then is `access` asked.
+    pub(crate) fn open(
+        dir: &Path,
+        env: &Environment,
+        exposed: &[String],
+        access: impl FnOnce() -> Result<Access>,
+    ) -> Result<Sandbox> {
+        let abi_cap = var("JSC_LANDLOCK_ABI").and_then(|it| text::digits(&it));
+        let secrets = env.secret_names();
+        let key =
+            digest::short(format!("{:?}", (env.get("PATH"), exposed, abi_cap, &secrets, dir)));
+        let policy_file = dir.join(format!("public/policy-{}.json", &key[..8]));
+        let sandbox = Sandbox { dir: dir.into(), launcher: launcher(&policy_file)?, policy_file };
+        if sandbox.policy_file.exists() {
+            return Ok(sandbox);
+        }
+        let (Access { read, write, mut hidden, caches, git_config }, real_home) =
+            (access()?, user_home()?);
+        let (home, tmp) = (dir.join("home"), temporary_folder(dir));
+        hidden.push(jsc_home()?);
+        let mut policy =
+            Policy { tmp: tmp.clone(), abi_cap, secrets, is_brokered: true, ..Policy::default() };
+        policy.read = grants::readable(env, &real_home, &hidden);
+        policy.read.extend(read.into_iter().chain([sandbox.public()]));
+        policy.read.extend(home::furnish(env, &real_home, &home, &caches, &git_config)?);
+        policy.write = grants::DEVICES.iter().map(PathBuf::from).chain(write).collect();
+        policy.write.extend([home.clone(), tmp.clone(), caches, sandbox.requests()]);
+        policy.variables = home::variables(env, &home, &tmp);
+        for exposed in exposed.iter().filter_map(|it| it.parse().ok()) {
+            match exposed {
+                Exposed::Variable(name) => policy.exposed.push(name),
+                Exposed::Path { path, is_writable } => {
+                    home::link(&real_home, &home, &path);
+                    if is_writable {
+                        policy.write.push(path)
+                    } else {
+                        policy.read_and_connect(path)
+                    }
+                }
+            }
+        }
+        std::fs::create_dir_all(sandbox.requests()).map_err(|error| Error::writing(dir, &error))?;
+        policy.save(&sandbox.policy_file).map(|()| sandbox)
+    }
+
+    /// The folder of the files that jsc writes and that programs inside may read.
+    pub(crate) fn public(&self) -> PathBuf {
+        self.dir.join("public")
+    }
+
+    /// The folder in which programs inside leave requests for the supervisor.
+    pub(crate) fn requests(&self) -> PathBuf {
+        self.dir.join("requests")
+    }
+
+    pub(crate) fn policy(&self) -> Result<Policy> {
+        Policy::load(&self.policy_file)
+    }
+
+    /// Saves another policy beside its own, and returns the launcher for that.
+    pub(crate) fn variant(&self, name: &str, policy: &Policy) -> Result<Vec<String>> {
+        let file = self.public().join(format!("policy-{name}.json"));
+        policy.save(&file).and_then(|()| launcher(&file))
+    }
+
+    /// The launcher as the start of a shell line.
+    pub(crate) fn shell_prefix(&self) -> String {
+        crate::base::child::quote_all(&self.launcher)
+    }
+
+    /// Writes a shell script among its public files, and returns the script's path.
+    pub(crate) fn script(&self, name: &str, lines: &str) -> Result<PathBuf> {
+        let path = self.public().join(name);
+        atomic::write_program(&path, &format!("#!/bin/sh\n{lines}\n")).map(|()| path)
+    }
+
+    /// Deletes the sandbox in `dir`, if there is one.
+    pub(crate) fn remove(dir: &Path) -> Result<()> {
+        if dir.exists() {
+            atomic::remove_tree(&temporary_folder(dir))?;
+        }
+        atomic::remove_tree(dir)
+    }
+}
