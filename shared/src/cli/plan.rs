@@ -2,7 +2,9 @@
 
 use crate::base::{Document, Exit, Input, Result, Span, json::read_document, output, parallel};
 use crate::plan::decide::{Decider, could_start, decide};
-use crate::plan::{Check, Origin, Planner, Snapshot, check, document::document, pace::AHEAD_MAX};
+use crate::plan::{
+    Check, Origin, Planner, Snapshot, check, document::document, note_strangers, pace::AHEAD_MAX,
+};
 use crate::results::Reader;
 use crate::sources::{read_schedule, schedule::named};
 use crate::store::Context;
@@ -46,7 +48,8 @@ impl Query {
             Some(name) => std::slice::from_ref(named(schedule, name)?),
             None => schedule.commands(),
         };
-        let snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
+        let mut snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
+        note_strangers(context, commands, &mut snapshot)?;
         let origin = if self.force { Origin::Person } else { Origin::Schedule };
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };

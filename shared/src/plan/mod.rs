@@ -9,6 +9,7 @@ pub(crate) mod planner;
 pub(crate) mod prompt;
 pub(crate) mod settings;
 pub(crate) mod snapshot;
+mod stranger;
 
 pub(crate) use check::{Check, Target};
 pub(crate) use decide::Origin;
@@ -16,3 +17,4 @@ pub(crate) use pace::Pace;
 pub(crate) use planner::Planner;
 pub(crate) use settings::Settings;
 pub(crate) use snapshot::Snapshot;
+pub(crate) use stranger::note_strangers;

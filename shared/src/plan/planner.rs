@@ -40,6 +40,7 @@ impl Planner<'_> {
                 snapshot = Snapshot::read(context)?;
             }
             compare_pin_with_base(context, command, &mut snapshot)?;
+            super::note_strangers(context, [command], &mut snapshot)?;
             snapshot = snapshot.complete(context, Reader::Reports)?;
         }
         if !wants_check(command, &snapshot, origin) {

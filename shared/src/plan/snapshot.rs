@@ -25,6 +25,8 @@ pub(crate) struct Snapshot {
     pub usage: BTreeMap<Agent, Loaded<Usage>>,
     /// What has changed in the files of each pinned command.
     pub changed: BTreeMap<String, String>,
+    /// What another branch than the base has changed in each command. See [`super::note_strangers`].
+    pub strangers: BTreeMap<String, String>,
     /// `None` unless the project is shared, and its file can be read.
     pub share: Option<Share>,
     pub share_damage: Option<Problem>,
@@ -87,7 +89,7 @@ impl Snapshot {
         let snapshot = Snapshot {
             now, picks, live, seen, pause_state, limits, usage, changed, share, share_damage, picks_damage,
             ledger_damage, env_damage, other_damage,
-            open_results: Ok(Vec::new()), other_projects: Vec::new(), no_sandbox,
+            open_results: Ok(Vec::new()), other_projects: Vec::new(), strangers: BTreeMap::new(), no_sandbox,
         };
         Ok(snapshot)
     }
@@ -226,6 +228,7 @@ impl Snapshot {
             limits: BTreeMap::new(),
             usage: BTreeMap::new(),
             changed: BTreeMap::new(),
+            strangers: BTreeMap::new(),
             share: None,
             share_damage: None,
             picks_damage: None,

@@ -7,7 +7,9 @@ use super::started::Started;
 use crate::base::{Result, Time};
 use crate::checkout;
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
-use crate::plan::{Origin, Settings, Snapshot, Target, check::Work, decide::basis, prompt};
+use crate::plan::{
+    Origin, Settings, Snapshot, Target, check::Work, decide::basis, note_strangers, prompt,
+};
 use crate::sources::read_schedule;
 use crate::store::{Attempt, AttemptKind, Context, OpenRun, PicksFile, Prompts, Record, keys};
 use crate::wire::{Command, Decision, Outcome};
@@ -83,6 +85,7 @@ impl Request for Scheduled<'_> {
         };
         let shared = snapshot.is_shared(command);
         compare_pin_with_base(context, command, snapshot)?;
+        note_strangers(context, [command], snapshot)?;
         // A shared start counts twice: once in the ledger, and once on the ref.
         let added = if shared { own_starts * 2 } else { own_starts };
         let starts_when_planned = snapshot.history(command).starts.checked_sub(added);

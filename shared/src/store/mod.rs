@@ -1,5 +1,6 @@
 //! What is kept under `$JSC_HOME`: facts in plain, versioned files, and never a status.
 
+mod accepted;
 pub(crate) mod changed;
 pub(crate) mod context;
 pub(crate) mod event;
@@ -30,6 +31,7 @@ pub(crate) mod shared_state;
 pub(crate) mod step;
 pub(crate) mod usage;
 
+pub(crate) use accepted::Accepted;
 pub(crate) use context::Context;
 pub(crate) use event::EventKind;
 pub(crate) use file::{Loaded, Stored, Version};

@@ -12,7 +12,7 @@ const FILE_MAX: Limit = Limit::mib(64);
 const NAMED_MAX: usize = 5;
 
 /// Each file's path from the root, and a digest of it.
-type Files = BTreeMap<String, String>;
+pub(crate) type Files = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pin {
@@ -26,31 +26,14 @@ pub(crate) struct Pin {
 }
 
 impl Pin {
-    /// Records the command's files. Both agents' folders are included, since a copy that appears in
-    /// one could replace the other's.
+    /// Records the command's files.
     pub(crate) fn take(
         command: &Command,
         root: &Path,
         repo: Option<&Repo<'_>>,
         base: Option<&str>,
     ) -> Result<Pin, String> {
-        let mut paths = match command.text {
-            Some(_) => vec![command.file.clone()],
-            None => {
-                Agent::ALL.map(|agent| format!("{}/{}", agent.skills_dir(), command.skill)).into()
-            }
-        };
-        // Git does not look through links, so where they lead is pinned as well.
-        let real = |path: &Path| path.canonicalize().ok();
-        let target =
-            |path: &String| Some(show(real(&root.join(path))?.strip_prefix(real(root)?).ok()?));
-        for path in paths.clone().into_iter().chain(on_disk(root, &paths)?.into_keys()) {
-            let is_new = |target: &String| {
-                !target.is_empty() && !paths.iter().any(|path| Path::new(target).starts_with(path))
-            };
-            let target = target(&path).filter(is_new);
-            paths.extend(target);
-        }
+        let paths = paths_of(command, root);
         let committed = repo
             .and_then(|repo| Some(in_commit(repo, &repo.start_point(base)?.1, &paths)))
             .transpose()?;
@@ -90,19 +73,45 @@ impl Pin {
     }
 }
 
+/// The paths that hold a command's files. Both agents' folders are included, since a copy that
+/// appears in one could replace the other's.
+pub(crate) fn paths_of(command: &Command, root: &Path) -> Vec<String> {
+    let mut paths = match command.text {
+        Some(_) => vec![command.file.clone()],
+        None => Agent::ALL.map(|agent| format!("{}/{}", agent.skills_dir(), command.skill)).into(),
+    };
+    // Git does not look through links, so where they lead counts as well.
+    let real = |path: &Path| path.canonicalize().ok();
+    let target =
+        |path: &String| Some(show(real(&root.join(path))?.strip_prefix(real(root)?).ok()?));
+    let files = on_disk(root, &paths).unwrap_or_default().into_keys();
+    for path in paths.clone().into_iter().chain([command.file.clone()]).chain(files) {
+        let is_new = |target: &String| {
+            !target.is_empty() && !paths.iter().any(|path| Path::new(target).starts_with(path))
+        };
+        let target = target(&path).filter(is_new);
+        paths.extend(target);
+    }
+    paths
+}
+
+/// Whether a commit's entry is under one of `paths`, or is a link on the way to one.
+pub(crate) fn is_among(entry: &str, paths: &[String]) -> bool {
+    paths.iter().any(|path| Path::new(entry).starts_with(path)) || leads_to(entry, paths)
+}
+
 fn leads_to(entry: &str, paths: &[String]) -> bool {
     paths.iter().any(|path| Path::new(path).starts_with(entry))
 }
 
 /// The files under `paths`, and any link on the way to one of them.
-fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
+pub(crate) fn in_commit(repo: &Repo<'_>, commit: &str, paths: &[String]) -> Result<Files, String> {
     let tops: Vec<_> = paths.iter().filter_map(|it| Some(it.split('/').next()?.into())).collect();
     let listed = repo.git.files_in(commit, &tops).map_err(|error| error.to_string())?;
-    let is_under = |entry: &str| paths.iter().any(|path| Path::new(entry).starts_with(path));
-    Ok(listed.into_iter().filter(|(entry, _)| is_under(entry) || leads_to(entry, paths)).collect())
+    Ok(listed.into_iter().filter(|(entry, _)| is_among(entry, paths)).collect())
 }
 
-fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {
+pub(super) fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {
     let (mut files, mut left) = (Files::new(), paths.to_vec());
     // The limit also ends a loop of symbolic links.
     for _ in 0..FILES_MAX {
@@ -122,7 +131,7 @@ fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {
     Err(format!("its folder holds more than the limit of {FILES_MAX} files"))
 }
 
-fn difference(then: &Files, now: &Files) -> Option<String> {
+pub(crate) fn difference(then: &Files, now: &Files) -> Option<String> {
     let paths: BTreeSet<_> = then.keys().chain(now.keys()).collect();
     let changes = paths.into_iter().filter_map(|path| match (then.get(path), now.get(path)) {
         (None, _) => Some(format!("{path} was added")),

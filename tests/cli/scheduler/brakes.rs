@@ -2,6 +2,7 @@
 
 mod budgets;
 mod pin;
+mod stranger;
 
 use super::{explains, has, mentions, watching};
 use crate::support::{Checks, DAY, HOUR, MINUTE, NOW, Project, Value, json};

@@ -140,3 +140,14 @@ fn a_refused_line_of_the_env_file_holds_runs_but_not_a_pause() {
         .prints(&["line 2: the value of TOKEN", "note: line 1"]);
     project.sh("jsc-ctl pause").success();
 }
+
+#[test]
+fn a_rehearsal_names_a_runners_missing_program_and_does_not_run_the_line() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1h}").set("--runner 'A=1 no-such-agent --yes'");
+    project.sh("jsc-tick --rehearse").code(1).prints(&["FAIL tidy", "no-such-agent"]);
+    for line in [": >../ran", "if true; then touch ../ran; fi", "./agent", "export A=1; agent"] {
+        project.set(&format!("--runner '{line}'")).sh("jsc-tick --rehearse").success();
+    }
+    assert!(!project.path("../ran").exists());
+}

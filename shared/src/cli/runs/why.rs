@@ -2,7 +2,7 @@
 
 use crate::base::output::{self, say};
 use crate::base::{Exit, Result, Time, span::roughly};
-use crate::plan::{Snapshot, decide::preview};
+use crate::plan::{Snapshot, decide::preview, note_strangers};
 use crate::results::Reader;
 use crate::sources::{read_schedule, schedule::named};
 use crate::store::journal::{self, Event};
@@ -22,7 +22,7 @@ fn verdict(outcome: Outcome, code: Option<Hold>) -> String {
 /// Prints a command's journal with the gaps between ticks, oldest first, and how it stands now.
 pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     let context = Context::find(project)?;
-    let (state, snapshot) =
+    let (state, mut snapshot) =
         (&context.project.state, Snapshot::read(&context)?.complete(&context, Reader::Reports)?);
     let schedule = read_schedule(&context.project.root);
     let command = named(&schedule, name);
@@ -50,7 +50,10 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
         Some(_) => {}
     }
     let decision = match command {
-        Ok(command) => preview(command, &snapshot),
+        Ok(command) => {
+            note_strangers(&context, [command], &mut snapshot)?;
+            preview(command, &snapshot)
+        }
         Err(error) => return now(error.message).map(|()| Exit::DONE),
     };
     let next = decision.next.map(Time::local).filter(|next| !decision.message.contains(next));

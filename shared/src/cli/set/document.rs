@@ -22,7 +22,7 @@ fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
                     shown[key] = limit.clone();
                 }
             }
-            "former_names" => {}
+            "former_names" | "accepted" => {}
             _ => shown[key] = value,
         }
     }

@@ -41,6 +41,9 @@ pub(crate) fn on(
     }
     picks.on = Some(true);
     picks.pin = pin;
+    if let Some(repo) = context.repo()? {
+        picks.accepted.get_or_insert_default().add(&repo, command);
+    }
     snapshot.live.save(locked)
 }
 

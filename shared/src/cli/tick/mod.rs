@@ -2,6 +2,7 @@
 
 mod pass;
 pub mod rehearse;
+mod runner;
 
 use crate::base::{Document, Exit, Result, Span, Time, atomic, jsc_home, output, parallel};
 use crate::cli::scope::Scope;

@@ -1,10 +1,11 @@
 //! `jsc-tick --rehearse` tests whether each command would work under the clock. It starts no run.
 
+use super::runner;
 use crate::agent;
 use crate::base::{Exit, Limit, Result, child, digest::random_uuid, output, parallel, places::var};
 use crate::checkout::start;
 use crate::cli::scope::Scope;
-use crate::plan::{Check, Planner, Settings, Snapshot, check, decide::preview};
+use crate::plan::{Check, Planner, Settings, Snapshot, check, decide::preview, note_strangers};
 use crate::run::rehearsal;
 use crate::sources::{Environment, read_schedule, schedule::named};
 use crate::start::notifier;
@@ -48,6 +49,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         snapshot.pause_state.pause = None;
         snapshot.env_damage.clone_from(&env.problem);
         let all = schedule.commands();
+        note_strangers(&context, all, &mut snapshot)?;
         let on: Vec<_> = all.iter().filter(|command| snapshot.picks.is_on(&command.name)).collect();
         let root = context.project.root.display();
         output::say(format_args!("{root}: {} of {} commands on", on.len(), all.len()))?;
@@ -104,7 +106,7 @@ fn try_lines(
         if checkout == CheckoutKind::Here && config.verify.is_none() {
             config.setup = None;
         }
-        // The lines of a skill that has changed since it was pinned must not run.
+        // The lines of a skill that is held as changed must not run.
         if is_untrusted(&preview(command, snapshot)) {
             continue;
         }
@@ -185,16 +187,21 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
         Check::Failed(why) => Some(Err(why)),
         check => check.summary().map(|(_, said)| Ok(said)),
     };
-    let agent = agent_is_ready(&settings.config, context.env()?);
+    let agent = agent_is_ready(&settings.config, context.env()?, &context.project.root);
     let skill = start::skill_is_there(context, command, &settings, true)?;
     let sandbox = crate::start::proof::rehearse(context, command, &snapshot.picks);
     Ok(check.into_iter().chain([agent, sandbox]).chain(skill).collect())
 }
 
-fn agent_is_ready(config: &RunConfig, env: &Environment) -> Finding {
+fn agent_is_ready(config: &RunConfig, env: &Environment, root: &Path) -> Finding {
     let program = agent::program(config, env)?;
-    if config.runner.is_some() {
-        return Ok("it has a --runner line, which a rehearsal does not run".into());
+    if let Some(line) = &config.runner {
+        return match runner::missing_program(line, env, root) {
+            Some(program) => Err(format!(
+                "the --runner line calls {program}, which is not installed, or not on the clock's PATH"
+            )),
+            None => Ok("it has a --runner line, which a rehearsal does not run".into()),
+        };
     }
     let agent::Login { question, command: login, key } =
         agent::adapter(config).login().ok_or("it has no login")?;

@@ -17,6 +17,7 @@ impl Decider<'_> {
     /// Applies the brakes that do not depend on the check.
     pub(super) fn brakes_allow(&self) -> Permission {
         self.check(Rule::Pin, || self.is_unchanged())?;
+        self.check(Rule::Pin, || self.is_no_strangers())?;
         self.check(Rule::Backoff, || self.backoff_is_over())?;
         self.check(Rule::UsageLimit, || self.usage_limit_allows(&self.settings.config))?;
         self.check(Rule::Budget, || self.budgets_allow(0))
@@ -54,6 +55,15 @@ impl Decider<'_> {
             Some(seen) => seen.message.clone(),
             None => return Ok(()),
         };
+        Err(Refusal::held(Hold::Changed, message, None))
+    }
+
+    fn is_no_strangers(&self) -> Permission {
+        let name = &self.command.name;
+        let Some(changes) = self.snapshot.strangers.get(name) else { return Ok(()) };
+        let message = format!(
+            "Held until the base is checked out, or `jsc-set {name} --on`: in the commit that is checked out, {changes}."
+        );
         Err(Refusal::held(Hold::Changed, message, None))
     }
 

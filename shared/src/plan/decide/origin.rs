@@ -29,7 +29,7 @@ pub(crate) enum Rule {
     Pause,
     /// No file that the decision depends on is damaged.
     IntactState,
-    /// The skill is unchanged since it was pinned, and is present in an item's branch.
+    /// The skill is unchanged since it was pinned, is not a stranger's, and is present in an item's branch.
     Pin,
     /// The waits after failures and after runs without progress.
     Backoff,

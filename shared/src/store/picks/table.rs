@@ -6,7 +6,7 @@ use super::slot::{Adopt, Set, WITHDRAW};
 use super::{Budget, CheckoutKind, PacePick, Permissions, Publish, define::picks, parse};
 use crate::base::{Args, Flag, Result, Span};
 use crate::sources::{Window, branch};
-use crate::store::{EventKind, Pin, file::is_default};
+use crate::store::{Accepted, EventKind, Pin, file::is_default};
 use crate::wire::Agent;
 use std::collections::BTreeMap;
 
@@ -149,6 +149,7 @@ picks! {
     /// Whether the command waits after failures, and after runs that made no commit.
     brake: Option<bool> {}
     pin: Option<Pin> {}
+    accepted: Option<Accepted> {}
     /// The names that the command has adopted. The `for` keys used under them stay used.
     former_names: Vec<String> {}
 }

@@ -1,0 +1,116 @@
+//! A version of a command that only another branch than the base has committed is not run.
+
+use super::shows;
+use crate::support::fixtures::scheduled;
+use crate::support::{Checks, Project};
+
+const SKILL: &str = ".claude/skills/tidy/SKILL.md";
+const THEIRS: &str = "{when: touch ../ran}";
+
+fn watching() -> Project {
+    let project = Project::new();
+    project.on("tidy", "{when: 'true'}");
+    project
+}
+
+/// Checks out a new branch that has committed this schedule in `file`.
+fn branch(project: &Project, name: &str, file: &str, schedule: &str) {
+    project.git(&format!("switch -qc {name}"));
+    project.write(file, scheduled(schedule)).sh("git add -Af && git commit -qm Tidy").success();
+}
+
+#[track_caller]
+fn is_held(project: &Project) {
+    assert_eq!(project.tick(), ["held changed"]);
+    assert!(!project.path("../ran").exists());
+}
+
+#[track_caller]
+fn is_followed(project: &Project) {
+    assert_eq!(project.tick(), ["no-work"]);
+}
+
+#[test]
+fn it_is_held_while_checked_out_or_until_on_has_seen_it() {
+    let project = watching();
+    branch(&project, "pr", SKILL, THEIRS);
+    is_held(&project);
+    shows(&project, "tidy", "changed", None, &[SKILL, "`jsc-set tidy --on`"]);
+    project.sh("jsc-tick --rehearse").code(1).prints(&["FAIL tidy", SKILL]);
+    project.git("switch -q --detach");
+    is_held(&project);
+    project.sh(&format!("echo More. >>{SKILL}")).success();
+    is_held(&project);
+    project.git("switch -qf main");
+    is_followed(&project);
+
+    project.git("switch -q pr");
+    is_followed(project.set("tidy --on"));
+    project.sh("rm ../ran").success();
+    branch(&project, "later", ".claude/skills/tidy/notes", THEIRS);
+    is_held(&project);
+}
+
+#[test]
+fn the_bases_own_versions_and_uncommitted_edits_are_followed() {
+    let project = watching();
+    project.skill("tidy", "{when: ': second'}");
+    branch(project.push(), "behind", "README", THEIRS);
+    project.git("switch -q main");
+    project.skill("tidy", "{when: ': third'}");
+    is_followed(project.push());
+    project.git("switch -q behind");
+    is_followed(&project);
+    project.sh("git checkout -q main -- .claude && git commit -qm Same").success();
+    is_followed(&project);
+    project.skill("tidy", "{when: ': mine'}");
+    is_followed(&project);
+    project.set("tidy --on").git("commit -qam Mine");
+    is_followed(&project);
+}
+
+#[test]
+fn a_pick_can_name_the_base_and_the_strangers_row_cannot() {
+    let project = watching();
+    branch(&project, "pr", SKILL, "{when: touch ../ran, base: pr}");
+    is_held(&project);
+    is_followed(project.set("--base pr"));
+}
+
+#[test]
+fn it_holds_without_a_remote_even_on_a_branch_named_master() {
+    let project = watching();
+    project.git("remote remove origin");
+    branch(&project, "master", SKILL, THEIRS);
+    project.git("pack-refs --all");
+    is_held(&project);
+}
+
+#[test]
+fn the_target_of_a_linked_folder_counts() {
+    let project = watching();
+    project.sh("mv .claude/skills/tidy kept && ln -s ../../kept .claude/skills/tidy").success();
+    branch(project.push(), "pr", "kept/SKILL.md", THEIRS);
+    is_held(&project);
+}
+
+#[test]
+fn an_automation_that_a_checkout_overwrites_is_held() {
+    let project = Project::new();
+    project.sh("jsc-add tidy --on --when true --prompt Tidy.").success();
+    project.sh("git switch -qc other && git commit -q --allow-empty -m Other").success();
+    is_followed(&project);
+    branch(&project, "pr", ".scheduler/automations/tidy.md", THEIRS);
+    is_held(&project);
+}
+
+#[test]
+fn no_git_runs_on_the_base_or_while_nothing_is_due() {
+    let project = watching();
+    project.on("daily", "{every: 1d, when: 'true'}").sh("jsc-start --record /daily").success();
+    let spy = "mkdir -p ../spy && printf '#!/bin/sh\\ntouch \"$DESK/asked\"\\n' >../spy/git && \
+               chmod +x ../spy/git && PATH=$DESK/spy:$PATH jsc-tick && test ! -e ../asked";
+    project.sh(spy).success();
+    branch(project.set("tidy --off"), "pr", SKILL, THEIRS);
+    project.sh(spy).success();
+}
