@@ -3,8 +3,8 @@
 
 use crate::agent::{answer, fixture};
 use crate::base::{DAY, Time, escape, text, zone};
-use crate::git::forge::{self, Checks, PrStatus};
-use crate::git::{ListedPr, diff::DiffStat, patch, status};
+use crate::git::{PrStatus, diff::DiffStat, patch, status};
+use crate::git::{forge, pull_request::Checks};
 use crate::plan::{Check, Origin, Snapshot, check::Work, decide::decide};
 use crate::results::entry::{Entry, Recorded};
 use crate::results::{describe::describe, index};
@@ -231,7 +231,7 @@ fn usage(bytes: &[u8]) {
 /// Each line is what one call of `gh` or of a `--pr-with` line printed.
 fn forge_output(bytes: &[u8]) {
     for printed in text::lossy(bytes).lines() {
-        let listed: Vec<ListedPr> = serde_json::from_str(printed).unwrap_or_default();
+        let listed: Vec<PrStatus> = serde_json::from_str(printed).unwrap_or_default();
         let texts = listed.iter().map(|pr| &*pr.url).chain([printed]);
         for url in texts.filter_map(forge::url_in) {
             // It becomes an argument of `gh`.

@@ -62,4 +62,5 @@ pub use base::json::Document;
 pub use base::places::has_current_folder;
 pub use base::span::Span;
 pub use cli::scope::Scope;
+pub use review::recheck::recheck_if_asked;
 pub use sandbox::confine_if_asked;

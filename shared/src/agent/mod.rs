@@ -180,7 +180,9 @@ pub(crate) trait Adapter {
 
 pub(crate) fn adapter(config: &RunConfig) -> Box<dyn Adapter> {
     match (&config.runner, config.agent) {
-        (Some(line), _) => Box::new(Runner { line: line.clone(), stdout: Tail::default() }),
+        (Some(line), _) => {
+            Box::new(Runner { line: line.clone(), stdout: Tail::default(), asked: String::new() })
+        }
         (None, Agent::ClaudeCode) => Box::new(claude::Claude),
         (None, Agent::Codex) => Box::new(codex::Codex::default()),
     }
@@ -224,6 +226,8 @@ fn installation_of(name: &str, env: &Environment) -> Option<PathBuf> {
 struct Runner {
     line: String,
     stdout: Tail,
+    /// What it has printed since a question began, which the end of a long output would not show.
+    asked: String,
 }
 
 impl Adapter for Runner {
@@ -237,12 +241,19 @@ impl Adapter for Runner {
     }
 
     fn observe(&mut self, job: &Job<'_>, line: &str, _: &mut AgentReport) -> Option<String> {
-        self.stdout.push(&job.env.redact(line));
+        let hidden = job.env.redact(line);
+        self.stdout.push(&hidden);
+        if self.asked.len() < 32_000
+            && (!self.asked.is_empty() || hidden.contains(answer::QUESTION))
+        {
+            self.asked.extend([&hidden, "\n"]);
+        }
         Some(line.into())
     }
 
     fn conclude(&mut self, _: &Job<'_>, _: &str, report: &mut AgentReport) {
         report.answer = Some(self.stdout.text());
+        report.question = answer::question_in(&self.asked);
     }
 }
 

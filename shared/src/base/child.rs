@@ -129,6 +129,33 @@ pub(crate) fn run_brief(command: &mut Command, bounds: Bounds<'_>) -> Finished {
     run_in(Ok(None), command, b"", bounds)
 }
 
+/// Runs a command that prints much, and hands over its lines as they come. A line of over a megabyte
+/// is continued under its own first byte, which in a patch says what kind of line it is.
+pub(crate) fn stream(command: &mut Command, stdin: &[u8], each: &mut dyn FnMut(&[u8])) -> Finished {
+    let spawned =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let status = spawned.and_then(|mut child| {
+        feed(&mut child, stdin.into());
+        let mut reader = io::BufReader::with_capacity(
+            1 << 16,
+            child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?,
+        );
+        let mut line = Vec::new();
+        while io::BufRead::read_until(&mut reader.by_ref().take(1 << 20), b'\n', &mut line)? > 0 {
+            each(line.strip_suffix(b"\n").unwrap_or(&line));
+            // The end of a piece is repeated, so that no word is cut in two.
+            let kept = if line.ends_with(b"\n") {
+                0..line.len()
+            } else {
+                1..line.len().saturating_sub(512).max(1)
+            };
+            line.drain(kept);
+        }
+        child.wait()
+    });
+    Finished::silent(status.into())
+}
+
 /// Runs `command` to its end, even if this process or its group is killed meanwhile. The command
 /// holds `lock` as its input.
 pub(crate) fn run_to_end(command: &mut Command, lock: &Lock) -> Finished {

@@ -23,13 +23,13 @@ const FETCH: Flag =
     Flag::switch("fetch", "First ask origin and the forge what has been merged or closed.");
 const PATCH: Flag = Flag::switch("patch", "With show, add the patch.").short('p');
 const SQUASH: Flag = Flag::switch("squash", "With merge, make one commit of each run.");
-const NO_VERIFY: Flag =
-    Flag::switch("no-verify", "With merge, do not run the verify line on the merge.");
-const PUSH: Flag = Flag::switch("push", "With merge, push the base afterwards.");
-const PASSED: Flag = Flag::switch(
-    "passed",
-    "With merge, take every open result that passed, with its old tests too.",
+const NO_VERIFY: Flag = Flag::switch(
+    "no-verify",
+    "With merge, neither run the verify line, nor refuse a secret or a protected path.",
 );
+const PUSH: Flag = Flag::switch("push", "With merge, push the base afterwards.");
+const PASSED: Flag =
+    Flag::switch("passed", "With merge, take every open result that passed and has no mark.");
 const DRY_RUN: Flag =
     Flag::switch("dry-run", "With merge, make and verify the merges, and move nothing.");
 const REASON: Flag =
@@ -89,7 +89,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                 runs.extend(merge::passed(&context)?);
             }
             if runs.is_empty() {
-                output::say("no open result has passed")?;
+                output::say("no open result has passed without a mark")?;
             }
             decide(args, verb, &runs)
         }

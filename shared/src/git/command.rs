@@ -68,6 +68,17 @@ impl<'a> Git<'a> {
         }
     }
 
+    /// Runs a local command, and hands over each line that it prints. A very long one comes in pieces.
+    pub(super) fn stream(
+        &self,
+        args: &[&str],
+        stdin: &[u8],
+        each: &mut dyn FnMut(&[u8]),
+    ) -> GitResult<()> {
+        let finished = child::stream(&mut self.command(args), stdin, each);
+        if finished.succeeded() { Ok(()) } else { Err(GitError::new(args, &finished, self.env)) }
+    }
+
     pub(super) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> GitResult {
         self.run(args, stdin, LOCAL, None)
     }

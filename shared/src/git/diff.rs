@@ -14,6 +14,7 @@ pub(crate) struct DiffStat {
     pub paths: Vec<String>,
     pub added: u64,
     pub removed: u64,
+    pub binary: Vec<String>,
 }
 
 impl DiffStat {
@@ -30,6 +31,7 @@ impl DiffStat {
             stat.removed = stat.removed.saturating_add(removed.parse().unwrap_or(0));
             let path = if path.is_empty() { fields.nth(1).unwrap_or_default() } else { path };
             stat.paths.push(path.into());
+            stat.binary.extend((added == "-").then(|| path.into()));
         }
         stat
     }
@@ -148,5 +150,5 @@ impl Git<'_> {
 fn a_numstat_counts_renames_and_binary_files_once() {
     let stat = DiffStat::parse("3\t1\ta\tb\0-\t-\tlogo.png\x002\t0\t\0old\0new\0");
     let paths = vec!["a\tb".into(), "logo.png".into(), "new".into()];
-    assert_eq!(stat, DiffStat { paths, added: 5, removed: 1 });
+    assert_eq!(stat, DiffStat { paths, added: 5, removed: 1, binary: vec!["logo.png".into()] });
 }

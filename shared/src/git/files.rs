@@ -52,6 +52,36 @@ impl Git<'_> {
         self.read_with_stdin(&args, &nul_separated(paths)).map(drop)
     }
 
+    /// Takes new files out of the index, and leaves them in the folder.
+    pub(crate) fn unstage(&self, paths: &[PathBuf]) -> GitResult<()> {
+        let args = ["update-index", "--force-remove", "-z", "--stdin"];
+        if paths.is_empty() {
+            Ok(())
+        } else {
+            self.read_with_stdin(&args, &nul_separated(paths)).map(drop)
+        }
+    }
+
+    /// Makes the index agree with a commit on these paths, and writes those files that the commit has.
+    pub(crate) fn reset_files(&self, commit: &CommitId, paths: &[String]) -> GitResult<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let list = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.read_with_stdin(
+            &[&["--literal-pathspecs", "reset", "--quiet", commit][..], &list].concat(),
+            &nul_separated(paths),
+        )?;
+        let tracked: std::collections::HashSet<_> =
+            self.files_in(commit, &[])?.into_iter().map(|it| it.0).collect();
+        let tracked: Vec<_> = paths.iter().filter(|it| tracked.contains(*it)).collect();
+        self.read_with_stdin(
+            &["checkout-index", "--force", "--index", "-z", "--stdin"],
+            &nul_separated(&tracked),
+        )
+        .map(drop)
+    }
+
     /// Commits these files as they are in another commit.
     pub(crate) fn commit_from(&self, commit: &CommitId, paths: &[String]) -> GitResult<()> {
         let list = ["--pathspec-from-file=-", "--pathspec-file-nul"];

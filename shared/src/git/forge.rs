@@ -1,8 +1,9 @@
 //! Pull requests, through `gh`.
 
+use super::pull_request::{PrState, PrStatus};
 use super::{CommitId, Git};
 use crate::base::{Bounds, Error, Limit, Result, child, text};
-use serde::Deserialize;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::{process::Command, time::Duration};
@@ -10,53 +11,10 @@ use std::{process::Command, time::Duration};
 /// How long one call of `gh` may take.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-#[derive(Clone, Copy)]
-pub(crate) struct Forge<'a>(pub Git<'a>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(crate) enum PrState {
-    Open,
-    Merged,
-    Closed,
-}
-
-#[derive(Debug, Deserialize)]
-pub(crate) struct ListedPr {
-    pub url: String,
-    pub state: PrState,
-}
-
-/// What `gh pr view` says of a pull request.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct PrStatus {
-    pub state: PrState,
-    pub head_ref_oid: Option<String>,
-    status_check_rollup: Option<Vec<Value>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Checks {
-    Passed,
-    Pending,
-    Failed,
-}
-
-impl PrStatus {
-    /// The worst state of the checks, required or not, or `None` if there are none. A check run has a
-    /// `conclusion` once it is complete, and a commit status has a `state`.
-    pub(crate) fn checks(&self) -> Option<Checks> {
-        let judge = |check: &Value| {
-            let words = ["conclusion", "state"].map(|key| check[key].as_str().unwrap_or_default());
-            match words.into_iter().find(|word| !word.is_empty()) {
-                Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => Checks::Passed,
-                None | Some("PENDING" | "EXPECTED") => Checks::Pending,
-                Some(_) => Checks::Failed,
-            }
-        };
-        self.status_check_rollup.iter().flatten().map(judge).max()
-    }
+pub(crate) struct Forge<'a> {
+    git: Git<'a>,
+    /// `[HOST/]OWNER/NAME`. Left to itself, `gh` would prefer a remote named `upstream`.
+    repository: Option<String>,
 }
 
 /// The last URL in what a program printed. It has no leading dash and no control character, so it
@@ -80,19 +38,24 @@ pub(crate) fn host_of(url: &str) -> Option<String> {
 
 /// The token with which `gh` logs in to a host, wherever the user keeps it.
 pub(crate) fn token(env: &crate::sources::Environment, host: &str) -> Result<String> {
-    let forge = Forge(Git::new(std::path::Path::new("/"), env));
+    let forge = Forge { git: Git::new(std::path::Path::new("/"), env), repository: None };
     forge.gh(&["auth", "token", "--hostname", host], "").map(|token| token.trim().into())
 }
 
-impl Forge<'_> {
+impl<'a> Forge<'a> {
+    pub(crate) fn of(repo: &super::Repo<'a>) -> Forge<'a> {
+        Forge { git: repo.git, repository: repo.remote_url().and_then(|url| repository_of(&url)) }
+    }
+
     fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
-        let Git { dir, env, interrupt, .. } = self.0;
+        let Git { dir, env, interrupt, .. } = self.git;
         let mut gh = env.apply(Command::new(env.find("gh").map_err(Error::input)?));
         gh.args(args).current_dir(dir).envs([
             ("GH_PROMPT_DISABLED", "1"),
             ("GH_NO_UPDATE_NOTIFIER", "1"),
             ("NO_COLOR", "1"),
         ]);
+        gh.envs(self.repository.iter().map(|it| ("GH_REPO", it)));
         gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
         let bounds = Bounds { timeout: TIMEOUT, limit: Limit::mib(4), keeps_end: false, interrupt };
         let finished = child::run_with_grace(&mut gh, stdin.as_bytes(), bounds, None);
@@ -112,11 +75,12 @@ impl Forge<'_> {
         })
     }
 
-    /// The branch's pull requests in any state, newest first.
-    pub(crate) fn list(&self, branch: &str) -> Result<Vec<ListedPr>> {
-        let mut listed: Vec<ListedPr> =
-            self.json(&["pr", "list", "--head", branch, "--state", "all", "--json", "url,state"])?;
-        listed.retain(|pr| url_in(&pr.url).as_ref() == Some(&pr.url));
+    /// The branch's pull requests in any state, newest first. A fork may have a branch of the same name.
+    pub(crate) fn list(&self, branch: &str) -> Result<Vec<PrStatus>> {
+        let fields = "url,state,headRefOid,isCrossRepository,body";
+        let mut listed: Vec<PrStatus> =
+            self.json(&["pr", "list", "--head", branch, "--state", "all", "--json", fields])?;
+        listed.retain(|pr| url_in(&pr.url).as_ref() == Some(&pr.url) && !pr.is_cross_repository);
         Ok(listed)
     }
 
@@ -145,22 +109,29 @@ impl Forge<'_> {
 
     /// Before 2.82.1, `gh pr edit` asks GitHub for a field that it no longer serves. Debian and
     /// Ubuntu ship such versions, so the REST API is used when GraphQL refuses.
-    pub(crate) fn edit(&self, url: &str, title: &str, body: &str) -> Result<()> {
-        let edited = self.gh(&["pr", "edit", url, "--title", title, "--body-file", "-"], body);
+    pub(crate) fn edit(&self, url: &str, body: &str) -> Result<()> {
+        let edited = self.gh(&["pr", "edit", url, "--body-file", "-"], body);
         match (&edited, &url.split('/').collect::<Vec<_>>()[..]) {
             (Err(error), [_, "", host, owner, name, "pull", number])
                 if error.message.contains("GraphQL") =>
             {
                 let path = format!("repos/{owner}/{name}/pulls/{number}");
                 let args = ["api", &path, "--hostname", host, "--method", "PATCH", "--input", "-"];
-                self.gh(&args, &json!({"title": title, "body": body}).to_string()).map(drop)
+                self.gh(&args, &json!({ "body": body}).to_string()).map(drop)
             }
             _ => edited.map(drop),
         }
     }
 
     pub(crate) fn status(&self, url: &str) -> Result<PrStatus> {
-        self.json(&["pr", "view", url, "--json", "state,headRefOid,statusCheckRollup"])
+        let fields = "state,headRefOid,baseRefName,isDraft,mergeStateStatus,reviewDecision,reviews";
+        let view = |fields: &str| self.json::<PrStatus>(&["pr", "view", url, "--json", fields]);
+        match view(&format!("{fields},statusCheckRollup")) {
+            Err(error) if error.message.contains("not accessible") => {
+                view(fields).map(|it| PrStatus { hides_checks: true, ..it })
+            }
+            other => other,
+        }
     }
 
     pub(crate) fn state(&self, url: &str) -> Result<PrState> {
@@ -171,30 +142,66 @@ impl Forge<'_> {
         self.gh(&["pr", "close", url], "").map(drop)
     }
 
-    /// Merges the pull request if its head is still this commit, by squash where that is allowed.
+    /// Merges the pull request if its head is still this commit, by squash where that is allowed. A rule
+    /// of the branch may refuse a method that the repository allows, and then the next one is tried.
     pub(crate) fn merge(&self, url: &str, commit: &CommitId) -> Result<()> {
-        let allowed: Value =
-            self.json(&["repo", "view", "--json", "squashMergeAllowed,mergeCommitAllowed"])?;
-        let method = if allowed["squashMergeAllowed"] != false {
-            "--squash"
-        } else if allowed["mergeCommitAllowed"] != false {
-            "--merge"
-        } else {
-            "--rebase"
-        };
-        self.gh(&["pr", "merge", url, method, "--match-head-commit", commit], "").map(drop)
+        let fields = ["--json", "squashMergeAllowed,mergeCommitAllowed"];
+        let allowed: Value = self.json(
+            &[&["repo", "view"][..], &Vec::from_iter(self.repository.as_deref()), &fields].concat(),
+        )?;
+        let methods = [
+            ("--squash", "squashMergeAllowed"),
+            ("--merge", "mergeCommitAllowed"),
+            ("--rebase", ""),
+        ];
+        let mut outcome = Ok(());
+        for (method, _) in methods.into_iter().filter(|(_, key)| allowed[key] != false) {
+            outcome =
+                self.gh(&["pr", "merge", url, method, "--match-head-commit", commit], "").map(drop);
+            let is_about_method = |said: &str| {
+                ["not allowed", "method", "linear history", "merge commits"]
+                    .iter()
+                    .any(|it| said.contains(it))
+            };
+            if !outcome.as_ref().is_err_and(|error| is_about_method(&error.message.to_lowercase()))
+            {
+                break;
+            }
+        }
+        outcome
     }
 }
 
+/// The repository in a remote's address. An alias from ssh's configuration is left for `gh` to fill in.
+fn repository_of(url: &str) -> Option<String> {
+    let place = url
+        .split_once("://")
+        .map(|it| it.1)
+        .or(url.contains(':').then_some(url))
+        .filter(|it| !it.starts_with('/'))?;
+    let mut parts = place.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
+    let (name, owner) = (parts.next()?, parts.next()?);
+    parts.next()?;
+    let host = host_of(url).map(|host| {
+        if host.starts_with("github.com") || host == "ssh.github.com" {
+            "github.com/".into()
+        } else {
+            host + "/"
+        }
+    });
+    Some(format!("{}{owner}/{name}", host.unwrap_or_default()))
+}
+
 #[test]
-fn the_worst_check_decides() {
-    let checks = |rollup: &str| {
-        let status = format!(r#"{{"state":"OPEN","statusCheckRollup":{rollup}}}"#);
-        serde_json::from_str::<PrStatus>(&status).unwrap().checks()
-    };
-    assert_eq!(checks("null"), None);
-    assert_eq!(checks(r#"[{"conclusion":"SKIPPED"},{"state":"SUCCESS"}]"#), Some(Checks::Passed));
-    let queued = r#"[{"status":"QUEUED","conclusion":""},{"state":"SUCCESS"}]"#;
-    assert_eq!(checks(queued), Some(Checks::Pending));
-    assert_eq!(checks(r#"[{"state":"PENDING"},{"conclusion":"CANCELLED"}]"#), Some(Checks::Failed));
+fn the_repository_is_read_from_any_form_of_address() {
+    for (url, expected) in [
+        ("https://github.com/o/r.git", Some("github.com/o/r")),
+        ("git@github.com-work:o/r", Some("github.com/o/r")),
+        ("ssh://git@forge.invalid:22/o/r/", Some("forge.invalid/o/r")),
+        ("work:o/r.git", Some("o/r")),
+        ("/srv/o/r.git", None),
+        ("file:///srv/o/r", None),
+    ] {
+        assert_eq!(repository_of(url).as_deref(), expected, "{url}");
+    }
 }

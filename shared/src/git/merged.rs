@@ -84,9 +84,48 @@ pub(crate) fn find(
         heads.into_iter().partition(|head| outside.0.contains_key(&***head));
     let mut found: HashMap<_, _> =
         merged.into_iter().map(|head| (head.clone(), head.clone())).collect();
-    // A patch that is too large to compare leaves its result open, which loses nothing.
-    found.extend(find_by_patch(git, tips, &outside, &unmerged).unwrap_or_default());
+    let likely = with_touched_paths(git, tips, &outside, &unmerged)?;
+    let by_patch = |heads: &[&CommitId]| find_by_patch(git, tips, &outside, heads);
+    // A patch that is too large to compare leaves its own result open, and no other.
+    found.extend(by_patch(&likely).unwrap_or_else(|_| {
+        likely.chunks(1).filter_map(|one| by_patch(one).ok()).flatten().collect()
+    }));
     Ok(found)
+}
+
+/// The heads all of whose files the base has changed since they left it. No other can be in it.
+fn with_touched_paths<'a>(
+    git: &Git<'_>,
+    tips: &[CommitId],
+    outside: &Graph,
+    heads: &[&'a CommitId],
+) -> GitResult<Vec<&'a CommitId>> {
+    let fork_of = |head: &'a CommitId| Some((head, outside.walk(head).1.first()?.to_string()));
+    let forks: Vec<_> = heads
+        .iter()
+        .filter_map(|head| fork_of(head))
+        .filter(|(_, fork)| !tips.iter().all(|tip| **tip == **fork))
+        .collect();
+    if forks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let distinct: BTreeSet<_> = forks.iter().map(|(_, fork)| &**fork).collect();
+    let Ok(floor) =
+        git.read(&[vec!["merge-base", "--octopus"], distinct.into_iter().collect()].concat())
+    else {
+        return Ok(Vec::new());
+    };
+    let newer = Graph::read(git, tips.iter().map(|id| &**id), [&*floor])?;
+    let requests =
+        forks.iter().map(|(head, fork)| format!("{head} {fork}")).chain(newer.0.into_keys());
+    let mut paths = patch::paths_of_many(git, &Vec::from_iter(requests))?;
+    let touched: BTreeSet<_> = paths.drain(forks.len().min(paths.len())..).flatten().collect();
+    Ok(forks
+        .iter()
+        .zip(paths)
+        .filter(|(_, own)| own.iter().all(|it| touched.contains(it)))
+        .map(|((head, _), _)| *head)
+        .collect())
 }
 
 fn find_by_patch(
@@ -105,8 +144,13 @@ fn find_by_patch(
         };
         let before = requests.len();
         requests.push(format!("{head} {fork}"));
+        // Git remembers the parent that a commit was last given, so each is given its own.
         if own.len() > 1 {
-            requests.extend(own.iter().filter(|id| !outside.is_merge(id)).map(|id| id.to_string()));
+            requests.extend(
+                own.iter()
+                    .filter(|id| !outside.is_merge(id))
+                    .filter_map(|id| Some(format!("{id} {}", outside.0.get(*id)?.first()?))),
+            );
         }
         lengths.push(requests.len() - before);
         unmerged.push(Unmerged { head, fork, squashed: Vec::new(), rebased: Vec::new() });

@@ -16,7 +16,9 @@ pub(crate) struct Patch {
     pub paths: Vec<String>,
 }
 
-const DIFF: [&str; 5] = ["diff-tree", "-r", "-p", "--no-renames", "--full-index"];
+/// A large file is compared as a binary one, by its id, so that it is never read.
+const DIFF: [&str; 7] =
+    ["-c", "core.bigFileThreshold=1m", "diff-tree", "-r", "-p", "--no-renames", "--full-index"];
 
 /// The lines of a patch that say what it changes, and not where or between which blobs. For a binary
 /// file the id of the new blob stands in for its content.
@@ -97,7 +99,21 @@ pub(super) fn read_many(
     Ok(parse_many(&printed, requests))
 }
 
+/// The paths that each request changes, which takes no file to be read.
+pub(super) fn paths_of_many(git: &Git<'_>, requests: &[String]) -> GitResult<Vec<Vec<String>>> {
+    let args = ["diff-tree", "-r", "--no-renames", "--name-status", "--always", "--stdin"];
+    let printed = git.read_with_stdin(&args, (requests.join("\n") + "\n").as_bytes())?;
+    let paths = |part: &str| {
+        part.lines().filter_map(|line| Some(line.split_once('\t')?.1.into())).collect()
+    };
+    Ok(divide(&printed, requests).into_iter().map(paths).collect())
+}
+
 pub(crate) fn parse_many(printed: &str, requests: &[String]) -> Vec<Patch> {
+    divide(printed, requests).into_iter().map(Patch::parse).collect()
+}
+
+fn divide<'a>(printed: &'a str, requests: &[String]) -> Vec<&'a str> {
     let (mut starts, mut offset) = (Vec::new(), 0);
     for line in printed.split_inclusive('\n') {
         if requests
@@ -109,7 +125,7 @@ pub(crate) fn parse_many(printed: &str, requests: &[String]) -> Vec<Patch> {
         offset += line.len();
     }
     let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([printed.len()]);
-    starts.iter().zip(ends).map(|((_, start), end)| Patch::parse(&printed[*start..end])).collect()
+    starts.iter().zip(ends).map(|((_, start), end)| &printed[*start..end]).collect()
 }
 
 #[test]

@@ -17,6 +17,11 @@ impl Entry {
         !b"? ".contains(&self.state[0])
     }
 
+    /// Whether the commit lacks the file.
+    pub(crate) fn is_new(&self) -> bool {
+        b"?A".contains(&self.state[0]) || self.state[1] == b'A'
+    }
+
     pub(crate) fn is_unmerged(&self) -> bool {
         self.state.contains(&b'U') || [*b"AA", *b"DD"].contains(&self.state)
     }

@@ -112,10 +112,23 @@ impl<'a> Site<'a> {
     pub(crate) fn shell(&self, role: Role, script: &str) -> Line<'_> {
         // The streams of the user's lines are joined, so that their output keeps its order.
         let joins = matches!(role, Role::Setup | Role::Teardown | Role::Verify);
-        self.program(
-            role,
-            [SHELL, "-c", "--", &format!("{}{script}", if joins { "exec 2>&1; " } else { "" })],
-        )
+        let script = format!("{}{script}", if joins { "exec 2>&1; " } else { "" });
+        if !(joins && script.replace("||", "").contains('|')) {
+            return self.program(role, [SHELL, "-c", "--", &script]);
+        }
+        // A command that fails before a pipe fails the line. Debian's `sh` cannot do that, and says so.
+        let bash = self
+            .env
+            .find("bash")
+            .ok()
+            .or(Some("/bin/bash".into()).filter(|it: &PathBuf| it.exists()));
+        match bash {
+            Some(bash) => self.program(
+                role,
+                [&crate::base::show(&bash), "--posix", "-o", "pipefail", "-c", "--", &script],
+            ),
+            None => self.program(role, [SHELL, "-o", "pipefail", "-c", "--", &script]),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use super::entry::{Entry, Inspection, Place};
 use super::{index::Index, work::Work};
 use crate::base::{DAY, Result, Time, show};
 use crate::git::{Base, Branches};
+use crate::store::RunDir;
 use std::collections::BTreeSet;
 
 use crate::git::{CommitId, GitResult, Repo, Stamp, merged, status};
@@ -48,6 +49,13 @@ pub(super) fn with_git(
     for entry in &mut index.entries {
         note_branch(entry, repo, &branches);
         note_files(entry, repo, &users_files);
+        let tips = index.base_tips.get(entry.run.target.as_deref().unwrap_or_default());
+        let has_not_moved = |[base, head]: &[CommitId; 2]| {
+            tips.is_some_and(|it| it.contains(base)) && entry.work() == Some(head)
+        };
+        entry.is_broken = entry.run.failed_on.as_ref().is_some_and(has_not_moved);
+        entry.is_restorable =
+            entry.run.merged_as.is_some() && paths::dropped(state).join(&entry.run.id).exists();
         entry.left_file.iter().for_each(|stamp| index.stamp.include(stamp));
     }
     targets.iter().try_for_each(|target| search(index, repo, target))
@@ -163,8 +171,11 @@ fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<Strin
         if let (Some(repo), Some(work)) = (repo, entry.work()) {
             inspection.conflicts = conflicts.next().map(|answers| answers.contains(&true));
             if entry.run.head.as_ref() != Some(work) {
+                let record =
+                    RunDir::of(repo.state, &entry.run.id).and_then(|dir| dir.load().ok()?);
+                let config = record.as_ref().map(|it| &it.config);
                 let measured =
-                    Work::new(&repo.git, work, tips).and_then(|it| it.measure(&repo.git, &[]));
+                    Work::new(&repo.git, work, tips).and_then(|it| it.measure(repo, config, &[]));
                 inspection.changes = measured.ok().map(Box::new);
             }
         }

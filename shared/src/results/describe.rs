@@ -12,6 +12,7 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
     let ObservedRun { mut record, state, orphaned } = run;
     let inspection = entry.and_then(|entry| entry.inspection.as_ref());
     let tip = entry.and_then(|entry| entry.tip.as_ref());
+    let marks = super::marks::of(&record, entry);
     let verify = verify_report(&record, tip);
     if let Some(measured) = inspection.and_then(|it| it.changes.as_deref()) {
         let left = record.result.changes.as_ref().map_or(0, |changes| changes.uncommitted);
@@ -48,6 +49,7 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
         title: result.title(),
         changes: changes.map(counts),
         verify,
+        marks,
         review: entry.and_then(Entry::review),
         conflicts: inspection.and_then(|it| it.conflicts),
         pr: result.pr_url().map(String::from),

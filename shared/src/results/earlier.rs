@@ -53,7 +53,7 @@ fn line_for(context: &Context, entry: &Entry) -> String {
             (context.repo(), &entry.run.base, entry.work())
     {
         result.changes = Work::new(&repo.git, work, std::slice::from_ref(base))
-            .and_then(|work| work.measure(&repo.git, &[]))
+            .and_then(|work| work.measure(&repo, None, &[]))
             .ok();
     }
     let state = match (&entry.run.dropped, entry.review()) {
@@ -89,10 +89,13 @@ fn line_for(context: &Context, entry: &Entry) -> String {
 pub(crate) fn with_patch(
     context: &Context,
     record: &Record,
+    has_passed: bool,
     patch: impl FnOnce() -> Option<String>,
 ) -> Option<String> {
     // The end of this run is about to outdate the index, so it is not saved.
     let mut entries = of_command(context, record, Reader::Reports).ok()?;
+    // A failure may have had a cause outside its patch.
+    entries.retain(|entry| !(has_passed && entry.run.failed));
     entries.retain(|entry| {
         // A run that has taken over from a handoff has its predecessor's branch.
         record.checkout.as_ref().is_none_or(|own| entry.run.branch.as_ref() != Some(&own.branch))

@@ -41,6 +41,8 @@ pub(crate) struct Recorded {
     pub patch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub merged_as: Option<CommitId>,
+    /// The base and the work that failed when they were last verified together.
+    pub failed_on: Option<[CommitId; 2]>,
     #[serde(skip_serializing_if = "is_default")]
     pub pr_end: Option<PullRequestEnd>,
     #[serde(skip_serializing_if = "is_default")]
@@ -85,6 +87,10 @@ pub(crate) struct Entry {
     pub found_in: Option<CommitId>,
     /// It has been looked for in the default branch as that is now.
     pub is_searched: bool,
+    /// It fails together with the base as that is now.
+    pub is_broken: bool,
+    /// jsc has merged it, and a ref still holds its work.
+    pub is_restorable: bool,
     pub inspection: Option<Inspection>,
 }
 
@@ -106,6 +112,12 @@ impl Recorded {
         // Where the record does not say what the run has made, only its branch can.
         let may_have_commits =
             |it: &Attempt| it.end.as_ref().map_or(it.reached_agent(), |end| end.committed);
+        // The end of a pull request says nothing of commits that it never had.
+        let has_unpushed_work = result
+            .pushed
+            .as_ref()
+            .zip(changes)
+            .is_some_and(|(pushed, it)| pushed.commit != it.head);
         let has_branch =
             changes.map_or(record.attempts().any(may_have_commits), |it| it.commits > 0) || is_kept;
         let accepted = own.and_then(|own| own.item.as_ref()).filter(|item| item.accepted.is_some());
@@ -127,12 +139,21 @@ impl Recorded {
                 (None, None) => Place::ProjectFolder(left.map_or(vec![], |it| it.paths.clone())),
             },
             base: changes.map(|changes| changes.base.clone()).or(result.start.clone()),
-            head: changes.filter(|changes| changes.commits > 0).map(|changes| changes.head.clone()),
+            head: result
+                .merged_work
+                .clone()
+                .or(changes.filter(|it| it.commits > 0).map(|it| it.head.clone())),
             checkout: kept.map(|name| name.to_string_lossy().into()),
-            left_files: changes.map_or(is_kept, |it| it.uncommitted > 0) || left_nested_work,
+            left_files: changes.map_or(is_kept, |it| it.uncommitted > result.left_out.len() as u64)
+                || left_nested_work,
             patch: changes.and_then(|changes| changes.patch.clone()),
             merged_as: result.merged_as.clone(),
-            pr_end: result.pr.as_ref().and_then(|pr| pr.end),
+            failed_on: result
+                .trial
+                .as_ref()
+                .filter(|it| it.failure.is_some())
+                .map(|it| [it.base.clone(), it.head.clone()]),
+            pr_end: result.pr.as_ref().and_then(|pr| pr.end).filter(|_| !has_unpushed_work),
             dropped: result.dropped.as_ref().map(|it| (it.kind.clone(), it.had_work)),
         }
     }
@@ -195,6 +216,9 @@ impl Entry {
             || (has_commits && run.pr_end == Some(PullRequestEnd::Merged))
         {
             Some(Review::Merged)
+        } else if self.is_restorable {
+            // The merge has been reset away.
+            Some(Review::Open)
         } else if has_commits && (self.is_branch_gone || run.pr_end == Some(PullRequestEnd::Closed))
         {
             Some(Review::Dropped)

@@ -5,6 +5,9 @@ pub(crate) mod describe;
 pub(crate) mod earlier;
 pub(crate) mod entry;
 pub(crate) mod index;
+mod inspect;
+pub(crate) mod marks;
+pub(crate) mod secrets;
 pub(crate) mod work;
 
 use crate::base::{Lock, Result, atomic};

@@ -69,7 +69,7 @@ impl Session<'_> {
         let record = &claimed.run.record;
         let open = record.result.pr.as_ref().filter(|pr| pr.end.is_none());
         let url = open.and_then(|pr| pr.url.as_ref()).filter(|_| record.config.pr_with.is_none());
-        if url.and_then(|url| Forge(repo.git).state(url).ok()) != Some(PrState::Merged) {
+        if url.and_then(|url| Forge::of(&repo).state(url).ok()) != Some(PrState::Merged) {
             return Ok(());
         }
         self.update(claimed, |record| {
@@ -106,9 +106,9 @@ impl Session<'_> {
             (&record.result.pr, half_published, &record.result.pushed, &record.config.pr_with)
             && record.config.publish >= Publish::Pr
         {
-            let listed = Forge(repo.git).list(branch).unwrap_or_default();
+            let listed = Forge::of(&repo).list(branch).unwrap_or_default();
             let open = listed.into_iter().find(|it| it.state == PrState::Open);
-            pr = open.map(|it| PullRequest { url: Some(it.url), is_ours: true, end: None });
+            pr = open.map(|it| PullRequest::new(Some(it.url), true, it.state));
         }
         if let Some(pr) = pr
             && let Some(url) = &pr.url
@@ -133,6 +133,7 @@ impl Session<'_> {
             Some(Push {
                 branch: half_published?.into(),
                 commit: record.result.verify.as_ref()?.commit.clone()?,
+                is_shared: false,
             })
         };
         let Some(pushed) = record.result.pushed.clone().or_else(unconfirmed) else { return Ok(()) };
@@ -214,6 +215,16 @@ impl Session<'_> {
         fate: Fate,
     ) -> Result<()> {
         let (record, entry) = (&claimed.run.record, claimed.entry.as_ref());
+        // Files that were left out of merged work are set aside, so that its checkout can go.
+        let is_left_out = |it: &crate::git::status::Entry| {
+            record.result.left_out.contains(&crate::base::show(&it.path))
+        };
+        let fate =
+            if claimed.imported.as_ref().is_some_and(|it| it.uncommitted.iter().all(is_left_out)) {
+                Fate::SetAside
+            } else {
+                fate
+            };
         let is_certain = record.result.dropped.is_none()
             && (record.result.merged_as.is_some()
                 || entry.is_some_and(|it| it.found_in.as_ref() == it.work()));
@@ -235,10 +246,10 @@ impl Session<'_> {
 }
 
 /// The branch is deleted only if it is still at the commit that jsc pushed.
-fn delete_remote_branch(door: &Door<'_>, Push { branch, commit }: &Push) -> Result<()> {
+fn delete_remote_branch(door: &Door<'_>, Push { branch, commit, is_shared }: &Push) -> Result<()> {
     let remote = door.repo.remote_name();
     let Some(tip) = door.repo.git.remote_tip(remote, branch)? else { return Ok(()) };
-    let Ok(checked) = door.ask_about(Action::Delete, &tip, tip == *commit) else {
+    let Ok(checked) = door.ask_about(Action::Delete, &tip, tip == *commit && !is_shared) else {
         return say(format_args!(
             "the branch {branch} stays on {remote}: it has commits that the run did not make"
         ));

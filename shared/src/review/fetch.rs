@@ -3,7 +3,7 @@
 use crate::base::{Result, Time, atomic};
 use crate::git::Forge;
 use crate::results::{Need, Reader, Results};
-use crate::store::{Context, PullRequestEnd, RunDir, file::file_name, paths};
+use crate::store::{Context, RunDir, file::file_name, paths};
 use std::fs;
 
 /// How long a tick waits before it asks again for the same command.
@@ -26,10 +26,9 @@ pub(crate) fn fetch(context: &Context, command: Option<&str>) -> Result<Vec<Stri
             continue;
         };
         let Some(url) = record.result.pr_url() else { continue };
-        match Forge(repo.git).state(url).map(PullRequestEnd::of) {
-            Ok(None) => {}
-            Ok(end) => drop(dir.update(&context.project.lock()?, |record| {
-                record.result.pr.iter_mut().for_each(|pr| pr.end = end)
+        match Forge::of(&repo).status(url) {
+            Ok(status) => drop(dir.update(&context.project.lock()?, |record| {
+                record.result.pr.iter_mut().for_each(|pr| pr.take_in(&status))
             })?),
             Err(error) => {
                 // The forge would most likely fail in the same way, as slowly, for each of the others.

@@ -6,12 +6,15 @@ use crate::base::{Error, Result, child, escape, output, show, text};
 use crate::checkout::Scratch;
 use crate::git::{Base, Branches, CommitId, Git, GitError, Repo, refs, status};
 use crate::plan::Settings;
-use crate::publish::{Action, Asker, Door, branches};
+use crate::publish;
+use crate::publish::{Action, Asker, Door};
 use crate::results::{Need, Reader, Results, describe::describe, entry::Entry, work::Work};
 use crate::run::release::Fate;
 use crate::sources::read_schedule;
+use crate::store::result::MergeTrial;
 use crate::store::{Context, PicksFile, Record, RunConfig, RunDir, runs::number_of};
-use crate::wire::{Review, RunState, VerifyOutcome};
+use crate::wire::Review;
+use crate::wire::runs::{Mark, Run};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,21 +36,28 @@ pub(crate) struct Batch<'a> {
     merged: BTreeMap<String, Record>,
 }
 
-/// The open results that have passed, with their old tests too, oldest first.
+/// The open results that have passed and have no mark, oldest first. It names those that it leaves.
 pub(crate) fn passed(context: &Context) -> Result<Vec<RunDir>> {
-    let results = Results::read(context, Need::Waiting, Reader::Acts)?;
-    let has_passed = |entry: &Entry| {
-        let dir = RunDir::of(&context.project.state, &entry.run.id)?;
-        let run = dir.observe().ok()??;
-        // A run that was cut off before it had tried its old tests has not passed them.
-        let is_proven = run.state == RunState::Ok || run.record.is_unpublished();
-        let verify = describe(run, Some(entry)).verify?;
-        (is_proven
-            && verify.outcome == VerifyOutcome::Passed
-            && verify.old_tests != Some(VerifyOutcome::Failed))
-        .then_some(dir)
-    };
-    Ok(results.open().filter(|entry| !entry.is_question()).filter_map(has_passed).collect())
+    let mut taken = Vec::new();
+    for entry in Results::read(context, Need::Inspected, Reader::Acts)?.open() {
+        let Some(dir) = RunDir::of(&context.project.state, &entry.run.id) else { continue };
+        let Some(run) =
+            dir.observe()?.map(|run| describe(run, Some(entry))).filter(Run::has_passed)
+        else {
+            continue;
+        };
+        if run.marks.is_empty() {
+            taken.push(dir);
+            continue;
+        }
+        let (marks, advice) =
+            (Mark::words(&run.marks), super::advice::Advice::of(&dir).review("show"));
+        say(format_args!(
+            "left run {} for you, since it is marked {marks}: `{advice}`",
+            number_of(&run.id)
+        ))?;
+    }
+    Ok(taken)
 }
 
 impl<'a> Batch<'a> {
@@ -74,9 +84,8 @@ impl<'a> Batch<'a> {
             say(format_args!("run {number} has been merged already"))?;
         } else {
             claimed.require_undecided(Some(&repo))?;
-            self.merge_open(claimed, &base).map_err(|error| {
-                refusal(format!("run {number} was not merged, and nothing has changed: {error}"))
-            })?;
+            self.merge_open(claimed, &base)
+                .map_err(|error| refusal(format!("run {number} was not merged: {error}")))?;
             let verb = if self.options.dry_run { "would merge" } else { "merged" };
             let title = claimed.run.record.result.title().map(|title| format!(": {title}"));
             let title = title.unwrap_or_default();
@@ -96,19 +105,32 @@ impl<'a> Batch<'a> {
 
     fn merge_open(&mut self, claimed: &mut Claimed, base: &Base) -> Result<()> {
         let (repo, branch, record) = (&self.repo, &base.name, &claimed.run.record.clone());
-        branches::require_idle(repo, branch)?;
+        publish::base::require_idle(repo, branch)?;
         let onto = self.rehearsed.get(branch).or(base.local.as_ref()).or(base.remote.as_ref());
         let onto = onto.ok_or_else(|| refusal(format!("{branch} has no commit")))?;
         let known: Vec<_> = [onto].into_iter().chain(&base.remote).cloned().collect();
         let mut work = Work::new(&repo.git, &self.head_of(claimed)?, &known)?;
-        let door = Door::new(self.session.context, *repo, record, Asker::Person)?;
-        door.ask(Action::MergeHere, &work, true)??;
+        let mut door = Door::new(self.session.context, *repo, record, Asker::Person)?;
+        door.is_overridden = !self.options.verify;
+        door.ask(Action::MergeHere, &work, true)?.map_err(|why| match why {
+            publish::Refusal::Forbidden(_) => {
+                refusal(format!("{why}. --no-verify merges it all the same"))
+            }
+            why => why.into(),
+        })?;
+        door.is_overridden = true;
+        let (head, onto_tip) = (work.head.clone(), base.local.as_ref().unwrap_or(onto).clone());
+        let marks = crate::results::marks::of(record, claimed.entry.as_ref());
+        marks
+            .iter()
+            .try_for_each(|mark| say(format_args!("run {} is marked {mark}", claimed.number())))?;
         let mut scratch = Scratch::create(repo, &record.command, onto)?;
         // The commits that the run started from are not its own, and are never squashed.
         let common = |tip| repo.git.merge_base(&work.head, std::slice::from_ref(tip));
         let upstream = base.remote.as_ref().and_then(common);
         let title = record.result.title().or(work.commits.first().map(|it| it.subject.clone()));
         let title = title.unwrap_or_else(|| format!("Take the work of {}", record.command));
+        let title = crate::results::secrets::fit_to_publish(repo.git.env, record, &title);
         let combined =
             self.combine(&scratch.git(), record, &title, branch, &work.head, upstream.as_ref());
         combined.map_err(|error| explain(&scratch.git(), claimed, branch, &error))?;
@@ -120,17 +142,22 @@ impl<'a> Batch<'a> {
         }
         let new = work.head.clone();
         if let Some(config) = self.lines_for(record)? {
-            // The merge may have changed which commits the submodules should be at.
-            if scratch.folder.join(".gitmodules").exists() {
-                scratch = Scratch::create(repo, &record.command, &new)?;
-            }
+            scratch = scratch.refreshed(onto)?;
             let line = config.verify.as_deref().unwrap_or_default();
             say(format_args!("verifying run {} on {branch}: {line}", claimed.number()))?;
             if let Err(failure) = scratch.try_lines(&record.command, &config) {
                 failure.output.lines().for_each(|line| {
                     output::complain(format_args!("    {}", line.replace('\t', "    ")))
                 });
-                return Err(refusal(format!("merged with {branch}, {failure}")));
+                let cause = format!("merged with {branch}, {failure}");
+                let trial = MergeTrial {
+                    base: onto_tip,
+                    head,
+                    failure: Some(cause.clone()),
+                    output: failure.output,
+                };
+                self.session.update(claimed, |record| record.result.trial = Some(trial))?;
+                return Err(refusal(cause));
             }
         }
         drop(scratch);
@@ -139,9 +166,12 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         let checked = door.ask(Action::MergeHere, &work, true)??;
-        self.session.update(claimed, |record| record.result.merged_as = Some(new.clone()))?;
+        crate::run::release::keep_merged(repo, &record.id, &head)?;
+        self.session.update(claimed, |record| {
+            (record.result.merged_as, record.result.merged_work) = (Some(new.clone()), Some(head))
+        })?;
         let moved =
-            branches::advance_base(repo, &self.session.lock, &checked, branch, base.local.as_ref());
+            publish::base::advance(repo, &self.session.lock, &checked, branch, base.local.as_ref());
         if moved.is_err() {
             // Git may have failed, or been killed, after it had moved the branch.
             if base.local.as_ref() != Some(&new)
@@ -149,7 +179,9 @@ impl<'a> Batch<'a> {
             {
                 return Ok(());
             }
-            self.session.update(claimed, |record| record.result.merged_as = None)?;
+            self.session.update(claimed, |record| {
+                (record.result.merged_as, record.result.merged_work) = (None, None)
+            })?;
         }
         moved
     }
@@ -158,7 +190,20 @@ impl<'a> Batch<'a> {
     fn head_of(&self, claimed: &Claimed) -> Result<CommitId> {
         let (record, number) = (&claimed.run.record, claimed.number());
         let committed = claimed.entry.as_ref().and_then(Entry::work);
-        let Some(imported) = claimed.imported.as_ref().filter(|it| it.whole != it.head) else {
+        let is_taken = |it: &&status::Entry| {
+            !(it.is_new()
+                && (record.result.left_out.contains(&show(&it.path))
+                    || crate::results::secrets::is_credential_name(&it.path)))
+        };
+        let (files, left): (Vec<_>, Vec<_>) =
+            claimed.imported.iter().flat_map(|it| &it.uncommitted).partition(is_taken);
+        if !left.is_empty() {
+            say(format_args!(
+                "the merge of run {number} leaves out {}",
+                text::first_few(left.iter().map(|it| show(&it.path)).collect(), 5).join(", ")
+            ))?;
+        }
+        let Some(imported) = claimed.imported.as_ref().filter(|_| !files.is_empty()) else {
             let left_files = claimed.entry.as_ref().is_some_and(|entry| entry.is_dirty);
             return committed.cloned().ok_or_else(|| match record.checkout {
                 None if left_files => refusal("it left its files in the project's own folder: commit them there, as you would your own"),
@@ -172,10 +217,12 @@ impl<'a> Batch<'a> {
                 claimed.advice().review("open")
             )));
         }
-        let files = text::counted(imported.uncommitted.len(), "file");
-        say(format_args!("run {number} left {files} uncommitted, which the merge includes"))?;
+        let count = text::counted(files.len(), "file");
+        say(format_args!("run {number} left {count} uncommitted, which the merge includes"))?;
         let message = format!("Commit the files that run {number} of {} left", record.command);
-        self.repo.git.commit_snapshot(&imported.head, &imported.whole, &message)
+        let files = crate::checkout::Checkout::of(self.repo, record)
+            .with_files(imported, &Vec::from_iter(files.iter().map(|it| it.path.clone())))?;
+        self.repo.git.commit_snapshot(&imported.head, &files, &message)
     }
 
     /// Merges `head` into the commit that `git` has checked out.

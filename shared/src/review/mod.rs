@@ -18,6 +18,7 @@ pub(crate) mod list;
 pub(crate) mod merge;
 
 pub(crate) mod open;
+pub(crate) mod recheck;
 pub(crate) mod reply;
 pub(crate) mod show;
 
@@ -79,6 +80,23 @@ impl<'a> Session<'a> {
         let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
             .get(dir.id())
             .cloned();
+        // A merge that has been reset away gives the run its branch back.
+        if let (Some(repo), Some(own), Some(entry)) =
+            (self.context.repo()?, &run.record.checkout, &entry)
+            && let Some(work) = run
+                .record
+                .result
+                .merged_work
+                .as_ref()
+                .filter(|_| entry.is_branch_gone && entry.is_open())
+        {
+            repo.git.swap_ref(
+                repo.lock_git().as_ref(),
+                &crate::git::refs::head(&own.branch),
+                None,
+                Some(work),
+            )?;
+        }
         Ok(Claimed { dir: dir.clone(), run, entry, imported, _lock: lock })
     }
 

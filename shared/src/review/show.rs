@@ -42,6 +42,18 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
     add("question", run.question.as_deref().filter(|it| !answer.contains(it)).unwrap_or_default());
     let output = record.result.verify.as_ref().map_or("", |verify| &verify.output);
     add("the end of the failed verify", output);
+    add("marks", &run.marks.iter().map(|mark| format!("{mark}\n")).collect::<String>());
+    let failed = record
+        .result
+        .trial
+        .as_ref()
+        .filter(|_| entry.is_some_and(|it| it.is_broken && it.is_open()));
+    add(
+        "the failed merge",
+        &failed
+            .map(|it| format!("{}\n{}", it.failure.as_deref().unwrap_or_default(), it.output))
+            .unwrap_or_default(),
+    );
     let mut patch = String::new();
     if let Some(repo) = &repo
         && let Some((work, whole, uncommitted)) = work_of(repo, &record, entry, imported)?
@@ -142,7 +154,10 @@ fn next_commands(run: &Run, advice: &Advice, has_patch: bool) -> Vec<String> {
         (!is_open || has_failed, advice.log()),
         (has_changes && !has_patch, advice.review("show") + " -p"),
         (
-            has_changes && run.question.is_none() && !has_failed && run.conflicts != Some(true),
+            has_changes
+                && run.question.is_none()
+                && !has_failed
+                && run.marks.iter().all(|it| it.mark < crate::wire::runs::MarkKind::Conflicts),
             advice.review("merge"),
         ),
         (is_open, advice.review("reply") + " '…'"),

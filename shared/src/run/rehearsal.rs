@@ -91,7 +91,7 @@ pub(crate) fn try_publishing(repo: &Repo<'_>, config: &RunConfig) -> Option<Find
         return Some(Err("there is no git remote to publish to".into()));
     }
     (config.publish >= Publish::Pr && config.pr_with.is_none()).then(|| {
-        match Forge(repo.git).list("jsc/rehearsal") {
+        match Forge::of(&repo).list("jsc/rehearsal") {
             Ok(_) => Ok("gh can reach the forge".into()),
             Err(error) => Err(format!("pull requests could not be opened: {error}")),
         }

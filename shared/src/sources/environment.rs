@@ -82,6 +82,17 @@ impl Environment {
 
     fn completed(mut self) -> Result<Environment> {
         let home = jsc_home()?;
+        for (name, value) in self
+            .names()
+            .into_iter()
+            .filter_map(|name| self.get(&name).map(|it| (name, it)))
+            .collect::<Vec<_>>()
+        {
+            // A short value of an inherited variable is more likely a setting than a secret.
+            if value.len() >= 16 && variables::looks_secret(&name, &value) {
+                self.secrets.push(value);
+            }
+        }
         self.add_file(&home.join(FILE))?;
         self.set.insert("JSC_HOME".into(), show(&home));
         let path = self.get("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
@@ -134,6 +145,11 @@ impl Environment {
             self.get(name).is_some_and(|value| !variables::secrets(name, &value).is_empty())
         };
         self.from_file.iter().filter(is_secret).cloned().collect()
+    }
+
+    /// The values that are hidden in logs, and that no commit may hold.
+    pub(crate) fn secrets(&self) -> &[String] {
+        &self.secrets
     }
 
     pub(crate) fn is_from_file(&self, name: &str) -> bool {

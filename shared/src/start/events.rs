@@ -39,11 +39,13 @@ pub(super) fn of_end(
             Some(ResultKind::Question) => events
                 .push((EventKind::Question, format!("{name} asks{}", detail(&shown.question)))),
             Some(ResultKind::Changes) if record.result.dropped.is_none() => {
-                let kind = match (&shown.verify, record.result.fails_old_tests()) {
-                    (None, _) => "a result",
-                    (Some(_), true) => "a result that passes only with its edited tests",
-                    (Some(_), false) => "a verified result",
-                };
+                let kind = if shown.verify.is_some() { "a verified result" } else { "a result" };
+                let marks =
+                    Some(crate::wire::runs::Mark::words(&shown.marks)).filter(|it| !it.is_empty());
+                let kind = format!(
+                    "{kind}{}",
+                    marks.map(|it| format!(", marked {it}")).unwrap_or_default()
+                );
                 let title = detail(&shown.title);
                 events.push((EventKind::Result, format!("{name} has {kind}{title}")));
             }

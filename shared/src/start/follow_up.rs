@@ -2,24 +2,19 @@
 //! pull request whose checks have passed.
 
 use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
+use super::watch::{self, WATCHED_FOR};
 use super::{reconcile, record::Draft, started::Started};
 use crate::base::{DAY, Lock, Result, Time};
-use crate::git::{CommitId, Forge, forge::Checks};
+
 use crate::plan::{Origin, Settings, Snapshot, check::Work};
 use crate::publish::{self, Asker, Door};
 use crate::results::{Need, Reader, Results};
 use crate::sources::read_schedule;
 use crate::store::follow_up::{Action, FollowUp};
 use crate::store::{
-    Attempt, AttemptKind, Context, LiveLedger, Note, OpenRun, Prompts, PullRequestEnd, Record,
-    RunDir, paths,
+    Attempt, AttemptKind, Context, LiveLedger, Note, OpenRun, Prompts, Record, RunDir, paths,
 };
 use crate::wire::Outcome;
-
-/// How long to wait for a first check to appear before merging without one.
-const CHECKS_APPEAR_WITHIN: i64 = 600;
-/// How long a pull request is watched.
-const WATCHED_FOR: i64 = 7 * DAY;
 
 /// Carries out the follow-ups that are due. If another tick is doing so, it returns at once.
 pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
@@ -54,7 +49,9 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
                 }
                 continue;
             }
-            (Some((dir, record)), Action::Merge) => watch(context, &dir, &record, snapshot.now)?,
+            (Some((dir, record)), Action::Merge) => {
+                watch::look(context, &dir, &record, snapshot.now)?
+            }
         };
         reschedule(context, &follow_up, again_at)?;
     }
@@ -124,77 +121,4 @@ impl Request for Republish<'_> {
         let open = OpenRun::of(&record);
         Ok(Draft { record, prompts: Prompts::default(), open: Some(open) })
     }
-}
-
-/// What one look at a pull request came to.
-enum Watched {
-    Ended(PullRequestEnd),
-    Waiting,
-    /// It cannot be merged now, for this reason, and may be later.
-    Blocked(String),
-    /// It will not be merged by jsc, for this reason.
-    GivenUp(String),
-}
-
-/// Looks at a run's pull request, merges it if it is ready, and returns when to look again.
-fn watch(context: &Context, dir: &RunDir, record: &Record, now: Time) -> Result<Option<Time>> {
-    let (Some(repo), Some(url), Some(pushed), Some(end)) =
-        (context.repo()?, record.result.pr_url(), &record.result.pushed, &record.latest.end)
-    else {
-        return Ok(None);
-    };
-    let age = now.since(end.at);
-    let door = Door::new(context, repo, record, Asker::Tick)?;
-    let watched = match try_merge(&door, url, &pushed.commit, age) {
-        Ok(Watched::Waiting) if age > WATCHED_FOR => {
-            Watched::GivenUp("its checks did not finish within a week".into())
-        }
-        Ok(watched) => watched,
-        Err(error) => Watched::Blocked(error.message),
-    };
-    let locked = context.project.lock()?;
-    dir.update(&locked, |record| {
-        record.latest.notes.retain(|note| !matches!(note, Note::NotMerged { .. }));
-        match (&watched, &mut record.result.pr) {
-            (Watched::Ended(end), Some(pr)) => pr.end = Some(*end),
-            (Watched::Blocked(cause) | Watched::GivenUp(cause), _) => {
-                record.latest.notes.push(Note::NotMerged { cause: cause.clone() })
-            }
-            _ => {}
-        }
-    })?;
-    let goes_on = matches!(watched, Watched::Waiting | Watched::Blocked(_)) && age <= WATCHED_FOR;
-    // Every tick looks during the first hour, and then one in fifteen minutes.
-    Ok(goes_on.then(|| if age < 3600 { now } else { now.plus(900) }))
-}
-
-fn try_merge(door: &Door<'_>, url: &str, commit: &CommitId, age: i64) -> Result<Watched> {
-    let forge = Forge(door.repo.git);
-    let status = forge.status(url)?;
-    if let Some(end) = PullRequestEnd::of(status.state) {
-        return Ok(Watched::Ended(end));
-    }
-    let is_ours = door.record.result.pr.as_ref().is_some_and(|pr| pr.is_ours);
-    let checked = match door.ask_about(publish::Action::MergeOnForge, commit, is_ours) {
-        Ok(checked) => checked,
-        Err(why @ (publish::Refusal::Off | publish::Refusal::Level(_))) => {
-            return Ok(Watched::Blocked(why.to_string()));
-        }
-        Err(why) => return Ok(Watched::GivenUp(why.to_string())),
-    };
-    if status.head_ref_oid.as_deref().is_some_and(|head| head != &**commit) {
-        // The forge may take a moment to notice the run's own push.
-        let outcome = if age < CHECKS_APPEAR_WITHIN { Watched::Blocked } else { Watched::GivenUp };
-        return Ok(outcome("its branch has moved from the verified commit".into()));
-    }
-    Ok(match status.checks() {
-        Some(Checks::Failed) => Watched::Blocked("one of its checks has failed".into()),
-        Some(Checks::Pending) => Watched::Waiting,
-        None if age < CHECKS_APPEAR_WITHIN => Watched::Waiting,
-        Some(Checks::Passed) | None => {
-            door.merge_on_forge(&checked, url)?;
-            // A merge queue accepts the request, and merges later.
-            PullRequestEnd::of(forge.status(url)?.state).map_or(Watched::Waiting, Watched::Ended)
-        }
-    })
 }

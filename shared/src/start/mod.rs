@@ -12,3 +12,4 @@ pub(crate) mod reconcile;
 pub(crate) mod record;
 pub(crate) mod scheduled;
 pub(crate) mod started;
+pub(crate) mod watch;

@@ -67,6 +67,10 @@ pub(crate) enum Note {
     },
 
     FailsOldTests,
+    /// These files of the agent's were not committed.
+    LeftOut {
+        paths: Vec<String>,
+    },
     /// The branch's pull request had ended, so the new commits are in none.
     PullRequestEnded,
     /// The pull request has not been merged, for this reason.
@@ -149,6 +153,8 @@ pub(crate) enum KeptReason {
     WorkGoesOn,
     Dirty,
 
+    /// The work failed, perhaps for lack of files in it that git ignores.
+    Ignored,
     /// A submodule or another repository inside it holds work that exists nowhere else.
     NestedWork,
     /// It could not be examined or removed, for this cause.
@@ -226,7 +232,8 @@ Note::BaseFails => {
             Note::BaseUnknown { cause } => {
                 write!(f, "the verify line could not be tried on the starting commit: {cause}")
             }
-            Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
+            Note::LeftOut { paths } => write!(f, "these files are no part of the work: {}", paths.join(", ")),
+Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
             Note::PullRequestEnded => f.write_str(
                 "the branch's pull request is no longer open, and no second one was opened",
             ),
@@ -262,6 +269,7 @@ impl fmt::Display for KeptReason {
             KeptReason::WorkGoesOn => "the work continues there",
             KeptReason::Dirty => "it is dirty, with uncommitted changes",
 
+            KeptReason::Ignored => "it has ignored files that the work may need",
             KeptReason::NestedWork => "a submodule or another checkout inside it holds work",
             KeptReason::Error(cause) => cause,
         })

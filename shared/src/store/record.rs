@@ -298,7 +298,7 @@ impl Record {
     pub(crate) fn begin(&mut self, attempt: Attempt) {
         if attempt.kind.is_request() {
             self.result.dropped = None;
-            self.result.merged_as = None;
+            (self.result.merged_as, self.result.merged_work) = (None, None);
             self.result.is_handed_over = false;
         }
 

@@ -1,7 +1,8 @@
 //! The facts about what a run produced: its answer, its changes, and what became of them.
 
 use crate::base::{Time, text};
-use crate::git::{CommitId, PrState};
+use crate::git::CommitId;
+use crate::git::pull_request::{Checks, PrState, PrStatus};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -22,6 +23,12 @@ pub(crate) struct RunResult {
     pub verify: Option<Verification>,
     /// The commit that jsc has pushed.
     pub pushed: Option<Push>,
+    /// The files that the agent left, and that jsc did not take into the work.
+    pub left_out: Vec<String>,
+    /// The last time that the work was verified together with a newer base.
+    pub trial: Option<MergeTrial>,
+    /// The commit that `jsc-review merge` took as the work.
+    pub merged_work: Option<CommitId>,
     pub pr: Option<PullRequest>,
     pub dropped: Option<Dropped>,
     /// The commit that `jsc-review merge` made of the work. It counts once the default branch has it.
@@ -51,10 +58,22 @@ pub(crate) struct Changes {
     pub branch: Option<String>,
     /// A digest of the patch, which is equal for two runs that made the same change.
     pub patch: Option<String>,
+    #[serde(default)]
+    pub marks: Vec<crate::wire::runs::Mark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct MergeTrial {
+    pub base: CommitId,
+    pub head: CommitId,
+    pub failure: Option<String>,
+    /// The end of what the line printed, if it failed.
+    pub output: String,
 }
 
 /// The latest round in which the verify line was due.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Verification {
     /// The commit that was checked out.
     pub commit: Option<CommitId>,
@@ -68,6 +87,11 @@ pub(crate) struct Verification {
     pub output: String,
     /// Whether the work passes with the tests as they were at the base, if it changed any of them.
     pub passes_old_tests: Option<bool>,
+    pub edited_tests: Vec<String>,
+    /// The same work had failed in the round before.
+    pub is_flaky: bool,
+    /// After a failure, the ignored files of the agent's checkout that a fresh one lacks.
+    pub ignored: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +103,10 @@ pub(crate) enum VerifyFailure {
     Setup(String),
     /// The work changes these protected paths.
     Protected(Vec<String>),
+    /// A commit holds a secret in these places.
+    Secret(Vec<String>),
+    /// These files are in the middle of a conflict.
+    Unmerged(Vec<String>),
     /// A hook, or git itself, refused to commit what the agent had left.
     CommitRefused,
     /// These paths were still uncommitted after the commit.
@@ -91,9 +119,13 @@ pub(crate) enum VerifyFailure {
 pub(crate) struct Push {
     pub branch: String,
     pub commit: CommitId,
+    /// Somebody else has pushed to the branch as well.
+    #[serde(default)]
+    pub is_shared: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct PullRequest {
     /// This is `None` if a `--pr-with` line succeeded without printing one.
     pub url: Option<String>,
@@ -101,6 +133,38 @@ pub(crate) struct PullRequest {
     pub is_ours: bool,
     /// How it ended, as the forge last reported.
     pub end: Option<PullRequestEnd>,
+    pub seen: Seen,
+    /// The commit that jsc has asked the forge to merge.
+    pub queued: Option<CommitId>,
+}
+
+/// What the last look at a pull request found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Seen {
+    /// The names of its checks. This is `None` before the first look.
+    pub checks: Option<Vec<String>>,
+    pub failed_checks: Vec<String>,
+    pub wants_changes: bool,
+}
+
+impl PullRequest {
+    pub(crate) fn new(url: Option<String>, is_ours: bool, state: PrState) -> PullRequest {
+        PullRequest { url, is_ours, end: PullRequestEnd::of(state), ..PullRequest::default() }
+    }
+
+    pub(crate) fn take_in(&mut self, status: &PrStatus) {
+        let checks = status.newest_checks();
+        let failed = checks
+            .iter()
+            .filter(|(_, (state, _))| *state == Checks::Failed)
+            .map(|(name, _)| name.clone());
+        self.seen = Seen {
+            failed_checks: failed.collect(),
+            checks: Some(checks.into_keys().collect()),
+            wants_changes: status.wants_changes(),
+        };
+        self.end = PullRequestEnd::of(status.state);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,6 +211,16 @@ impl fmt::Display for Dropped {
     }
 }
 
+impl VerifyFailure {
+    /// Whether a line failed, which may go another way next time.
+    pub(crate) fn is_a_lines(&self) -> bool {
+        matches!(
+            self,
+            VerifyFailure::Exited(_) | VerifyFailure::Killed(_) | VerifyFailure::Setup(_)
+        )
+    }
+}
+
 impl Changes {
     pub(crate) fn is_empty(&self) -> bool {
         self.commits == 0 && self.uncommitted == 0
@@ -189,7 +263,10 @@ impl RunResult {
 impl fmt::Display for VerifyFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            VerifyFailure::Exited(code) => write!(f, "the verify line exited {code}"),
+            VerifyFailure::Exited(141) | VerifyFailure::Killed(13) => f.write_str("the verify line failed by SIGPIPE: a command in a pipe, such as `head` or `grep -q`, stopped reading early"),
+VerifyFailure::Secret(places) => write!(f, "the work holds a secret or a key, in {}", places.join(", ")),
+VerifyFailure::Unmerged(paths) => write!(f, "these files have an unresolved conflict: {}", paths.join(", ")),
+VerifyFailure::Exited(code) => write!(f, "the verify line exited {code}"),
             VerifyFailure::Killed(signal) => {
                 write!(f, "the verify line was killed by signal {signal}")
             }

@@ -65,6 +65,7 @@ pub(crate) struct Run {
     pub title: Option<String>,
     pub changes: Option<ChangeCounts>,
     pub verify: Option<VerifyReport>,
+    pub marks: Vec<Mark>,
     pub pr: Option<String>,
     pub review: Option<Review>,
     pub conversation: Option<String>,
@@ -98,6 +99,64 @@ words! {
         Failed = "failed",
         /// The work passed, and its branch has moved since.
         Outdated = "outdated",
+    }
+}
+
+words! {
+    /// A reason for which a result needs a person's eyes, even if it has passed.
+    pub(crate) enum MarkKind {
+        Tests = "tests",
+        Ci = "ci",
+        Hooks = "hooks",
+        Binary = "binary",
+        Flaky = "flaky",
+        Leftovers = "leftovers",
+        Checks = "checks",
+        Review = "review",
+        Conflicts = "conflicts",
+        Broken = "broken",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+pub(crate) struct Mark {
+    pub mark: MarkKind,
+    pub paths: Vec<String>,
+}
+
+impl Mark {
+    /// The words of several marks, as in `tests, ci`.
+    pub(crate) fn words(marks: &[Mark]) -> String {
+        marks.iter().map(|it| it.mark.to_string()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl std::fmt::Display for Mark {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let meaning = match self.mark {
+            MarkKind::Tests => "it changes what judges it",
+            MarkKind::Ci => "it changes the forge's CI",
+            MarkKind::Hooks => "it changes what runs on your machine",
+            MarkKind::Binary => "it adds a binary or large file",
+            MarkKind::Flaky => "it failed, and then passed unchanged",
+            MarkKind::Leftovers => "it lacks files that the agent left",
+            MarkKind::Checks => "a check has failed on the forge",
+            MarkKind::Review => "a reviewer asks for changes",
+            MarkKind::Conflicts => "it no longer merges into the base",
+            MarkKind::Broken => "it failed when it was merged with the base",
+        };
+        write!(f, "{}: {meaning}", self.mark)?;
+        if self.paths.is_empty() { Ok(()) } else { write!(f, " ({})", self.paths.join(", ")) }
+    }
+}
+
+impl Run {
+    /// Whether its work has passed, and nothing else of the run stands against it.
+    pub(crate) fn has_passed(&self) -> bool {
+        self.review.is_some()
+            && self.question.is_none()
+            && (self.state == RunState::Ok || self.step == Some(StepName::Publish))
+            && self.verify.as_ref().is_some_and(|verify| verify.outcome == VerifyOutcome::Passed)
     }
 }
 

@@ -32,34 +32,15 @@ pub(in crate::report) fn render(
             Cell::new(title(run)),
         ]);
     }
-    let footnote = if runs.iter().any(has_edited_tests) {
-        "* passes only with its edited tests\n"
-    } else {
-        ""
-    };
-    format!(
-        "{}{footnote}\n{}",
-        grid.render(style),
-        next_commands(runs, tool, has_projects).render(style)
-    )
-}
 
-fn has_edited_tests(run: &Run) -> bool {
-    run.verify.as_ref().is_some_and(|verify| verify.old_tests == Some(VerifyOutcome::Failed))
-}
-
-fn has_passed(run: &Run) -> bool {
-    run.review.is_some()
-        && run.question.is_none()
-        && (run.state == RunState::Ok || run.step == Some(StepName::Publish))
-        && run.verify.as_ref().is_some_and(|verify| verify.outcome == VerifyOutcome::Passed)
+    format!("{}\n{}", grid.render(style), next_commands(runs, tool, has_projects).render(style))
 }
 
 fn verdict(run: &Run) -> Cell<'static> {
     let (word, tone) = match run.verify.as_ref().map(|verify| verify.outcome) {
         _ if run.question.is_some() && run.review.is_some() => ("question".into(), Tone::Asking),
-        _ if has_passed(run) && has_edited_tests(run) => ("passed*".into(), Tone::Warn),
-        _ if has_passed(run) => ("passed".into(), Tone::Good),
+        _ if run.has_passed() && !run.marks.is_empty() => ("passed".into(), Tone::Warn),
+        _ if run.has_passed() => ("passed".into(), Tone::Good),
         _ if run.state != RunState::Ok => {
             (run.state.to_string(), if run.state.is_failure() { Tone::Bad } else { Tone::Warn })
         }
@@ -83,10 +64,12 @@ fn size(run: &Run) -> String {
 
 fn title(run: &Run) -> String {
     let marks = [
-        (run.conflicts == Some(true), "[conflicts] "),
+        (!run.marks.is_empty(), &*format!("[{}] ", crate::wire::runs::Mark::words(&run.marks))),
         (run.step == Some(StepName::Publish), "[not published] "),
         (
-            run.checkout.is_some() && run.changes.as_ref().is_none_or(|it| it.uncommitted > 0),
+            run.checkout.is_some()
+                && run.changes.as_ref().is_none_or(|it| it.uncommitted > 0)
+                && run.marks.iter().all(|it| it.mark != crate::wire::runs::MarkKind::Leftovers),
             "[uncommitted] ",
         ),
     ];
@@ -104,10 +87,8 @@ fn title(run: &Run) -> String {
 
 fn next_commands(runs: &[Run], tool: &str, has_projects: bool) -> Grid<'static> {
     let name = |run: &Run| label(&run.id, has_projects);
-    let proven: Vec<_> =
-        runs.iter().filter(|run| has_passed(run) && !has_edited_tests(run)).collect();
     let clean: Vec<_> =
-        proven.iter().filter(|run| run.conflicts != Some(true)).map(|run| name(run)).collect();
+        runs.iter().filter(|run| run.has_passed() && run.marks.is_empty()).map(name).collect();
     let merged = if clean.len() > NAMED_MAX { "--passed".into() } else { clean.join(" ") };
     let is_question = |run: &&Run| run.question.is_some() && run.review.is_some();
     let advise = |verb, run: Option<&Run>| run.map(|run| format!("{tool} {verb} {}", name(run)));

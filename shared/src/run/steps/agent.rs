@@ -105,7 +105,7 @@ fn choose_prompt(dir: &RunDir, record: &Record) -> Result<(Prompt, bool), Stop> 
             if has_memory { prompts.prompt } else { prompts.fallback.unwrap_or(prompts.prompt) };
         return Ok((prompt, record.latest.kind != AttemptKind::Start && !is_gone));
     };
-    let fix = prompt::fix(verify, record.config.verify.as_deref());
+    let fix = prompt::fix(verify, record.config.verify.as_deref(), &record.result.left_out);
     if is_gone || record.conversation.is_none() {
         return Ok((
             prompt::after_task(prompts.fallback.unwrap_or(prompts.prompt), &fix),

@@ -38,7 +38,7 @@ pub(super) fn base(run: &Run<'_>) -> Result<StepKind, Stop> {
                 (_, Err(error)) => unknown(error.message),
             }
         }
-        drop_if_duplicate(run, [&base, &whole]);
+        drop_if_duplicate(run, [&base, &whole], false);
     }
     let last_line = text::last_line(&output);
     Err(Stop::new(Cause::Error, Note::VerifyFailed { failure, rounds, last_line }))

@@ -4,14 +4,12 @@
 use super::Run;
 use crate::base::Error;
 use crate::checkout::start;
-use crate::git::{CommitId, Forge, ListedPr};
+use crate::git::{CommitId, Forge, PrStatus};
 use crate::line::Site;
 use crate::publish::{Action, Asker, Door, Refusal};
 use crate::results::work::Work;
 use crate::run::{control::Stop, monitor::Fact};
-use crate::store::{
-    AttemptKind, Note, Publish, PullRequest, PullRequestEnd, Push, StepKind, paths,
-};
+use crate::store::{AttemptKind, Note, Publish, PullRequest, Push, StepKind, paths};
 
 pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     let checkout = run.checkout().filter(|it| it.repo.has_remote());
@@ -37,11 +35,19 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
         .as_ref()
         .map_or_else(|| start::own_branch(&door.repo, record), |own| own.public_branch().into());
     if record.result.pushed.as_ref().is_none_or(|pushed| pushed.commit != *head) {
+        let (before, theirs) =
+            (record.result.pushed.as_ref(), door.repo.git.resolve(&door.repo.tracking(&branch)));
+        let is_shared = before.is_some_and(|it| it.is_shared)
+            || theirs.is_some_and(|tip| tip != *head && before.is_none_or(|it| it.commit != tip));
         match door.ask(Action::Push, &door.work_to_push(&branch, head)?, true)? {
             Ok(checked) => door.push(&checked, &branch, &checkout, &run.site()?, run.host)?,
             Err(refusal) => return refuse(run, refusal),
         }
-        run.monitor.report(Fact::Pushed(Push { branch: branch.clone(), commit: head.clone() }));
+        run.monitor.report(Fact::Pushed(Push {
+            branch: branch.clone(),
+            commit: head.clone(),
+            is_shared,
+        }));
     }
     if door.level < Publish::Pr {
         return Ok(StepKind::Publish);
@@ -108,10 +114,10 @@ pub(in crate::run) fn find_runners_pr(run: &Run<'_>) {
     let branch = record.checkout.as_ref().map(|own| own.public_branch()).or(record.branch());
     if let (true, Some(repo), Some(branch)) =
         (has_commits && record.config.agent_publish() >= Publish::Pr, run.repo, branch)
-        && let Some(ListedPr { url, state }) =
-            Forge(repo.git).list(branch).into_iter().flatten().next()
+        && let Some(PrStatus { url, state, .. }) =
+            Forge::of(&repo).list(branch).into_iter().flatten().next()
     {
-        let pr = PullRequest { url: Some(url), is_ours: false, end: PullRequestEnd::of(state) };
+        let pr = PullRequest::new(Some(url), false, state);
         run.monitor.report(Fact::PullRequest(pr));
     }
 }

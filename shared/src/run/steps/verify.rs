@@ -1,9 +1,12 @@
 //! The verify step: one round of committing the work, bringing it out, and judging it.
 
+use super::commit::Leftovers;
 use super::{Run, commit};
+use crate::base::show;
 use crate::base::{child::Status, text};
+use crate::checkout::Checkout;
 use crate::checkout::trial::{self, Failure};
-use crate::checkout::{Checkout, Imported};
+use crate::git::Repo;
 use crate::git::{CommitId, Git, GitResult, patch};
 use crate::line::Role;
 use crate::publish::{Asker, Door};
@@ -12,9 +15,6 @@ use crate::run::{control::Stop, monitor::Fact};
 use crate::store::{
     DropKind, Dropped, Publish, RunConfig, StepKind, Verdict, Verification, VerifyFailure,
 };
-
-/// The pathspecs of the tests, unless `--tests` gives others.
-const DEFAULT_TESTS: [&str; 2] = [":(icase)*test*", ":(icase)*spec*"];
 
 /// Why a round failed, with the end of what was printed.
 pub(super) type Refused = (VerifyFailure, String);
@@ -25,56 +25,115 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
         Some(checkout) => in_git(run, &checkout)?,
         None if run.record.result.question.is_some() => Verdict::NotDue,
         // Outside git there is no telling what has changed, so the line is due in every round.
-        None => conclude(run, None, in_place(run, &run.site()?).err().map(refused))?,
+        None => conclude(
+            run,
+            None,
+            Verification::default(),
+            in_place(run, &run.site()?).err().map(refused),
+        )?,
     };
     Ok(StepKind::Verify { verdict: Some(verdict) })
 }
 
-fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
-    let (record, config, repo) = (run.record, &run.record.config, &checkout.repo);
-    let commits = config.publish >= Publish::Commit && !checkout.is_the_users();
-    let mut refusal = if commits { commit::leftovers(run, checkout)? } else { None };
+/// Finds what must never leave. A push takes along whatever the remote lacks, whoever committed it.
+fn inspect(run: &Run<'_>, repo: &Repo<'_>, head: &CommitId) -> Result<Option<Refused>, Stop> {
+    let record = run.record;
+    let work = match record.checkout.as_ref().filter(|_| record.config.publish >= Publish::Branch) {
+        Some(own) => Door::new(run.context, *repo, record, Asker::Run)?
+            .work_to_push(own.public_branch(), head)?,
+        None => Work::of_run(repo, record, head)?,
+    };
+    Ok(work.inspect(&repo.git, &record.config.protect)?.map(|failure| (failure, String::new())))
+}
+
+/// Commits, signs and brings out the work. Returns it with the commit that is to be judged, which
+/// has the uncommitted files that belong to it, and with any refusal so far.
+fn gather(
+    run: &Run<'_>,
+    checkout: &Checkout<'_>,
+) -> Result<(Work, CommitId, Option<Refused>), Stop> {
+    let (record, repo, has_committed) = (run.record, &checkout.repo, checkout.has_committed());
+    let commits = record.config.publish >= Publish::Commit && !checkout.is_the_users();
     let mut imported = run.import(checkout)?;
+    let mut files =
+        Leftovers::sort(&imported.uncommitted, has_committed && commits, &record.result.left_out);
+    run.monitor.report(Fact::LeftOut(files.left_out.iter().map(|it| show(it)).collect()));
+    let mut judged = checkout.with_files(&imported, &files.taken)?;
+    let unmerged: Vec<_> = imported
+        .uncommitted
+        .iter()
+        .filter(|it| it.is_unmerged())
+        .map(|it| show(&it.path))
+        .collect();
+    // The files are inspected first, so that jsc never commits what it would then refuse.
+    let mut refusal = match unmerged.is_empty() {
+        true => inspect(run, repo, &judged)?,
+        false => Some((VerifyFailure::Unmerged(text::first_few(unmerged, 10)), String::new())),
+    };
+    if commits && refusal.is_none() && !files.taken.is_empty() {
+        refusal = commit::commit(run, checkout, &files)?;
+        imported = run.import(checkout)?;
+        if refusal.is_none() {
+            files.taken.clear();
+            // A hook may have changed the files, or made commits of its own.
+            refusal = inspect(run, repo, &imported.head)?;
+            judged = imported.head.clone();
+        }
+    }
     let mut work = Work::of_run(repo, record, &imported.head)?;
     if checkout.sign(&work.ids(), &work.head)? {
         imported = run.import(checkout)?;
-        work = Work::of_run(repo, record, &imported.head)?;
+        (work, judged) = (
+            Work::of_run(repo, record, &imported.head)?,
+            checkout.with_files(&imported, &files.taken)?,
+        );
     }
-    if record.result.question.is_some() || imported.whole == work.base {
+    Ok((work, judged, refusal))
+}
+
+fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
+    let (record, repo) = (run.record, &checkout.repo);
+    let (work, judged, mut refusal) = gather(run, checkout)?;
+    if record.result.question.is_some() || judged == work.base {
         return Ok(Verdict::NotDue);
     }
-    let is_same = |last: &Verification| {
-        last.commit.as_ref() == Some(&imported.head)
-            && last.work.as_ref().is_some_and(|it| repo.git.have_same_files(it, &imported.whole))
+    let is_same = |last: &&Verification| {
+        last.commit.as_ref() == Some(&work.head)
+            && last.work.as_ref().is_some_and(|it| repo.git.have_same_files(it, &judged))
     };
-    if super::failed_rounds(record) > 0 && record.result.verify.as_ref().is_some_and(is_same) {
+    let unchanged =
+        record.result.verify.as_ref().filter(|_| super::failed_rounds(record) > 0).filter(is_same);
+    if let Some(last) = unchanged {
         run.log("[the fix round changed nothing]");
-        return Ok(Verdict::Unchanged);
-    }
-    if !config.protect.is_empty() {
-        // A push takes along whatever the remote lacks, whoever committed it.
-        let judged = match record.checkout.as_ref().filter(|_| config.publish >= Publish::Branch) {
-            Some(own) => Door::new(run.context, *repo, record, Asker::Run)?
-                .work_to_push(own.public_branch(), &work.head)?,
-            None => work.clone(),
-        };
-        let touched =
-            repo.git.changed_paths([&judged.base, &imported.whole], "ADMT", &config.protect)?;
-        if !touched.is_empty() {
-            refusal = Some((VerifyFailure::Protected(text::first_few(touched, 10)), String::new()));
+        if !last.failure.as_ref().is_some_and(VerifyFailure::is_a_lines) {
+            return Ok(Verdict::Unchanged);
         }
     }
-    if refusal.is_none() && config.verify.is_some() {
-        let outcome = match checkout.is_the_users() {
-            true => {
-                let site = run.site()?;
-                checkout.not_counting(|| in_place(run, &site))?
-            }
-            false => run.try_lines(&run.scratch(repo, &imported.whole)?),
-        };
-        refusal = outcome.err().map(refused);
+    let mut found = Verification {
+        commit: Some(work.head.clone()),
+        work: Some(judged.clone()),
+        is_flaky: unchanged.is_some(),
+        ..Verification::default()
+    };
+    if refusal.is_none() && record.config.verify.is_some() && checkout.is_the_users() {
+        let site = run.site()?;
+        refusal = checkout.not_counting(|| in_place(run, &site))?.err().map(refused);
+    } else if refusal.is_none() && record.config.verify.is_some() {
+        let scratch = run.scratch(repo, &judged)?;
+        refusal = run.try_lines(&scratch).err().map(refused);
+        if refusal.is_some() {
+            let ignored =
+                checkout.git().untracked(&["--ignored", "--exclude-standard", "--directory"])?;
+            found.ignored = text::first_few(
+                ignored.into_iter().filter(|it| !scratch.folder.join(it).exists()).collect(),
+                30,
+            );
+        }
     }
-    conclude(run, Some((&work, &imported)), refusal)
+    if unchanged.is_some() && refusal.is_some() {
+        return Ok(Verdict::Unchanged);
+    }
+    conclude(run, Some([&work.base, &judged]), found, refusal)
 }
 
 /// Runs the verify line in the project's own folder, which needs no setup.
@@ -98,7 +157,8 @@ fn refused(Failure { role, status, output }: Failure) -> Refused {
 
 fn conclude(
     run: &Run<'_>,
-    work: Option<(&Work, &Imported)>,
+    range: Option<[&CommitId; 2]>,
+    mut found: Verification,
     refusal: Option<Refused>,
 ) -> Result<Verdict, Stop> {
     run.monitor.control.poll()?;
@@ -111,28 +171,31 @@ fn conclude(
         );
     }
     let mut verdict = if failure.is_some() { Verdict::Failed } else { Verdict::Passed };
-    if let (None, Some((work, imported)), Some(repo)) = (&failure, work, run.repo) {
-        let range = [&work.base, &imported.whole];
-        if drop_if_duplicate(run, range) {
+    if let (None, Some(range), Some(repo)) = (&failure, range, run.repo) {
+        found.edited_tests = text::first_few(edited_tests(&repo.git, config, range)?, 20);
+        if drop_if_duplicate(run, range, true) {
             verdict = Verdict::Duplicate;
-        } else if config.verify.is_some() && !edited_tests(&repo.git, config, range)?.is_empty() {
+        } else if config.verify.is_some() && !found.edited_tests.is_empty() {
             verdict = Verdict::PassedWithEditedTests;
         }
     }
+    let rounds = super::failed_rounds(run.record) + 1;
     run.monitor.report(Fact::Verified(Verification {
-        commit: work.map(|(_, it)| it.head.clone()),
-        work: work.map(|(_, it)| it.whole.clone()),
-        rounds: super::failed_rounds(run.record) + 1,
+        rounds,
         output: output.unwrap_or_default(),
         failure,
-        passes_old_tests: None,
+        ..found
     }));
     Ok(verdict)
 }
 
 /// Drops the run if an earlier one has offered the same patch, and says whether it did. Work for an
 /// item's branch, or that is already published, is never dropped.
-pub(super) fn drop_if_duplicate(run: &Run<'_>, [base, work]: [&CommitId; 2]) -> bool {
+pub(super) fn drop_if_duplicate(
+    run: &Run<'_>,
+    [base, work]: [&CommitId; 2],
+    has_passed: bool,
+) -> bool {
     let record = run.record;
     if record.checkout.as_ref().is_none_or(|own| own.item.is_some())
         || record.result.pushed.is_some()
@@ -140,7 +203,9 @@ pub(super) fn drop_if_duplicate(run: &Run<'_>, [base, work]: [&CommitId; 2]) -> 
         return false;
     }
     let patch = || patch::digest(&run.repo?, base, work);
-    let Some(of) = earlier::with_patch(run.context, record, patch) else { return false };
+    let Some(of) = earlier::with_patch(run.context, record, has_passed, patch) else {
+        return false;
+    };
     run.log(&format!("[run {of} has made the same change, so this one is dropped]"));
     run.monitor.report(Fact::Dropped(Dropped {
         kind: DropKind::Duplicate { of },
@@ -156,9 +221,5 @@ pub(super) fn edited_tests(
     config: &RunConfig,
     commits: [&CommitId; 2],
 ) -> GitResult<Vec<String>> {
-    if config.tests.is_empty() {
-        git.changed_paths(commits, "DMT", &DEFAULT_TESTS)
-    } else {
-        git.changed_paths(commits, "DMT", &config.tests)
-    }
+    git.changed_paths(commits, "DMT", &config.test_paths())
 }
