@@ -16,6 +16,7 @@ mod limits;
 mod measure;
 mod review;
 mod row;
+mod sandbox;
 mod scale;
 mod scheduler;
 mod sharing;
@@ -69,6 +70,7 @@ fn jobs() -> Vec<Job> {
     jobs.push(("supervisor", Box::new(supervisor)));
     jobs.push((checkout::NAME, Box::new(tick_to_agent)));
     jobs.push(("verified run", Box::new(verified_run)));
+    jobs.push(("sandbox", Box::new(confined_command)));
     jobs.push(("jsc-review moved", Box::new(review_after_a_commit)));
     jobs.push(("year", Box::new(a_year)));
     for row in scale::ROWS {
@@ -103,6 +105,15 @@ fn verified_run() -> Met {
     let [whole, not_ours] = times(&mut race, ["jsc", "by hand"], verified::ROUNDS);
     let (share, limit) = ((whole - not_ours) * 1e3, verified::UNDER_MILLISECONDS);
     Ok(verdict("jsc's share", format!("{share:.1} ms"), format!("under {limit}"), share < limit))
+}
+
+fn confined_command() -> Met {
+    println!("sandbox: a command that does nothing");
+    let bench = Bench::new();
+    let mut race = sandbox::prepare(&bench)?;
+    let [inside, outside] = times(&mut race, ["inside", "outside"], sandbox::ROUNDS);
+    let (added, limit) = ((inside - outside) * 1e3, sandbox::UNDER_MILLISECONDS);
+    Ok(verdict("added", format!("{added:.1} ms"), format!("under {limit}"), added < limit))
 }
 
 fn tick_to_agent() -> Met {

@@ -6,6 +6,8 @@
 mod support;
 
 mod cases;
+#[cfg(target_os = "linux")]
+mod confined;
 mod due;
 mod each;
 mod every_tool;

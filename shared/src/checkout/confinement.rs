@@ -11,6 +11,12 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+/// Puts the settings in `$2` back into the git folder `$1`, or removes what has taken that folder's place.
+const PUT_BACK: &str = r#"if [ -L "$1" ] || [ ! -d "$1" ]; then
+    rm -f "$1"; echo "jsc: a hook has replaced $1, so run no more git commands there" >&2; exit 1
+fi
+rm -rf "$1/config" "$1/commondir" && cp "$2" "$1/config""#;
+
 /// The folders of a repository's objects, with those that it borrows and those of its submodules.
 fn object_stores(git: &Git<'_>, found: &mut Vec<PathBuf>) {
     let Some((_, git_dir)) = git_dirs(git.dir) else { return };
@@ -91,23 +97,26 @@ impl Checkout<'_> {
     }
 
     /// Makes the hooks run in the sandbox when a person's own git calls them. A hook can write the
-    /// checkout's configuration, so that is put back after each.
+    /// checkout's configuration, so that is put back after each. That happens inside too, since
+    /// the hook may have left links.
     pub(super) fn confine_hooks(&self) -> Result<()> {
         let (Some(sandbox), git_dir) = (self.sandbox()?, self.git_dir()) else { return Ok(()) };
         let (shims, trusted) = (sandbox.public().join("hooks"), sandbox.public().join("config"));
-        let [config, common, copy] =
-            [git_dir.join("config"), git_dir.join("commondir"), trusted.clone()]
-                .map(|it| child::quote(&show(&it)));
+        let [git_dir_word, copy] = [&git_dir, &trusted].map(|it| child::quote(&show(it)));
+        let (inside, put_back) = (sandbox.shell_prefix(), child::quote(PUT_BACK));
         crate::base::atomic::remove_tree(&shims)?;
         for hook in paths_in(&self.hooks_dir()?) {
             if let (Some(name), true) = (
                 hook.file_name(),
                 hook.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0),
             ) {
-                let run =
-                    format!("{} {} \"$@\"", sandbox.shell_prefix(), child::quote(&show(&hook)));
+                let run = child::quote(&show(&hook));
                 let lines = format!(
-                    "cp {config} {copy} || exit\n{run}\nstatus=$?\nrm -rf {config} {common}\ncp {copy} {config}\nexit $status"
+                    "{inside} cat {git_dir_word}/config >{copy} </dev/null || exit\n\
+                     {inside} {run} \"$@\"\n\
+                     status=$?\n\
+                     {inside} /bin/sh -c {put_back} jsc {git_dir_word} {copy} || exit\n\
+                     exit $status"
                 );
                 sandbox.script(&format!("hooks/{}", name.display()), &lines)?;
             }

@@ -27,6 +27,16 @@ fn clone_again(project: &Project, options: &str) {
     project.set(r#"--runner '. "$DESK/runner"'"#);
 }
 
+/// Puts the runner, the lines and the hooks in the sandbox, if this machine has one.
+fn confined(project: Project) -> Project {
+    let project = doing(project, "");
+    project.set(r#"--sandbox all --expose ../job --runner '. "$DESK/job"'"#);
+    if project.sh("jsc-tick --rehearse").text().contains("this kernel has no Landlock") {
+        project.set("--sandbox off");
+    }
+    project
+}
+
 /// Makes one run, and returns it.
 fn run(project: Project, job: &str, verify: &str) -> (Project, Value) {
     let project = doing(project, job);
@@ -73,7 +83,7 @@ fn edits_the_code(project: Project, before: &str) -> Project {
 
 #[test]
 fn lfs_objects_reach_the_users_store_and_the_origin() {
-    let project = project();
+    let project = confined(project());
     if !project.lend("git-lfs") {
         return;
     }
@@ -93,7 +103,7 @@ fn lfs_objects_reach_the_users_store_and_the_origin() {
 
 #[test]
 fn git_crypt_files_are_plain_in_a_run_and_encrypted_in_its_commits() {
-    let project = project();
+    let project = confined(project());
     if !project.lend("git-crypt") {
         return;
     }
@@ -114,7 +124,7 @@ fn git_crypt_files_are_plain_in_a_run_and_encrypted_in_its_commits() {
 
 /// Husky's layout: git runs the ignored scripts in `.husky/_`, which run the committed ones above.
 fn with_husky() -> Project {
-    let project = project();
+    let project = confined(project());
     project.write(".husky/_/.gitignore", "*\n");
     project.write(".husky/_/h", r#"exec sh -e "${0%/_/*}/${0##*/}" "$@""#);
     for hook in ["pre-commit", "pre-push"] {

@@ -92,6 +92,9 @@ pub(super) fn program(abi: i32, sockets: Sockets) -> Vec<sock_filter> {
     add(&[SYS_fcntl], &[(1, -1, 15)], fail(EPERM));
     add(&[SYS_fcntl], &[(1, -1, F_SETOWN)], ask);
     add(&[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo], &[], ask);
+    // A limit can end a process as surely as a signal. Every program asks for its own, as process 0.
+    add(&[SYS_prlimit64], &[(0, -1, 0)], SECCOMP_RET_ALLOW);
+    add(&[SYS_prlimit64], &[], ask);
     add(&[chmod, SYS_fchmod, SYS_fchmodat, FCHMODAT2], &[], ask);
     if abi < 3 {
         // Landlock takes a file that is opened to be read and truncated for one that is only read.

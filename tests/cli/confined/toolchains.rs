@@ -1,0 +1,132 @@
+//! Ordinary projects install and test in the sandbox with no `--expose`. Each has its toolchain under
+//! the home folder, and its test uses a loopback server and a socket of its own.
+
+use super::*;
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// The variables through which this machine's package managers may find their registries.
+#[rustfmt::skip]
+const NETWORK: [&str; 8] = [
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "CARGO_HTTP_CAINFO",
+    "https_proxy", "HTTPS_PROXY", "PIP_INDEX_URL",
+];
+
+/// A project whose `PATH` begins with this folder of the home.
+fn project_with(programs: &str) -> Option<Project> {
+    let mut project = project()?;
+    let path = project.sh(&format!(r#"printf %s "$HOME/{programs}:$PATH""#)).text();
+    project.mkdir(&format!("../home/{programs}")).mkdir("../home/.cache");
+    project.env("PATH", Some(&path));
+    for name in NETWORK {
+        project.env(name, env::var(name).ok().as_deref());
+    }
+    Some(project)
+}
+
+/// What a shell line prints on this machine, outside any project.
+fn ask(line: &str) -> PathBuf {
+    let output = Command::new("sh").args(["-c", line]).output().unwrap();
+    assert!(output.status.success(), "these tests need `{line}` to work");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+/// A link would lead out of the home, so the files themselves go there.
+fn install(project: &Project, from: PathBuf, to: &str) {
+    let words = format!("{from:?} ~/{to}");
+    project.sh(&format!("cp -Rl {words} || {{ rm -rf ~/{to}; cp -R {words}; }}")).success();
+}
+
+/// Makes a run with each setup line. The second must find its packages in the cache.
+#[track_caller]
+fn passes_cold_and_warm(project: &Project, [cold, warm]: [&str; 2], verify: &str) -> String {
+    project.push().set(&format!("--verify '{verify}'"));
+    let log = [cold, warm].map(|setup| run(project.set(&format!("--setup '{setup}'"))));
+    has(&project.last_run(), json!({"verify": {"outcome": "passed"}}));
+    assert_eq!(project.sh("ls ~/.cache").text(), "", "the user's own cache was written");
+    log[1].clone()
+}
+
+const NODE_TEST: &str = r#"const assert = require("assert"), net = require("net");
+assert(require("minimist")(["-x"]).x && process.execPath.includes("/.nvm/"));
+for (const place of [{ host: "127.0.0.1", port: 0 }, { path: require("os").tmpdir() + "/socket" }]) {
+  const server = net.createServer((client) => client.end()).listen(place, () =>
+    net.connect({ ...place, port: server.address().port }).on("close", () => server.close()).resume());
+}
+"#;
+
+#[test]
+#[ignore = "it needs npm and its registry"]
+fn npm() {
+    let programs = ".nvm/versions/node/v0/bin";
+    let Some(project) = project_with(programs) else { return };
+    install(&project, ask("node -p process.execPath"), &format!("{programs}/node"));
+    assert!(project.lend("npm"));
+    let package =
+        json!({"scripts": {"test": "node test.js"}, "dependencies": {"minimist": "1.2.8"}});
+    project.write("package.json", package.to_string()).write("test.js", NODE_TEST);
+    project.write("../home/.npmrc", "audit=false\nfund=false\nupdate-notifier=false\n");
+    project.write(".gitignore", "node_modules/\npackage-lock.json\n");
+    passes_cold_and_warm(&project, ["npm install", "npm install --offline"], "npm test");
+}
+
+const PYTHON_TEST: &str = r#"import multiprocessing, socket
+
+def test_a_loopback_server():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        socket.create_connection(server.getsockname()).close()
+
+def test_a_socket_of_its_own():
+    with multiprocessing.Manager() as manager:
+        assert manager.list([1])[0] == 1
+"#;
+
+#[test]
+#[ignore = "it needs Python's venv and its registry"]
+fn pip() {
+    let Some(project) = project_with("python/bin") else { return };
+    assert!(project.lend("python3"));
+    project.sh("python3 -m venv --copies ~/python").success();
+    project.write("test_it.py", PYTHON_TEST).write(".gitignore", ".venv/\n");
+    // Whether pip caches a download by itself is for the registry to say.
+    let cold = r#"pip download -d "$(pip cache dir)/kept" pytest==8.3.4"#;
+    let warm = r#"python -m venv --without-pip .venv && pip --python .venv install --no-compile --no-index -f "$(pip cache dir)/kept" pytest"#;
+    let log =
+        passes_cold_and_warm(&project, [&format!("{cold} && {warm}"), warm], ".venv/bin/pytest");
+    mentions(&log, &["2 passed"]);
+}
+
+const RUST_TEST: &str = r#"#[test]
+fn it_works() {
+    use std::{net::*, os::unix::net::*};
+    assert_eq!(itoa::Buffer::new().format(1), "1");
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    TcpStream::connect(server.local_addr().unwrap()).unwrap();
+    let path = std::env::temp_dir().join("socket");
+    let _server = UnixListener::bind(&path).unwrap();
+    UnixStream::connect(&path).unwrap();
+}
+"#;
+
+#[test]
+#[ignore = "it needs rustup and cargo's registry"]
+fn cargo() {
+    let Some(project) = project_with(".cargo/bin") else { return };
+    assert!(["cc", "ld"].iter().all(|program| project.lend(program)));
+    project.mkdir("../home/.rustup/toolchains/own");
+    for part in ["bin", "lib"] {
+        let from = ask("rustc --print sysroot").join(part);
+        install(&project, from, &format!(".rustup/toolchains/own/{part}"));
+    }
+    for name in ["cargo", "rustc"] {
+        install(&project, ask(r#"realpath "$(command -v rustup)""#), &format!(".cargo/bin/{name}"));
+    }
+    project.write("../home/.rustup/settings.toml", "version = '12'\ndefault_toolchain = 'own'\n");
+    let manifest = "[package]\nname = 'it'\nedition = '2021'\n[dependencies]\nitoa = '=1.0.11'\n";
+    project.write("Cargo.toml", manifest).write("src/lib.rs", RUST_TEST);
+    project.write(".gitignore", "target/\nCargo.lock\n");
+    let setups = ["cargo fetch", "cargo fetch --offline"];
+    let log = passes_cold_and_warm(&project, setups, "cargo test --lib --offline");
+    mentions(&log, &["1 passed"]);
+}
