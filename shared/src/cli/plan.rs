@@ -1,7 +1,7 @@
 //! `jsc-plan` reads a schedule's document and prints a plan.
 
 use crate::base::{Document, Exit, Input, Result, Span, json::read_document, output, parallel};
-use crate::plan::decide::{Decider, could_start, decide};
+use crate::plan::decide::{Decider, could_start, decide, preview};
 use crate::plan::{
     Check, Origin, Planner, Snapshot, check, document::document, note_strangers, pace::AHEAD_MAX,
 };
@@ -57,6 +57,9 @@ impl Query {
             if checks && could_start(command, &snapshot, origin) {
                 return Planner::new(context, self.check_timeout, crate::share::fetch_view)
                     .plan(command, origin);
+            }
+            if self.no_checks && !self.force && self.ahead.is_none() {
+                return Ok(vec![preview(command, &snapshot)]);
             }
             let mut decisions = decide(command, &snapshot, &Check::SKIPPED, origin);
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
