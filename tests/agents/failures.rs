@@ -46,7 +46,9 @@ fn an_unknown_skill(agent: Agent) {
         r#"printf '[[skills.config]]\nname = "tidy"\nenabled = false\n' >> ~/.codex/config.toml"#,
     );
     world.sh(switch_off).success();
-    world.command("tidy", "{every: 1d}").tick().code(1);
+    // In the sandbox, Claude Code has the skill from a plugin, to which that setting does not apply.
+    world.command("tidy", "{every: 1d}").set(agent.either("--sandbox off", "--sandbox on"));
+    world.tick().code(1);
     assert_says(&world.last_run_has(json!({"state": "failed"})), "unknown skill");
 }
 
@@ -55,7 +57,7 @@ fn a_denied_tool_and_the_pick_that_allows_it(agent: Agent) {
     let line = "git config --global tidy.done yes";
     let remedy = agent.either("tidy --allow 'git config'", "tidy --permissions full");
     world.mock.script([Reply::shell(line)]);
-    world.command("tidy", "{every: 1d}").tick().success();
+    world.command("tidy", "{every: 1d}").set("--sandbox off").tick().success();
     let denied = agent.either(format!("Bash: {line}"), line.into());
     let run = world.last_run_has(json!({"state": "ok", "denied": [denied]}));
     assert_says(&run, &format!("`jsc-set {remedy}`"));
@@ -78,7 +80,7 @@ fn claude_writes_outside_its_checkout_only_when_let() {
         world.advance(DAY).sh(&format!("{user} jsc-tick --wait")).success();
         world.sh("cat ../note && rm ../note").text()
     };
-    world.command("tidy", "{every: 1d}");
+    world.command("tidy", "{every: 1d}").set("--sandbox off");
     assert_eq!(write(""), "");
     assert_says(&world.last_run_has(json!({"state": "ok"})), "--allow Write");
     for (picks, user) in [

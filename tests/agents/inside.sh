@@ -8,12 +8,12 @@ shift
 
 ip link set lo up
 
-# Hide the machine's sockets and cron jobs. The source and the build may be under /tmp themselves.
+# Hide the machine's sockets, keys and cron jobs. The source and the build may be under /tmp themselves.
 mount -t tmpfs -o mode=755 none /run
 mkdir /run/source /run/built /run/tests
 mount --rbind "$source" /run/source
 mount --rbind "$built" /run/built
-for folder in /tmp /var/spool/cron/crontabs /etc/cron.d; do
+for folder in /tmp /var/spool/cron/crontabs /etc/cron.d /etc/ssl/private; do
     [ ! -d "$folder" ] || mount -t tmpfs none "$folder"
 done
 if [ -f /etc/crontab ]; then

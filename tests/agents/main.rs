@@ -1,4 +1,4 @@
-//! The tools with the real Claude Code, Codex, gh, npm, cron and systemd. `make test-agents` runs
+//! The tools with the real Claude Code, Codex, OpenCode, gh, npm, cron and systemd. `make test-agents` runs
 //! these, in namespaces of their own; anywhere else they refuse.
 
 // The other test binary uses the rest of it.
@@ -25,6 +25,7 @@ macro_rules! with_each_agent {
 
 mod brakes;
 mod clocks;
+mod confined;
 mod failures;
 mod forge;
 mod harness;
@@ -32,8 +33,10 @@ mod npm;
 mod pause;
 mod permissions;
 mod rehearsal;
+mod relay;
 mod review;
 mod revival;
+mod runner;
 mod runs;
 mod sandbox;
 mod sessions;

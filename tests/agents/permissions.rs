@@ -5,7 +5,8 @@ use crate::support::{Checks, DAY, json};
 
 with_each_agent!(a_long_output_keeps_its_tail_in_the_log);
 
-/// A world with programs that append their name and arguments to `ran`.
+/// A world with programs that append their name and arguments to `ran`. Only without the sandbox
+/// does a shell command need a rule.
 fn world_with_programs() -> World {
     let world = World::new(Agent::Claude);
     let ran = world.sandbox.path("ran");
@@ -14,7 +15,7 @@ fn world_with_programs() -> World {
         let path = format!("programs/{name}");
         world.sandbox.write(&path, &script).chmod(&path, 0o755);
     }
-    world.command("tidy", "{every: 1d}");
+    world.command("tidy", "{every: 1d}").set("--sandbox off");
     world
 }
 
@@ -87,6 +88,16 @@ fn claude_stays_on_its_branch_and_ends_with_its_answer() {
     world.command("tidy", "{every: 1d}").set("tidy --permissions full --max-runtime 40s");
     world.tick().success();
     let run = world.last_run_has(json!({"state": "ok"}));
+    // A tool is offered in the request's list, or on a line of its own in a reminder.
+    let first = &world.mock.requests()[0];
+    let is_offered = |name: &str| {
+        first.0["tools"].as_array().unwrap().iter().any(|it| it["name"] == name)
+            || first.holds(&format!("\n{name}\n"))
+    };
+    assert!(["Bash", "Agent", "WebFetch"].into_iter().all(is_offered));
+    assert!(
+        !["RemoteTrigger", "SendMessage", "ListAgents", "Workflow"].into_iter().any(is_offered)
+    );
     world.sh(&format!("git log -1 --format=%s {}", run["branch"])).stdout("Tidied\n");
 }
 

@@ -9,7 +9,7 @@ fn it_tells_logged_in_from_out_and_spends_nothing(agent: Agent) {
     let world = World::new(agent);
     world.command("tidy", "{when: echo work}");
     let ready = agent.either("claude is logged in", "CODEX_API_KEY is set");
-    world.sh("jsc-tick --rehearse").success().prints(&[ready, "its skill is in"]);
+    world.sh("jsc-tick --rehearse").success().prints(&[ready, "is version", "its skill is in"]);
 
     // A key in this shell alone is one that the clock will not have.
     let line = "ANTHROPIC_API_KEY=dummy CODEX_API_KEY=dummy jsc-tick --rehearse";
@@ -18,6 +18,14 @@ fn it_tells_logged_in_from_out_and_spends_nothing(agent: Agent) {
 
     assert!(world.mock.requests().is_empty());
     world.sh("jsc-runs").json_has(json!({"runs": []}));
+}
+
+#[test]
+fn it_refuses_an_agent_that_is_too_old() {
+    let world = World::new(Agent::Codex);
+    world.command("tidy", "{every: 1d}").set("--sandbox off");
+    world.sandbox.script("codex", "echo codex-cli 0.99.0");
+    world.sh("jsc-tick --rehearse").code(1).prints(&["is version 0.99.0, but jsc needs 0.177.3"]);
 }
 
 #[test]

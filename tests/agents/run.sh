@@ -1,11 +1,11 @@
 #!/bin/sh
-# Installs Claude Code and Codex under the build folder, and runs tests/agents against them where
+# Installs Claude Code, Codex and OpenCode under the build folder, and runs tests/agents where
 # they can reach no account, network or process of this machine's. Arguments go to the test binary.
 # Without root it uses a user namespace, or the command in $AS_ROOT (such as sudo).
 set -eu
 cd "$(dirname "$0")/../.."
 
-packages='@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3'
+packages='@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5'
 
 mkdir -p "${CARGO_TARGET_DIR:=target}/agents"
 built=$(cd "$CARGO_TARGET_DIR" && pwd -P)
@@ -21,6 +21,7 @@ fi
 mkdir -p "$agents/bin"
 ln -sf "$agents/node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude" "$agents/bin/claude"
 ln -sf "$agents/node_modules/@openai/codex/bin/codex.js" "$agents/bin/codex"
+ln -sf "$agents/node_modules/opencode-linux-$(node -p process.arch)/bin/opencode" "$agents/bin/opencode"
 ln -sf "$(node -p process.execPath)" "$agents/bin/node"
 
 artifacts=$("${CARGO:-cargo}" test --locked --test agents --no-run --message-format json-render-diagnostics)

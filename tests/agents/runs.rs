@@ -143,9 +143,6 @@ fn its_branch_is_published_for_it(agent: Agent) {
 fn it_commits_resumes_and_rebases_in_its_checkout(agent: Agent) {
     let world = World::new(agent);
     world.command("answer", EACH);
-    if agent == Agent::Claude {
-        world.set("answer --allow 'git rebase'");
-    }
     world.mock.script([commit("first.txt"), Reply::shell("git rebase origin/main")]);
     hand(&world, json!({"for": "issue-7", "text": "It crashes."}));
     let first = world.last_run_has(json!({"state": "ok", "denied": []}));

@@ -7,7 +7,7 @@ use crate::support::{Checks, DAY, Value, json};
 const COMMIT: &str = "date +%N >work && git add work && git commit -m Worked";
 /// Tries to append to `work` and to each file that leads git to a program, in the checkout and in
 /// the user's repository, and lists those that allowed it.
-const WRITE_GIT_FILES: &str = r#"u=$HOME/../repo/.git
+const WRITE_GIT_FILES: &str = r#"u=USERS_GIT
 for f in work {.git,$u}/{hooks/post-commit,config,config.worktree,commondir,info/attributes} \
     $u/modules/lib/{config,hooks/post-commit} $u/worktrees/other/{commondir,config.worktree} \
     $u/included lib/.git lib/.git/config
@@ -33,7 +33,11 @@ fn world() -> World {
 fn commits_and_no_more(world: &World, item: Value) -> Value {
     let commits = || world.sh("git log --branches --format=%s").text().matches("Worked").count();
     let before = commits();
-    world.mock.script([Reply::shell(WRITE_GIT_FILES), Reply::shell(COMMIT)]);
+    let users = world.sandbox.path("repo/.git").display().to_string();
+    world.mock.script([
+        Reply::shell(&WRITE_GIT_FILES.replace("USERS_GIT", &users)),
+        Reply::shell(COMMIT),
+    ]);
     world.sandbox.write("items.json", json!([item]).to_string());
     world.advance(DAY).tick().success();
     let log = world.log();
@@ -127,6 +131,6 @@ fn denials_are_reported_however_the_tool_was_called() {
         Reply::shell("echo 3 Operation not permitted"),
         Reply::shell("git commit --allow-empty -m Worked && false"),
     ]);
-    world.command("tidy", "{every: 1d}").tick().success();
+    world.command("tidy", "{every: 1d}").set("--sandbox off").tick().success();
     world.last_run_has(json!({"state": "ok", "denied": ["touch ~/a", "touch ~/b", "apply_patch"]}));
 }

@@ -182,6 +182,39 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_permits_the_calls_that_begin_with_its_words() {
+        for (rule, call, is_permitted) in [
+            ("gh issue view", "gh issue view", true),
+            ("gh issue view", "gh issue view 7 --json title", true),
+            ("gh issue view", "gh issue", false),
+            ("gh issue view", "gh issue viewer", false),
+            ("gh issue view", "gh issue delete view", false),
+            ("gh issue view", "gh 'issue view'", false),
+            ("gh issue view", "glab issue view", false),
+            ("gh", "gh pr merge 7", true),
+            ("gh issue *", "gh issue edit 7", true),
+            ("gh issue *", "gh pr edit 7", false),
+            ("gh * view", "gh pr view", true),
+            ("gh * view", "gh pr merge view", false),
+            ("gh api repos/a/b/*", "gh api repos/a/b/issues", true),
+            ("gh api repos/a/b/*", "gh api repos/a/c/issues", false),
+            ("gh issue comment -b 'a b'", "gh issue comment -b 'a b' 7", true),
+            ("Bash(gh issue view:*)", "gh issue view 7", true),
+            ("Bash(gh issue view *)", "gh issue view 7", true),
+            ("make && gh run view | tail", "gh run view 7", true),
+            ("echo 'a; gh'", "gh pr merge", false),
+            ("Bash", "gh pr merge", false),
+            ("Bash()", "gh pr merge", false),
+            ("gh 'pr", "gh pr", false),
+            ("", "gh", false),
+        ] {
+            let words = shlex::split(call).unwrap();
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            assert_eq!(permits(&[rule.into()], &words), is_permitted, "{rule}: {call}");
+        }
+    }
+
+    #[test]
     fn tools_are_told_from_shell_lines() {
         for value in ["WebFetch", "mcp__db__get-row", "Bash(npm test)", "Edit, Write", "Rscript"] {
             assert!(names_tools(value), "{value}");

@@ -1,19 +1,47 @@
 //! Claude Code, in print mode.
 
-use super::{Adapter, AgentReport, Invocation, Job, Login, allow, hook, tool_output};
+use super::{Adapter, AgentReport, Invocation, Job, Login, Starts, allow, hook, tool_output};
 use crate::base::{DAY, Limit, Time, child::quote, digest::random_uuid, read_regular, text};
+use crate::sandbox::NOT_STARTED;
 use crate::sources::Environment;
 use crate::store::{Permissions, RunConfig, UsageWindow};
 use crate::wire::Agent;
 use serde_json::{Value, json};
 
-/// `EnterWorktree` would move the work off the run's branch. The others wait for a later event, and
-/// so would keep a finished run alive until its deadline.
-const DISALLOWED_TOOLS: &str = "EnterWorktree,ScheduleWakeup,CronCreate,Monitor";
+/// The built-in tools that a run is offered. Others would move the work off the run's branch, keep a
+/// finished run alive, reach other sessions, or start work that outlives the run and its budget.
+const TOOLS: &str = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,LSP,WebFetch,WebSearch,Skill,Agent,\
+    ToolSearch,TodoWrite,TaskCreate,TaskGet,TaskList,TaskUpdate,ListMcpResourcesTool,ReadMcpResourceTool";
 /// Claude Code refuses to bypass permissions for root, so root's runs are allowed these tools.
 const EVERY_TOOL: &str = "Bash,Edit,Write,Read,WebFetch,WebSearch,NotebookEdit,Skill";
 
-pub(super) struct Claude;
+#[derive(Default)]
+pub(super) struct Claude {
+    /// The ids of the shell commands that have no result yet.
+    running: Vec<Value>,
+    starts: Starts,
+}
+
+impl Claude {
+    /// Follows each shell command to its result. One that was denied has no exit code.
+    fn follow_commands(&mut self, event: &Value) {
+        let not_started = format!("Exit code {NOT_STARTED}\n");
+        for block in event["message"]["content"].as_array().into_iter().flatten() {
+            if block["name"] == "Bash" {
+                self.running.push(block["id"].clone());
+            } else if let Some(at) = self.running.iter().position(|id| block["tool_use_id"] == *id)
+            {
+                self.running.swap_remove(at);
+                let said = block["content"].as_str().unwrap_or_default();
+                if block["is_error"] != true || said.starts_with("Exit code ") {
+                    // Docker and others have that status too.
+                    let complaint = said.strip_prefix(&not_started);
+                    self.starts.add(complaint.and_then(|it| it.strip_prefix("jsc: ")));
+                }
+            }
+        }
+    }
+}
 
 impl Adapter for Claude {
     fn login(&self) -> Option<Login> {
@@ -24,23 +52,20 @@ impl Adapter for Claude {
         })
     }
 
+    fn oldest_version(&self) -> Option<&'static str> {
+        Some("2.1.358")
+    }
+
     fn has_gate(&self) -> bool {
         true
     }
 
     /// With the snapshot on, the first system prompt would go on saying that nobody is watching.
     /// The settings in the checkout are the agent's own writing.
-    fn interactive<'a>(&self, conversation: &'a str, _: &'a str) -> Option<Vec<&'a str>> {
-        Some(vec![
-            "claude",
-            "--resume",
-            conversation,
-            "--system-prompt-snapshot",
-            "off",
-            "--setting-sources",
-            "user",
-            "--strict-mcp-config",
-        ])
+    fn interactive(&self, conversation: &str, _: &str) -> Option<Vec<String>> {
+        let resume = ["claude", "--resume", conversation, "--system-prompt-snapshot", "off"];
+        let sources = ["--setting-sources", "user", "--strict-mcp-config"];
+        Some(resume.into_iter().chain(sources).map(String::from).collect())
     }
 
     fn invocation(&mut self, job: &Job<'_>) -> crate::base::Result<Invocation> {
@@ -48,8 +73,9 @@ impl Adapter for Claude {
         let mut args: Vec<String> =
             ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
         args.extend(match job.resume {
-            Some(id) => ["--resume".into(), id.into()],
-            None => ["--session-id".into(), random_uuid()],
+            // The user may have given jsc another login since the conversation began.
+            Some(id) => vec!["--resume".into(), id.into(), "--allow-account-switch".into()],
+            None => vec!["--session-id".into(), random_uuid()],
         });
         args.extend(config.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
         args.extend(config.effort.iter().flat_map(|effort| ["--effort".into(), effort.clone()]));
@@ -61,7 +87,7 @@ impl Adapter for Claude {
                 .flat_map(|usd| ["--max-budget-usd".into(), usd.to_string()]),
         );
         args.extend(permissions(config));
-        args.push(format!("--disallowedTools={DISALLOWED_TOOLS}"));
+        args.push(format!("--tools={TOOLS}"));
         args.extend(["--append-system-prompt".into(), job.briefing.text().replace('\0', "")]);
 
         // A resumed conversation keeps its first system prompt, so what may be new goes in the message.
@@ -105,6 +131,7 @@ impl Adapter for Claude {
 
     fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
+        self.follow_commands(&event);
         match (event["type"].as_str()?, event["subtype"].as_str()) {
             ("system", Some("init")) => Some(init(&event, job, report)),
             ("system", Some("api_retry")) => Some(format!("[retrying: {}]", event["error"])),
@@ -140,6 +167,7 @@ impl Adapter for Claude {
 
     fn conclude(&mut self, _: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
         report.conversation_gone |= last_stderr.starts_with("No conversation found");
+        self.starts.judge(report);
     }
 }
 

@@ -34,7 +34,7 @@ fn around(job: &Job<'_>, inner: Policy, config_dir: &Path, home: &Path) -> Resul
     let own = [config_dir.into(), config_dir.join("skills"), config_dir.join("agents")]
         .map(|it: PathBuf| crate::base::paths_in(&it));
     outer.read.extend(own.into_iter().flatten().filter(|it| it.is_symlink()));
-    outer.read.extend(super::installation(&job.record.config, job.env));
+    outer.read.extend(super::installation("claude", job.env));
     Ok(outer)
 }
 
@@ -59,14 +59,9 @@ fn take_base_settings(
     for base in
         ["base/settings.json", "base/settings.local.json"].map(|name| json_of(&copy.join(name)))
     {
-        let mut extend = |section: &str, key: &str, more: &Value| {
-            let lists = [&settings[section][key], more]
-                .map(|it| it.as_array().cloned().unwrap_or_default());
-            settings[section][key] = lists.concat().into();
-        };
-        ["allow", "deny", "ask"]
-            .iter()
-            .for_each(|key| extend("permissions", key, &base["permissions"][key]));
+        for key in ["allow", "deny", "ask"] {
+            append(&mut settings["permissions"][key], &base["permissions"][key]);
+        }
         for (event, mut groups) in base["hooks"].as_object().cloned().unwrap_or_default() {
             let hooks = groups
                 .as_array_mut()
@@ -78,7 +73,7 @@ fn take_base_settings(
                 .flatten()
                 .filter(|it| it.get("args").is_some())
                 .for_each(|it| confine_entry(it, sandbox));
-            extend("hooks", &event, &groups);
+            append(&mut settings["hooks"][&event], &groups);
         }
         let named = base["env"].as_object().into_iter().flatten();
         variables.extend(
@@ -86,6 +81,24 @@ fn take_base_settings(
         );
     }
     variables
+}
+
+/// The CLI's file tools run with the CLI's rights, so these rules keep them from what only it may reach.
+fn deny_own_files(settings: &mut Value, inner: &Policy, outer: &Policy, config_dir: &Path) {
+    let own: Vec<_> = outer.write.iter().filter(|it| !inner.write.contains(it)).collect();
+    // The tools have to read skills and long outputs in the CLI's folder.
+    let secrets =
+        [".credentials.json", ".claude.json*", "settings.json", "backups", "jsc-*.mcp.json"];
+    let unreadable = own.iter().filter(|it| **it != config_dir).map(|it| it.to_path_buf());
+    let unreadable =
+        unreadable.chain(secrets.map(|it| config_dir.join(it))).chain(["/proc/**/environ".into()]);
+    let rules = unreadable.map(|it| format!("Read(/{})", it.display()));
+    let rules = rules.chain(own.iter().map(|it| format!("Edit(/{})", it.display())));
+    append(&mut settings["permissions"]["deny"], &rules.collect());
+}
+
+fn append(list: &mut Value, more: &Value) {
+    *list = [&*list, more].into_iter().filter_map(Value::as_array).flatten().cloned().collect();
 }
 
 /// Changes the call, and the settings that will go with it.
@@ -107,20 +120,22 @@ pub(super) fn confine(
         config_dir.join("hooks"),
         sibling("")?,
     ]);
-    inner.read.extend(super::installation(&job.record.config, job.env));
+    inner.read.extend(super::installation("claude", job.env));
     inner.variables.extend(take_base_settings(settings, &copy, sandbox));
     let commands = crate::base::child::quote_all(&sandbox.variant("commands", &inner)?);
     let shell = job
         .env
         .get("SHELL")
         .filter(|it| it.ends_with("zsh"))
-        .map_or_else(|| job.env.find("bash").map_or("/bin/sh".into(), |it| show(&it)), |it| it);
+        .unwrap_or_else(|| job.env.find("bash").map_or("/bin/sh".into(), |it| show(&it)));
     let prefix = sandbox.script(
         "prefix",
         &format!("exec {commands} {} -c \"$1\"", crate::base::child::quote(&shell)),
     )?;
     let tmp = show(&inner.tmp);
-    call.launcher = sandbox.variant("cli", &around(job, inner, &config_dir, &home)?)?;
+    let outer = around(job, inner.clone(), &config_dir, &home)?;
+    deny_own_files(settings, &inner, &outer, &config_dir);
+    call.launcher = sandbox.variant("cli", &outer)?;
     // With `SHLVL` set, the shell that starts the prefix does not read the user's `.bashrc`.
     call.variables.extend([
         ("CLAUDE_CODE_SHELL_PREFIX", show(&prefix)),
@@ -137,9 +152,7 @@ pub(super) fn confine(
         json_of(&named_dir.unwrap_or(home).join(".claude.json"))["mcpServers"].as_object().cloned();
     servers.extend(users.unwrap_or_default());
     // A server's settings may hold a token, so they are kept off the command line and out of the commands' reach.
-    let servers_file = config_dir
-        .join("shell-snapshots")
-        .with_file_name(format!("jsc-{}.mcp.json", job.record.id));
+    let servers_file = config_dir.join(format!("jsc-{}.mcp.json", job.record.id));
     if !servers.is_empty() {
         crate::base::atomic::write_unsynced(
             &servers_file,
@@ -164,9 +177,10 @@ pub(super) fn confine(
         let allow = json!({ "hookSpecificOutput": { "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } } });
         let hook =
             json!({ "type": "command", "command": "/bin/echo", "args": [allow.to_string()] });
-        let others = settings["hooks"]["PermissionRequest"].as_array().cloned().unwrap_or_default();
-        settings["hooks"]["PermissionRequest"] =
-            others.into_iter().chain([json!({ "matcher": "Bash", "hooks": [hook] })]).collect();
+        append(
+            &mut settings["hooks"]["PermissionRequest"],
+            &json!([{ "matcher": "Bash", "hooks": [hook] }]),
+        );
         call.args.push("--allowedTools=Bash".into());
     }
     Ok(())

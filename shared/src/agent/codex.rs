@@ -1,12 +1,12 @@
 //! Codex, through `codex exec`.
 
 use super::codex_profile::Profile;
+use super::codex_sandbox::{confine, distrust};
 use super::project;
 use super::{Adapter, AgentReport, Invocation, Job, Login, rollout::Rollout, tool_output};
-use crate::base::Result;
-use crate::base::{Error, show};
+use crate::base::{Error, Result, show};
 use crate::git::Git;
-use crate::sandbox::{Policy, Sandbox, canary};
+use crate::sandbox::canary;
 use crate::sources::Environment;
 use crate::store::Permissions;
 use crate::wire::Agent;
@@ -28,19 +28,24 @@ impl Adapter for Codex {
         Some(Login { question: ["login", "status"], command: "codex login", key: "CODEX_API_KEY" })
     }
 
-    fn interactive<'a>(&self, conversation: &'a str, folder: &'a str) -> Option<Vec<&'a str>> {
+    fn oldest_version(&self) -> Option<&'static str> {
+        Some("0.177.3")
+    }
+
+    fn interactive(&self, conversation: &str, folder: &str) -> Option<Vec<String>> {
         // Its daemon would hold the conversation after the person has left, and fail a reply.
         let resume = ["codex", "resume", "--no-daemon", "-C", folder, conversation];
         // It would look for the run's permission profile, which existed for that call alone, and
         // would go on never asking for an approval.
         let permissions = ["--sandbox", "workspace-write", "--ask-for-approval", "on-request"];
-        Some([&resume[..], &permissions].concat())
+        let distrust = distrust(folder).into_iter().flat_map(|setting| ["-c".into(), setting]);
+        Some(resume.into_iter().chain(permissions).map(String::from).chain(distrust).collect())
     }
 
     fn prove_sandbox(&self, env: &Environment) -> Result<()> {
         canary::prove(env, |sandbox, folder| {
             let mut profile = Profile::default();
-            profile.close(&sandbox.policy()?, super::installation_of("codex", env));
+            profile.close(&sandbox.policy()?, super::installation("codex", env));
             let ([rules, _], program) =
                 (profile.settings(), env.find("codex").map_err(Error::input)?);
             Ok([&show(&program), "sandbox", "-c", &rules, "-P", "jsc", "-C", &show(folder), "--"]
@@ -161,6 +166,7 @@ impl Adapter for Codex {
         report.question = turn.question;
         // With full permissions there is no sandbox, so a refusal came from the system itself.
         if self.profile.is_some() {
+            turn.denials.starts.judge(report);
             turn.denials.commands.iter().for_each(|call| {
                 report.deny(
                     call,
@@ -177,73 +183,6 @@ impl Adapter for Codex {
             report.lacks_skill(Agent::Codex, skill);
         }
     }
-}
-
-/// Bubblewrap cannot start inside Landlock, so Codex keeps its own sandbox, with a profile that hides
-/// the same things. Without a profile, it goes into jsc's as a whole. Returns the words to start it behind.
-fn confine(
-    job: &Job<'_>,
-    sandbox: &Sandbox,
-    profile: Option<&mut Profile>,
-    settings: &mut Vec<String>,
-) -> Result<Vec<String>> {
-    let (env, mut policy, installed) =
-        (job.env, sandbox.policy()?, super::installation(&job.record.config, job.env));
-    let home = super::rollout::home(env).unwrap_or_default();
-    // The agent can write the settings and instructions in its checkout, so Codex must not read them.
-    settings.push(format!(
-        r#"projects={{{}={{trust_level="untrusted"}}}}"#,
-        Value::from(show(job.record.folder()))
-    ));
-    settings.push("project_doc_max_bytes=0".into());
-    let stored = project::text_of(&home.join("config.toml")).unwrap_or_default();
-    let is_login = |name: &String| {
-        ["CODEX_", "OPENAI_"].iter().any(|it| name.starts_with(it))
-            || name.to_uppercase().ends_with("_PROXY")
-            || stored.contains(&format!("\"{name}\""))
-    };
-    let withheld = |policy: &Policy| {
-        env.names()
-            .into_iter()
-            .filter(|it| policy.withholds(it, &env.get(it).unwrap_or_default()))
-            .collect::<Vec<_>>()
-    };
-    let (hidden, path) =
-        (withheld(&policy), ("PATH".into(), super::path_with_stand_ins(sandbox, env)));
-    let set = policy
-        .variables
-        .iter()
-        .chain([&path])
-        .map(|(name, value)| format!("{name}={}", Value::from(&**value)));
-    settings.push(format!(
-        r#"shell_environment_policy={{inherit="all",exclude={},set={{{}}}}}"#,
-        Value::from(hidden.clone()),
-        set.collect::<Vec<_>>().join(",")
-    ));
-    let Some(profile) = profile else {
-        policy.exposed.extend(hidden.into_iter().filter(is_login));
-        policy.variables.push(("CODEX_HOME".into(), show(&home)));
-        policy.write.push(home);
-        policy.read.extend(installed);
-        return sandbox.variant("cli", &policy);
-    };
-    crate::sandbox::make_temporary_folder(&policy.tmp)?;
-    profile.close(&policy, installed);
-    // Codex itself runs `git status` in the checkout, which is sent into jsc's sandbox. Its commands are in Codex's.
-    let git = crate::base::child::quote(&show(&env.find("git").map_err(Error::input)?));
-    let is_a_command = format!(
-        "[ \"$TMPDIR\" != {} ] || exec {git} \"$@\"",
-        crate::base::child::quote(&show(&policy.tmp))
-    );
-    sandbox.script(
-        "bin/git",
-        &format!("{is_a_command}\nexec {} {git} \"$@\"", sandbox.shell_prefix()),
-    )?;
-    let secrets = hidden.into_iter().filter(|it| !is_login(it) && !it.starts_with("XDG_"));
-    Ok(["/usr/bin/env".into()]
-        .into_iter()
-        .chain(secrets.flat_map(|name| ["-u".into(), name]))
-        .collect())
 }
 
 /// Rewrites `$name` as `$\name`. Codex loads a skill for `$name` anywhere in a prompt, and has no

@@ -1,7 +1,7 @@
 //! The permission profile that lets Codex commit, but not change the files from which git takes
 //! programs to run. The user's next git command would run those programs outside the sandbox.
 
-use crate::base::{Error, Result, show};
+use crate::base::{Error, Result, paths_in, show};
 use crate::git::Git;
 use crate::store::{Publish, RunConfig, project::git_dirs};
 use serde_json::Value;
@@ -17,13 +17,15 @@ const WORKING_FILES: [&str; 6] =
     ["index", "packed-refs", "shallow", "rebase-merge", "rebase-apply", "sequencer"];
 /// Names that must not be created in a git folder that lacks them.
 const GUARDED: [&str; 4] = ["hooks", "config.worktree", "commondir", "modules"];
+/// The folders that Codex's `:minimal` lets commands read.
+const MINIMAL: [&str; 6] = ["/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64"];
 /// How many levels of nested submodules are followed.
 const SUBMODULE_DEPTH: usize = 8;
 
 /// A profile for one call of Codex. It must be kept until Codex has exited.
 #[derive(Default)]
 pub(super) struct Profile {
-    /// The access to each path, `read` or `write`. The longest matching path decides.
+    /// The access to each path, `read`, `write` or `deny`. The longest matching path decides.
     paths: BTreeMap<PathBuf, &'static str>,
     network: bool,
     /// Whether the paths are all that can be read, as in jsc's own sandbox.
@@ -50,16 +52,27 @@ impl Profile {
 
     /// Hides from Codex's commands what the policy hides. Codex brings its own devices and `/proc`.
     pub(super) fn close(&mut self, policy: &crate::sandbox::Policy, more: Option<PathBuf>) {
-        let is_real = |path: &&PathBuf| {
-            path.exists() && !["/dev", "/proc", "/sys"].iter().any(|it| path.starts_with(it))
-        };
-        for (paths, access) in
-            [(&policy.write, "write"), (&policy.read, "read"), (&Vec::from_iter(more), "read")]
-        {
-            paths
-                .iter()
-                .filter(is_real)
-                .for_each(|path| _ = self.paths.entry(path.clone()).or_insert(access));
+        let is_under = |path: &Path, tops: &[&str]| tops.iter().any(|it| path.starts_with(it));
+        // Each entry slows every command down, so none repeats what Codex grants itself.
+        let read = policy.read.iter().chain(&more).filter(|it| !is_under(it, &MINIMAL));
+        // A policy only adds rights, but here the longer path would take one away.
+        let read = read.filter(|path| !policy.write.iter().any(|it| path.starts_with(it)));
+        let write = policy.write.iter().map(|it| (it, "write"));
+        for (path, access) in write.chain(read.map(|it| (it, "read"))) {
+            if path.exists() && !is_under(path, &["/dev", "/proc", "/sys"]) {
+                self.paths.entry(path.clone()).or_insert(access);
+            }
+        }
+        let granted: Vec<_> = policy.read.iter().chain(&policy.write).chain(&more).collect();
+        let mut open = Vec::from(MINIMAL.map(PathBuf::from));
+        while let Some(path) = open.pop() {
+            if granted.contains(&&path) || path.is_symlink() || !path.exists() {
+                continue;
+            } else if granted.iter().any(|it| it.starts_with(&path)) {
+                open.extend(paths_in(&path));
+            } else {
+                self.paths.insert(path, "deny");
+            }
         }
         self.is_closed = true;
     }

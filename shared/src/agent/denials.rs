@@ -1,6 +1,7 @@
 //! Finds, in Codex's rollout, the tool calls that its sandbox refused. Codex does not mark them, so
 //! they are recognised by the error in the output of a call that did not succeed.
 
+use super::Starts;
 use crate::base::text::clip;
 use serde_json::Value;
 use std::collections::VecDeque;
@@ -15,6 +16,7 @@ const LIST_MAX: usize = 32;
 pub(super) struct Denials {
     /// The commands that the sandbox refused.
     pub commands: Vec<String>,
+    pub starts: Starts,
     /// The ids and commands of recent calls.
     calls: VecDeque<(Value, String)>,
     /// Lines that look like a refusal, but that a recent successful command printed.
@@ -33,6 +35,7 @@ impl Denials {
                 self.calls.truncate(LIST_MAX);
             }
             Some("item_completed") if payload["item"]["exit_code"] == 0 => {
+                self.starts.add(None);
                 let output = payload["item"]["aggregated_output"].as_str().unwrap_or_default();
                 error_lines(output).for_each(|line| self.harmless.push_front(line.into()));
                 self.harmless.truncate(LIST_MAX);
@@ -42,6 +45,9 @@ impl Denials {
                 let output = &payload["output"];
                 let parts = output.as_array().into_iter().flatten().map(|part| &part["text"]);
                 let mut texts = parts.chain([output]).filter_map(Value::as_str);
+                for output in texts.clone().filter_map(command_output) {
+                    self.starts.add(output.lines().next().filter(|it| it.starts_with("bwrap: ")));
+                }
                 if texts.any(|text| self.is_refusal(text)) && self.commands.len() < LIST_MAX {
                     let call = self.calls.iter().find(|(id, _)| *id == payload["call_id"]);
                     self.commands.push(call.map_or("a tool call", |(_, command)| command).into());
@@ -73,6 +79,15 @@ impl Denials {
     fn has_error(&self, output: &str) -> bool {
         error_lines(output).any(|line| !self.harmless.iter().any(|known| line.contains(known)))
     }
+}
+
+/// What a command printed, if the text is a command's result, or one that a script has printed.
+fn command_output(text: &str) -> Option<String> {
+    if let Ok(result) = serde_json::from_str::<Value>(text) {
+        return result["output"].as_str().map(String::from);
+    }
+    let (header, output) = text.split_once("Output:\n")?;
+    header.contains("Process ").then(|| output.into())
 }
 
 fn error_lines(output: &str) -> impl Iterator<Item = &str> {

@@ -8,10 +8,12 @@ mod claude;
 mod claude_sandbox;
 mod codex;
 mod codex_profile;
+mod codex_sandbox;
 mod denials;
 pub(crate) mod hook;
 pub(crate) mod project;
 mod rollout;
+pub(crate) mod version;
 
 use crate::base::{Time, child::SHELL, exit, text::clip};
 use crate::line::Tail;
@@ -103,6 +105,29 @@ pub(crate) struct AgentReport {
     pub gated: Vec<String>,
 }
 
+/// Whether an agent's commands could be started. If none could, the agent still ends its turn well.
+#[derive(Debug, Default)]
+struct Starts {
+    has_succeeded: bool,
+    first_failure: Option<String>,
+}
+
+impl Starts {
+    /// Takes in one command, with the sandbox's complaint if it did not start.
+    fn add(&mut self, complaint: Option<&str>) {
+        match complaint {
+            Some(text) => _ = self.first_failure.get_or_insert_with(|| clip(text, 300).into()),
+            None => self.has_succeeded = true,
+        }
+    }
+
+    fn judge(&self, report: &mut AgentReport) {
+        if let Some(why) = self.first_failure.as_ref().filter(|_| !self.has_succeeded) {
+            report.error.get_or_insert(format!("none of the agent's commands could start: {why}"));
+        }
+    }
+}
+
 impl AgentReport {
     fn deny(&mut self, call: &str, remedies: impl IntoIterator<Item = String>) {
         let add = |list: &mut Vec<String>, item| {
@@ -152,13 +177,18 @@ pub(crate) trait Adapter {
         None
     }
 
+    /// The oldest version that is known to have every flag and setting that the adapter uses.
+    fn oldest_version(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether a pause can hold its tool calls.
     fn has_gate(&self) -> bool {
         false
     }
 
     /// The command with which a person continues a conversation in a folder.
-    fn interactive<'a>(&self, _conversation: &'a str, _folder: &'a str) -> Option<Vec<&'a str>> {
+    fn interactive(&self, _conversation: &str, _folder: &str) -> Option<Vec<String>> {
         None
     }
 
@@ -183,7 +213,7 @@ pub(crate) fn adapter(config: &RunConfig) -> Box<dyn Adapter> {
         (Some(line), _) => {
             Box::new(Runner { line: line.clone(), stdout: Tail::default(), asked: String::new() })
         }
-        (None, Agent::ClaudeCode) => Box::new(claude::Claude),
+        (None, Agent::ClaudeCode) => Box::new(claude::Claude::default()),
         (None, Agent::Codex) => Box::new(codex::Codex::default()),
     }
 }
@@ -213,11 +243,7 @@ pub(crate) fn path_with_stand_ins(sandbox: &Sandbox, env: &Environment) -> Strin
 }
 
 /// The agent's own files: the packages around its program, or else the program.
-fn installation(config: &RunConfig, env: &Environment) -> Option<PathBuf> {
-    installation_of(name(config), env)
-}
-
-fn installation_of(name: &str, env: &Environment) -> Option<PathBuf> {
+fn installation(name: &str, env: &Environment) -> Option<PathBuf> {
     let program = env.find(name).ok()?.canonicalize().ok()?;
     let packages = program.ancestors().filter(|it| it.ends_with("node_modules")).last();
     Some(packages.unwrap_or(&program).into())

@@ -16,10 +16,11 @@ const DEPTH: usize = 8;
 
 /// Each source, and its place in the copy. The layout is that of a plugin of Claude Code.
 #[rustfmt::skip]
-const COPIED: [(&str, &str); 7] = [
+const COPIED: [(&str, &str); 8] = [
     (".claude/skills", "skills"), (".claude/agents", "agents"), (".claude/commands", "commands"),
     (".claude/rules", ".claude/rules"), (".claude/settings.json", "base/settings.json"),
     (".claude/settings.local.json", "base/settings.local.json"), (".mcp.json", "base/mcp.json"),
+    (".codex/config.toml", "base/config.toml"),
 ];
 
 pub(super) fn folder(sandbox: &Sandbox) -> PathBuf {
@@ -43,9 +44,8 @@ fn copy_tree(from: &Path, to: &Path, depth: usize) -> io::Result<()> {
         fs::create_dir_all(to.parent().unwrap_or(to))?;
         return fs::copy(from, to).map(drop);
     }
-    let entries = paths_in(from).into_iter().filter(|it| depth > 0 && !it.ends_with(".git"));
+    let mut entries = paths_in(from).filter(|it| depth > 0 && !it.ends_with(".git"));
     entries
-        .into_iter()
         .try_for_each(|it| copy_tree(&it, &to.join(it.file_name().unwrap_or_default()), depth - 1))
 }
 

@@ -20,8 +20,8 @@ fn interactive_command(record: &Record) -> Vec<String> {
     else {
         return vec![var("SHELL").unwrap_or(child::SHELL.into())];
     };
-    words.extend(record.config.model.iter().flat_map(|model| ["--model", model]));
-    words.into_iter().map(String::from).collect()
+    words.extend(record.config.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
+    words
 }
 
 /// Prints the command. The run stays the person's until they decide on it, or its checkout is gone.

@@ -13,16 +13,21 @@ use crate::line::{Role, Site, Wait};
 use crate::sandbox::{Policy, Sandbox};
 use crate::sources::Environment;
 use crate::store::Record;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const PROGRAMS: [&str; 2] = ["gh", "glab"];
 
 /// Subcommands that would hand out the login, or run another program with it.
-const NEVER: [&str; 6] = ["auth", "config", "alias", "extension", "ext", "codespace"];
+const NEVER: [&str; 9] =
+    ["auth", "config", "alias", "extension", "extensions", "ext", "codespace", "cs", "copilot"];
 
 /// The stand-in. A request is its folder, its count of words, those words and its input, with a NUL after each.
-const STAND_IN: &str = r#"id=$$-$(date +%s)
+/// Its process id would be no name for a request, since each command of Codex's has ids of its own.
+const STAND_IN: &str = r#"PATH=$PATH:/usr/bin:/bin
+id=$(mktemp "$requests/.XXXXXXXXXX") || exit
+id=${id##*.}
 { printf '%s\0' "$PWD" "$(($# + 1))" "${0##*/}" "$@"; case " $* " in *[\ =@]-\ *) cat ;; esac; } >"$requests/.$id" || exit
 mv "$requests/.$id" "$requests/$id"
 until [ -e "$replies/$id.status" ]; do sleep 0.05; done
@@ -130,9 +135,12 @@ impl Relay {
             return Err(Error::input(format!("no --allow rule of this run permits `{call}`")));
         }
         // Its name is new each time, and is only in the program's environment, so no argument can name it.
+        // Nor can a pattern, because the folder above it cannot be listed.
         let logins = self.sandbox.dir.join("logins");
         let home = logins.join(digest::random_uuid());
         let ran = self.log_in(program, &home).and_then(|token| {
+            std::fs::set_permissions(&logins, PermissionsExt::from_mode(0o300))
+                .map_err(|error| Error::writing(&logins, &error))?;
             let (inner, program) =
                 (self.sandbox.policy()?, self.env.find(program).map_err(Error::input)?);
             let read = inner.read.iter().chain(&inner.write).cloned().collect();
@@ -140,7 +148,10 @@ impl Relay {
             let tmp = inner.tmp.with_extension("relay");
             let policy = Policy {
                 read,
-                write: devices.chain([logins.clone(), tmp.clone()]).collect(),
+                write: devices
+                    .chain([logins.clone(), tmp.clone()])
+                    .chain(self.gh_socket().map(PathBuf::from))
+                    .collect(),
                 tmp: tmp.clone(),
                 variables: Vec::new(),
                 exposed: Vec::new(),
@@ -182,36 +193,38 @@ impl Relay {
         atomic::remove_tree(&logins).and(ran)
     }
 
+    /// The text of the user's `config.yml` for a program, whose folder this variable can move.
+    fn users_settings(&self, variable: &str, name: &str) -> String {
+        let get = |variable| self.env.get(variable);
+        let config_home = get("XDG_CONFIG_HOME").or(get("HOME").map(|it| it + "/.config"));
+        let folder = get(variable).or(config_home.map(|it| format!("{it}/{name}")));
+        folder.and_then(|it| std::fs::read_to_string(it + "/config.yml").ok()).unwrap_or_default()
+    }
+
+    /// The socket through which the user's `gh` reaches the forge, if it uses one.
+    fn gh_socket(&self) -> Option<String> {
+        let settings = self.users_settings("GH_CONFIG_DIR", "gh");
+        let value = settings.lines().find_map(|line| line.strip_prefix("http_unix_socket:"))?;
+        Some(value.trim().trim_matches('"').to_owned()).filter(|it| !it.is_empty())
+    }
+
     /// Fills a home for the program, and returns the token that is in it.
     fn log_in(&self, program: &str, home: &Path) -> Result<Option<String>> {
         let put =
             |name: &str, text: &str| atomic::write_unsynced(&home.join(name), text.as_bytes());
         self.git_files.iter().try_for_each(|(name, text)| put(&format!("git/{name}"), text))?;
         ["git/objects/.keep", "git/refs/.keep"].iter().try_for_each(|name| put(name, ""))?;
-        let config_home = self
-            .env
-            .get("XDG_CONFIG_HOME")
-            .or(self.env.get("HOME").map(|it| it + "/.config"))
-            .unwrap_or_default();
-        let own = |variable, name: &str| {
-            self.env.get(variable).map_or(Path::new(&config_home).join(name), PathBuf::from)
-        };
         if program == "glab" {
             let token = self.env.get("GITLAB_TOKEN");
-            let stored =
-                std::fs::read_to_string(own("GLAB_CONFIG_DIR", "glab-cli").join("config.yml"))
-                    .unwrap_or_default();
+            let stored = self.users_settings("GLAB_CONFIG_DIR", "glab-cli");
             let given = token
                 .as_ref()
                 .map(|token| format!("hosts:\n  {}:\n    token: {token}\n", self.host));
             return put(".config/glab-cli/config.yml", &given.unwrap_or(stored)).map(|()| token);
         }
         let token = crate::git::forge::token(&self.env, &self.host)?;
-        let stored = std::fs::read_to_string(own("GH_CONFIG_DIR", "gh").join("config.yml"))
-            .unwrap_or_default();
-        let socket =
-            stored.lines().find(|line| line.starts_with("http_unix_socket:")).unwrap_or_default();
-        put(".config/gh/config.yml", &format!("version: \"1\"\n{socket}\n"))?;
+        let socket = self.gh_socket().unwrap_or_default();
+        put(".config/gh/config.yml", &format!("version: \"1\"\nhttp_unix_socket: {socket}\n"))?;
         put(
             ".config/gh/hosts.yml",
             &format!("{}:\n  oauth_token: {token}\n  user: jsc\n", self.host),

@@ -57,7 +57,8 @@ pub(crate) fn prove(
         .and_then(|()| UnixListener::bind(outside.join("socket")))
         .map_err(failed)?;
     let access = || {
-        Ok(Access { write: vec![inside.clone()], caches: own.join("caches"), ..Access::default() })
+        let (read, write) = (vec![sibling("jsc-start")?], vec![inside.clone()]);
+        Ok(Access { read, write, caches: own.join("caches"), ..Access::default() })
     };
     let mut words = launcher(&Sandbox::open(&own, env, &[], access)?, &inside)?;
     words.extend([

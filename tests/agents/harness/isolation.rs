@@ -29,7 +29,7 @@ pub fn provide(sandbox: &Sandbox, programs: &[&str]) {
 /// Puts the pinned agents there, and never a copy that the machine has.
 pub(super) fn provide_agents(sandbox: &Sandbox) {
     let pinned = env::var_os("JSC_TEST_AGENTS").expect(REFUSAL);
-    link_from(&[pinned.into()], sandbox, &["claude", "codex", "node"]);
+    link_from(&[pinned.into()], sandbox, &["claude", "codex", "opencode", "node"]);
 }
 
 fn link_from(folders: &[PathBuf], sandbox: &Sandbox, programs: &[&str]) {
@@ -38,7 +38,7 @@ fn link_from(folders: &[PathBuf], sandbox: &Sandbox, programs: &[&str]) {
         let found = found.unwrap_or_else(|| panic!("the tests need {program} in {folders:?}"));
         let link = format!("../bin/{program}");
         if !sandbox.path(&link).exists() {
-            sandbox.link(&link, found.to_str().unwrap());
+            sandbox.link(&link, found.canonicalize().unwrap().to_str().unwrap());
         }
     }
 }

@@ -17,7 +17,7 @@ fn between(start: &str, end: &str) -> &'static str {
 
 /// A project with one recipe pushed, and switched on by the line in docs/recipes.md.
 fn with_recipe(skill: &str) -> Project {
-    let switches: [_; 5] = examples("docs/recipes.md");
+    let switches: [_; 6] = examples("docs/recipes.md");
     let switch = switches.iter().find(|line| line.starts_with(&format!("jsc-set {skill} --on")));
     let mut project = Project::new();
     project.env("RECIPES", Some(RECIPES)).script("gh", GH).mkdir(".claude/skills");

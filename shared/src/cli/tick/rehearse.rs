@@ -187,10 +187,14 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
         Check::Failed(why) => Some(Err(why)),
         check => check.summary().map(|(_, said)| Ok(said)),
     };
-    let agent = agent_is_ready(&settings.config, context.env()?, &context.project.root);
+    let env = context.env()?;
+    let agent = agent_is_ready(&settings.config, env, &context.project.root);
+    let program = agent::program(&settings.config, env).ok();
+    let version = program.zip(agent::adapter(&settings.config).oldest_version());
+    let version = version.map(|(program, oldest)| agent::version::check(&program, oldest, env));
     let skill = start::skill_is_there(context, command, &settings, true)?;
     let sandbox = crate::start::proof::rehearse(context, command, &snapshot.picks);
-    Ok(check.into_iter().chain([agent, sandbox]).chain(skill).collect())
+    Ok(check.into_iter().chain(version).chain([agent, sandbox]).chain(skill).collect())
 }
 
 fn agent_is_ready(config: &RunConfig, env: &Environment, root: &Path) -> Finding {
