@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
     name: "jsc-review",
-    about: "List the questions, results and failures that wait for you; or show, merge, drop, retry, reply to or open one.",
-    usage: "[show|merge|drop|retry|reply|open|clean] [RUN...] [OPTIONS]",
+    about: "List the questions, results and failures that wait for you; step through them with -i; or act on some.",
+    usage: "[-i | show|merge|drop|retry|reply|update|undo|open|clean [RUN...]] [OPTIONS]",
     operands: Operands::VerbOnRuns(review::VERBS),
     flags: &[review::FLAGS],
 };

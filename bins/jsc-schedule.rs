@@ -33,6 +33,6 @@ fn main() -> ExitCode {
             strict: args.has(&STRICT),
             prompt: args.text(&MATCH)?,
         };
-        query.run()
+        jsc_shared::cli::schedule::run(&query)
     })
 }

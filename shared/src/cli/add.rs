@@ -5,7 +5,7 @@ use crate::base::{Error, Exit, Result, Span, Time, atomic, output, text};
 use crate::sources::schedule::skill::{Dialect, Place};
 use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, automation, is_name, named};
 use crate::sources::{read_schedule, schedule::automation::Layout};
-use crate::store::{PicksFile, Project};
+use crate::store::{Context, PicksFile, Project};
 use crate::wire::Agent;
 use bstr::ByteSlice;
 use std::path::{Path, PathBuf};
@@ -46,6 +46,7 @@ impl Automation {
         let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
         let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
         let own = self.own_path(&project);
+        self.free_name(&project)?;
         if let Some(taken) = skills.iter().chain([&own]).find(|it| it.symlink_metadata().is_ok()) {
             let taken = taken.display();
             return Err(Error::input(format!("{taken} exists: use --replace, or another name")));
@@ -88,6 +89,21 @@ impl Automation {
             fs::remove_dir(folder).map_err(|error| Error::writing(folder, &error))?;
         }
         output::say(format_args!("removed {}", path.display())).map(|()| Exit::DONE)
+    }
+
+    /// Removes a one-off of this name that has run and been decided on.
+    fn free_name(&self, project: &Project) -> Result<()> {
+        let (context, command) = (Context::new(project.clone()), project.command(&self.name));
+        if command.at.is_none() || command.is_skill() || !command.editable {
+            return Ok(());
+        }
+        let locked = project.lock()?;
+        let mut snapshot = crate::start::reconcile::ledger_to_change(&context, &locked)?;
+        if crate::review::list::is_decided_one_off(&context, &command, &snapshot) {
+            atomic::remove(&self.own_path(project))?;
+            snapshot.live.ledger.history(&self.name).last_start = None;
+        }
+        snapshot.live.save(&locked)
     }
 
     fn own_path(&self, project: &Project) -> PathBuf {

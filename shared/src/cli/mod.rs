@@ -3,8 +3,10 @@
 pub mod add;
 pub mod ctl;
 pub mod plan;
+pub mod queue;
 pub mod review;
 pub mod runs;
+pub mod schedule;
 pub(crate) mod scope;
 pub mod set;
 pub mod start;

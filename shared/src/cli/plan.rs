@@ -6,7 +6,7 @@ use crate::plan::{
     Check, Origin, Planner, Snapshot, check, document::document, note_strangers, pace::AHEAD_MAX,
 };
 use crate::results::Reader;
-use crate::sources::{read_schedule, schedule::named};
+use crate::sources::schedule::named;
 use crate::store::Context;
 use crate::wire::{Command, Decision, Outcome, Plan, Schedule};
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ impl Query {
     /// The plan for the project's own schedule: `jsc-schedule | jsc-plan`, in one process.
     pub fn document(&self) -> Result<Document> {
         let context = Context::find(self.project.as_deref())?;
-        Document::of(&self.plan(&context, &read_schedule(&context.project.root))?)
+        Document::of(&self.plan(&context, &context.project.schedule())?)
     }
 
     pub(crate) fn plan(&self, context: &Context, schedule: &Schedule) -> Result<Plan> {

@@ -6,6 +6,7 @@ use crate::review::list::all_projects;
 use crate::store::event::Event;
 use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, project::all_states};
 use crate::wire::Problem;
+use crate::wire::schedule::QUEUE;
 use std::path::{Path, PathBuf};
 
 /// Which projects to act on.
@@ -78,12 +79,13 @@ impl Scope {
     }
 
     /// Finds the run with this id, or the only run whose id starts with it. `last` is the newest
-    /// run.
+    /// run, and a task's id stands for its newest run.
     pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
         let is_number = text::digits::<u64>(id).is_some();
+        let is_task = id.strip_prefix('q').and_then(text::digits::<u64>).is_some();
         // Every project has a run of each number, so a number alone means the current project's.
         if matches!(self, Scope::All)
-            && is_number
+            && (is_number || is_task)
             && let Ok(dir) = Scope::One(None).find_run(id)
         {
             return Ok(dir);
@@ -97,6 +99,25 @@ impl Scope {
             return newest
                 .max_by_key(started)
                 .ok_or_else(|| Error::input("there has been no run yet"));
+        }
+        if is_task {
+            let is_its = |dir: &&RunDir| {
+                dir.load()
+                    .ok()
+                    .flatten()
+                    .is_some_and(|it| it.command == QUEUE && it.key.as_deref() == Some(id))
+            };
+            return match Vec::from_iter(projects.iter().filter_map(|runs| runs.iter().find(is_its)))
+                [..]
+            {
+                [dir] => Ok(dir.clone()),
+                [] => {
+                    Err(Error::input(format!("{id} has had no run: `jsc-queue` lists the tasks")))
+                }
+                _ => Err(Error::input(format!(
+                    "several projects have a task {id}: run this in one of them"
+                ))),
+            };
         }
         let starting = |prefix: &str| {
             projects.iter().flatten().filter(|dir| dir.id().starts_with(prefix)).collect::<Vec<_>>()

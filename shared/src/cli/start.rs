@@ -3,7 +3,7 @@
 use super::plan::Query;
 use crate::base::{Document, Error, Exit, Input, Result, json::read_document, places::var};
 use crate::plan::Snapshot;
-use crate::sources::{read_schedule, schedule::counted_under};
+use crate::sources::schedule::counted_under;
 use crate::start::{journal, reconcile, scheduled::start_command, started::Started};
 use crate::store::{Context, Project};
 use crate::wire::Plan;
@@ -43,7 +43,7 @@ impl Start {
             check_timeout: self.check_timeout,
             ..Query::default()
         };
-        let plan = query.plan(&context, &read_schedule(&context.project.root))?;
+        let plan = query.plan(&context, &context.project.schedule())?;
         self.carry_out(&context, plan)
     }
 
@@ -57,7 +57,7 @@ impl Start {
     /// prompt hook's output goes to the model.
     pub fn record(&self, prompt: &str) -> Result<Exit> {
         let context = self.context()?;
-        let schedule = read_schedule(&context.project.root);
+        let schedule = context.project.schedule();
         // A run that jsc started passes through the same hook, and has been counted already.
         if var("JSC_RUN").is_some() {
             return Ok(Exit::DONE);

@@ -2,9 +2,9 @@
 
 use super::{plan, runs, scope::Scope};
 use crate::base::{Document, Result};
+use crate::plan::{Snapshot, missed};
 use crate::review::list;
-use crate::sources::read_schedule;
-use crate::wire::RunState;
+use crate::wire::{Outcome, RunState};
 use serde_json::json;
 
 /// Returns the documents of each project's schedule, runs in flight and waiting results. For the whole
@@ -14,7 +14,17 @@ pub fn documents(scope: &Scope) -> Result<Vec<Document>> {
     for context in scope.contexts(&mut problems)? {
         let root = &context.project.root;
         let query = plan::Query { no_checks: true, ..Default::default() };
-        let mut plan = query.plan(&context, &read_schedule(root))?;
+        let schedule = context.project.schedule();
+        let (mut plan, snapshot) = (query.plan(&context, &schedule)?, Snapshot::read(&context)?);
+        plan.problems.extend(missed::windows(&context, schedule.commands(), &snapshot));
+        plan.decisions.retain(|it| {
+            it.outcome != Outcome::Done
+                || !list::is_decided_one_off(
+                    &context,
+                    &schedule.command_named(&it.command),
+                    &snapshot,
+                )
+        });
         if matches!(scope, Scope::All) {
             let project = root.file_name().unwrap_or_default().display();
             plan.decisions

@@ -6,7 +6,6 @@ use super::{checkpoint, stop};
 use crate::agent;
 use crate::base::{Error, Lock, Result, Time, child};
 use crate::plan::{Origin, Snapshot, check::Work, prompt};
-use crate::sources::read_schedule;
 use crate::start::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use crate::start::{record::Draft, started::Started};
 use crate::store::{Attempt, AttemptKind, Cause, Context, Fleet, Prompts, RunDir, paths};
@@ -143,7 +142,7 @@ impl Request for Revival<'_> {
             let message = format!("the run is {} by now", run.state);
             return Ok(Err(Refusal::new(Outcome::Skipped, message)));
         }
-        let command = read_schedule(&context.project.root).command_named(run.record.acting_for());
+        let command = context.project.command(run.record.acting_for());
         let mut work = Work::default();
         work.facts.run = Ok(Some(Box::new(run)));
         Ok(Ok(Candidate { command, origin: Origin::Revival, work }))

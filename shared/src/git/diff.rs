@@ -71,6 +71,16 @@ impl Git<'_> {
         Ok(lines.chunks_exact(2).filter_map(commit).collect())
     }
 
+    /// Those of the commits that no other descends from.
+    pub(crate) fn independent(&self, commits: &[&CommitId]) -> GitResult<Vec<CommitId>> {
+        if commits.len() < 2 {
+            return Ok(commits.iter().copied().cloned().collect());
+        }
+        let args =
+            ["merge-base", "--independent"].into_iter().chain(commits.iter().map(|it| &***it));
+        Ok(self.read(&Vec::from_iter(args))?.lines().filter_map(|it| it.parse().ok()).collect())
+    }
+
     /// The newest commits in a range, one line for each.
     pub(crate) fn recent_commits(&self, range: &str, most: usize) -> GitResult {
         self.read(&[

@@ -47,7 +47,7 @@ impl<'a> Forge<'a> {
         Forge { git: repo.git, repository: repo.remote_url().and_then(|url| repository_of(&url)) }
     }
 
-    fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
+    pub(super) fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
         let Git { dir, env, interrupt, .. } = self.git;
         let mut gh = env.apply(Command::new(env.find("gh").map_err(Error::input)?));
         gh.args(args).current_dir(dir).envs([
@@ -57,7 +57,12 @@ impl<'a> Forge<'a> {
         ]);
         gh.envs(self.repository.iter().map(|it| ("GH_REPO", it)));
         gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
-        let bounds = Bounds { timeout: TIMEOUT, limit: Limit::mib(4), keeps_end: false, interrupt };
+        let bounds = Bounds {
+            timeout: TIMEOUT,
+            limit: Limit::mib(4),
+            keeps_end: args.iter().any(|it| it.ends_with("/logs")),
+            interrupt,
+        };
         let finished = child::run_with_grace(&mut gh, stdin.as_bytes(), bounds, None);
         if !finished.succeeded() {
             let stderr = env.redact(&text::lossy(&finished.stderr));

@@ -6,6 +6,7 @@ pub(crate) mod commit;
 pub(crate) mod config;
 pub(crate) mod diff;
 pub(crate) mod error;
+pub(crate) mod feedback;
 pub(crate) mod fetch;
 mod files;
 pub(crate) mod forge;

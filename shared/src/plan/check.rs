@@ -1,5 +1,6 @@
 //! Runs a row's check, and says what it found.
 
+use super::after::Parents;
 use crate::base::{Bounds, Limit, child::Status, digest, text};
 use crate::git::Branch;
 use crate::line::{Role, Site, Wait};
@@ -63,6 +64,8 @@ pub(crate) enum Target {
     New {
         key: String,
         branch: Option<String>,
+        /// The keys of the items whose work it needs.
+        after: Vec<String>,
     },
     Resume {
         run: String,
@@ -82,6 +85,10 @@ pub(crate) struct Facts {
     pub skill_problem: Option<String>,
     /// A person is working in the run that is to be resumed.
     pub is_taken_over: bool,
+    /// Why the items that it comes after do not let it start.
+    pub blocked: Option<String>,
+    /// The runs that it builds on.
+    pub parents: Parents,
 }
 
 impl Default for Facts {
@@ -93,6 +100,8 @@ impl Default for Facts {
             host: None,
             skill_problem: None,
             is_taken_over: false,
+            blocked: None,
+            parents: Parents::default(),
         }
     }
 }
@@ -108,7 +117,7 @@ impl Work {
         FOUND_WORK.into()
     }
 
-    fn new(target: Target, printed: String) -> Work {
+    pub(super) fn new(target: Target, printed: String) -> Work {
         Work {
             target,
             found: Some(digest::short(text::trim(&printed))),
@@ -148,7 +157,8 @@ fn items(printed: &str) -> Result<Vec<Work>, String> {
     let items = each::parse(printed)?;
     let (resumes, starts) = (items.resumes.into_iter(), items.starts.into_iter());
     let resumes = resumes.map(|it| Work::new(Target::Resume { run: it.run }, it.text));
-    let starts =
-        starts.map(|it| Work::new(Target::New { key: it.key, branch: it.branch }, it.text));
+    let starts = starts.map(|it| {
+        Work::new(Target::New { key: it.key, branch: it.branch, after: it.after }, it.text)
+    });
     Ok(resumes.chain(starts).collect())
 }

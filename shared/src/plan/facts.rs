@@ -24,10 +24,17 @@ pub(crate) fn gather_facts(
     snapshot: &Snapshot,
     fetch: Fetch,
 ) -> Result<()> {
+    let mut items = super::after::Items::new(context, snapshot, command);
     for item in work.iter_mut() {
         item.facts = match &item.target {
             Target::Whole => Facts::default(),
-            Target::New { key, .. } => facts_of_new(context, key, command, snapshot),
+            Target::New { key, branch, after } => {
+                let facts = facts_of_new(context, key, command, snapshot);
+                match items.parents(after, branch.is_some())? {
+                    Ok(parents) => Facts { parents, ..facts },
+                    Err(why) => Facts { blocked: Some(why), ..facts },
+                }
+            }
             Target::Resume { run } => facts_of_resume(context, run, snapshot),
         };
     }

@@ -1,9 +1,11 @@
 //! Decides what would start. It runs checks, and starts and records nothing.
 
+pub(crate) mod after;
 pub(crate) mod check;
 pub(crate) mod decide;
 pub(crate) mod document;
 pub(crate) mod facts;
+pub(crate) mod missed;
 pub(crate) mod pace;
 pub(crate) mod planner;
 pub(crate) mod prompt;

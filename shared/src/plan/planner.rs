@@ -2,7 +2,7 @@
 
 use super::decide::{could_start, decide, wants_check};
 use super::facts::{Fetch, compare_pin_with_base, gather_facts};
-use super::{Check, Origin, Snapshot, check};
+use super::{Check, Origin, Snapshot, after, check};
 use crate::base::{Result, show};
 use crate::line::Site;
 use crate::results::Reader;
@@ -48,13 +48,18 @@ impl Planner<'_> {
         }
         let mut check = self.check(command, &snapshot)?;
         if let Check::Found(work) = &mut check {
+            after::forget_finished(&mut after::Items::new(context, &snapshot, command), work)?;
             gather_facts(context, work, command, &snapshot, Fetch::IfNeeded)?;
+            after::name_cycles(work);
         }
         Ok(decide(command, &snapshot, &check, origin))
     }
 
     pub(crate) fn check(&self, command: &Command, snapshot: &Snapshot) -> Result<Check> {
         let Some(when) = &command.when else { return Ok(Check::SKIPPED) };
+        if command.is_queue() {
+            return after::check_queue(self.context, snapshot, command);
+        }
         let (root, history) = (&self.context.project.root, snapshot.history(command));
         let since = |mark| history.since(mark, snapshot.now).to_string();
         let site = Site::new(self.context.env()?, root).with([

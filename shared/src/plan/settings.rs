@@ -11,6 +11,7 @@ pub(crate) struct Settings {
     pub cap: u32,
     /// Whether the command waits after failures, and after runs that made no commit.
     pub brake: bool,
+    pub follow: bool,
     pub checkout: CheckoutKind,
     pub window: Option<Window>,
     pub reserve: Option<u32>,
@@ -32,6 +33,7 @@ impl Settings {
             pace: pace(picked_pace, command),
             cap: ranks.pick(|picks| &picks.agents).first().unwrap_or(command.cap),
             brake: ranks.pick(|picks| &picks.brake).first().unwrap_or(true),
+            follow: ranks.pick(|picks| &picks.follow).first().unwrap_or(false),
             checkout: ranks.pick(|picks| &picks.checkout).first().unwrap_or(CheckoutKind::Fresh),
             window: ranks.pick(|picks| &picks.window).first(),
             reserve: ranks.pick(|picks| &picks.reserve).first(),

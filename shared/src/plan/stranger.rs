@@ -19,7 +19,8 @@ pub(crate) fn note_strangers<'a>(
 ) -> Result<()> {
     let (picks, mut departures) = (&snapshot.picks, HashMap::new());
     // A pin is the stricter rule.
-    let is_followed = |it: &&Command| picks.is_on(&it.name) && picks.pin(&it.name).is_none();
+    let is_followed =
+        |it: &&Command| !it.is_queue() && picks.is_on(&it.name) && picks.pin(&it.name).is_none();
     for command in commands.into_iter().filter(is_followed) {
         let Some(repo) = context.repo()? else { break };
         let accepted = picks.commands.get(&command.name).and_then(|it| it.accepted.as_ref());

@@ -154,16 +154,35 @@ impl Report {
     }
 }
 
+/// Prints one result for `jsc-review -i`, in at most `rows` lines.
+pub(crate) fn print_screen(
+    run: &Run,
+    sections: &[(&str, String)],
+    place: &str,
+    rows: usize,
+    args: &Args,
+) -> Result<()> {
+    output::write(
+        table::screen::render(run, sections, place, rows, style(None, args.get(&COLOR)?))
+            .as_bytes(),
+    )
+}
+
 /// Prints the table of `jsc-review`. With `has_projects`, the runs may be of several projects.
-/// The commands under it begin with `tool`.
+/// `tool` says how the commands under it begin for a project's folder.
 pub(crate) fn print_review(
     runs: &[Run],
-    tool: &str,
+    tool: &dyn Fn(&str) -> String,
     has_projects: bool,
     args: &Args,
 ) -> Result<()> {
     let style = style(None, args.get(&COLOR)?);
     output::write(table::review::render(runs, tool, has_projects, Time::now()?, style).as_bytes())
+}
+
+/// Prints the table of `jsc-queue`.
+pub(crate) fn print_queue(tasks: &[crate::wire::queue::Item]) -> Result<()> {
+    output::write(table::queue::render(tasks, style(None, None)).as_bytes())
 }
 
 /// Formats a cost to the cent. A smaller cost is not shown as if it were nothing.

@@ -36,12 +36,15 @@ pub(super) fn with_git(
     });
     index.stamp = Stamp::take(Some(repo.git_dir), refs, others);
     let branches = Branches::read(repo)?;
-    let mut tips = std::collections::BTreeMap::new();
+    let (mut tips, mut moved) = (std::collections::BTreeMap::new(), Vec::new());
     for target in &targets {
         let now = Base::find(repo, &branches, target.as_deref())
             .map(|base| base.tips())
             .unwrap_or_default();
-        note_moved_base(index, repo, target, &now)?;
+        if tips_of(index, target) != now {
+            note_moved_base(index, repo, target, &now)?;
+            moved.push(target);
+        }
         tips.insert(target.clone().unwrap_or_default(), now);
     }
     index.base_tips = tips;
@@ -49,16 +52,29 @@ pub(super) fn with_git(
     for entry in &mut index.entries {
         note_branch(entry, repo, &branches);
         note_files(entry, repo, &users_files);
-        let tips = index.base_tips.get(entry.run.target.as_deref().unwrap_or_default());
-        let has_not_moved = |[base, head]: &[CommitId; 2]| {
-            tips.is_some_and(|it| it.contains(base)) && entry.work() == Some(head)
-        };
-        entry.is_broken = entry.run.failed_on.as_ref().is_some_and(has_not_moved);
+
         entry.is_restorable =
             entry.run.merged_as.is_some() && paths::dropped(state).join(&entry.run.id).exists();
         entry.left_file.iter().for_each(|stamp| index.stamp.include(stamp));
     }
-    targets.iter().try_for_each(|target| search(index, repo, target))
+    targets.iter().try_for_each(|target| search(index, repo, target))?;
+    moved.into_iter().try_for_each(|target| note_reverts(index, repo, target))
+}
+
+/// Finds the recent results that a `git revert` has taken out of the base again.
+fn note_reverts(index: &mut Index, repo: &Repo<'_>, target: &Option<String>) -> Result<()> {
+    let (tips, oldest) = (tips_of(index, target), Time::now()?.epoch() - SEARCHED_FOR);
+    let is_watched = |it: &&mut Entry| {
+        it.run.target == *target && it.found_in.is_some() && it.run.ended > oldest
+    };
+    let mut merged: Vec<_> = index.entries.iter_mut().filter(is_watched).collect();
+    let Some(floor) = merged.iter().find_map(|it| it.run.base.clone()) else { return Ok(()) };
+    let reverted = repo.git.reverted(&tips, &floor).unwrap_or_default();
+    for entry in &mut merged {
+        let is_reverted = entry.evidence().any(|commit| reverted.contains(&**commit));
+        entry.is_reverted = is_reverted;
+    }
+    Ok(())
 }
 
 fn item_branch(entry: &Entry) -> Option<&String> {
@@ -77,9 +93,7 @@ fn note_moved_base(
     tips: &[CommitId],
 ) -> Result<()> {
     let before = tips_of(index, target);
-    if before == tips {
-        return Ok(());
-    }
+
     // If the branch has only moved forward, whatever was found in it is still there.
     let is_lost = |old: &CommitId| !tips.iter().any(|tip| repo.git.is_ancestor(old, tip));
     let is_rewritten = before.is_empty() || before.iter().any(is_lost);
@@ -90,7 +104,6 @@ fn note_moved_base(
         entry.is_searched &= !(is_rewritten || may_be_found);
         entry.inspection = None;
     }
-
     Ok(())
 }
 
@@ -158,11 +171,30 @@ pub(super) fn inspect(index: &mut Index, repo: Option<&Repo<'_>>) {
 
 fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<String>) {
     let tips = &tips_of(index, target);
-    let all = index.entries.iter_mut().filter(|entry| entry.run.target == *target);
-    let mut due: Vec<_> = all.filter(|it| it.is_open() && it.inspection.is_none()).collect();
-
-    let works = due.iter().filter_map(|entry| entry.work());
-    let pairs: Vec<_> = works.flat_map(|work| tips.iter().map(move |tip| [tip, work])).collect();
+    // The parents' commits would seem to conflict with their own squashes.
+    let sides_of = |entry: &Entry| {
+        let parents =
+            || entry.run.parents.iter().map(|id| index.entries.iter().find(|it| it.run.id == *id));
+        let covered = |tip| {
+            repo?
+                .cover(
+                    tip,
+                    entry.run.base.as_ref()?,
+                    parents()
+                        .map(|it| it?.found_in.as_ref())
+                        .collect::<Option<Vec<_>>>()
+                        .filter(|it| !it.is_empty())?,
+                )
+                .ok()
+        };
+        Vec::from_iter(tips.iter().map(|tip| covered(tip).unwrap_or(tip.clone())))
+    };
+    let is_due = |it: &Entry| it.run.target == *target && it.is_open() && it.inspection.is_none();
+    let sides: Vec<_> = index.entries.iter().filter(|it| is_due(it)).map(sides_of).collect();
+    let mut due: Vec<_> = index.entries.iter_mut().filter(|it| is_due(it)).collect();
+    let works = due.iter().zip(&sides).filter_map(|(entry, sides)| Some((entry.work()?, sides)));
+    let pairs: Vec<_> =
+        works.flat_map(|(work, sides)| sides.iter().map(move |side| [side, work])).collect();
     let asked = repo.filter(|_| !pairs.is_empty());
     let conflicts = asked.and_then(|repo| merged::conflicts(repo, &pairs)).unwrap_or_default();
     let mut conflicts = conflicts.chunks(tips.len().max(1));
@@ -174,8 +206,9 @@ fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<Strin
                 let record =
                     RunDir::of(repo.state, &entry.run.id).and_then(|dir| dir.load().ok()?);
                 let config = record.as_ref().map(|it| &it.config);
+                let known = [tips, entry.run.base.as_slice()].concat();
                 let measured =
-                    Work::new(&repo.git, work, tips).and_then(|it| it.measure(repo, config, &[]));
+                    Work::new(&repo.git, work, &known).and_then(|it| it.measure(repo, config, &[]));
                 inspection.changes = measured.ok().map(Box::new);
             }
         }

@@ -1,9 +1,10 @@
 //! The facts about one ended run from which its review is worked out. Pure.
 
 use crate::git::{CommitId, Stamp};
+use crate::store::Note;
 use crate::store::file::is_default;
 use crate::store::{Attempt, Changes, DropKind, KeptReason, ObservedRun, PullRequestEnd, paths};
-use crate::wire::Review;
+use crate::wire::{Review, RunState};
 use serde::{Deserialize, Serialize};
 
 /// What the run's record says.
@@ -21,6 +22,20 @@ pub(crate) struct Recorded {
     pub failed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub asks: bool,
+    /// It has to be accounted for even if it left no work: it had a task, or was denied something.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_owed: bool,
+    /// It was stopped, or met its usage limit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_cut_short: bool,
+    /// The commit that it ended with, if that is good enough to build on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub finished: Option<CommitId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parents: Vec<String>,
+    /// Its work is to be published once its parents are merged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaits_parents: bool,
     pub branch: Option<String>,
     /// The branch that `--base` named.
     #[serde(skip_serializing_if = "is_default")]
@@ -41,8 +56,9 @@ pub(crate) struct Recorded {
     pub patch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub merged_as: Option<CommitId>,
-    /// The base and the work that failed when they were last verified together.
-    pub failed_on: Option<[CommitId; 2]>,
+    /// The work that failed when it was last verified together with the base.
+    #[serde(skip_serializing_if = "is_default")]
+    pub broken: Option<CommitId>,
     #[serde(skip_serializing_if = "is_default")]
     pub pr_end: Option<PullRequestEnd>,
     #[serde(skip_serializing_if = "is_default")]
@@ -87,8 +103,9 @@ pub(crate) struct Entry {
     pub found_in: Option<CommitId>,
     /// It has been looked for in the default branch as that is now.
     pub is_searched: bool,
-    /// It fails together with the base as that is now.
-    pub is_broken: bool,
+    /// A commit of the base reverts it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_reverted: bool,
     /// jsc has merged it, and a ref still holds its work.
     pub is_restorable: bool,
     pub inspection: Option<Inspection>,
@@ -131,6 +148,15 @@ impl Recorded {
             key: record.key.clone(),
             failed: run.state.is_failure(),
             asks: result.question.is_some(),
+            is_owed: result.is_task
+                || (run.state == RunState::Ok
+                    && record.latest.end.as_ref().is_some_and(|end| !end.denied.is_empty())),
+            is_cut_short: matches!(run.state, RunState::Stopped | RunState::Limited),
+            finished: changes.map(|it| it.head.clone()).filter(|_| {
+                run.state == RunState::Ok || (run.state.is_failure() && record.is_unpublished())
+            }),
+            parents: result.parents.clone(),
+            awaits_parents: record.latest.notes.contains(&Note::AwaitsParents),
             branch: record.branch().filter(|_| has_branch).map(String::from),
             target: record.config.base.clone(),
             place: match (own, accepted) {
@@ -148,11 +174,11 @@ impl Recorded {
                 || left_nested_work,
             patch: changes.and_then(|changes| changes.patch.clone()),
             merged_as: result.merged_as.clone(),
-            failed_on: result
+            broken: result
                 .trial
                 .as_ref()
                 .filter(|it| it.failure.is_some())
-                .map(|it| [it.base.clone(), it.head.clone()]),
+                .map(|it| it.head.clone()),
             pr_end: result.pr.as_ref().and_then(|pr| pr.end).filter(|_| !has_unpushed_work),
             dropped: result.dropped.as_ref().map(|it| (it.kind.clone(), it.had_work)),
         }
@@ -166,6 +192,7 @@ impl Recorded {
     /// Whether the run can ever need a person's attention, or have a review.
     pub(super) fn may_matter(&self) -> bool {
         self.failed
+            || self.is_owed
             || self.asks
             || self.left_files
             || self.branch.is_some()
@@ -208,7 +235,9 @@ impl Entry {
                 .then_some(Review::Dropped);
         }
         let has_commits = self.work().is_some();
-        if self.found_in.is_some() && self.found_in == run.merged_as {
+        if self.found_in.is_some() && self.is_reverted {
+            Some(Review::Dropped)
+        } else if self.found_in.is_some() && self.found_in == run.merged_as {
             Some(Review::Merged)
         } else if self.is_dirty {
             Some(Review::Open)
@@ -235,10 +264,16 @@ impl Entry {
         self.run.asks && self.is_open()
     }
 
-    /// Whether it is open, or is a failure that nobody has dealt with.
+    /// Whether its work, as that is now, has failed together with the base.
+    pub(crate) fn is_broken(&self) -> bool {
+        self.is_open() && self.run.broken.is_some() && self.run.broken.as_ref() == self.work()
+    }
+
+    /// Whether it is open, or has come to nothing and nobody has dealt with that.
     pub(crate) fn needs_attention(&self) -> bool {
-        let is_standing_failure =
-            self.run.failed && !self.is_replaced && self.run.dropped.is_none();
-        self.review().map_or(is_standing_failure, |review| review == Review::Open)
+        let stands = (self.run.failed || self.run.is_owed)
+            && !self.is_replaced
+            && self.run.dropped.is_none();
+        self.review().map_or(stands, |review| review == Review::Open)
     }
 }

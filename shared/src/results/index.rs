@@ -98,7 +98,7 @@ impl Index {
                         let recorded = Recorded::of(&run);
                         has_ended_since = finished_work(&run);
                         // A failure may end after a later run has, as when it was a reply.
-                        if recorded.failed {
+                        if recorded.failed || (recorded.is_owed && recorded.key.is_none()) {
                             let later = passed_over
                                 .drain(..)
                                 .filter_map(|dir: &RunDir| dir.observe().ok()?);
@@ -121,7 +121,9 @@ impl Index {
                     })
                 });
             }
-            if let Some(entry) = entry.as_mut().filter(|entry| entry.run.failed) {
+            if let Some(entry) =
+                entry.as_mut().filter(|entry| entry.run.failed || entry.run.is_owed)
+            {
                 entry.is_replaced |=
                     later_work.contains(&(entry.run.command.clone(), entry.run.key.clone()));
             }

@@ -198,7 +198,7 @@ pub(crate) fn of(record: &Record, entry: Option<&Entry>) -> Vec<Mark> {
         (MarkKind::Checks, pr.is_some_and(|it| !it.seen.failed_checks.is_empty())),
         (MarkKind::Review, pr.is_some_and(|it| it.seen.wants_changes)),
         (MarkKind::Conflicts, inspection.is_some_and(|it| it.conflicts == Some(true))),
-        (MarkKind::Broken, entry.is_some_and(|it| it.is_broken && it.is_open())),
+        (MarkKind::Broken, entry.is_some_and(|it| it.is_broken())),
     ] {
         if applies && marks.iter().all(|it| it.mark != mark) {
             marks.push(Mark { mark, paths: Vec::new() });

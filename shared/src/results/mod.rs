@@ -8,6 +8,7 @@ pub(crate) mod index;
 mod inspect;
 pub(crate) mod marks;
 pub(crate) mod secrets;
+pub(crate) mod standing;
 pub(crate) mod work;
 
 use crate::base::{Lock, Result, atomic};

@@ -12,7 +12,6 @@ use crate::publish::{self, Action, Asker, Door};
 use crate::results::entry::{Entry, Place};
 use crate::results::{Need, Reader, Results};
 use crate::run::release::{self, Fate, set_aside};
-use crate::sources::read_schedule;
 use crate::start::reconcile;
 use crate::store::{Context, LiveLedger, OpenRun, keys};
 
@@ -266,7 +265,7 @@ fn give_back(
     locked: &Locked,
 ) -> Result<()> {
     let state = &context.project.state;
-    let command = read_schedule(&context.project.root).command_named(&record.command);
+    let command = context.project.command(&record.command);
     let key = record.key.as_ref().map(|key| snapshot.key_hash(&command, key));
     let is_shared = snapshot.is_shared(&command);
     let history = snapshot.live.ledger.history(&record.command);

@@ -1,8 +1,10 @@
 //! The runs that need a person, and their counts.
 
 use crate::base::{Result, show};
+use crate::plan::{Origin, Snapshot, decide::Decider};
 use crate::results::{Need, Reader, Results, describe::describe};
 use crate::store::{Context, PicksFile, Project, Record, RunDir, paths, project::all_states};
+use crate::wire::Command;
 use crate::wire::{Code, Problem, Run};
 use serde_json::{Value, json};
 use std::{os::unix::fs::MetadataExt, path::PathBuf};
@@ -73,7 +75,13 @@ fn is_touched(dir: &RunDir, record: &Record) -> bool {
 
 /// Puts the questions first, then the open results, and then the failures.
 pub(crate) fn sort(runs: &mut [Run]) {
-    runs.sort_by_key(|run| (run.review.is_none(), run.question.is_none()));
+    runs.sort_by_key(|run| {
+        (
+            run.review.is_none(),
+            run.question.is_none(),
+            run.state.is_failure() && run.review.is_none(),
+        )
+    });
 }
 
 /// The document that says how many results and questions wait. It has no key for a count of 0.
@@ -82,6 +90,32 @@ pub(crate) fn counts(context: &Context) -> Value {
         return json!({ "results": null, "questions": null });
     };
     let questions = results.open().filter(|entry| entry.is_question()).count();
-    let counts = [("results", results.open().count() - questions), ("questions", questions)];
+    let counts = [
+        (
+            "results",
+            results
+                .entries
+                .iter()
+                .filter(|it| it.is_open() || (it.needs_attention() && !it.run.failed))
+                .count()
+                - questions,
+        ),
+        ("questions", questions),
+    ];
     counts.into_iter().filter(|(_, count)| *count > 0).collect()
+}
+
+/// Whether a command was to run once, has done so, and has left nothing for a person to decide.
+pub(crate) fn is_decided_one_off(
+    context: &Context,
+    command: &Command,
+    snapshot: &Snapshot,
+) -> bool {
+    let has_nothing = |results: Results| {
+        !results.entries.iter().any(|it| it.run.command == command.name && it.needs_attention())
+    };
+    Decider::new(command, snapshot, Origin::Schedule).is_done()
+        && snapshot.in_flight(&command.name) == 0
+        && Results::read_with(context, &snapshot.live, Need::Waiting, Reader::Reports)
+            .is_ok_and(has_nothing)
 }

@@ -1,20 +1,21 @@
-//! `merge`. Each merge is made and verified in a throwaway checkout, and only then does the base
+//! `merge`. The merges are made and verified in a throwaway checkout, and only then does the base
 //! move, in one step.
 
+use super::combine::{Combined, Pending, combine};
 use super::{Claimed, Session, refusal, say};
-use crate::base::{Error, Result, child, escape, output, show, text};
-use crate::checkout::Scratch;
-use crate::git::{Base, Branches, CommitId, Git, GitError, Repo, refs, status};
+use crate::base::{Error, Result, child, output, text};
+use crate::checkout::{Scratch, trial::Failure};
+use crate::git::{Base, Branches, CommitId, Repo, refs};
 use crate::plan::Settings;
-use crate::publish;
-use crate::publish::{Action, Asker, Door};
-use crate::results::{Need, Reader, Results, describe::describe, entry::Entry, work::Work};
-use crate::run::release::Fate;
-use crate::sources::read_schedule;
+use crate::publish::{self, Action, Asker, Door};
+use crate::results::{Need, Reader, Results, describe::describe};
+use crate::run::release::{self, Fate};
 use crate::store::result::MergeTrial;
-use crate::store::{Context, PicksFile, Record, RunConfig, RunDir, runs::number_of};
+use crate::store::runs::{number_of, sequence_of};
+use crate::store::{Context, PicksFile, Record, RunConfig, RunDir};
 use crate::wire::Review;
 use crate::wire::runs::{Mark, Run};
+use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,15 +26,19 @@ pub(crate) struct Options {
     pub dry_run: bool,
 }
 
-/// A batch of merges in one project.
+/// The changes that one command makes to the bases of one project.
 pub(crate) struct Batch<'a> {
-    session: &'a Session<'a>,
-    repo: Repo<'a>,
-    options: Options,
+    pub(super) session: &'a Session<'a>,
+    pub(super) repo: Repo<'a>,
+    pub(super) options: Options,
     /// In a dry run, the commit that each base would have reached.
     rehearsed: BTreeMap<String, CommitId>,
-    /// The bases that have been merged into, each with the last run that was.
-    merged: BTreeMap<String, Record>,
+    /// The bases that have moved, each with the last run that moved it.
+    pub(super) merged: BTreeMap<String, Record>,
+    /// The runs that have been merged, or in a dry run would have been.
+    taken: Vec<String>,
+    /// Why each of the others was not.
+    pub errors: Vec<Error>,
 }
 
 /// The open results that have passed and have no mark, oldest first. It names those that it leaves.
@@ -66,10 +71,18 @@ impl<'a> Batch<'a> {
         let repo = repo.ok_or_else(|| {
             refusal("the project is not a git repository, so there is nothing to merge")
         })?;
-        Ok(Batch { session, repo, options, rehearsed: BTreeMap::new(), merged: BTreeMap::new() })
+        Ok(Batch {
+            session,
+            repo,
+            options,
+            rehearsed: BTreeMap::new(),
+            merged: BTreeMap::new(),
+            taken: Vec::new(),
+            errors: Vec::new(),
+        })
     }
 
-    fn base_of(&self, record: &Record) -> Result<Base> {
+    pub(super) fn base_of(&self, record: &Record) -> Result<Base> {
         let base =
             Base::find(&self.repo, &Branches::read(&self.repo)?, record.config.base.as_deref());
         base.ok_or_else(|| {
@@ -77,178 +90,259 @@ impl<'a> Batch<'a> {
         })
     }
 
-    pub(crate) fn merge(&mut self, claimed: &mut Claimed) -> Result<()> {
-        let (repo, number, base) =
-            (self.repo, claimed.number().to_owned(), self.base_of(&claimed.run.record)?);
+    pub(super) fn refuse(&mut self, claimed: &Claimed, why: impl std::fmt::Display) {
+        self.errors.push(refusal(format!("run {} was not merged: {why}", claimed.number())));
+    }
+
+    /// Merges the runs. One that is refused does not keep the others from being merged.
+    pub(crate) fn merge(&mut self, dirs: &[RunDir]) {
+        let mut runs = Vec::new();
+        for dir in dirs {
+            match self.session.claim(dir) {
+                Ok(claimed) => runs.push(claimed),
+                Err(error) => self.errors.push(error),
+            }
+        }
+        if runs.iter().any(|it| !it.run.record.result.parents.is_empty()) {
+            runs.sort_by_key(|it| sequence_of(it.dir.id()));
+        }
+        // Results are verified together if they go to the same base, and the same lines judge them.
+        let (mut groups, mut listed) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
+        for claimed in runs {
+            match self.admit(claimed, &listed) {
+                Ok(Some(pending)) => {
+                    listed.push(pending.claimed.dir.id().to_owned());
+                    groups
+                        .entry((pending.base.clone(), pending.lines.as_ref().map(RunConfig::lines)))
+                        .or_default()
+                        .push(pending);
+                }
+                Ok(None) => {}
+                Err(error) => self.errors.push(error),
+            }
+        }
+        for group in groups.into_values() {
+            let numbers = name_runs(group.iter().map(|it| &it.claimed));
+            if let Err(error) = self.merge_group(group) {
+                self.errors.push(refusal(format!("{numbers} not merged: {error}")));
+            }
+        }
+    }
+
+    /// Makes sure that a run may be merged. One that has been merged already is only cleaned up after.
+    fn admit(&mut self, mut claimed: Claimed, listed: &[String]) -> Result<Option<Pending>> {
+        let base = self.base_of(&claimed.run.record)?;
         if claimed.review() == Some(Review::Merged) {
-            say(format_args!("run {number} has been merged already"))?;
+            say(format_args!("run {} has been merged already", claimed.number()))?;
+            return self.clean_up(&mut claimed, &base.name).map(|()| None);
+        }
+        claimed.require_undecided(Some(&self.repo))?;
+        let (lines, number) = (self.lines_for(&claimed.run.record)?, claimed.number().to_owned());
+        let pending = Pending::new(self, claimed, &base, lines, listed);
+        pending.map(Some).map_err(|error| refusal(format!("run {number} was not merged: {error}")))
+    }
+
+    fn merge_group(&mut self, mut rest: Vec<Pending>) -> Result<()> {
+        let Some(first) = rest.first() else { return Ok(()) };
+        let (base, lines) = (self.base_of(&first.claimed.run.record)?, first.lines.clone());
+        let start = self
+            .rehearsed
+            .get(&base.name)
+            .or(base.local.as_ref())
+            .or(base.remote.as_ref())
+            .cloned();
+        let start = start.ok_or_else(|| refusal(format!("{} has no commit", base.name)))?;
+        let mut accepted = Vec::<Combined>::new();
+        while !rest.is_empty() {
+            let onto = accepted.last().map_or(&start, |it| &it.commit).clone();
+            let taken = self
+                .taken
+                .iter()
+                .cloned()
+                .chain(accepted.iter().map(|it| it.run.claimed.dir.id().into()))
+                .collect();
+            let (mut made, scratch) =
+                combine(self, &base, &onto, std::mem::take(&mut rest), taken)?;
+            let Some(lines) = &lines else {
+                accepted = made;
+                break;
+            };
+            if let Some((at, failure)) = self.first_failing(&made, scratch, lines)? {
+                rest = made.drain(at + 1..).map(|it| it.run).collect();
+                // Otherwise each result in turn would be blamed for the base's own failure.
+                if at == 0 && accepted.is_empty() && !rest.is_empty() {
+                    say(format_args!("verifying {} alone", base.name))?;
+                    let alone =
+                        self.verify(None, &onto, &rest[0].claimed.run.record.command, lines)?;
+                    alone
+                        .map_err(|failure| refusal(format!("on {} alone, {failure}", base.name)))?;
+                }
+                made.pop().map(|culprit| self.blame(culprit.run, &onto, failure)).transpose()?;
+            }
+            accepted.append(&mut made);
+        }
+        self.land(&base, accepted)
+    }
+
+    /// Verifies the last merge. If that fails, it finds the first one that does by halving, so that the
+    /// one before it is known to have passed.
+    fn first_failing(
+        &self,
+        made: &[Combined],
+        mut scratch: Option<Scratch<'a>>,
+        lines: &RunConfig,
+    ) -> Result<Option<(usize, Failure)>> {
+        let (mut passed, mut count, mut found) = (0, made.len(), None);
+        while count > passed {
+            let Combined { run, commit, .. } = &made[count - 1];
+            let (record, scratch) = (&run.claimed.run.record, scratch.take());
+            let verified = record
+                .result
+                .verify
+                .as_ref()
+                .filter(|it| it.failure.is_none() && it.lines == Some(lines.lines()));
+            let outcome = if verified
+                .and_then(|it| it.work.as_ref())
+                .is_some_and(|it| self.repo.git.have_same_files(it, commit))
+            {
+                Ok(())
+            } else {
+                let (runs, line) = (
+                    Vec::from_iter(made[..count].iter().map(|it| it.run.claimed.number())),
+                    lines.verify.as_deref().unwrap_or_default(),
+                );
+                say(format_args!(
+                    "verifying run{} {} on {}: {line}",
+                    if count > 1 { "s" } else { "" },
+                    runs.join(", "),
+                    run.base
+                ))?;
+                self.verify(scratch, commit, &record.command, lines)?
+            };
+            match outcome {
+                Ok(()) => passed = count,
+                Err(failure) => found = Some((count - 1, failure)),
+            }
+            count = found.as_ref().map_or(passed, |(at, _)| (passed + at + 1) / 2);
+        }
+        Ok(found)
+    }
+
+    /// Runs the lines on a commit, in `scratch` if that has it checked out.
+    pub(super) fn verify(
+        &self,
+        scratch: Option<Scratch<'a>>,
+        commit: &CommitId,
+        command: &str,
+        lines: &RunConfig,
+    ) -> Result<Result<(), Failure>> {
+        let scratch = scratch.map_or_else(
+            || Scratch::create(&self.repo, command, commit),
+            |it| it.refreshed(commit),
+        )?;
+        Ok(scratch.try_lines(command, lines))
+    }
+
+    fn blame(&mut self, mut run: Pending, onto: &CommitId, failure: Failure) -> Result<()> {
+        print_output(&failure);
+        let cause = format!("merged with {}, {failure}", run.base);
+        self.refuse(
+            &run.claimed,
+            format_args!("{cause}. `{}` has it mended", run.claimed.advice().review("update")),
+        );
+        let trial = MergeTrial {
+            base: onto.clone(),
+            head: run.head,
+            failure: Some(cause),
+            output: failure.output,
+        };
+        self.session.update(&mut run.claimed, |record| record.result.trial = Some(trial))
+    }
+
+    /// Moves the base to the last of the merges. Each is on record first, so that a crash loses none.
+    fn land(&mut self, base: &Base, mut accepted: Vec<Combined>) -> Result<()> {
+        let Some((new, record)) =
+            accepted.last().map(|it| (it.commit.clone(), it.run.claimed.run.record.clone()))
+        else {
+            return Ok(());
+        };
+        if self.options.dry_run {
+            self.rehearsed.insert(base.name.clone(), new);
         } else {
-            claimed.require_undecided(Some(&repo))?;
-            self.merge_open(claimed, &base)
-                .map_err(|error| refusal(format!("run {number} was not merged: {error}")))?;
+            for Combined { run: Pending { claimed, head, .. }, commit, from } in &mut accepted {
+                release::keep_merged(&self.repo, claimed.dir.id(), head)?;
+                self.session.update(claimed, |Record { result, .. }| {
+                    (result.merged_as, result.merged_work, result.merged_from) =
+                        (Some(commit.clone()), Some(head.clone()), from.clone())
+                })?;
+            }
+            if let Err(error) = self.advance(base, &record, &new) {
+                for Combined { run, .. } in &mut accepted {
+                    self.session.update(&mut run.claimed, |it| {
+                        (it.result.merged_as, it.result.merged_work) = (None, None)
+                    })?;
+                    self.refuse(&run.claimed, &error);
+                }
+                return Ok(());
+            }
+        }
+        for Combined { run: Pending { mut claimed, .. }, .. } in accepted {
             let verb = if self.options.dry_run { "would merge" } else { "merged" };
             let title = claimed.run.record.result.title().map(|title| format!(": {title}"));
-            let title = title.unwrap_or_default();
-            say(format_args!("{verb} run {number} into {}{title}", base.name))?;
+            say(format_args!(
+                "{verb} run {} into {}{}",
+                claimed.number(),
+                base.name,
+                title.unwrap_or_default()
+            ))?;
+            self.taken.push(claimed.dir.id().into());
+            let cleaned = self.clean_up(&mut claimed, &base.name);
+            self.errors.extend(cleaned.err());
         }
+        Ok(())
+    }
+
+    pub(super) fn advance(&self, base: &Base, record: &Record, new: &CommitId) -> Result<()> {
+        let checked = Door::new(self.session.context, self.repo, record, Asker::Person)?
+            .ask_about(Action::MergeHere, new, true)?;
+        let moved = publish::base::advance(
+            &self.repo,
+            &self.session.lock,
+            &checked,
+            &base.name,
+            base.local.as_ref(),
+        );
+        // Git may have failed, or been killed, after it had moved the branch.
+        let has_moved = || {
+            base.local.as_ref() != Some(new)
+                && self.repo.git.resolve(&refs::head(&base.name)).as_ref() == Some(new)
+        };
+        moved.or_else(|error| if has_moved() { Ok(()) } else { Err(error) })
+    }
+
+    fn clean_up(&mut self, claimed: &mut Claimed, base: &str) -> Result<()> {
         if self.options.dry_run {
             return Ok(());
         }
-        self.merged.insert(base.name, claimed.run.record.clone());
+        self.merged.insert(base.into(), claimed.run.record.clone());
         let fate = if claimed.run.record.result.merged_as.is_some() {
             Fate::SetAside
         } else {
             Fate::Merged
         };
-        self.session.clean_up(&repo, claimed, fate)
-    }
-
-    fn merge_open(&mut self, claimed: &mut Claimed, base: &Base) -> Result<()> {
-        let (repo, branch, record) = (&self.repo, &base.name, &claimed.run.record.clone());
-        publish::base::require_idle(repo, branch)?;
-        let onto = self.rehearsed.get(branch).or(base.local.as_ref()).or(base.remote.as_ref());
-        let onto = onto.ok_or_else(|| refusal(format!("{branch} has no commit")))?;
-        let known: Vec<_> = [onto].into_iter().chain(&base.remote).cloned().collect();
-        let mut work = Work::new(&repo.git, &self.head_of(claimed)?, &known)?;
-        let mut door = Door::new(self.session.context, *repo, record, Asker::Person)?;
-        door.is_overridden = !self.options.verify;
-        door.ask(Action::MergeHere, &work, true)?.map_err(|why| match why {
-            publish::Refusal::Forbidden(_) => {
-                refusal(format!("{why}. --no-verify merges it all the same"))
-            }
-            why => why.into(),
-        })?;
-        door.is_overridden = true;
-        let (head, onto_tip) = (work.head.clone(), base.local.as_ref().unwrap_or(onto).clone());
-        let marks = crate::results::marks::of(record, claimed.entry.as_ref());
-        marks
-            .iter()
-            .try_for_each(|mark| say(format_args!("run {} is marked {mark}", claimed.number())))?;
-        let mut scratch = Scratch::create(repo, &record.command, onto)?;
-        // The commits that the run started from are not its own, and are never squashed.
-        let common = |tip| repo.git.merge_base(&work.head, std::slice::from_ref(tip));
-        let upstream = base.remote.as_ref().and_then(common);
-        let title = record.result.title().or(work.commits.first().map(|it| it.subject.clone()));
-        let title = title.unwrap_or_else(|| format!("Take the work of {}", record.command));
-        let title = crate::results::secrets::fit_to_publish(repo.git.env, record, &title);
-        let combined =
-            self.combine(&scratch.git(), record, &title, branch, &work.head, upstream.as_ref());
-        combined.map_err(|error| explain(&scratch.git(), claimed, branch, &error))?;
-        work = Work::new(&repo.git, &scratch.bring_out(onto)?, &known)?;
-        if repo.config().is_true("commit.gpgsign") {
-            let own = repo.git.commits(&work.head, &[&**onto, "--remotes"])?;
-            work.head =
-                repo.git.sign(&Vec::from_iter(own.into_iter().map(|it| it.id)), &work.head)?;
-        }
-        let new = work.head.clone();
-        if let Some(config) = self.lines_for(record)? {
-            scratch = scratch.refreshed(onto)?;
-            let line = config.verify.as_deref().unwrap_or_default();
-            say(format_args!("verifying run {} on {branch}: {line}", claimed.number()))?;
-            if let Err(failure) = scratch.try_lines(&record.command, &config) {
-                failure.output.lines().for_each(|line| {
-                    output::complain(format_args!("    {}", line.replace('\t', "    ")))
-                });
-                let cause = format!("merged with {branch}, {failure}");
-                let trial = MergeTrial {
-                    base: onto_tip,
-                    head,
-                    failure: Some(cause.clone()),
-                    output: failure.output,
-                };
-                self.session.update(claimed, |record| record.result.trial = Some(trial))?;
-                return Err(refusal(cause));
-            }
-        }
-        drop(scratch);
-        if self.options.dry_run {
-            self.rehearsed.insert(branch.clone(), new);
-            return Ok(());
-        }
-        let checked = door.ask(Action::MergeHere, &work, true)??;
-        crate::run::release::keep_merged(repo, &record.id, &head)?;
-        self.session.update(claimed, |record| {
-            (record.result.merged_as, record.result.merged_work) = (Some(new.clone()), Some(head))
-        })?;
-        let moved =
-            publish::base::advance(repo, &self.session.lock, &checked, branch, base.local.as_ref());
-        if moved.is_err() {
-            // Git may have failed, or been killed, after it had moved the branch.
-            if base.local.as_ref() != Some(&new)
-                && repo.git.resolve(&refs::head(branch)) == Some(new)
-            {
-                return Ok(());
-            }
-            self.session.update(claimed, |record| {
-                (record.result.merged_as, record.result.merged_work) = (None, None)
-            })?;
-        }
-        moved
-    }
-
-    /// The commit to merge. Files that the run left uncommitted are a part of its result.
-    fn head_of(&self, claimed: &Claimed) -> Result<CommitId> {
-        let (record, number) = (&claimed.run.record, claimed.number());
-        let committed = claimed.entry.as_ref().and_then(Entry::work);
-        let is_taken = |it: &&status::Entry| {
-            !(it.is_new()
-                && (record.result.left_out.contains(&show(&it.path))
-                    || crate::results::secrets::is_credential_name(&it.path)))
-        };
-        let (files, left): (Vec<_>, Vec<_>) =
-            claimed.imported.iter().flat_map(|it| &it.uncommitted).partition(is_taken);
-        if !left.is_empty() {
-            say(format_args!(
-                "the merge of run {number} leaves out {}",
-                text::first_few(left.iter().map(|it| show(&it.path)).collect(), 5).join(", ")
-            ))?;
-        }
-        let Some(imported) = claimed.imported.as_ref().filter(|_| !files.is_empty()) else {
-            let left_files = claimed.entry.as_ref().is_some_and(|entry| entry.is_dirty);
-            return committed.cloned().ok_or_else(|| match record.checkout {
-                None if left_files => refusal("it left its files in the project's own folder: commit them there, as you would your own"),
-                _ if record.result.question.is_some() => refusal(format!("it has no commits, and waits for an answer: `{} 'YOUR ANSWER'`", claimed.advice().review("reply"))),
-                _ => refusal("it has no commits"),
-            });
-        };
-        if committed.is_some_and(|commit| !self.repo.git.is_ancestor(commit, &imported.head)) {
-            return Err(refusal(format!(
-                "its checkout has uncommitted files on another commit than its branch: `{}`",
-                claimed.advice().review("open")
-            )));
-        }
-        let count = text::counted(files.len(), "file");
-        say(format_args!("run {number} left {count} uncommitted, which the merge includes"))?;
-        let message = format!("Commit the files that run {number} of {} left", record.command);
-        let files = crate::checkout::Checkout::of(self.repo, record)
-            .with_files(imported, &Vec::from_iter(files.iter().map(|it| it.path.clone())))?;
-        self.repo.git.commit_snapshot(&imported.head, &files, &message)
-    }
-
-    /// Merges `head` into the commit that `git` has checked out.
-    fn combine(
-        &self,
-        git: &Git<'_>,
-        record: &Record,
-        title: &str,
-        branch: &str,
-        head: &CommitId,
-        upstream: Option<&CommitId>,
-    ) -> Result<(), GitError> {
-        let (id, command, title) = (&record.id, &record.command, escape::line(title));
-        if !self.options.squash {
-            return git.merge(head, &format!("Merge run {} of {command}: {title}", number_of(id)));
-        }
-        upstream.iter().try_for_each(|it| {
-            git.merge(it, &format!("Merge {}/{branch}", self.repo.remote_name()))
-        })?;
-        git.squash(head, &format!("{title}\n\nThis is the work of run {id} of {command}.\n"))
+        self.session.clean_up(&self.repo, claimed, fate)
     }
 
     /// The lines to verify the merge with: the command's present ones, or else those that the run had.
-    fn lines_for(&self, record: &Record) -> Result<Option<RunConfig>> {
+    pub(super) fn lines_for(&self, record: &Record) -> Result<Option<RunConfig>> {
         let project = &self.session.context.project;
-        let command = read_schedule(&project.root).command_named(&record.command);
+        let mut command = project.command(&record.command);
+        let mut snapshot = crate::plan::Snapshot::read(self.session.context)?;
+        // A stranger's branch may be checked out, and its lines are not the user's.
+        crate::plan::note_strangers(self.session.context, [&command], &mut snapshot)?;
+        if !snapshot.strangers.is_empty() {
+            command = crate::wire::Command::unscheduled(&record.command);
+        }
         let present = Settings::of(&command, &PicksFile::load(&project.state)?).config;
         Ok([present, record.config.clone()]
             .into_iter()
@@ -256,8 +350,10 @@ impl<'a> Batch<'a> {
     }
 
     /// Pushes each base that has moved if that was asked for, and otherwise says why it matters.
-    pub(crate) fn finish(self) -> Result<()> {
-        self.merged.values().try_for_each(|record| self.push(record))
+    pub(crate) fn finish(self) -> Vec<Error> {
+        let failed: Vec<_> =
+            self.merged.values().filter_map(|record| self.push(record).err()).collect();
+        [self.errors, failed].concat()
     }
 
     fn push(&self, record: &Record) -> Result<()> {
@@ -286,18 +382,17 @@ impl<'a> Batch<'a> {
     }
 }
 
-fn explain(git: &Git<'_>, claimed: &Claimed, branch: &str, error: &GitError) -> Error {
-    let unmerged =
-        status::uncommitted(git).unwrap_or_default().into_iter().filter(|it| it.is_unmerged());
-    let (files, advice) =
-        (text::first_few(unmerged.map(|it| show(&it.path)).collect(), 5), claimed.advice());
-    if files.is_empty() {
-        return refusal(error.to_string());
+/// The beginning of a sentence about some runs, as in `runs 1, 2 were`.
+fn name_runs<'a>(runs: impl Iterator<Item = &'a Claimed>) -> String {
+    match &text::first_few(runs.map(|it| it.number().into()).collect(), 20)[..] {
+        [one] => format!("run {one} was"),
+        several => format!("runs {} were", several.join(", ")),
     }
-    refusal(format!(
-        "it conflicts with {branch} in {}. `{}` lets you resolve that, and `{}` has it done afresh",
-        files.join(", "),
-        advice.review("open"),
-        advice.review("retry")
-    ))
+}
+
+pub(super) fn print_output(failure: &Failure) {
+    failure
+        .output
+        .lines()
+        .for_each(|line| output::complain(format_args!("    {}", line.replace('\t', "    "))));
 }

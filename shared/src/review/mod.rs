@@ -12,8 +12,11 @@ use advice::Advice;
 use std::{fmt::Display, time::Duration};
 
 pub(crate) mod advice;
+pub(crate) mod backlog;
+mod combine;
 pub(crate) mod discard;
 pub(crate) mod fetch;
+pub(crate) mod follow;
 pub(crate) mod list;
 pub(crate) mod merge;
 
@@ -21,6 +24,8 @@ pub(crate) mod open;
 pub(crate) mod recheck;
 pub(crate) mod reply;
 pub(crate) mod show;
+pub(crate) mod terminal;
+mod undo;
 
 /// The right to change a project's results. One process has it at a time.
 pub(crate) struct Session<'a> {
@@ -50,7 +55,15 @@ fn say(line: impl Display) -> Result<()> {
 
 impl<'a> Session<'a> {
     pub(crate) fn begin(context: &'a Context) -> Result<Session<'a>> {
-        Ok(Session { context, lock: Lock::wait_for(&paths::review_lock(&context.project.state))? })
+        let path = paths::review_lock(&context.project.state);
+        let lock = Lock::within(&path, Duration::from_millis(200))?.map_or_else(
+            || {
+                output::warn("waiting for another jsc-review of this project to finish");
+                Lock::wait_for(&path)
+            },
+            Ok,
+        )?;
+        Ok(Session { context, lock })
     }
 
     /// Refuses a run that is in flight, that somebody has open, or whose work is now another run's.
@@ -153,9 +166,11 @@ impl Claimed {
     /// Refuses a result that has been merged or dropped.
     fn require_undecided(&self, repo: Option<&Repo<'_>>) -> Result<()> {
         match self.review() {
-            Some(Review::Merged) => {
-                Err(refusal(format!("run {} has been merged already", self.number())))
-            }
+            Some(Review::Merged) => Err(refusal(format!(
+                "run {} has been merged already: `{}` reverts it",
+                self.number(),
+                self.advice().review("undo")
+            ))),
             Some(Review::Dropped) => {
                 let recovery = repo
                     .and_then(|repo| recovery(repo, self.dir.id()))

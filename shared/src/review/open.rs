@@ -76,7 +76,7 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<()> {
     let checkout = Checkout::of(repo, &record);
     let is_set_up =
         checkout.is_ready() && record.latest.kept_for() == Some(&KeptReason::WorkGoesOn);
-    start::resolve(&repo, &mut record)?;
+    start::resolve(session.context, &repo, &mut record)?;
     checkout.prepare(&own, record.result.start.as_ref())?;
     session.update(claimed, |stored| {
         // If the branch had to be made again, the run's empty work now begins there.

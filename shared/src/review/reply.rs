@@ -1,68 +1,55 @@
-//! `reply` continues a run's conversation with a person's answer.
+//! `reply` and `update`, which give a run another attempt.
 
 use super::{Claimed, Session, refusal};
-use crate::agent;
 use crate::base::Result;
+use crate::checkout::stack::Stack;
 use crate::git::{Branch, Branches};
-use crate::plan::{Origin, Settings, Snapshot, check::Work, facts::availability_to_resume, prompt};
-use crate::sources::read_schedule;
-use crate::start::admit::{Admission, Candidate, Examined, Request, admit};
-use crate::start::record::Draft;
-use crate::store::{Attempt, AttemptKind, Context, OpenRun, Prompt, Prompts, RunDir};
-
-struct Reply<'a> {
-    dir: &'a RunDir,
-    text: &'a str,
-}
+use crate::plan::{Origin, facts::availability_to_resume};
+use crate::start::again::{Again, Purpose};
+use crate::store::RunDir;
 
 impl Session<'_> {
     /// Starts the attempt, and returns once its supervisor has it.
-    pub(crate) fn reply(&self, claimed: &Claimed, text: &str) -> Result<RunDir> {
+    pub(crate) fn take_up(&self, claimed: &Claimed, purpose: Purpose<'_>) -> Result<RunDir> {
         let (context, record, number) = (self.context, &claimed.run.record, claimed.number());
         let repo = context.repo()?;
         claimed.require_undecided(repo.as_ref())?;
-        if let (Some(repo), Some(own)) = (&repo, &record.checkout)
-            && let Branch::CheckedOut(path) =
-                availability_to_resume(&claimed.run, Branches::read(repo)?.worktree_of(&own.branch))
-        {
-            return Err(refusal(format!(
-                "the branch of run {number} is checked out in {path}: switch to another branch there first"
-            )));
+        if matches!(purpose, Purpose::Update) {
+            let has_commits = claimed.entry.as_ref().is_some_and(|it| it.work().is_some());
+            if record.checkout.is_none() || !has_commits {
+                return Err(refusal(format!(
+                    "run {number} has no commits on a branch of its own to update"
+                )));
+            } else if record.result.question.is_some() {
+                return Err(refusal(format!(
+                    "run {number} waits for an answer: `{} 'YOUR ANSWER'`",
+                    claimed.advice().review("reply")
+                )));
+            }
         }
-        // A launch that failed would turn the run into a failure, so the agent is looked for first.
-        agent::program(&record.config, context.env()?).map_err(refusal)?;
+        if let (Some(repo), Some(own)) = (repo, &record.checkout) {
+            if let Some(parent) = Stack::of(context, repo, record)?.dropped() {
+                let retry = claimed.advice().review("retry");
+                return Err(refusal(format!(
+                    "run {number} builds on run {parent}, which was dropped: `{retry}` has it done afresh"
+                )));
+            }
+            if let Branch::CheckedOut(path) = availability_to_resume(
+                &claimed.run,
+                Branches::read(&repo)?.worktree_of(&own.branch),
+            ) {
+                return Err(refusal(format!(
+                    "the branch of run {number} is checked out in {path}: switch to another branch there first"
+                )));
+            }
+        }
+        crate::agent::program(&record.config, context.env()?).map_err(refusal)?;
         crate::share::fetch_view(context)?;
-        match admit(context, &mut Reply { dir: &claimed.dir, text })? {
-            Admission::Recorded(recorded) => recorded.launch(context),
-            Admission::Refused(why) => Err(refusal(format!(
-                "run {number} was not continued ({}): {}",
-                why.outcome, why.message
-            ))),
-        }
-    }
-}
-
-impl Request for Reply<'_> {
-    fn examine(&mut self, context: &Context, _: &mut Snapshot) -> Result<Examined> {
-        let command =
-            read_schedule(&context.project.root).command_named(&self.dir.require()?.record.command);
-        Ok(Ok(Candidate { command, origin: Origin::Reply, work: Work::default() }))
-    }
-
-    fn draft(
-        &mut self,
-        _: &Context,
-        snapshot: &mut Snapshot,
-        candidate: Candidate,
-    ) -> Result<Draft> {
-        let mut record = self.dir.require()?.record;
-        let prompt = Prompt { instructions: self.text.into(), data: String::new() };
-        let task = self.dir.prompts(0)?.prompt;
-        let fallback = prompt::reply_afresh(task, record.result.answer.as_deref(), self.text);
-        record.begin(Attempt::new(snapshot.now, AttemptKind::Reply));
-        record.resumed_by = None;
-        record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
-        let open = OpenRun::of(&record);
-        Ok(Draft { record, prompts: Prompts::new(prompt, Some(fallback)), open: Some(open) })
+        let origin =
+            if matches!(purpose, Purpose::Update) { Origin::Update } else { Origin::Reply };
+        let again = Again { dir: &claimed.dir, record, purpose, origin, causes: Vec::new() };
+        again.start(context)?.map_err(|why| {
+            refusal(format!("run {number} was not continued ({}): {}", why.outcome, why.message))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! `show` prints everything that a person needs in order to decide on one run.
 
 use super::{advice::Advice, recovery, refusal};
-use crate::base::{Result, Time, escape, output, places, text};
+use crate::base::{Result, Time, escape, places, text};
 use crate::checkout::Imported;
 use crate::git::{CommitId, Repo};
 
@@ -15,7 +15,35 @@ use crate::wire::{Review, Run, VerifyOutcome};
 /// How many commits and files are listed.
 const LISTED_MAX: usize = 50;
 
-pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<()> {
+/// A run as it stands, with what there is to read of it.
+pub(crate) struct Account {
+    pub run: Run,
+    branch: Option<String>,
+    /// Each heading with its text. None is empty.
+    pub sections: Vec<(&'static str, String)>,
+    pub patch: String,
+    recovery: Option<String>,
+}
+
+/// Returns the text of `show`, which is safe to print.
+pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<String> {
+    let Account { run, branch, sections, patch, recovery } = account(context, dir, with_patch)?;
+    let next = ("next", next_commands(&run, &Advice::of(dir), with_patch).join("\n"));
+    let indented =
+        |(heading, text): (_, String)| format!("{heading}\n    {}", text.replace('\n', "\n    "));
+    let mut parts = vec![facts(&run, branch.as_deref())];
+    parts.extend(
+        sections
+            .into_iter()
+            .map(indented)
+            .chain(Some(patch).filter(|it| !it.is_empty()))
+            .chain(recovery)
+            .chain([indented(next)]),
+    );
+    Ok(escape::block(&(parts.join("\n\n").replace("\r\n", "\n") + "\n")).into())
+}
+
+pub(crate) fn account(context: &Context, dir: &RunDir, with_patch: bool) -> Result<Account> {
     let (mut observed, repo) = (dir.require()?, context.repo()?);
 
     let (number, advice) = (number_of(dir.id()), Advice::of(dir));
@@ -31,23 +59,23 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
     }
     let entry = results.get(&record.id);
     let run = describe(observed, entry);
-    let mut sections = vec![facts(&run, record.branch())];
-    let mut add = |heading: &str, text: &str| {
-        if !text.is_empty() {
-            sections.push(format!("{heading}\n    {}", text.trim_end().replace('\n', "\n    ")));
-        }
+    let mut sections = Vec::new();
+    let mut add = |heading, text: &str| {
+        sections.extend((!text.trim().is_empty()).then(|| (heading, text.trim_end().to_owned())))
     };
+    if record.result.is_task {
+        add(
+            "task",
+            &text::clip(&dir.prompts(0).map(|it| it.prompt.instructions).unwrap_or_default(), 2000),
+        );
+    }
     let answer = run.answer.as_deref().unwrap_or_default();
     add("answer", answer);
     add("question", run.question.as_deref().filter(|it| !answer.contains(it)).unwrap_or_default());
     let output = record.result.verify.as_ref().map_or("", |verify| &verify.output);
     add("the end of the failed verify", output);
     add("marks", &run.marks.iter().map(|mark| format!("{mark}\n")).collect::<String>());
-    let failed = record
-        .result
-        .trial
-        .as_ref()
-        .filter(|_| entry.is_some_and(|it| it.is_broken && it.is_open()));
+    let failed = record.result.trial.as_ref().filter(|_| entry.is_some_and(|it| it.is_broken()));
     add(
         "the failed merge",
         &failed
@@ -71,11 +99,10 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
             patch = repo.git.diff_text(range, false)?;
         }
     }
-    sections.extend(Some(patch).filter(|patch| !patch.is_empty()));
-    let dropped_in = repo.filter(|_| run.review == Some(Review::Dropped));
-    sections.extend(dropped_in.and_then(|repo| recovery(&repo, &run.id)));
-    sections.push(format!("next\n    {}", next_commands(&run, &advice, with_patch).join("\n    ")));
-    output::write(escape::block(&(sections.join("\n\n").replace("\r\n", "\n") + "\n")).as_bytes())
+    let recovery = repo
+        .filter(|_| run.review == Some(Review::Dropped))
+        .and_then(|repo| recovery(&repo, &run.id));
+    Ok(Account { branch: record.branch().map(String::from), run, sections, patch, recovery })
 }
 
 /// A run's work as it is now, a commit of that with its uncommitted files, and their names. Returns
@@ -123,6 +150,13 @@ fn facts(run: &Run, branch: Option<&str>) -> String {
     let rows = [
         ("run", Some(format!("{} of {}", run.id, run.command))),
         ("for", run.key.clone()),
+        (
+            "agent",
+            Some(
+                run.agent.to_string()
+                    + &run.model.as_ref().map(|it| format!(", {it}")).unwrap_or_default(),
+            ),
+        ),
         ("state", Some(format!("{}{step}", run.state))),
         ("ended", run.ended_at.map(Time::local)),
         ("review", run.review.map(|review| format!("{review}{conflict}"))),
@@ -150,6 +184,12 @@ fn next_commands(run: &Run, advice: &Advice, has_patch: bool) -> Vec<String> {
     let has_changes =
         is_open && run.changes.as_ref().is_none_or(|it| it.commits + it.uncommitted > 0);
     let has_failed = run.state.is_failure() && run.review != Some(Review::Merged);
+    let came_to_nothing =
+        run.review.is_none() && run.result == Some(crate::wire::ResultKind::NoChange);
+    let is_stale = is_open
+        && run.question.is_none()
+        && (run.marks.iter().any(|it| it.mark >= crate::wire::runs::MarkKind::Conflicts)
+            || run.verify.as_ref().is_some_and(|it| it.outcome == VerifyOutcome::Outdated));
     let commands = [
         (!is_open || has_failed, advice.log()),
         (has_changes && !has_patch, advice.review("show") + " -p"),
@@ -160,10 +200,15 @@ fn next_commands(run: &Run, advice: &Advice, has_patch: bool) -> Vec<String> {
                 && run.marks.iter().all(|it| it.mark < crate::wire::runs::MarkKind::Conflicts),
             advice.review("merge"),
         ),
-        (is_open, advice.review("reply") + " '…'"),
+        (is_stale, advice.review("update")),
+        (run.review == Some(Review::Merged), advice.review("undo")),
+        (is_open || came_to_nothing, advice.review("reply") + " '…'"),
         (is_open, advice.review("open")),
-        (has_failed || run.conflicts == Some(true), advice.review("retry")),
-        (is_open || (has_failed && run.review.is_none()), advice.review("drop") + " --reason '…'"),
+        (has_failed || came_to_nothing || run.conflicts == Some(true), advice.review("retry")),
+        (
+            is_open || came_to_nothing || (has_failed && run.review.is_none()),
+            advice.review("drop") + " --reason '…'",
+        ),
     ];
     commands.into_iter().filter_map(|(applies, command)| applies.then_some(command)).collect()
 }

@@ -30,8 +30,11 @@ pub(crate) fn prune(context: &Context, now: Time) {
     let Ok(results) = Results::read_with(context, &live, Need::Waiting, Reader::Acts) else {
         return;
     };
+    let records = live.in_flight.iter().flat_map(|run| &run.record.result.parents);
+    let parents: Vec<_> = results.open().flat_map(|it| &it.run.parents).chain(records).collect();
     let idle = |dir: &&RunDir| {
-        !live.was_open(dir.id())
+        !parents.iter().any(|it| *it == dir.id())
+            && !live.was_open(dir.id())
             && !results.get(dir.id()).is_some_and(|entry| entry.needs_attention())
             && !paths::checkouts(state).join(dir.id()).exists()
     };

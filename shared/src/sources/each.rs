@@ -35,6 +35,8 @@ pub(crate) struct Start {
     pub key: String,
     pub text: String,
     pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
 }
 
 /// Prints the merged items of a check's output.
@@ -62,9 +64,13 @@ impl Items {
     pub(crate) fn listed(&self) -> Vec<String> {
         use serde_json::json;
         let resumes = self.resumes.iter().map(|item| json!(item));
-        let starts = self.starts.iter().map(|item| match item.branch {
-            Some(_) => json!(item),
-            None => json!({ "for": item.key, "text": item.text }),
+        let starts = self.starts.iter().map(|item| {
+            let mut fields = json!(item);
+            fields
+                .as_object_mut()
+                .into_iter()
+                .for_each(|it| it.retain(|_, value| !value.is_null()));
+            fields
         });
         resumes.chain(starts).map(|item| item.to_string()).collect()
     }
@@ -93,7 +99,7 @@ pub(crate) fn parse(printed: &str) -> Result<Items, String> {
         return Err(r#"it is JSON but not a list: print [{"for": "…", "text": "…"}, …]"#.into());
     }
     outcome?;
-    let start = |(key, (text, branch))| Start { key, text, branch };
+    let start = |(key, (text, branch, after))| Start { key, text, branch, after };
     Ok(Items {
         resumes: merged.resumes.into_iter().map(|(run, text)| Resume { run, text }).collect(),
         starts: merged.starts.into_iter().map(start).collect(),
@@ -117,20 +123,25 @@ fn not_json(printed: &str, error: &serde_json::Error) -> String {
 #[derive(Default)]
 struct Merged {
     resumes: IndexMap<String, String>,
-    starts: IndexMap<String, (String, Option<String>)>,
+    starts: IndexMap<String, (String, Option<String>, Vec<String>)>,
 }
 
 impl Merged {
     fn add(&mut self, item: &RawValue) -> Result<(), &'static str> {
-        let mut fields = [None; 4];
+        let (mut fields, mut after) = ([None; 4], Ok(None));
         let is_object = json::entries(item, |key, value| {
             if let Some(index) = ["text", "run", "for", "branch"].iter().position(|k| *k == key) {
                 fields[index] = Some(value);
+            } else if key == "after" {
+                after = serde_json::from_str::<Option<Vec<String>>>(value.get());
             }
         });
         if !is_object {
             return Err("is not an object");
         }
+        let after = after
+            .map_err(|_| r#"has an "after" that is not a list of strings"#)?
+            .unwrap_or_default();
         let names_branch = fields[3].is_some();
         let [words, run, key, branch] = fields.map(|value| {
             let value = json::string(value?)?;
@@ -143,12 +154,16 @@ impl Merged {
             (Some(_), None) if names_branch => {
                 return Err(r#"has "branch", which goes only with "for""#);
             }
+            (Some(_), None) if !after.is_empty() => {
+                return Err(r#"has "after", which goes only with "for""#);
+            }
             (None, _) if names_branch && branch.is_none() => {
                 return Err(r#"has a "branch" that is blank or not a string: leave the key out"#);
             }
             (Some(run), None) => self.resumes.entry(run).or_default(),
             (None, Some(key)) => {
-                let (joined, first_branch) = self.starts.entry(key).or_default();
+                let (joined, first_branch, parents) = self.starts.entry(key).or_default();
+                parents.extend(after.iter().map(|it| text::trim(it).to_owned()));
                 *first_branch = first_branch.take().or(branch);
                 joined
             }

@@ -13,6 +13,7 @@ pub(crate) mod roster;
 pub mod schedule;
 pub mod task;
 pub mod task_book;
+pub(crate) mod todo;
 pub(crate) mod variables;
 pub(crate) mod window;
 

@@ -6,7 +6,6 @@ use super::started::Started;
 use crate::base::{Document, Error, Input, Limit, Result, show, text};
 use crate::plan::decide::preview;
 use crate::plan::{Origin, Settings, Snapshot, check::Work, document::document, prompt};
-use crate::sources::read_schedule;
 use crate::store::{
     Context, OpenRun, Prompt, Prompts, Record, RunDir, Stored, Version, file, keys,
 };
@@ -65,7 +64,7 @@ struct Takeover {
 pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
     let (header, prose) = Header::read(path)?;
     let context = Context::find(Some(Path::new(&header.root)))?;
-    let schedule = read_schedule(&context.project.root);
+    let schedule = context.project.schedule();
     let before = header.run.as_deref().map(|run| predecessor(&context, run)).transpose()?;
     let command = schedule.command_named(before.as_ref().map_or(SESSION_COMMAND, |it| &it.command));
     let mut decision = Decision {

@@ -1,14 +1,14 @@
 //! Decides which ends of runs, holds and failed checks are worth a notification.
 
 use crate::base::{Result, Time, text};
-use crate::results::describe::describe;
+use crate::results::{describe::describe, entry::Recorded};
 use crate::store::journal::CommandNotes;
 use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, runs::number_of};
 use crate::wire::{CheckOutcome, Decision, Hold, Outcome, ResultKind, RunState};
 use std::path::Path;
 
 /// The holds that a person may want to lift.
-const TOLD_HOLDS: [Hold; 6] = [
+pub(crate) const TOLD_HOLDS: [Hold; 6] = [
     Hold::NoSandbox,
     Hold::Changed,
     Hold::DamagedState,
@@ -49,6 +49,10 @@ pub(super) fn of_end(
                 let title = detail(&shown.title);
                 events.push((EventKind::Result, format!("{name} has {kind}{title}")));
             }
+            Some(ResultKind::NoChange) if Recorded::of(run).is_owed => events.push((
+                EventKind::Result,
+                format!("{name} changed nothing{}", detail(&shown.title)),
+            )),
             _ => {}
         }
     } else if failures > failures_before

@@ -1,20 +1,16 @@
-//! What a tick does for runs that have ended: it repeats a publish step that failed, and merges a
-//! pull request whose checks have passed.
+//! What a tick does for runs that have ended: it repeats a publish step that failed, merges a pull
+//! request whose checks have passed, and goes on with a run that met its usage limit.
 
-use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
+use super::again::{Again, Purpose};
 use super::watch::{self, WATCHED_FOR};
-use super::{reconcile, record::Draft, started::Started};
+use super::{reconcile, started::Started};
 use crate::base::{DAY, Lock, Result, Time};
-
-use crate::plan::{Origin, Settings, Snapshot, check::Work};
+use crate::plan::{Origin, Snapshot};
 use crate::publish::{self, Asker, Door};
 use crate::results::{Need, Reader, Results};
-use crate::sources::read_schedule;
 use crate::store::follow_up::{Action, FollowUp};
-use crate::store::{
-    Attempt, AttemptKind, Context, LiveLedger, Note, OpenRun, Prompts, Record, RunDir, paths,
-};
-use crate::wire::Outcome;
+use crate::store::{Context, LiveLedger, Note, Record, RunDir, paths};
+use crate::wire::Review;
 
 /// Carries out the follow-ups that are due. If another tick is doing so, it returns at once.
 pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
@@ -27,11 +23,17 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
     let state = &context.project.state;
     let Some(_turn) = Lock::try_for(&paths::follow_ups_lock(state))? else { return Ok(started) };
     let live = LiveLedger::read(state)?;
-    let results = Results::read_with(context, &live, Need::Waiting, Reader::Acts)?;
+    let results = Results::read_with(context, &live, Need::All, Reader::Acts)?;
     for follow_up in live.ledger.follow_ups.into_iter().filter(is_due) {
         // Nothing is left to do for a result that has been merged or dropped.
-        let dir = RunDir::of(state, &follow_up.run)
-            .filter(|dir| results.get(dir.id()).is_some_and(|entry| entry.is_open()));
+        let entry = results.get(&follow_up.run);
+        let is_undecided = match follow_up.action {
+            Action::Continue => {
+                !entry.is_some_and(|it| it.is_dropped() || it.review() == Some(Review::Merged))
+            }
+            _ => entry.is_some_and(|it| it.is_open()),
+        };
+        let dir = RunDir::of(state, &follow_up.run).filter(|_| is_undecided);
         let record = dir.as_ref().map(RunDir::load).transpose()?.flatten();
         let again_at = match (dir.zip(record), follow_up.action) {
             (None, _) => None,
@@ -40,12 +42,16 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
                 let age = snapshot.now.since(record.latest.started_at);
                 (age <= WATCHED_FOR).then(|| snapshot.now.plus(900))
             }
-            (Some((dir, _)), Action::Publish) => {
-                if let Admission::Recorded(recorded) =
-                    admit(context, &mut Republish { dir: &dir, follow_up: &follow_up })?
+            (Some((dir, record)), action @ (Action::Publish | Action::Continue)) => {
+                let (purpose, origin) = match action {
+                    Action::Continue => (Purpose::Continue, Origin::FollowUp),
+                    _ => (Purpose::Republish, Origin::Republish),
+                };
+                match (Again { dir: &dir, record: &record, purpose, origin, causes: Vec::new() })
+                    .start(context)
                 {
-                    // A launch that fails is recorded as the attempt's end.
-                    let _ = started.add(recorded.launch(context));
+                    Ok(admitted) => started.runs.extend(admitted.ok()),
+                    Err(error) => started.errors.push(error),
                 }
                 continue;
             }
@@ -86,39 +92,4 @@ fn reschedule(context: &Context, follow_up: &FollowUp, not_before: Option<Time>)
         }
     }
     live.save(&locked)
-}
-
-/// A request to repeat a run's publish step.
-struct Republish<'a> {
-    dir: &'a RunDir,
-    follow_up: &'a FollowUp,
-}
-
-impl Request for Republish<'_> {
-    fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
-        let record =
-            self.dir.load()?.filter(|_| snapshot.live.ledger.follow_ups.contains(self.follow_up));
-        let Some(record) = record.filter(|record| {
-            snapshot.live.run_using_checkout(record).is_none()
-                && record.result.dropped.is_none()
-                && !self.dir.is_taken_over(record)
-        }) else {
-            return Ok(Err(Refusal::new(Outcome::Skipped, "the run has been taken up again")));
-        };
-        let command = read_schedule(&context.project.root).command_named(record.acting_for());
-        Ok(Ok(Candidate { command, origin: Origin::Republish, work: Work::default() }))
-    }
-
-    fn draft(
-        &mut self,
-        _: &Context,
-        snapshot: &mut Snapshot,
-        candidate: Candidate,
-    ) -> Result<Draft> {
-        let mut record = self.dir.require()?.record;
-        record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
-        record.begin(Attempt::new(snapshot.now, AttemptKind::Republish));
-        let open = OpenRun::of(&record);
-        Ok(Draft { record, prompts: Prompts::default(), open: Some(open) })
-    }
 }

@@ -1,7 +1,7 @@
 //! Keeps the journal: what changed from one tick to the next.
 
 use super::{events, reconcile};
-use crate::base::{Result, show};
+use crate::base::{Result, show, text};
 use crate::plan::Snapshot;
 use crate::sources::Cron;
 use crate::store::journal::{self, Change, Event};
@@ -115,6 +115,17 @@ fn news<'a>(
             && let Some(pin) = picks.pin(&last.command)
         {
             notes.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
+        }
+        if last.last_check.as_ref().is_some_and(|check| check.at == last.checked_at) {
+            let blocked = group.iter().filter(|it| it.code == Some(Hold::Blocked));
+            let sentence = |it: &Decision| {
+                format!(
+                    "{} is blocked: {}",
+                    text::clip(it.key.as_deref().unwrap_or_default(), 60),
+                    it.message
+                )
+            };
+            notes.blocked = text::first_few(blocked.map(sentence).collect(), 5);
         }
         if last.last_check.is_some() {
             notes.last_check.clone_from(&last.last_check);

@@ -4,9 +4,11 @@ use super::notifier;
 use crate::agent;
 use crate::base::{Error, Exit, Lock, Result, exit::cause, lock, places::sibling};
 use crate::checkout;
+use crate::plan::{Origin, Planner, Snapshot};
 use crate::run::{release, supervisor};
 use crate::store::{Context, Note, Record, RunDir, paths};
 use crate::wire::RunState;
+use crate::wire::schedule::QUEUE;
 use std::process::{Command, Stdio};
 use std::{io::Read, path::Path, thread, time::Duration};
 
@@ -38,7 +40,7 @@ impl RecordedAttempt {
     fn check(&mut self, context: &Context) -> Result<()> {
         agent::program(&self.record.config, context.env()?).map_err(Error::input)?;
         let (Some(repo), Some(_)) = (context.repo()?, &self.record.checkout) else { return Ok(()) };
-        checkout::start::resolve(&repo, &mut self.record)?;
+        checkout::start::resolve(context, &repo, &mut self.record)?;
         self.dir.save(&self.record)
     }
 
@@ -77,10 +79,29 @@ pub(crate) fn wait_for_end(dir: &RunDir) -> RunState {
     }
 }
 
-/// Runs the latest attempt in a run's folder to its end, and then sends the events that this causes.
+/// Runs the latest attempt in a run's folder to its end, and then does what this end causes.
 pub fn supervise(folder: &Path) -> Result<Exit> {
     let context = supervisor::supervise(folder)?;
     // The run counts as running while this lock is held, which must not depend on a notifier.
     let _ = rustix::fs::flock(std::io::stdin(), rustix::fs::FlockOperation::Unlock);
-    notifier::after_run(&context).map(|()| Exit::DONE)
+    let started = start_next_task(&context, &RunDir(folder.into()));
+    notifier::after_run(&context).and(started).map(|()| Exit::DONE)
+}
+
+/// The queue does not wait for a tick between two tasks, unless a person has just stopped one.
+fn start_next_task(context: &Context, ended: &RunDir) -> Result<()> {
+    let run = ended.require()?;
+    if run.record.command != QUEUE || run.state == RunState::Stopped {
+        return Ok(());
+    }
+    // The context of the run remembers its fetch and the environment, which are old by now.
+    let context = Context::new(context.project.clone());
+    let command = context.project.command(QUEUE);
+    if command.is_queue() {
+        let mut decisions =
+            Planner::new(&context, None, |_| Ok(())).plan(&command, Origin::Schedule)?;
+        super::scheduled::start_command(&context, &mut decisions);
+        super::journal::note_decisions(&context, &decisions, &Snapshot::read(&context)?)?;
+    }
+    Ok(())
 }

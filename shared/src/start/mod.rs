@@ -1,6 +1,7 @@
 //! Turns a request for a run into a recorded attempt with a supervisor, exactly once.
 
 pub(crate) mod admit;
+pub(crate) mod again;
 pub(crate) mod brief;
 pub(crate) mod events;
 pub(crate) mod follow_up;

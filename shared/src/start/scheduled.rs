@@ -6,12 +6,13 @@ use super::record::{Draft, new_record};
 use super::started::Started;
 use crate::base::{Result, Time};
 use crate::checkout;
+use crate::plan::Pace;
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
 use crate::plan::{
     Origin, Settings, Snapshot, Target, check::Work, decide::basis, note_strangers, prompt,
 };
-use crate::sources::read_schedule;
 use crate::store::{Attempt, AttemptKind, Context, OpenRun, PicksFile, Prompts, Record, keys};
+use crate::store::{RunDir, queue::Queue};
 use crate::wire::{Command, Decision, Outcome};
 
 /// How far the items of one check have been started.
@@ -59,7 +60,7 @@ fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
     let picks = PicksFile::load(&context.project.state).unwrap_or_default();
     let is_pinned = picks.pin(&decision.command).is_some();
     if is_pinned {
-        let command = read_schedule(&context.project.root).command_named(&decision.command);
+        let command = context.project.command(&decision.command);
         checkout::start::fetch(&repo, Settings::of(&command, &picks).config.base.as_deref());
     }
     if decision.branch.is_some() && (is_pinned || decision.outcome == Outcome::Start) {
@@ -68,7 +69,7 @@ fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
     let is_shared = |command: &Command| command.name == decision.command && command.is_skill();
     if picks.shared_ref.is_some()
         && context.view().is_none()
-        && read_schedule(&context.project.root).commands().iter().any(is_shared)
+        && context.project.schedule().commands().iter().any(is_shared)
     {
         crate::share::fetch_view(context)?;
     }
@@ -78,7 +79,7 @@ fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
 impl Request for Scheduled<'_> {
     fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
         let (decision, own_starts) = (self.decision, self.batch.own_starts);
-        let schedule = read_schedule(&context.project.root);
+        let schedule = context.project.schedule();
         let Some(command) = schedule.commands().iter().find(|it| it.name == decision.command)
         else {
             return Ok(Err(Refusal::stale("the schedule no longer lists the command")));
@@ -100,6 +101,13 @@ impl Request for Scheduled<'_> {
         let is_item = !matches!(work.target, Target::Whole);
         if is_item != command.each || (!is_item && own_starts > 0) || decision.text.is_none() {
             return Ok(Err(Refusal::stale("the decision does not fit its row")));
+        }
+        if let (true, Target::New { key, after, .. }) = (command.is_queue(), &work.target)
+            && !Queue::load(&context.project.state)?
+                .require(key)
+                .is_ok_and(|task| task.after == *after)
+        {
+            return Ok(Err(Refusal::stale("the queue has changed since the plan was made")));
         }
         gather_facts(context, std::slice::from_mut(&mut work), command, snapshot, Fetch::Never)?;
         let origin = match (decision.forced, own_starts) {
@@ -123,6 +131,7 @@ impl Request for Scheduled<'_> {
         let settings = Settings::of(&command, &snapshot.picks);
         let retries = settings.retries;
         let started_at = decision.checked_at.min(snapshot.now);
+        let (is_once, parents) = (matches!(settings.pace, Pace::Once(_)), work.facts.parents);
         let mut record = match work.facts.run? {
             Some(run) => resume(run.record, &command.name, settings, started_at),
             None => {
@@ -131,6 +140,10 @@ impl Request for Scheduled<'_> {
                 let branch = decision.key.as_ref().and(decision.branch.as_deref());
                 record.checkout = repo.map(|repo| checkout::start::choose(&repo, &record, branch));
                 record.key.clone_from(&decision.key);
+                record.result.is_task = is_once || record.key.is_some();
+                if record.checkout.as_ref().is_some_and(|own| own.item.is_none()) {
+                    record.result.parents = parents.all;
+                }
                 record.latest.started_at = started_at;
                 record
             }
@@ -145,7 +158,14 @@ impl Request for Scheduled<'_> {
         };
         open.may_retry = history.retries.get(open.subject()).copied().unwrap_or(0) < retries;
         record.result.since.get_or_insert(open.since);
-        let prompt = prompt::of_decision(decision, &command).unwrap_or_default();
+        let parents = parents
+            .named
+            .iter()
+            .filter_map(|id| RunDir::of(&context.project.state, id)?.load().ok()?);
+        let prompt = prompt::with_parents(
+            prompt::of_decision(decision, &command).unwrap_or_default(),
+            &Vec::from_iter(parents),
+        );
         Ok(Draft { record, prompts: Prompts::new(prompt, None), open: Some(open) })
     }
 }
@@ -163,7 +183,11 @@ fn work_of(decision: &Decision) -> Work {
         (Some(run), _) if decision.outcome == Outcome::Resume => {
             Target::Resume { run: run.clone() }
         }
-        (_, Some(key)) => Target::New { key: key.clone(), branch: decision.branch.clone() },
+        (_, Some(key)) => Target::New {
+            key: key.clone(),
+            branch: decision.branch.clone(),
+            after: decision.after.clone(),
+        },
         _ => Target::Whole,
     };
     Work { target, found: decision.found.clone(), ..Work::default() }

@@ -12,6 +12,8 @@ const PUBLISH_TRIES: usize = 36;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FollowUp {
     pub run: String,
+    #[serde(default)]
+    pub command: String,
     pub action: Action,
     pub not_before: Time,
 }
@@ -23,15 +25,24 @@ pub(crate) enum Action {
     Publish,
     /// Merge the pull request once its checks have passed.
     Merge,
+    /// Go on with the work once the usage limit is over.
+    Continue,
 }
 
 impl FollowUp {
     /// Returns what is left to do after the record's latest attempt has ended in this state.
     pub(crate) fn after(record: &Record, state: RunState) -> Option<FollowUp> {
         let ended_at = super::ledger::last_known_at(&record.latest);
-        let follow_up =
-            |action, not_before| FollowUp { run: record.id.clone(), action, not_before };
+        let follow_up = |action, not_before| FollowUp {
+            run: record.id.clone(),
+            command: record.acting_for().clone(),
+            action,
+            not_before,
+        };
         let tries = record.attempts().skip(record.last_request()).count();
+        if state == RunState::Limited && record.is_under_way() {
+            return Some(follow_up(Action::Continue, ended_at));
+        }
         if state.is_failure() && record.is_unpublished() && tries < PUBLISH_TRIES {
             return Some(follow_up(Action::Publish, ended_at.plus(backoff_seconds(tries as u32))));
         }

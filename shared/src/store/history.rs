@@ -82,9 +82,11 @@ impl AttemptCost {
         record: &'a Record,
     ) -> impl Iterator<Item = AttemptCost> + use<'a> {
         let cost = |attempt: &Attempt| attempt.end.as_ref().and_then(|end| end.cost_usd);
-        record.attempts().skip(open.attempt).map(move |attempt| AttemptCost {
-            started_at: attempt.started_at.epoch(),
-            usd: cost(attempt),
+        let is_free = |it: &Attempt| {
+            it.kind == super::AttemptKind::Update && it.end.is_some() && !it.reached_agent()
+        };
+        record.attempts().skip(open.attempt).filter(move |it| !is_free(it)).map(move |attempt| {
+            AttemptCost { started_at: attempt.started_at.epoch(), usd: cost(attempt) }
         })
     }
 }

@@ -35,6 +35,9 @@ pub(crate) struct CommandNotes {
     pub check_failures: u32,
     /// How many events the command's holds and checks have caused, which gives each its own id.
     pub events: u64,
+    /// What the last check found to be waiting for other items, a sentence for each of the first few.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<String>,
 }
 
 /// A change that a tick saw in a pinned skill. It is stored because the status runs no git, and so

@@ -48,7 +48,7 @@ impl EndEffects {
     /// Works out the effects of a run's end. If its record is missing, the work counts as taken, so
     /// that it is not done twice.
     pub(crate) fn of(open: &OpenRun, record: Option<&Record>, result: RunState) -> EndEffects {
-        if result == RunState::Limited
+        if (result == RunState::Limited && !record.is_some_and(Record::is_under_way))
             || open.spent_nothing(record, result)
             || open.is_retried(record, result)
         {

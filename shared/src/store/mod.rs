@@ -22,6 +22,7 @@ pub(crate) mod picks;
 pub(crate) mod pin;
 pub(crate) mod project;
 pub(crate) mod prompt;
+pub(crate) mod queue;
 pub(crate) mod record;
 pub(crate) mod result;
 pub(crate) mod run_config;

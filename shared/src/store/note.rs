@@ -67,6 +67,7 @@ pub(crate) enum Note {
     },
 
     FailsOldTests,
+    AwaitsParents,
     /// These files of the agent's were not committed.
     LeftOut {
         paths: Vec<String>,
@@ -233,6 +234,7 @@ Note::BaseFails => {
                 write!(f, "the verify line could not be tried on the starting commit: {cause}")
             }
             Note::LeftOut { paths } => write!(f, "these files are no part of the work: {}", paths.join(", ")),
+Note::AwaitsParents => f.write_str("it is published once the work that it builds on is merged on the remote"),
 Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
             Note::PullRequestEnded => f.write_str(
                 "the branch's pull request is no longer open, and no second one was opened",

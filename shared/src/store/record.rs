@@ -84,7 +84,9 @@ pub(crate) enum AttemptKind {
     Resume,
     /// A person continues the conversation. That must not shift the command's schedule.
     Reply,
-    /// The run continues after a suspension, and is not asked for anything new.
+    /// The base is merged into the work, which is then verified and published again.
+    Update,
+    /// The run continues after a suspension or a usage limit, and is not asked for anything new.
     Revival,
     /// A publish step that failed is repeated. No agent starts, so it counts toward no pace, budget
     /// or backoff.
@@ -265,6 +267,17 @@ impl Record {
         requests.last().map_or(0, |(number, _)| number)
     }
 
+    /// What that attempt was for.
+    pub(crate) fn request_kind(&self) -> AttemptKind {
+        self.attempts().nth(self.last_request()).map_or(self.latest.kind, |it| it.kind)
+    }
+
+    /// Whether, after a usage limit, there is something to go on with that no check would find again.
+    pub(crate) fn is_under_way(&self) -> bool {
+        !self.request_kind().is_paced()
+            || self.attempts().skip(self.last_request()).any(Attempt::is_accepted)
+    }
+
     /// The steps since the last request, apart from those that only prepare the checkout.
     pub(crate) fn work_steps(&self) -> impl Iterator<Item = &Step> {
         let steps = self.attempts().skip(self.last_request()).flat_map(|attempt| &attempt.steps);
@@ -300,6 +313,7 @@ impl Record {
             self.result.dropped = None;
             (self.result.merged_as, self.result.merged_work) = (None, None);
             self.result.is_handed_over = false;
+            self.result.trial = None;
         }
 
         self.earlier.push(std::mem::replace(&mut self.latest, attempt));

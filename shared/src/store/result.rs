@@ -37,6 +37,14 @@ pub(crate) struct RunResult {
     pub is_handed_over: bool,
     /// The `$LAST_RUN` that the run began with, which a retry gives back.
     pub since: Option<Time>,
+    /// The run is for a task, an item or a one-off, so it waits for a person even if it changes nothing.
+    pub is_task: bool,
+    /// The runs whose work it builds on, and which have to be merged before it is.
+    pub parents: Vec<String>,
+    /// The commit that `merged_work` adds the run's own changes to.
+    pub merged_from: Option<CommitId>,
+    /// The causes of each time that `--follow` has handed the result back.
+    pub handed_back: Vec<Vec<String>>,
 }
 
 /// The difference between a run's base and its work.
@@ -92,6 +100,8 @@ pub(crate) struct Verification {
     pub is_flaky: bool,
     /// After a failure, the ignored files of the agent's checkout that a fresh one lacks.
     pub ignored: Vec<String>,
+    /// The setup and verify lines, if they ran in a fresh checkout.
+    pub lines: Option<[Option<String>; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,11 @@ impl RunConfig {
         self.runner.is_some() && self.verify.is_none()
     }
 
+    /// The lines that judge a commit.
+    pub(crate) fn lines(&self) -> [Option<String>; 2] {
+        [self.setup.clone(), self.verify.clone()]
+    }
+
     /// The git pathspecs of the tests.
     pub(crate) fn test_paths(&self) -> Vec<String> {
         if self.tests.is_empty() {

@@ -31,6 +31,10 @@ pub(crate) enum StepKind {
         #[serde(default)]
         serves: bool,
     },
+    /// An update merges the base into the work.
+    Merge {
+        has_conflicts: bool,
+    },
     Agent(AgentStep),
     Verify {
         verdict: Option<Verdict>,
@@ -89,9 +93,10 @@ impl StepKind {
             StepKind::Checkout { .. } => StepName::Checkout,
             StepKind::Setup { .. } => StepName::Setup,
             StepKind::Agent(_) => StepName::Agent,
-            StepKind::Verify { .. } | StepKind::VerifyBase | StepKind::VerifyOldTests => {
-                StepName::Verify
-            }
+            StepKind::Merge { .. }
+            | StepKind::Verify { .. }
+            | StepKind::VerifyBase
+            | StepKind::VerifyOldTests => StepName::Verify,
             StepKind::Publish => StepName::Publish,
         }
     }

@@ -4,6 +4,7 @@ pub(crate) mod assistant;
 pub(crate) mod fleet;
 pub(crate) mod plan;
 pub(crate) mod problem;
+pub(crate) mod queue;
 pub mod runs;
 pub(crate) mod schedule;
 

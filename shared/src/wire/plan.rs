@@ -47,6 +47,7 @@ words! {
         UsageLimit = "usage-limit",
         Budget = "budget",
         Review = "review",
+        Blocked = "blocked",
         Window = "window",
         Quota = "quota",
         DamagedState = "damaged-state",
@@ -102,6 +103,9 @@ pub(crate) struct Decision {
     #[serde(rename = "for")]
     pub key: Option<String>,
     pub branch: Option<String>,
+    /// The keys of the items whose work this one needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
     pub agent: Agent,
     pub model: Option<String>,
     pub text: Option<String>,

@@ -42,6 +42,7 @@ words! {
         RemoteUnreachable = "remote-unreachable",
         Cut = "cut",
         Unhealthy = "unhealthy",
+        MissedWindows = "missed-windows",
         // Automations.
         Clash = "clash",
         NoSchedule = "no-schedule",

@@ -43,7 +43,18 @@ pub(crate) struct Schedule {
     pub problems: Vec<Problem>,
 }
 
+/// The name of the built-in command whose items are the queued tasks.
+pub(crate) const QUEUE: &str = "queue";
+
 impl Schedule {
+    /// Adds the built-in queue, unless the project has a command of its own by that name.
+    pub(crate) fn add_queue(&mut self) {
+        if self.commands().iter().all(|it| it.name != QUEUE) && self.unreadable_for(QUEUE).is_none()
+        {
+            self.commands.iter_mut().for_each(|commands| commands.push(Command::queue()));
+        }
+    }
+
     /// The command of this name, or a stand-in if nothing schedules it any more.
     pub(crate) fn command_named(&self, name: &str) -> Command {
         let listed = self.commands().iter().find(|command| command.name == name);
@@ -104,6 +115,23 @@ pub(crate) struct Command {
 }
 
 impl Command {
+    /// The built-in queue. It has no file, and its check is never given to a shell.
+    pub(crate) fn queue() -> Command {
+        Command {
+            description: Some("The tasks of jsc-queue.".into()),
+            when: Some("jsc-queue".into()),
+            waits_for: Some("a queued task".into()),
+            text: Some(String::new()),
+            each: true,
+            cap: 1,
+            ..Command::unscheduled(QUEUE)
+        }
+    }
+
+    pub(crate) fn is_queue(&self) -> bool {
+        self.each && self.file.is_empty()
+    }
+
     /// Whether this is a skill in the repository, and not an automation kept on this machine.
     pub(crate) fn is_skill(&self) -> bool {
         self.text.is_none()

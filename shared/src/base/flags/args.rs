@@ -44,7 +44,7 @@ impl Args {
             Operands::Name => 2,
             // A verb may be followed by a time in three words: a date, a time of day and an offset.
             Operands::Verb(_) => 4,
-            Operands::VerbOnRuns(_) => usize::MAX,
+            Operands::VerbOnRuns(_) | Operands::Words => usize::MAX,
         };
         match args.operands.get(most) {
             Some(extra) => Err(Error::usage(format!(

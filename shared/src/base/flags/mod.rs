@@ -101,6 +101,8 @@ pub enum Operands {
     Path,
     /// A name, which may be of two words.
     Name,
+    /// Any number of words.
+    Words,
     /// One of these verbs, and its argument.
     Verb(&'static [&'static str]),
     /// One of these verbs, and any number of runs. Completions offer the runs that the tool's own

@@ -4,7 +4,7 @@ use crate::base::output::{self, say};
 use crate::base::{Exit, Result, Time, span::roughly};
 use crate::plan::{Snapshot, decide::preview, note_strangers};
 use crate::results::Reader;
-use crate::sources::{read_schedule, schedule::named};
+use crate::sources::schedule::named;
 use crate::store::journal::{self, Event};
 use crate::store::{Context, Journal};
 use crate::timer::crontab::missing_clock;
@@ -24,7 +24,7 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     let context = Context::find(project)?;
     let (state, mut snapshot) =
         (&context.project.state, Snapshot::read(&context)?.complete(&context, Reader::Reports)?);
-    let schedule = read_schedule(&context.project.root);
+    let schedule = context.project.schedule();
     let command = named(&schedule, name);
     let own = Journal::of(state, command.as_ref().map_or(name, |command| &command.name)).read();
     if let (Err(error), []) = (&command, &own[..]) {

@@ -1,7 +1,6 @@
 //! Chooses the checkout from which the clock reads a project's schedule.
 
 use crate::base::{Error, Result};
-use crate::sources::read_schedule;
 use crate::store::{PicksFile, Project};
 
 /// Returns the checkout to read once `name` is on. It must schedule that command, and every other
@@ -11,7 +10,7 @@ pub(super) fn choose(here: &Project, picks: &PicksFile, name: &str) -> Result<Pr
     let main = main.filter(|main| main.state == here.state);
     let current = if picks.any_on() { Project::of_state(&here.state, picks).ok() } else { None };
     let schedules = |project: &Project, wanted: &[&str]| {
-        let schedule = read_schedule(&project.root);
+        let schedule = project.schedule();
         let has = |name: &&str| schedule.commands().iter().any(|command| command.name == *name);
         wanted.iter().copied().filter(has).map(String::from).collect::<Vec<_>>()
     };

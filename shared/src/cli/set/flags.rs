@@ -51,6 +51,11 @@ const MAX_RUNNING: Flag =
 pub(crate) const NO_BRAKE: Flag =
     Flag::switch("no-brake", "Do not wait after failures, or after runs that made no progress.");
 pub(crate) const BRAKE: Flag = Flag::switch("brake", "Undo --no-brake.");
+pub(crate) const FOLLOW: Flag = Flag::switch(
+    "follow",
+    "Hand an open result back to its run when it conflicts or breaks, a check on its pull request fails, or a writer comments.",
+);
+pub(crate) const NO_FOLLOW: Flag = Flag::switch("no-follow", "Undo --follow.");
 pub(crate) const SHARE: Flag = Flag::switch(
     "share",
     "Share the project's pace, caps and items with every clone that does the same, through a ref on origin.",
@@ -67,7 +72,7 @@ pub(crate) const NO_SHARE: Flag =
 pub const FLAGS: &[&[Flag]] = &[
     &[ON, OFF, EVERY, CRON],
     table::FLAGS,
-    &[RUNS_PER_DAY, USD_PER_DAY, MAX_RUNNING, NO_BRAKE, BRAKE, PIN, NO_PIN],
+    &[FOLLOW, NO_FOLLOW, RUNS_PER_DAY, USD_PER_DAY, MAX_RUNNING, NO_BRAKE, BRAKE, PIN, NO_PIN],
     &[SHARE, SHARE_REF, NO_SHARE, ADOPT, GLOBAL, PROJECT],
 ];
 
@@ -94,6 +99,9 @@ pub(crate) fn apply(
     picks.budget.max_running.set(args, &MAX_RUNNING, parse::count)?;
     if args.has(&BRAKE) || args.has(&NO_BRAKE) {
         picks.brake = Some(args.has(&BRAKE));
+    }
+    if args.has(&FOLLOW) || args.has(&NO_FOLLOW) {
+        picks.follow = Some(args.has(&FOLLOW));
     }
     if args.has(&NO_PIN) {
         picks.pin = None;

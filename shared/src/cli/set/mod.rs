@@ -5,13 +5,15 @@ mod checkout;
 mod document;
 pub mod flags;
 mod global;
-mod switch;
+pub(super) mod switch;
 
 use crate::base::{Args, Error, Exit, Result, child::quote, flags::PROJECT, output, show};
 use crate::plan::{Settings, document::uncounted_cost};
-use crate::sources::{read_schedule, schedule::named};
+use crate::sources::schedule::named;
 use crate::store::picks::table::DISALLOW;
+use crate::store::queue::Queue;
 use crate::store::{Context, PacePick, Picks, PicksFile, Project, share::DEFAULT_REF};
+use crate::wire::schedule::QUEUE;
 use crate::wire::{Agent, Command, Schedule};
 use flags::{
     ADOPT, BRAKE, CRON, EVERY, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,
@@ -20,7 +22,14 @@ use std::path::Path;
 
 /// Stores the picks in `args`, or prints the current picks if `args` has none.
 pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
-    let opposites = [[ON, OFF], [EVERY, CRON], [PIN, NO_PIN], [BRAKE, NO_BRAKE], [SHARE, NO_SHARE]];
+    let opposites = [
+        [ON, OFF],
+        [EVERY, CRON],
+        [PIN, NO_PIN],
+        [BRAKE, NO_BRAKE],
+        [flags::FOLLOW, flags::NO_FOLLOW],
+        [SHARE, NO_SHARE],
+    ];
     opposites.iter().try_for_each(|pair| args.at_most_one(pair))?;
     args.needs(&PIN, &ON)?;
     args.needs(&SHARE_REF, &SHARE)?;
@@ -43,7 +52,10 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
         return global::run(args);
     }
     let context = Context::find(project)?;
-    let (project, schedule) = (&context.project, read_schedule(&context.project.root));
+    let (project, mut schedule) = (&context.project, context.project.schedule());
+    if name.as_deref() == Some(QUEUE) {
+        schedule.add_queue();
+    }
     match (&name, args.path(&ADOPT)) {
         (Some(name), Some(old)) => {
             adopt::command(&context, &schedule, &show(&old), &named(&schedule, name)?.name)?
@@ -54,13 +66,14 @@ pub fn run(project: Option<&Path>, args: &Args) -> Result<Exit> {
     let known = PicksFile::load(&project.state)?;
     if args.has(&ON)
         && let Some(name) = &name
+        && !named(&schedule, name)?.is_queue()
     {
         // The user must be shown, and must pin, the command as the clock will read it.
         let read = checkout::choose(project, &known, &named(&schedule, name)?.name)?;
         if !project.is_at(&read.root) {
             let root = read.root.display();
             output::say(format_args!("the clock reads this project's schedule in {root}"))?;
-            let schedule = read_schedule(&read.root);
+            let schedule = read.schedule();
             return pick(&Context::new(read), &schedule, &known, args);
         }
     }
@@ -94,11 +107,14 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
         let picked = || shared_ref(context, args.text(&SHARE_REF)?.or(file.shared_ref.take()));
         file.shared_ref = args.has(&SHARE).then(picked).transpose()?;
     }
+    if command.is_some_and(Command::is_queue) {
+        Queue::load(&project.state)?.save(&project.state, &locked)?;
+    }
     let switched = if args.has(&ON) { command } else { None };
     if let Some(command) = switched {
         switch::on(context, &locked, &mut file, command, args.has(&PIN))?;
     }
-    if switched.is_some() || file.roots.is_empty() {
+    if switched.is_some_and(|it| !it.is_queue()) || file.roots.is_empty() {
         file.read_from(project);
     }
     file.save(project, &locked)?;
@@ -158,7 +174,8 @@ fn change(
     }
     let goes_off = |each: &str| args.has(&OFF) && name.is_none_or(|name| name == each);
     for (_, picks) in file.commands.iter_mut().filter(|(each, _)| goes_off(each)) {
-        picks.on = picks.on.map(|_| false);
+        // A queue that has never been on would be switched on by its first task.
+        picks.on = (picks.on.is_some() || command.is_some_and(Command::is_queue)).then_some(false);
     }
     Ok(())
 }

@@ -21,6 +21,9 @@ pub(crate) fn on(
     pin: bool,
 ) -> Result<()> {
     let mut snapshot = reconcile::ledger_to_change(context, locked)?;
+    if pin && command.is_queue() {
+        return Err(Error::usage("the queue has no files to pin"));
+    }
     let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
         let base = Settings::of(command, file).config.base;
         let pin =
@@ -41,7 +44,9 @@ pub(crate) fn on(
     }
     picks.on = Some(true);
     picks.pin = pin;
-    if let Some(repo) = context.repo()? {
+    if !command.is_queue()
+        && let Some(repo) = context.repo()?
+    {
         picks.accepted.get_or_insert_default().add(&repo, command);
     }
     snapshot.live.save(locked)
@@ -60,7 +65,7 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
         say("it is pinned: a change to its files holds it until the next --on")?;
     }
     for (kind, line) in [
-        ("check", &command.when),
+        ("check", &command.when.clone().filter(|_| !command.is_queue())),
         ("setup line", &config.setup),
         ("verify line", &config.verify),
         ("teardown line", &config.teardown),
@@ -92,8 +97,10 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
             format!("first run: not while it is {}. {}", decision.outcome, decision.message)
         }
     })?;
-    let own_problems =
-        schedule.problems.iter().filter(|problem| problem.path.ends_with(&command.file));
+    let own_problems = schedule
+        .problems
+        .iter()
+        .filter(|problem| !command.is_queue() && problem.path.ends_with(&command.file));
     let alone = command.is_skill()
         && !snapshot.is_shared(command)
         && context.repo()?.is_some_and(|repo| repo.has_remote());

@@ -5,9 +5,8 @@ use crate::base::{Lock, Result, Time, parallel, places::var};
 use crate::plan::decide::{could_start, decide, preview};
 use crate::plan::{Check, Origin, Planner, Snapshot, check, document::document};
 use crate::results;
-use crate::review::fetch;
+use crate::review::{fetch, follow};
 use crate::share;
-use crate::sources::read_schedule;
 use crate::start::{follow_up, journal, reconcile, scheduled::start_command, started::Started};
 use crate::store::{Context, PicksFile, file::file_name, paths};
 use crate::wire::{Command, Decision, Hold, Outcome, Plan, RunState, Schedule};
@@ -31,7 +30,7 @@ pub(crate) fn run(
     request_checks: impl Fn(&str, Duration),
 ) -> Result<Pass> {
     let context = planner.context;
-    let schedule = read_schedule(&context.project.root);
+    let schedule = context.project.schedule();
     let mut snapshot = Snapshot::read(context)?;
     let mut started = Started::default();
     let keeps_state = context.project.state.exists();
@@ -58,6 +57,8 @@ pub(crate) fn run(
         reconcile::end_orphans(&snapshot);
         if only.is_none() {
             started.absorb(follow_up::run(context, &snapshot).unwrap_or_else(Started::from));
+            started
+                .absorb(follow::run(context, &schedule, &snapshot).unwrap_or_else(Started::from));
         }
         results::keep_current(context, &snapshot.live);
         started.to_revive = snapshot.pause_state.pause.is_none()

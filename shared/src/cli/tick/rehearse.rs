@@ -7,7 +7,7 @@ use crate::checkout::start;
 use crate::cli::scope::Scope;
 use crate::plan::{Check, Planner, Settings, Snapshot, check, decide::preview, note_strangers};
 use crate::run::rehearsal;
-use crate::sources::{Environment, read_schedule, schedule::named};
+use crate::sources::{Environment, schedule::named};
 use crate::start::notifier;
 use crate::store::{CheckoutKind, Context, EventKind, Publish, RunConfig, event::Event};
 use crate::timer::{carried, crontab, units::TickCommand};
@@ -43,8 +43,7 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
                 continue;
             }
         };
-        let (schedule, mut snapshot) =
-            (read_schedule(&context.project.root), Snapshot::read(&context)?);
+        let (schedule, mut snapshot) = (context.project.schedule(), Snapshot::read(&context)?);
         // A pause would hide the holds that come after it, a changed skill among them.
         snapshot.pause_state.pause = None;
         snapshot.env_damage.clone_from(&env.problem);

@@ -69,9 +69,11 @@ impl Decider<'_> {
 
     fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
-        let failed_at = self.history.failed_at.filter(|_| failures > 0 && self.settings.brake);
+        // One task's failure says little about the next task.
+        let counted = failures.saturating_sub(if self.command.is_queue() { 2 } else { 0 });
+        let failed_at = self.history.failed_at.filter(|_| counted > 0 && self.settings.brake);
         let Some(failed_at) = failed_at else { return Ok(()) };
-        let until = failed_at.min(self.snapshot.now).plus(backoff_seconds(failures));
+        let until = failed_at.min(self.snapshot.now).plus(backoff_seconds(counted));
         self.hold_until(Hold::Backoff, until, || match failures {
             1 => "its last run failed".into(),
             _ => format!("its last {failures} runs failed"),

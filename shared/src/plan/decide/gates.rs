@@ -4,6 +4,7 @@ use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
 use crate::base::{Time, span::roughly, text::quote};
 use crate::plan::Pace;
+use crate::store::follow_up::Action;
 use crate::store::{Claim, live_ledger::RESTART};
 use crate::wire::{Code, Hold, Outcome, Problem};
 
@@ -146,7 +147,14 @@ impl Decider<'_> {
     }
 
     fn slot_is_free(&self, planned: usize, foreign: &[&Claim]) -> Permission {
-        let taken = self.snapshot.in_flight(&self.command.name) + planned + foreign.len();
+        // A run that waits for its usage limit to end keeps its slot from new work.
+        let waiting = self.snapshot.live.ledger.follow_ups.iter().filter(|it| {
+            self.origin.obeys(Rule::Review)
+                && it.action == Action::Continue
+                && it.command == self.command.name
+        });
+        let taken =
+            self.snapshot.in_flight(&self.command.name) + waiting.count() + planned + foreign.len();
         let cap = self.settings.cap;
         if taken < cap as usize {
             return Ok(());

@@ -6,7 +6,7 @@ use crate::base::{Time, text::quote};
 use crate::git::Branch;
 use crate::plan::{Target, check::Work, prompt};
 use crate::store::history::DeliveredResume;
-use crate::wire::{Decision, Outcome};
+use crate::wire::{Decision, Hold, Outcome};
 
 impl Decider<'_> {
     fn last_run(&self) -> Time {
@@ -54,6 +54,9 @@ impl Decider<'_> {
             && let Some(why) = &work.facts.skill_problem
         {
             return Err(Refusal::skipped(why.clone()));
+        }
+        if let Some(why) = &work.facts.blocked {
+            return Err(Refusal { code: Some(Hold::Blocked), ..Refusal::waits(why.clone()) });
         }
         match &work.facts.branch {
             Branch::Free => Ok(()),
@@ -137,7 +140,8 @@ fn describe(work: &Work, mut decision: Decision) -> Decision {
     decision.found.clone_from(&work.found);
     match &work.target {
         Target::Whole => {}
-        Target::New { key, branch } => {
+        Target::New { key, branch, after } => {
+            decision.after.clone_from(after);
             decision.key = Some(key.clone());
             decision.branch.clone_from(branch);
             decision.run = work.facts.earlier.clone().ok().flatten().map(|(run, _)| run);

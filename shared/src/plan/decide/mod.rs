@@ -157,6 +157,7 @@ impl<'a> Decider<'a> {
             run: None,
             key: None,
             branch: None,
+            after: Vec::new(),
             agent: self.settings.config.agent,
             model: self.settings.config.model.clone(),
             text: None,

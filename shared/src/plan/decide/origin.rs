@@ -11,10 +11,14 @@ pub(crate) enum Origin {
     Person,
     /// A person continues a run with `jsc-review reply`.
     Reply,
+    /// A person updates a run with `jsc-review update`. The results of one command are updated together.
+    Update,
     /// A person starts a run from a handoff's brief.
     Brief,
     /// A suspended run continues. It has kept its slot and its claim.
     Revival,
+    /// A tick continues a run that has ended: after a usage limit, or to keep its result ready to merge.
+    FollowUp,
     /// A tick repeats a publish step that failed. No agent starts.
     Republish,
 }
@@ -51,12 +55,14 @@ impl Origin {
         let ignored: &[Rule] = match self {
             Origin::Schedule => &[],
             Origin::LaterItem => &[Pace],
+            Origin::FollowUp => &[Skill, Backoff, Pace, Review],
             Origin::Person => {
                 &[Switch, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
             }
             Origin::Reply => {
                 &[Switch, Skill, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
             }
+            Origin::Update => return matches!(rule, Pause | IntactState),
             // During a pause the gate still holds the run's tool calls.
             Origin::Brief => return matches!(rule, Cap | Window | Reserve),
             Origin::Republish => return rule == Pause,

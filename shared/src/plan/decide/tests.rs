@@ -170,7 +170,7 @@ fn work(target: Target) -> Work {
 }
 
 fn item(branch: Branch) -> Work {
-    let mut item = work(Target::New { key: "a".into(), branch: None });
+    let mut item = work(Target::New { key: "a".into(), branch: None, after: Vec::new() });
     item.facts.branch = branch;
     item
 }

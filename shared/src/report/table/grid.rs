@@ -29,7 +29,7 @@ pub(super) enum Tone {
 }
 
 impl Tone {
-    fn paint(self, text: &str, colour: bool, out: &mut String) {
+    pub(super) fn paint(self, text: &str, colour: bool, out: &mut String) {
         let code = match self {
             Tone::Heading => "1",
             Tone::Quiet => "2",
@@ -112,14 +112,14 @@ struct Row<'a> {
 pub(super) struct Grid<'a> {
     rows: Vec<Row<'a>>,
     headed: bool,
-    clipped: &'static [usize],
+    clipped: Vec<usize>,
     /// On a terminal a long note is clipped, so that each row stays one line.
     clips_notes: bool,
 }
 
 impl<'a> Grid<'a> {
     pub(super) fn plain() -> Grid<'a> {
-        Grid { rows: Vec::new(), headed: false, clipped: &[], clips_notes: false }
+        Grid { rows: Vec::new(), headed: false, clipped: Vec::new(), clips_notes: false }
     }
 
     pub(super) fn headed(names: &[&'a str]) -> Grid<'a> {
@@ -131,7 +131,7 @@ impl<'a> Grid<'a> {
     /// Sets the columns that may be clipped on a narrow terminal. While any of them is wider than
     /// [`ROOMY`], the widest is clipped. After that they are clipped in the order given.
     pub(super) fn clipping(self, clipped: &'static [usize]) -> Grid<'a> {
-        Grid { clipped, ..self }
+        Grid { clipped: clipped.into(), ..self }
     }
 
     pub(super) fn clipping_notes(self) -> Grid<'a> {
@@ -155,6 +155,38 @@ impl<'a> Grid<'a> {
         if let Some(row) = self.rows.last_mut() {
             row.note = escape::line(&parts.join("; ")).into_owned();
         }
+    }
+
+    /// Removes each of `columns` that is the same in several rows and in all of them, and each of `blanks`
+    /// that has no value in any row.
+    pub(super) fn without_uniform(mut self, columns: &[usize], blanks: &[usize]) -> Grid<'a> {
+        for column in (0..self.rows.first().map_or(0, |row| row.cells.len())).rev() {
+            let texts = Vec::from_iter(
+                self.rows
+                    .iter()
+                    .skip(1)
+                    .map(|row| row.cells.get(column).map_or("", |cell| &cell.text)),
+            );
+            let is_blank =
+                blanks.contains(&column) && texts.iter().all(|it| ["", "-", "?"].contains(it));
+            if is_blank
+                || (columns.contains(&column)
+                    && texts.len() > 1
+                    && texts.iter().all(|it| *it == texts[0]))
+            {
+                self.rows
+                    .iter_mut()
+                    .filter(|row| row.cells.len() > column)
+                    .for_each(|row| _ = row.cells.remove(column));
+                self.clipped = self
+                    .clipped
+                    .iter()
+                    .filter(|it| **it != column)
+                    .map(|it| it - usize::from(*it > column))
+                    .collect();
+            }
+        }
+        self
     }
 
     pub(super) fn is_empty(&self) -> bool {

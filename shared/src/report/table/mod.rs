@@ -4,9 +4,11 @@ mod assistant;
 mod grid;
 pub(super) mod groups;
 mod picks;
+pub(super) mod queue;
 pub(super) mod review;
 pub(super) mod runs;
 mod scheduler;
+pub(super) mod screen;
 
 use super::record::{Field, LooseRecord};
 use super::summary::{self, Daemon};

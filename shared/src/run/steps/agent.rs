@@ -97,7 +97,8 @@ fn choose_prompt(dir: &RunDir, record: &Record) -> Result<(Prompt, bool), Stop> 
     let prompts = dir.prompts(record.number())?;
     let before = record.latest.steps.iter().rev().nth(1).and_then(Step::agent);
     let is_gone = before.is_some_and(|call| call.conversation_gone);
-    let has_verdict = record.work_steps().any(|step| step.done && step.agent().is_none());
+    let has_verdict =
+        record.work_steps().any(|step| step.done && matches!(step.kind, StepKind::Verify { .. }));
     let Some(verify) = record.result.verify.as_ref().filter(|_| has_verdict) else {
         let has_memory =
             !is_gone && (record.conversation.is_some() || record.config.runner.is_some());
@@ -113,6 +114,20 @@ fn choose_prompt(dir: &RunDir, record: &Record) -> Result<(Prompt, bool), Stop> 
         ));
     }
     Ok((fix, true))
+}
+
+/// What a runner, which has no conversation, needs to know of the run so far.
+fn recall(dir: &RunDir, record: &Record) -> crate::base::Result<String> {
+    let mut text = format!("\nThe task:\n{}\n", dir.prompts(0)?.prompt.text());
+    for (number, _) in
+        record.earlier.iter().enumerate().filter(|(_, it)| it.kind == AttemptKind::Reply)
+    {
+        text += &format!("\nAn earlier reply:\n{}\n", dir.prompts(number)?.prompt.text());
+    }
+    text.extend(
+        record.result.answer.as_ref().map(|answer| format!("\nYour last answer:\n{answer}\n")),
+    );
+    Ok(text)
 }
 
 fn call(
@@ -141,7 +156,15 @@ fn call(
     if config.runner.is_some() {
         let context =
             paths::context(&job.sandbox.map_or(run.monitor.dir.0.clone(), Sandbox::public));
-        atomic::write_unsynced(&context, format!("{}\n", job.briefing.text()).as_bytes())?;
+        atomic::write_unsynced(
+            &context,
+            format!(
+                "{}\n{}",
+                job.briefing.text(),
+                if continues { recall(run.monitor.dir, job.record)? } else { String::new() }
+            )
+            .as_bytes(),
+        )?;
         variables.push(("JSC_CONTEXT", show(&context)));
     }
     variables.extend(continues.then(|| ("JSC_RESUME", "1".into())));

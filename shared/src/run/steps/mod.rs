@@ -2,12 +2,13 @@
 
 use super::control::Stop;
 
-use crate::store::{AgentStep, Publish, Record, StepKind, Verdict};
+use crate::store::{AgentStep, AttemptKind, Publish, Record, StepKind, Verdict};
 
 mod agent;
 mod commit;
 mod compare;
 mod inputs;
+mod merge;
 mod prepare;
 pub(super) mod publish;
 mod verify;
@@ -27,19 +28,23 @@ pub(super) fn next(record: &Record) -> Option<StepKind> {
 fn next_work(record: &Record) -> Option<StepKind> {
     let (config, agent) = (&record.config, Some(StepKind::Agent(AgentStep::default())));
     let publish = (config.publish >= Publish::Branch).then_some(StepKind::Publish);
-    let Some(last) = record.work_steps().filter(|step| step.done).last() else { return agent };
+    let Some(last) = record.work_steps().filter(|step| step.done).last() else {
+        let is_update = record.request_kind() == AttemptKind::Update;
+        return if is_update { Some(StepKind::Merge { has_conflicts: false }) } else { agent };
+    };
+    // An update that fails gets one call of the agent, whatever `--fix-rounds` says.
+    let has_round_left = failed_rounds(record) <= config.fix_rounds
+        || record.work_steps().all(|step| step.agent().is_none());
     match &last.kind {
+        StepKind::Merge { has_conflicts: true } => agent,
+        StepKind::Merge { .. } => Some(StepKind::Verify { verdict: None }),
         StepKind::Agent(call) if call.conversation_gone => agent,
-        StepKind::Agent(_) => {
-            (!config.publishes_for_itself()).then_some(StepKind::Verify { verdict: None })
-        }
+        StepKind::Agent(_) => (!config.publishes_for_itself()
+            || record.request_kind() == AttemptKind::Update)
+            .then_some(StepKind::Verify { verdict: None }),
         StepKind::Verify { verdict: Some(verdict) } => match verdict {
             Verdict::NotDue | Verdict::Duplicate => None,
-            Verdict::Failed
-                if failed_rounds(record) <= config.fix_rounds && record.usd_left() != Some(0.0) =>
-            {
-                agent
-            }
+            Verdict::Failed if has_round_left && record.usd_left() != Some(0.0) => agent,
             Verdict::Failed | Verdict::Unchanged => Some(StepKind::VerifyBase),
             Verdict::PassedWithEditedTests => Some(StepKind::VerifyOldTests),
             Verdict::Passed => publish,
@@ -70,6 +75,7 @@ fn needs_setup(record: &Record, step: &StepKind) -> bool {
         }
     }
     record.config.setup.is_some()
+        && !matches!(step, StepKind::Merge { .. })
         && (!is_installed || (lacks_servers && matches!(step, StepKind::Agent(_))))
 }
 
@@ -83,6 +89,7 @@ pub(super) fn run(run: &Run<'_>, kind: &StepKind) -> Result<StepKind, Stop> {
     match kind {
         StepKind::Checkout { .. } => prepare::checkout(run),
         StepKind::Setup { .. } => prepare::setup(run),
+        StepKind::Merge { .. } => merge::run(run),
         StepKind::Agent(_) => agent::run(run),
         StepKind::Verify { .. } => verify::run(run),
         StepKind::VerifyBase => compare::base(run),

@@ -74,12 +74,13 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     Ok(StepKind::Publish)
 }
 
-/// Work that the picks no longer allow to go out has not failed, and waits for review.
+/// Work that may not go out yet, or any more, has not failed, and waits for review.
 fn refuse(run: &Run<'_>, refusal: Refusal) -> Result<StepKind, Stop> {
-    if !matches!(refusal, Refusal::Level(_)) {
-        return Err(Error::input(format!("the work was not pushed: {refusal}")).into());
-    }
-    run.monitor.note(Note::NotPublished { cause: refusal.to_string() });
+    run.monitor.note(match refusal {
+        Refusal::Level(_) => Note::NotPublished { cause: refusal.to_string() },
+        Refusal::AwaitsParent(_) => Note::AwaitsParents,
+        _ => return Err(Error::input(format!("the work was not pushed: {refusal}")).into()),
+    });
     Ok(StepKind::Publish)
 }
 

@@ -120,6 +120,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
         refusal = checkout.not_counting(|| in_place(run, &site))?.err().map(refused);
     } else if refusal.is_none() && record.config.verify.is_some() {
         let scratch = run.scratch(repo, &judged)?;
+        found.lines = Some(record.config.lines());
         refusal = run.try_lines(&scratch).err().map(refused);
         if refusal.is_some() {
             let ignored =

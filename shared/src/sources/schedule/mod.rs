@@ -33,9 +33,12 @@ pub struct Query {
 }
 
 impl Query {
-    /// Prints the schedule.
-    pub fn run(&self) -> Result<Exit> {
+    /// Prints the schedule, after `complete` has added the built-in commands.
+    pub(crate) fn run(&self, complete: impl FnOnce(&mut Schedule)) -> Result<Exit> {
         let mut schedule = self.read()?;
+        if !self.portable && self.prompt.is_none() {
+            complete(&mut schedule);
+        }
         let unlistable: Vec<_> =
             schedule.problems.iter().filter(|p| p.code == Code::Unlistable).cloned().collect();
         if self.strict {

@@ -148,6 +148,7 @@ picks! {
     budget: Budget {}
     /// Whether the command waits after failures, and after runs that made no commit.
     brake: Option<bool> {}
+    follow: Option<bool> {}
     pin: Option<Pin> {}
     accepted: Option<Accepted> {}
     /// The names that the command has adopted. The `for` keys used under them stay used.
