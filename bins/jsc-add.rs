@@ -2,7 +2,11 @@ use jsc_shared::cli::add::Automation;
 use jsc_shared::{Error, Flag, Operands, PROJECT, Tool};
 use std::process::ExitCode;
 
-const PROMPT: Flag = Flag::value("prompt", "TEXT", "The prompt that each run is given.");
+const PROMPT: Flag = Flag::value(
+    "prompt",
+    "TEXT",
+    "The prompt that each run is given. With -, it is read from standard input.",
+);
 const EVERY: Flag = Flag::value(
     "every",
     "INTERVAL",
@@ -25,7 +29,10 @@ const SHARED: Flag = Flag::switch(
     "shared",
     "Write a skill that you can commit, instead of an automation that stays on this machine.",
 );
-const REPLACE: Flag = Flag::switch("replace", "Overwrite the editable automation of this name.");
+const REPLACE: Flag = Flag::switch(
+    "replace",
+    "Change the editable automation of this name. What is not given stays, and an empty --when or --verify is removed.",
+);
 const REMOVE: Flag =
     Flag::switch("remove", "Remove the editable automation of this name, and its picks.");
 
@@ -43,7 +50,9 @@ static TOOL: Tool = Tool {
 fn main() -> ExitCode {
     TOOL.run(|args| {
         args.at_most_one(&[EVERY, CRON, AT])?;
-        args.needs(&EACH, &WHEN)?;
+        if !args.has(&REPLACE) {
+            args.needs(&EACH, &WHEN)?;
+        }
         [PROMPT, EVERY, CRON, AT, WHEN, WAITS_FOR, VERIFY, ON, REPLACE]
             .into_iter()
             .try_for_each(|flag| args.at_most_one(&[REMOVE, flag]))?;

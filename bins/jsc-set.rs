@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
     name: "jsc-set",
-    about: "Set this machine's picks (settings) for a command, or for the project if there is no COMMAND. If no pick is given, print the current ones. The value default removes a pick.",
+    about: "Set this machine's picks (settings) for a command, or for the project if there is no COMMAND. If no pick is given, print the current ones: a table at a terminal, and JSON in a pipe. The value default removes a pick.",
     usage: "[COMMAND] [PICKS]",
     operands: Operands::Name,
     flags: FLAGS,

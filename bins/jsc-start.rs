@@ -2,7 +2,10 @@ use jsc_shared::{CHECK_TIMEOUT, Flag, Operands, PROJECT, Tool};
 use jsc_shared::{cli::start::Start, confine_if_asked, recheck_if_asked, start::launch::supervise};
 use std::process::ExitCode;
 
-const WAIT: Flag = Flag::switch("wait", "Wait until the runs end, and exit 1 if one failed.");
+const WAIT: Flag = Flag::switch(
+    "wait",
+    "Wait until the runs end, say on standard error how each did, and exit 1 if one failed.",
+);
 const NOW: Flag = Flag::value(
     "now",
     "NAME",

@@ -10,7 +10,7 @@ complete -c jsc-add -l each -d 'The check prints a list of items, and each gets 
 complete -c jsc-add -l verify -x -d 'A shell line that decides whether a run’s work is good'
 complete -c jsc-add -l on -d 'Switch the automation on, as jsc-set NAME --on does'
 complete -c jsc-add -l shared -d 'Write a skill that you can commit, instead of an automation that stays on this machine'
-complete -c jsc-add -l replace -d 'Overwrite the editable automation of this name'
+complete -c jsc-add -l replace -d 'Change the editable automation of this name'
 complete -c jsc-add -l remove -d 'Remove the editable automation of this name, and its picks'
 complete -c jsc-add -s C -l project -rF -d 'The project'
 complete -c jsc-add -l generate -xa 'bash zsh fish man' -d 'Print completions for bash, zsh or fish, or man for these options in roff'

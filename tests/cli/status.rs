@@ -49,7 +49,7 @@ fn runs_no_check_and_writes_nothing() {
     let sandbox = Sandbox::new();
     sandbox.skill("watch", "{when: touch ran}").sh("git init -q").success();
     let before = sandbox.snapshot();
-    sandbox.sh("jsc-status").success().prints(&["助理未運行"]);
+    sandbox.sh("jsc-status").success().prints(&["watch"]);
     assert_eq!(before, sandbox.snapshot());
 }
 
@@ -93,11 +93,11 @@ fn in_a_removed_folder_it_shows_what_needs_no_project() {
 }
 
 #[test]
-fn an_assistant_that_was_never_set_up_comes_after_the_commands() {
+fn an_assistant_that_was_never_set_up_is_left_out_beside_commands() {
     let project = Project::new();
     project.skill("tidy", "{every: 1d}");
     let status = || project.sh("jsc-status").success().text();
-    assert!(status().lines().last().unwrap().starts_with("助理未運行"), "{}", status());
+    assert!(status().contains("tidy") && !status().contains("assistant"), "{}", status());
     project.sh("mkdir -p \"$JSC_HOME/assistant\"").success();
     assert!(status().starts_with("助理未運行"), "{}", status());
 }

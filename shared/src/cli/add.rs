@@ -1,12 +1,12 @@
 //! `jsc-add`: writes, replaces and removes automations.
 
 use super::set::switch_on;
-use crate::base::{Error, Exit, Result, Span, Time, atomic, output, text};
-use crate::sources::schedule::skill::{Dialect, Place};
+use crate::base::{Error, Exit, Input, Limit, Result, Span, Time, atomic, output, text};
+use crate::sources::schedule::skill::{self, Dialect, Place};
 use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, automation, is_name, named};
 use crate::sources::{read_schedule, schedule::automation::Layout};
 use crate::store::{Context, PicksFile, Project};
-use crate::wire::Agent;
+use crate::wire::{Agent, Command};
 use bstr::ByteSlice;
 use std::path::{Path, PathBuf};
 use std::{fs, io::Write, os::unix::fs::PermissionsExt};
@@ -18,7 +18,7 @@ pub struct Automation {
     pub project: Option<PathBuf>,
     /// Its name.
     pub name: String,
-    /// The prompt that its runs are given.
+    /// The prompt that its runs are given, or `-` for standard input.
     pub prompt: Option<String>,
     /// Its interval.
     pub every: Option<String>,
@@ -43,7 +43,7 @@ pub struct Automation {
 impl Automation {
     /// Writes a new automation, and fails if the name is taken.
     pub fn add(&self) -> Result<Exit> {
-        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
+        let (project, file) = (Project::find(self.project.as_deref())?, self.render(None)?);
         let skills = Agent::ALL.map(|agent| project.root.join(agent.skills_dir()).join(&self.name));
         let own = self.own_path(&project);
         self.free_name(&project)?;
@@ -65,10 +65,12 @@ impl Automation {
     }
 
     /// Replaces the automation of this name. Its file stays where it is, unless `shared` turns it
-    /// into a skill.
+    /// into a skill. It keeps each value that is not given, and loses one that is given empty.
     pub fn replace(&self) -> Result<Exit> {
-        let (project, file) = (Project::find(self.project.as_deref())?, self.render()?);
-        let old = self.editable(&project)?;
+        let project = Project::find(self.project.as_deref())?;
+        let (old, command) = self.editable(&project)?;
+        let bytes = Input::Path(old.clone()).read(Limit::mib(1))?;
+        let file = self.render(Some(Layout::of(&command, &skill::body(&text::lossy(&bytes)))))?;
         let path = self.write(&project, &file, self.shared || old != self.own_path(&project))?;
         if path != old {
             atomic::remove(&old)?;
@@ -80,7 +82,7 @@ impl Automation {
     /// Removes the automation of this name, and its picks.
     pub fn remove(&self) -> Result<Exit> {
         let project = Project::find(self.project.as_deref())?;
-        let path = self.editable(&project)?;
+        let (path, _) = self.editable(&project)?;
         self.withdraw_picks(&project)?;
         atomic::remove(&path)?;
         if path.ends_with(SKILL_FILE)
@@ -110,7 +112,7 @@ impl Automation {
         project.root.join(AUTOMATIONS_DIR).join(format!("{}.md", self.name))
     }
 
-    fn editable(&self, project: &Project) -> Result<PathBuf> {
+    fn editable(&self, project: &Project) -> Result<(PathBuf, Command)> {
         let schedule = read_schedule(&project.root);
         let command = named(&schedule, &self.name)?;
         let path = project.root.join(&command.file);
@@ -120,7 +122,7 @@ impl Automation {
                 path.display()
             )));
         }
-        Ok(path)
+        Ok((path, command.clone()))
     }
 
     fn withdraw_picks(&self, project: &Project) -> Result<()> {
@@ -131,8 +133,16 @@ impl Automation {
         crate::start::reconcile::withdraw_picks(project, &names)
     }
 
+    fn read_prompt(&self) -> Result<Option<String>> {
+        if self.prompt.as_deref() != Some("-") {
+            return Ok(self.prompt.clone());
+        }
+        let bytes = Input::Stdin.unattended()?.read(Limit::mib(1))?;
+        Ok(Some(text::decode(&bytes).text.replace("\r\n", "\n")))
+    }
+
     /// Returns the file's text, after checking that it parses back to the values that were given.
-    fn render(&self) -> Result<String> {
+    fn render(&self, old: Option<Layout<'_>>) -> Result<String> {
         if !is_name(&self.name) {
             return Err(Error::usage(format!(
                 "{} cannot be a name: use lower-case letters, digits and dashes",
@@ -148,28 +158,24 @@ impl Automation {
                 if at.eq_ignore_ascii_case("now") { Ok(now) } else { Time::ahead(at, now) }
             });
         let at = at.transpose().map_err(|why| Error::usage(format!("--at: {why}")))?;
+        let prompt = self.read_prompt()?;
         let [prompt, when, waits_for, cron, verify] =
-            [&self.prompt, &self.when, &self.waits_for, &self.cron, &self.verify]
+            [&prompt, &self.when, &self.waits_for, &self.cron, &self.verify]
                 .map(|value| value.as_deref().map(text::trim));
         let prompt = prompt
+            .or(old.as_ref().map(|old| old.prompt))
             .filter(|prompt| !prompt.is_empty())
             .ok_or_else(|| Error::usage("--prompt must say what to do"))?;
-        if every.is_none() && when.is_none() && cron.is_none() && at.is_none() {
+        let (name, each) = (&*self.name, self.each);
+        let mut layout = Layout { name, every, cron, at, each, verify, waits_for, when, prompt };
+        if let Some(old) = old {
+            keep_the_rest(&mut layout, &old);
+        }
+        if !has_pace(&layout) && layout.when.is_none() {
             return Err(Error::usage(
                 "nothing says when to run: give --every, --cron, --at or --when",
             ));
         }
-        let layout = Layout {
-            name: &self.name,
-            every,
-            cron,
-            at,
-            each: self.each,
-            verify,
-            waits_for,
-            when,
-            prompt,
-        };
         let file = layout.render();
         let place = Place {
             skill: &self.name,
@@ -206,6 +212,23 @@ impl Automation {
             .map_err(|error| Error::writing(&path, &error))?;
         Ok(path)
     }
+}
+
+fn has_pace(layout: &Layout<'_>) -> bool {
+    layout.every.is_some() || layout.cron.is_some() || layout.at.is_some()
+}
+
+/// A new pace replaces the old one of any kind, and what describes the check goes when that does.
+fn keep_the_rest<'a>(new: &mut Layout<'a>, old: &Layout<'a>) {
+    let kept = |new: Option<&'a str>, old| new.or(old).filter(|it| !it.is_empty());
+    if !has_pace(new) {
+        (new.every, new.cron, new.at) = (old.every, old.cron, old.at);
+    }
+    new.cron = kept(new.cron, None);
+    new.verify = kept(new.verify, old.verify);
+    new.when = kept(new.when, old.when);
+    new.waits_for = kept(new.waits_for, new.when.and(old.waits_for));
+    new.each |= old.each && new.when.is_some();
 }
 
 /// Hides the automations from git, in this clone alone.

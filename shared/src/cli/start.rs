@@ -2,11 +2,13 @@
 
 use super::plan::Query;
 use crate::base::{Document, Error, Exit, Input, Result, json::read_document, places::var};
+use crate::base::{output, text};
 use crate::plan::Snapshot;
+use crate::results::describe::describe;
 use crate::sources::schedule::counted_under;
 use crate::start::{journal, reconcile, scheduled::start_command, started::Started};
-use crate::store::{Context, Project};
-use crate::wire::Plan;
+use crate::store::{Context, Project, runs::number_of};
+use crate::wire::{Plan, Run};
 use std::path::{Path, PathBuf};
 
 /// Where to start runs, and whether to wait for them.
@@ -97,7 +99,20 @@ impl Start {
 
     fn report(&self, plan: &Plan, started: Started) -> Result<Exit> {
         let printed = Document::of(plan)?.print();
+        let runs = started.runs.clone();
         let exit = started.finish(self.wait);
+        let ended = runs.iter().filter(|_| self.wait).filter_map(|dir| dir.observe().ok()?);
+        ended.for_each(|run| output::warn(ending(&describe(run, None))));
         printed.map(|()| exit)
     }
+}
+
+/// Says in one line how a run has ended.
+fn ending(run: &Run) -> String {
+    let verify = run.verify.as_ref().map(|it| format!("verify {}", it.outcome));
+    let words = [Some(run.state.to_string()), run.result.map(|it| it.to_string()), verify];
+    let words = Vec::from_iter(words.into_iter().flatten()).join(", ");
+    let said = [&run.question, &run.message, &run.title, &run.answer].into_iter().flatten().next();
+    let said = said.map(|it| format!(": {}", text::clip(&text::one_line(it), 400)));
+    format!("run {} of {}: {words}{}", number_of(&run.id), run.command, said.unwrap_or_default())
 }

@@ -11,6 +11,9 @@ use std::{process::Command, time::Duration};
 /// How long one call of `gh` may take.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What GitHub says of a field that the token may not read.
+const FORBIDDEN: &str = "not accessible";
+
 pub(crate) struct Forge<'a> {
     git: Git<'a>,
     /// `[HOST/]OWNER/NAME`. Left to itself, `gh` would prefer a remote named `upstream`.
@@ -89,6 +92,12 @@ impl<'a> Forge<'a> {
         Ok(listed)
     }
 
+    /// Whether the login is refused the checks of the newest pull request.
+    pub(crate) fn hides_checks(&self) -> bool {
+        let args = ["pr", "list", "--state", "all", "--limit", "1", "--json", "statusCheckRollup"];
+        self.gh(&args, "").is_err_and(|error| error.message.contains(FORBIDDEN))
+    }
+
     /// Opens a pull request, and returns its URL.
     pub(crate) fn create(
         &self,
@@ -132,7 +141,7 @@ impl<'a> Forge<'a> {
         let fields = "state,headRefOid,baseRefName,isDraft,mergeStateStatus,reviewDecision,reviews";
         let view = |fields: &str| self.json::<PrStatus>(&["pr", "view", url, "--json", fields]);
         match view(&format!("{fields},statusCheckRollup")) {
-            Err(error) if error.message.contains("not accessible") => {
+            Err(error) if error.message.contains(FORBIDDEN) => {
                 view(fields).map(|it| PrStatus { hides_checks: true, ..it })
             }
             other => other,

@@ -2,12 +2,21 @@
 
 use crate::checkout::{Scratch, start};
 use crate::git::{Forge, Repo};
+use crate::sources::Environment;
 use crate::store::picks::{Confinement, SandboxMode};
 
 use crate::store::{Publish, RunConfig};
 
 /// What was found to be in order, or what is wrong.
 type Finding = Result<String, String>;
+
+pub(crate) const OLDEST_GIT: &str = "2.32.0";
+const OLDEST_GH: &str = "2.17.0";
+
+/// Returns what to tell the user if a program is older than `oldest`.
+pub(crate) fn too_old(program: &str, oldest: &str, env: &Environment) -> Option<String> {
+    crate::agent::version::check(&env.find(program).ok()?, oldest, env).err()
+}
 
 /// Whether the remote can be fetched, and a checkout made of the commit that runs start from.
 pub(crate) fn try_checkout(repo: &Repo<'_>, command: &str, base: Option<&str>) -> Vec<Finding> {
@@ -91,7 +100,14 @@ pub(crate) fn try_publishing(repo: &Repo<'_>, config: &RunConfig) -> Option<Find
         return Some(Err("there is no git remote to publish to".into()));
     }
     (config.publish >= Publish::Pr && config.pr_with.is_none()).then(|| {
-        match Forge::of(&repo).list("jsc/rehearsal") {
+        too_old("gh", OLDEST_GH, repo.git.env).map_or(Ok(()), Err)?;
+        let forge = Forge::of(repo);
+        match forge.list("jsc/rehearsal") {
+            Ok(_) if forge.hides_checks() => {
+                Ok("gh can reach the forge, but its token cannot read \
+                checks, so a merge goes by the forge's summary of them, and --follow gets no logs"
+                    .into())
+            }
             Ok(_) => Ok("gh can reach the forge".into()),
             Err(error) => Err(format!("pull requests could not be opened: {error}")),
         }

@@ -56,7 +56,7 @@ fn send_waiting(
                 event.message
             ));
         } else if let Some(line) = line {
-            if hanging.contains(&line) {
+            if hanging.contains(&line) || event.is_resting(now) {
                 continue;
             }
             let finished = send(context, line, &event);
@@ -65,6 +65,7 @@ fn send_waiting(
                     hanging.push(line);
                 }
                 event.error = Some(environment(context).redact(&finished.account()));
+                event.tried_at = Some(now);
                 event.save(state)?;
                 continue;
             }

@@ -29,6 +29,8 @@ pub(crate) struct Event {
     pub run: Option<String>,
     /// Why the last try to send it failed.
     pub error: Option<String>,
+    /// When that try was made.
+    pub tried_at: Option<Time>,
 }
 
 impl Stored for Event {}
@@ -45,7 +47,26 @@ impl Event {
         let id = digest::short(format!("{kind}\0{command}\0{occasion}"))[..16].into();
         let message = text::clip(&escape::line(&text::one_line(message)), 400).into();
         let command = command.into();
-        Event { version: Version, kind, id, at, command, message, run: None, error: None }
+        Event {
+            version: Version,
+            kind,
+            id,
+            at,
+            command,
+            message,
+            run: None,
+            error: None,
+            tried_at: None,
+        }
+    }
+
+    /// Whether it is too soon for another try, since a service may ban a caller that keeps failing.
+    /// There is no wait in the first five minutes. After that the wait doubles, up to an hour.
+    pub(crate) fn is_resting(&self, now: Time) -> bool {
+        self.tried_at.is_some_and(|tried_at| {
+            let age = tried_at.since(self.at);
+            age >= 300 && (0..age.min(3600)).contains(&now.since(tried_at))
+        })
     }
 
     fn path(&self, state: &Path) -> PathBuf {

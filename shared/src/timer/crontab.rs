@@ -66,7 +66,16 @@ pub fn install() -> Result<Exit> {
     let verb = if replace(Some(&line))? { "added to" } else { "already in" };
     output::say(format_args!("{verb} your crontab: {line}"))?;
     call.left_behind().iter().for_each(output::warn);
+    keychain_warning(std::env::consts::OS).iter().for_each(output::warn);
     Ok(Exit::DONE)
+}
+
+/// A rehearsal cannot find this fault, because it runs in the user's session.
+pub(crate) fn keychain_warning(system: &str) -> Option<&'static str> {
+    (system == "macos").then_some(
+        "cron cannot read the Keychain, where Claude Code and gh keep their logins: put \
+         CLAUDE_CODE_OAUTH_TOKEN, from `claude setup-token`, and GH_TOKEN in $JSC_HOME/env",
+    )
 }
 
 /// Removes the line.
@@ -92,4 +101,10 @@ pub(crate) fn missing_clock() -> Option<&'static str> {
     (!ticking && installed().is_none()).then_some(
         "no clock is installed, so nothing starts by itself: `jsc-tick --install` adds one to cron",
     )
+}
+
+#[test]
+fn only_macos_is_warned_of_its_keychain() {
+    assert!(keychain_warning("macos").is_some_and(|it| it.contains("claude setup-token")));
+    assert_eq!(keychain_warning("linux"), None);
 }

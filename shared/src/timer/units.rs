@@ -36,7 +36,9 @@ impl Clock {
         let text = match self {
             Clock::Cron => call.cron_line() + "\n",
             Clock::Systemd => call.systemd_units(),
-            Clock::Launchd => call.launchd_job(),
+            Clock::Launchd => {
+                call.launchd_job(&show(&user_home()?.join("Library/Logs/jsc-tick.log")))
+            }
         };
         output::relay(text.as_bytes())?;
         call.left_behind().iter().for_each(output::warn);
@@ -158,7 +160,7 @@ WantedBy=timers.target
         )
     }
 
-    fn launchd_job(&self) -> String {
+    fn launchd_job(&self, log: &str) -> String {
         let string = |text: &str| {
             let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             format!("<string>{escaped}</string>")
@@ -168,6 +170,7 @@ WantedBy=timers.target
         let entry =
             |(name, value): &(_, String)| format!("\n    <key>{name}</key>{}", string(value));
         let variables: String = self.variables.iter().map(entry).collect();
+        let log = string(log);
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!-- ~/Library/LaunchAgents/jsc-tick.plist -->
@@ -180,6 +183,7 @@ WantedBy=timers.target
   <key>EnvironmentVariables</key>
   <dict>{variables}
   </dict>
+  <key>StandardErrorPath</key>{log}
   <key>StartInterval</key><integer>60</integer>
   <key>AbandonProcessGroup</key><true/>
 </dict>

@@ -125,7 +125,7 @@ fn a_brief_starts_one_run_in_a_race() {
     let brief = hand_off(&project, "", "");
     project
         .sh(&format!("for n in 1 2 3 4; do jsc-start --wait --from {brief} & done; wait"))
-        .stderr("");
+        .stderr("jsc-start: run 1 of handoff: ok, no-change\n");
     assert_eq!(project.starts().len(), 1);
 }
 

@@ -28,6 +28,16 @@ fn ticks_repeat_the_same_event_until_it_is_sent() {
 }
 
 #[test]
+fn the_tries_grow_further_apart() {
+    let mut project = after_a_failure();
+    project.set("tidy --off");
+    for (minute, tries) in [(5, 2), (9, 2), (10, 3), (19, 3), (200, 4), (259, 4), (260, 5)] {
+        project.at(minute * MINUTE).sh("jsc-tick").success();
+        assert_eq!(events(&project).len(), tries, "at minute {minute}");
+    }
+}
+
+#[test]
 fn it_is_given_up_after_a_day() {
     let mut project = after_a_failure();
     project.set("tidy --off");

@@ -114,3 +114,30 @@ fn a_bad_one_is_refused_before_anything_is_written() {
     }
     assert_eq!(before, project.snapshot());
 }
+
+#[test]
+fn the_prompt_can_come_from_standard_input() {
+    let project = Project::new();
+    project.sh("jsc-add tidy --every 1d --prompt - </dev/null").code(64).says(&["--prompt"]);
+    project.sh(r"printf 'One.\r\nTwo.\r\n' | jsc-add tidy --every 1d --prompt -").success();
+    project.sh("jsc-schedule").json_has(json!({"commands": [{"text": "One.\nTwo."}]}));
+}
+
+#[test]
+fn a_replacement_keeps_what_is_not_given() {
+    for (shared, path) in [("", OWN), ("--shared", SHARED)] {
+        let project = Project::new();
+        project.sh(&format!("{ADD} --when ls --waits-for files --verify true {shared}")).success();
+        for (words, want) in [
+            ("--each", json!({"every": "1d", "when": "ls", "each": true, "verify": "true"})),
+            ("--cron '0 3 * * *'", json!({"every": null, "cron": "0 3 * * *", "each": true})),
+            ("--when ''", json!({"when": null, "each": false, "verify": "true"})),
+            ("--verify ''", json!({"cron": "0 3 * * *", "verify": null})),
+        ] {
+            project.sh(&format!("jsc-add tidy --replace {words}")).success();
+            project.sh("jsc-schedule").json_has(json!({"commands": [want]}));
+        }
+        project.sh("jsc-add tidy --replace --each").code(64).says(&["when"]);
+        mentions(&project.read(path), &["\nRemove dead code.\n"]);
+    }
+}

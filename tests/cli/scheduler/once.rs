@@ -30,7 +30,12 @@ fn a_forced_plan_is_good_for_one_start_even_in_a_race() {
     let project = Project::new();
     project.on("tidy", "{every: 1d, agents: 4}");
     project.sh("jsc-schedule | jsc-plan --only tidy --force >../plan").success();
-    project.sh("for n in 1 2 3 4; do jsc-start --wait ../plan & done; wait").stderr("");
+    let said = project
+        .sh("for n in 1 2 3 4; do jsc-start --wait ../plan & done; wait")
+        .get_output()
+        .stderr
+        .clone();
+    assert!(String::from_utf8_lossy(&said).lines().all(|line| line.contains(": run ")), "{said:?}");
     assert_eq!(project.starts().len(), 1);
 }
 

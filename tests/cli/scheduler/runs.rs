@@ -111,3 +111,14 @@ fn old_logs_and_records_are_pruned() {
     project.sh("jsc-runs --log 911").code(3).says(&["pruned"]);
     project.sh("jsc-runs --log 912").success();
 }
+
+#[test]
+fn waiting_for_a_start_says_how_the_run_ended() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}");
+    for (job, code, said) in [("", 0, "run 1 of tidy: ok"), ("exit 7", 1, "run 2 of tidy: failed")]
+    {
+        let started = project.job(job).sh("jsc-start --now tidy --wait").code(code).says(&[said]);
+        started.json_has(json!({"decisions": [{"outcome": "started"}]}));
+    }
+}

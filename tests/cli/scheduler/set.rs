@@ -147,3 +147,26 @@ fn disallow_removes_one_rule_and_says_when_there_is_none() {
     project.sh("jsc-set tidy --disallow 'b c'").code(3).says(&["no --allow 'b c'"]);
     project.sh("jsc-set tidy --disallow make").code(3).says(&["jsc-set --disallow make"]);
 }
+
+#[test]
+fn claude_is_claude_code() {
+    let project = Project::new();
+    let shown = project.set("--agent claude").sh("jsc-set");
+    shown.json_has(json!({"picks": [{"agent": "claude-code"}]}));
+}
+
+#[test]
+fn the_help_begins_with_the_everyday_flags() {
+    let help = Project::new().sh("jsc-set --help").success().text();
+    let places =
+        ["\nEveryday:\n", "--verify", "\n\nLimits:\n", "--reserve"].map(|it| help.find(it));
+    assert!(places[0].is_some() && places.is_sorted(), "{help}");
+}
+
+#[test]
+fn at_a_terminal_the_picks_are_a_table() {
+    let project = Project::new();
+    project.on("tidy", "{every: 1d}").set("tidy --agents 3");
+    let shown = project.on_terminal(80, "jsc-set").success().prints(&["tidy", "agents 3"]).text();
+    assert!(!shown.contains("null") && !shown.contains('?'), "{shown}");
+}

@@ -27,12 +27,14 @@ pub struct Flag {
     short: Option<char>,
     takes: Takes,
     help: &'static str,
+    /// The title of the group that begins with this flag.
+    heading: Option<&'static str>,
 }
 
 impl Flag {
     /// A flag with no value.
     pub const fn switch(long: &'static str, help: &'static str) -> Flag {
-        Flag { long, short: None, takes: Takes::Nothing, help }
+        Flag { long, short: None, takes: Takes::Nothing, help, heading: None }
     }
 
     /// A flag with a value, which the help calls `name`.
@@ -56,6 +58,20 @@ impl Flag {
     /// The same flag, with a one-letter form.
     pub const fn short(self, letter: char) -> Flag {
         Flag { short: Some(letter), ..self }
+    }
+
+    /// The same flag, as the first of a group with this title.
+    pub(crate) const fn heading(self, title: &'static str) -> Flag {
+        Flag { heading: Some(title), ..self }
+    }
+
+    /// The flag of this name. It is for constants, where a wrong name fails the build.
+    pub(crate) const fn among(flags: &[Flag], long: &str) -> Flag {
+        let mut at = 0;
+        while !flags[at].long.as_bytes().eq_ignore_ascii_case(long.as_bytes()) {
+            at += 1;
+        }
+        flags[at]
     }
 
     fn value_name(&self) -> Option<&'static str> {

@@ -1,8 +1,17 @@
 //! The picks as `jsc-set` prints them.
 
-use crate::base::{Document, Result, show};
+use crate::base::{Document, Exit, Result, output, show};
+use crate::report::Report;
 use crate::store::{PacePick, Picks, PicksFile, Project};
 use serde_json::{Value, json};
+
+/// Prints a table at a terminal, and JSON anywhere else.
+pub(super) fn print(picks: Document) -> Result<Exit> {
+    if output::is_terminal() {
+        return Report::table().of_documents(&[picks]);
+    }
+    picks.print().map(|()| Exit::DONE)
+}
 
 fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
     let (every, cron) = match &picks.pace {

@@ -68,12 +68,64 @@ pub(crate) const SHARE_REF: Flag = Flag::value(
 pub(crate) const NO_SHARE: Flag =
     Flag::switch("no-share", "Stop sharing. This machine's claims lapse at their deadlines.");
 
-/// The flags of `jsc-set`, in the order of its help.
+const fn pick(name: &str) -> Flag {
+    Flag::among(table::FLAGS, name)
+}
+
+/// The flags of `jsc-set`, in the groups of its help.
 pub const FLAGS: &[&[Flag]] = &[
-    &[ON, OFF, EVERY, CRON],
-    table::FLAGS,
-    &[FOLLOW, NO_FOLLOW, RUNS_PER_DAY, USD_PER_DAY, MAX_RUNNING, NO_BRAKE, BRAKE, PIN, NO_PIN],
-    &[SHARE, SHARE_REF, NO_SHARE, ADOPT, GLOBAL, PROJECT],
+    &[
+        ON.heading("Everyday"),
+        OFF,
+        EVERY,
+        CRON,
+        pick("window"),
+        pick("agent"),
+        pick("model"),
+        pick("setup"),
+        pick("verify"),
+        pick("publish"),
+        pick("notify"),
+    ],
+    &[
+        pick("agents").heading("The agent"),
+        pick("effort"),
+        pick("max-runtime"),
+        pick("retries"),
+        pick("runner"),
+    ],
+    &[
+        pick("permissions").heading("What a run may do"),
+        pick("allow"),
+        pick("disallow"),
+        pick("sandbox"),
+        pick("expose"),
+        PIN,
+        NO_PIN,
+    ],
+    &[
+        pick("base").heading("The work and its review"),
+        pick("checkout"),
+        pick("teardown"),
+        pick("fix-rounds"),
+        pick("protect"),
+        pick("tests"),
+        pick("pr-with"),
+        FOLLOW,
+        NO_FOLLOW,
+        pick("notify-on"),
+    ],
+    &[
+        pick("reserve").heading("Limits"),
+        pick("max-open"),
+        MAX_RUNNING,
+        RUNS_PER_DAY,
+        USD_PER_DAY,
+        pick("usd-per-run"),
+        NO_BRAKE,
+        BRAKE,
+    ],
+    &[SHARE.heading("Other clones and projects"), SHARE_REF, NO_SHARE, ADOPT, GLOBAL, PROJECT],
 ];
 
 /// Whether `args` has a flag besides those that say whose picks are meant.
@@ -111,4 +163,12 @@ pub(crate) fn apply(
     model.set(args, &table::MODEL, parse::model)?;
     picks.models.extend(model.map(|model| (agent, model)));
     Ok(())
+}
+
+#[test]
+fn every_pick_is_in_one_group() {
+    for flag in table::FLAGS {
+        let listed = FLAGS.concat().iter().filter(|it| it.to_string() == flag.to_string()).count();
+        assert_eq!(listed, 1, "{flag}");
+    }
 }

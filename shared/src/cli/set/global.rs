@@ -11,7 +11,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     }
     let home = jsc_home()?;
     if !changes_anything(args) {
-        return document::of_machine(&load_global(&home)?)?.print().map(|()| Exit::DONE);
+        return document::print(document::of_machine(&load_global(&home)?)?);
     }
     let lock = lock_global(&home)?;
     let mut file = PicksFile::default();

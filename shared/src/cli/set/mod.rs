@@ -94,7 +94,7 @@ fn pick(context: &Context, schedule: &Schedule, known: &PicksFile, args: &Args) 
     };
     let name = command.map(|command| command.name.clone()).or(name);
     if !flags::changes_anything(args) {
-        return document::of_project(project, known, name.as_deref())?.print().map(|()| Exit::DONE);
+        return document::print(document::of_project(project, known, name.as_deref())?);
     }
     // Without this warning, `--off` in the wrong folder would seem to have worked.
     if name.is_none() && args.has(&OFF) && !known.any_on() {

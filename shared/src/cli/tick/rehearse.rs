@@ -34,6 +34,9 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
     for fault in installed.iter().flat_map(line_faults) {
         tell("clock", &Err(fault))?;
     }
+    if let Some(fault) = rehearsal::too_old("git", rehearsal::OLDEST_GIT, &env) {
+        tell("git", &Err(fault))?;
+    }
     let mut notified = Vec::new();
     for project in scope.projects()? {
         let context = match project {
@@ -171,7 +174,8 @@ fn line_faults(installed: &TickCommand) -> Vec<String> {
 fn notes(env: &Environment) -> impl Iterator<Item = String> {
     let describe = |line| format!("line {line} of $JSC_HOME/env is not NAME=value, and is ignored");
     let ignored = env.ignored_lines.iter().map(describe);
-    ignored.chain(carried::left_behind(env)).chain(crontab::missing_clock().map(String::from))
+    let clock = [crontab::missing_clock(), crontab::keychain_warning(std::env::consts::OS)];
+    ignored.chain(carried::left_behind(env)).chain(clock.into_iter().flatten().map(String::from))
 }
 
 fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {

@@ -32,7 +32,10 @@ pub(super) struct Style {
 }
 
 pub(super) fn render(documents: &Documents<'_>, style: Style) -> String {
-    let mut assistant = assistant::sections(documents, style.lang);
+    let mut grids = match uses_only_schedules(documents) {
+        true => Vec::new(),
+        false => assistant::sections(documents, style.lang),
+    };
     let picks = picks::section(documents);
     let rest = [
         counts(documents, !picks.is_empty()),
@@ -46,20 +49,15 @@ pub(super) fn render(documents: &Documents<'_>, style: Style) -> String {
         scheduler::unreadable(documents),
         problems(documents),
     ];
-    let alone = assistant.iter().chain(&rest).all(Grid::is_empty);
-    let mut grids = Vec::new();
-    if !uses_only_schedules(documents) {
-        grids.append(&mut assistant);
-    }
+    let alone = grids.iter().chain(&rest).all(Grid::is_empty);
     grids.push(scheduler::clock(documents, style.lang, alone));
-    grids.extend(rest.into_iter().chain(assistant));
+    grids.extend(rest);
     let sections: Vec<_> =
         grids.iter().filter(|grid| !grid.is_empty()).map(|grid| grid.render(style)).collect();
     sections.join("\n")
 }
 
-/// Whether there are commands and no assistant was ever set up. The assistant's absence is then the
-/// least important thing in the table, and comes last.
+/// Whether there are commands and no assistant was ever set up. The table then says nothing of one.
 fn uses_only_schedules(documents: &Documents<'_>) -> bool {
     let mut beats = documents.get("heartbeat").fields().filter_map(|beat| beat.record()).peekable();
     let has_any = |key| documents.get(key).count().is_some_and(|count| count != 0.into());

@@ -103,7 +103,7 @@ pub(crate) fn parse(
 }
 
 /// Returns the text after the front matter, in the form in which an agent receives it.
-pub(super) fn body(file: &str) -> String {
+pub(crate) fn body(file: &str) -> String {
     let body = front_matter::find(file).and_then(|front| front.body).unwrap_or(file);
     text::trim(&text::unix_lines(body).replace('\0', "")).into()
 }

@@ -4,6 +4,7 @@ use super::slot::Parsed;
 use crate::base::text::is_blank;
 use crate::sources::schedule::row::{MOST_AGENTS, check_pathspec};
 use crate::store::EventKind;
+use crate::wire::Agent;
 
 fn number(text: &str, is_allowed: impl Fn(&u32) -> bool, expected: &str) -> Parsed<u32> {
     text.parse().ok().filter(is_allowed).ok_or_else(|| format!("it must be {expected}"))
@@ -15,6 +16,10 @@ pub(super) fn up_to(most: u32) -> impl Fn(&str) -> Parsed<u32> {
 
 pub(crate) fn count(text: &str) -> Parsed<u32> {
     number(text, |count| *count > 0, "a whole number above 0")
+}
+
+pub(super) fn agent(text: &str) -> Parsed<Agent> {
+    if text == "claude" { Ok(Agent::ClaudeCode) } else { text.parse() }
 }
 
 pub(super) fn cap(text: &str) -> Parsed<u32> {

@@ -20,8 +20,8 @@ picks! {
             "How many runs of a command may be in flight, from 1 to 99.";
     }
     agent: Option<Agent> {
-        flag "agent" "AGENT" ["claude-code", "codex"] = str::parse,
-            "The agent to run: claude-code or codex.";
+        flag "agent" "AGENT" ["claude-code", "codex"] = parse::agent,
+            "The agent to run: claude-code, or claude for short, or codex.";
         run agent: Agent = |it| it.ranks.agent(), refresh: never;
     }
     models: BTreeMap<Agent, String> {
