@@ -8,7 +8,7 @@ fn world(publish: &str) -> (World, Forge) {
     let world = World::new(Agent::Claude);
     let forge = Forge::start(&world);
     world.command("answer", "{when: cat ../items.json, each: true}");
-    world.set(&format!("--verify 'test -f first' --publish {publish}"));
+    world.set(&format!("--verify 'ls | grep -q irst' --publish {publish}"));
     (world, forge)
 }
 
@@ -23,7 +23,7 @@ fn add(world: &World, file: &str, mut item: Value) {
 }
 
 /// A run that has opened the first pull request.
-fn published(publish: &str) -> (World, Forge, Value) {
+pub fn published(publish: &str) -> (World, Forge, Value) {
     let (world, forge) = world(publish);
     add(&world, "first", json!({"for": "a"}));
     let run = world.last_run_has(json!({"state": "ok", "verify": {"outcome": "passed"}}));
@@ -31,7 +31,7 @@ fn published(publish: &str) -> (World, Forge, Value) {
     (world, forge, run)
 }
 
-fn at_origin(world: &World, git: &str) -> String {
+pub fn at_origin(world: &World, git: &str) -> String {
     world.sh(&format!("git -C ../remote.git {git}")).success().text().trim().into()
 }
 
@@ -39,19 +39,25 @@ fn message(world: &World) -> String {
     world.runs()[0]["message"].as_str().unwrap_or_default().into()
 }
 
+/// Ticks as often and as late as a merge needs.
+fn look_twice(world: &World) {
+    world.advance(MINUTE).tick().success();
+    world.advance(10 * MINUTE).tick().success();
+}
+
 #[test]
 fn one_pull_request_is_opened_and_a_resume_updates_it() {
     let (world, forge, run) = published("pr");
     let pr = forge.only_pr();
     assert_eq!(json!([pr.branch, pr.base, pr.title]), json!([run["branch"], "main", "Add first"]));
-    mentions(&pr.body, &["I added first.", "test -f first"]);
+    mentions(&pr.body, &["I added first.", "ls | grep -q irst"]);
     assert_eq!(run["changes"]["head"], at_origin(&world, &format!("rev-parse {}", pr.branch)));
 
     add(world.advance(HOUR), "second", json!({"run": run["id"]}));
     let run = world.last_run_has(json!({"state": "ok", "attempts": 2, "pr": pr.url()}));
     let pr = forge.only_pr();
     assert_eq!((&*pr.title, pr.state), ("Add first", PrState::Open));
-    mentions(&pr.body, &["I added second.", "test -f first"]);
+    mentions(&pr.body, &["I added second.", "ls | grep -q irst"]);
     assert_eq!(run["changes"]["head"], at_origin(&world, &format!("rev-parse {}", pr.branch)));
 }
 
@@ -111,9 +117,11 @@ fn the_verified_commit_is_squashed_once_every_check_has_passed() {
         forge.set_checks(1, &[passed, other]);
         world.advance(10 * MINUTE).tick().success();
         assert_eq!(forge.only_pr().state, PrState::Open, "{other:?}");
-        assert_eq!(message(&world).contains("checks has failed"), has_failed, "{other:?}");
+        assert_eq!(message(&world).contains("marked checks"), has_failed, "{other:?}");
     }
     forge.set_checks(1, &[passed, Check::Concluded("SKIPPED"), Check::Status("SUCCESS")]);
+    world.advance(MINUTE).tick().success();
+    assert_eq!(forge.only_pr().state, PrState::Open, "a new check needs a second look");
     world.advance(MINUTE).tick().success();
     world.last_run_has(json!({"state": "ok", "message": null}));
     let pr = forge.only_pr();
@@ -140,11 +148,45 @@ fn a_merge_that_fails_is_tried_again() {
     let (world, forge, _) = published("merge");
     forge.set_checks(1, &[Check::Concluded("SUCCESS")]);
     forge.fail_once("mergePullRequest", Fault::Refuses);
-    world.advance(MINUTE).tick().success();
+    look_twice(&world);
     mentions(&message(&world), &["not merged", "502"]);
     world.advance(MINUTE).tick().success();
     assert_eq!(forge.only_pr().state, PrState::Merged(Method::Squash));
     world.last_run_has(json!({"state": "ok", "message": null}));
+}
+
+#[test]
+fn a_draft_and_a_request_for_changes_hold_the_merge_and_a_superseded_check_does_not() {
+    let (world, forge, _) = published("merge");
+    forge.set_checks(1, &[Check::Concluded("SUCCESS"), Check::Superseded("CANCELLED")]);
+    forge.set_draft(1, true);
+    look_twice(&world);
+    mentions(&message(&world), &["not merged", "draft"]);
+
+    forge.set_draft(1, false);
+    forge.review(1, "writer", "CHANGES_REQUESTED");
+    forge.review(1, "owner", "APPROVED");
+    world.advance(MINUTE).tick().success();
+    mentions(&message(&world), &["not merged", "marked review"]);
+    assert_eq!(forge.requests("mergePullRequest"), 0);
+
+    forge.review(1, "writer", "APPROVED");
+    world.advance(MINUTE).tick().success();
+    assert_eq!(forge.only_pr().state, PrState::Merged(Method::Squash), "{}", message(&world));
+}
+
+#[test]
+fn a_token_that_cannot_read_checks_goes_by_the_forges_summary() {
+    let (world, forge, _) = published("merge");
+    world.sh("jsc-tick --rehearse").prints(&["gh can reach the forge\n"]);
+    forge.hide_checks();
+    world.sh("jsc-tick --rehearse").prints(&["cannot read checks"]);
+    forge.set_checks(1, &[Check::Concluded("FAILURE")]);
+    look_twice(&world);
+    mentions(&message(&world), &["not merged", "marked checks"]);
+    forge.set_checks(1, &[Check::Concluded("SUCCESS")]);
+    world.advance(MINUTE).tick().success();
+    assert_eq!(forge.only_pr().state, PrState::Merged(Method::Squash), "{}", message(&world));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 
 use super::super::http::{Message, Response};
 use super::repository::Repository;
-use super::{Check, Fault, Method, PrState, PullRequest, State};
+use super::{Check, Fault, HOST, Method, PrState, PullRequest, State};
 use serde_json::{Value, json};
 use std::io::{self, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -30,9 +30,33 @@ pub(super) fn serve(mut stream: &UnixStream, state: &Mutex<State>) -> io::Result
             Err(why) => refusal(404, &why),
         }
     } else {
-        refusal(404, "Not Found")
+        let found = message.path("get").and_then(|path| get(&state.repository, path));
+        found.unwrap_or_else(|| refusal(404, "Not Found"))
     };
     stream.write_all(response.to_string().as_bytes())
+}
+
+fn get(repository: &Repository, path: &str) -> Option<Response> {
+    let path = path.strip_prefix("/repos/owner/project").unwrap_or(path);
+    let found = match path.split('/').skip(1).collect::<Vec<_>>()[..] {
+        ["user"] => json!({"login": "owner"}),
+        ["collaborators", "owner" | "writer", "permission"] => json!({"permission": "write"}),
+        ["collaborators", _, "permission"] => json!({"permission": "read"}),
+        ["issues", number, "comments"] => {
+            let comments = repository.find(number.parse().ok()?).ok()?.comments.iter().enumerate();
+            let described = comments.map(
+                |(id, (author, text))| json!({"id": id, "user": {"login": author}, "body": text}),
+            );
+            described.collect()
+        }
+        ["pulls", _, "comments" | "reviews"] => json!([]),
+        ["actions", "jobs", job, "logs"] => {
+            let log = format!("##[error]Job {job} found a fault.\nCleaning up the runner.\n");
+            return Some(Response::new(200, "text/plain", log));
+        }
+        _ => return None,
+    };
+    Some(Response::json(200, &found))
 }
 
 fn refusal(status: u16, message: &str) -> Response {
@@ -62,6 +86,8 @@ fn resolve(repository: &mut Repository, query: &str, variables: &Value) -> Resul
     let names = |field: &str| query.contains(&format!("{field}("));
     if names("projectCards") {
         Err(PROJECTS_ARE_GONE.into())
+    } else if repository.hides_checks && query.contains("statusCheckRollup") {
+        Err("Resource not accessible by personal access token".into())
     } else if names("createPullRequest") {
         let number = repository.open(
             text("headRefName"),
@@ -127,25 +153,38 @@ fn describe(repository: &Repository, pr: &PullRequest) -> Value {
         PrState::Merged(_) => "MERGED",
     };
     let head = repository.head(pr).ok();
-    let checks: Vec<_> = pr.checks.iter().map(describe_check).collect();
+    let checks: Vec<_> = pr.checks.iter().enumerate().map(describe_check).collect();
+    let review =
+        |(author, state): &(&str, &str)| json!({"author": {"login": author}, "state": state});
+    let reviews = Vec::from_iter(pr.reviews.iter().map(review));
+    let has_failed = pr.checks.iter().any(|it| matches!(it, Check::Concluded("FAILURE")));
+    let summary = if has_failed { "UNSTABLE" } else { "CLEAN" };
     let rollup = (!checks.is_empty()).then(|| json!({"contexts": {"nodes": checks}}));
     let commits = json!({"nodes": [{"commit": {"oid": head, "statusCheckRollup": rollup}}]});
     json!({
         "id": pr.number.to_string(), "number": pr.number, "url": pr.url(), "state": state,
         "title": pr.title, "body": pr.body, "baseRefName": pr.base, "headRefName": pr.branch,
-        "headRefOid": head, "headRepositoryOwner": {"login": "owner"}, "mergeStateStatus": "CLEAN",
+        "headRefOid": head, "headRepositoryOwner": {"login": "owner"}, "mergeStateStatus": summary,
         "commits": commits, "statusCheckRollup": commits,
+        "isDraft": pr.is_draft, "reviews": {"nodes": reviews},
     })
 }
 
-fn describe_check(check: &Check) -> Value {
-    match check {
-        Check::Running => {
-            json!({"__typename": "CheckRun", "status": "IN_PROGRESS", "conclusion": null})
+/// A check has its place in the list for its name and for the number of its job.
+fn describe_check((place, check): (usize, &Check)) -> Value {
+    let run = |job: usize, status: &str, conclusion: Option<&str>, hour: &str| {
+        json!({
+            "__typename": "CheckRun", "name": format!("check-{job}"), "status": status,
+            "conclusion": conclusion, "startedAt": format!("2026-12-25T{hour}:00:00Z"),
+            "detailsUrl": format!("http://{HOST}/owner/project/actions/runs/1/job/{job}"),
+        })
+    };
+    match *check {
+        Check::Running => run(place, "IN_PROGRESS", None, "09"),
+        Check::Concluded(conclusion) => run(place, "COMPLETED", Some(conclusion), "09"),
+        Check::Superseded(conclusion) => run(0, "COMPLETED", Some(conclusion), "08"),
+        Check::Status(state) => {
+            json!({"__typename": "StatusContext", "context": format!("check-{place}"), "state": state})
         }
-        Check::Concluded(conclusion) => {
-            json!({"__typename": "CheckRun", "status": "COMPLETED", "conclusion": conclusion})
-        }
-        Check::Status(state) => json!({"__typename": "StatusContext", "state": state}),
     }
 }

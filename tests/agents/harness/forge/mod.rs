@@ -104,6 +104,25 @@ impl Forge {
         self.state().repository.prs[number - 1].checks = checks.into();
     }
 
+    /// Refuses every request for checks, as GitHub does to a fine-grained token.
+    pub fn hide_checks(&self) {
+        self.state().repository.hides_checks = true;
+    }
+
+    pub fn set_draft(&self, number: usize, is_draft: bool) {
+        self.state().repository.prs[number - 1].is_draft = is_draft;
+    }
+
+    /// Adds a review with no text and a verdict such as `APPROVED`.
+    pub fn review(&self, number: usize, author: &'static str, verdict: &'static str) {
+        self.state().repository.prs[number - 1].reviews.push((author, verdict));
+    }
+
+    /// Adds a comment. `owner`, as whom `gh` is logged in, and `writer` can push, and nobody else can.
+    pub fn comment(&self, number: usize, author: &'static str, text: &str) {
+        self.state().repository.prs[number - 1].comments.push((author, text.into()));
+    }
+
     /// Merges a pull request into the remote's branch, as a person on the forge's site would.
     #[track_caller]
     pub fn merge(&self, number: usize, method: Method) {

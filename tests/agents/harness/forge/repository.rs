@@ -27,6 +27,8 @@ pub enum Check {
     Concluded(&'static str),
     /// A commit status in this state, such as `PENDING`.
     Status(&'static str),
+    /// An earlier run, with this conclusion, of the check that comes first in the list.
+    Superseded(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,11 @@ pub struct PullRequest {
     /// The commit that the request to merge insisted on.
     pub expected_head: Option<String>,
     pub(super) checks: Vec<Check>,
+    pub(super) is_draft: bool,
+    /// Each review's author and verdict, oldest first.
+    pub(super) reviews: Vec<(&'static str, &'static str)>,
+    /// Each comment's author and text, oldest first.
+    pub(super) comments: Vec<(&'static str, String)>,
     /// The branch's commit when the pull request ended.
     last_head: Option<String>,
 }
@@ -56,6 +63,7 @@ type Outcome<T> = Result<T, String>;
 pub(super) struct Repository {
     pub prs: Vec<PullRequest>,
     pub allowed: Vec<Method>,
+    pub hides_checks: bool,
     bare: PathBuf,
     home: PathBuf,
 }
@@ -63,7 +71,7 @@ pub(super) struct Repository {
 impl Repository {
     pub fn new(bare: PathBuf, home: PathBuf) -> Repository {
         let allowed = vec![Method::Merge, Method::Squash, Method::Rebase];
-        Repository { prs: Vec::new(), allowed, bare, home }
+        Repository { prs: Vec::new(), allowed, hides_checks: false, bare, home }
     }
 
     /// Runs a line of `sh` in the bare repository.
@@ -103,6 +111,9 @@ impl Repository {
             state: PrState::Open,
             expected_head: None,
             checks: Vec::new(),
+            is_draft: false,
+            reviews: Vec::new(),
+            comments: Vec::new(),
             last_head: None,
         });
         Ok(self.prs.len())
