@@ -32,30 +32,38 @@ show() {
 }
 
 export JSC_HOME="$copy/state"
-scene '2026-12-24 18:00' 'The evening: three nightly commands. A script stands in for the agent.'
+scene '2026-12-24 18:00' 'The evening: three tasks. A script stands in for the agent.'
 enter greeter
 jsc-set --runner "sh '$copy/agent.sh'"
 show "jsc-set --verify 'sh test.sh' --window 22:00-07:00"
-show "jsc-add tidy --every 1d --prompt 'Remove one piece of dead code.' --on"
-jsc-add typos --every 1d --prompt 'Fix the typos.' >/dev/null
-jsc-add usage --every 1d --prompt 'Handle a missing argument.' >/dev/null
+show "jsc-queue 'Fix the typos.' 2>/dev/null"
+show "jsc-queue --after q1 'Make the greeting a setting.' 2>/dev/null"
+show "jsc-queue 'Handle a missing argument.' 2>/dev/null"
 
-scene '2026-12-24 22:00' 'The night: cron ticks every minute. The second run breaks the test, and mends it.'
-jsc-tick --wait >/dev/null
-for name in typos usage; do
-    jsc-set "$name" --on >/dev/null
-    jsc-tick --wait >/dev/null
+scene '2026-12-24 22:00' 'The night: cron ticks every minute. The first task breaks the test, and mends it.'
+jsc-tick >/dev/null
+# Each task's end starts the next. A minute is far more than all three need.
+tries=0
+while jsc-queue --json | grep -Eq '"state":"(queued|running)"' && [ $((tries += 1)) -le 300 ]; do
+    sleep 0.2
 done
-show 'jsc-runs --log 2 | sed 1,3d'
+jsc-tick --wait >/dev/null
+show 'jsc-runs --log q1 | sed 1,3d'
 
-scene '2026-12-25 08:00' 'The morning.'
+scene '2026-12-25 08:00' 'The morning. jsc-review -i would take one key for each of these.'
 show 'jsc-review'
-show 'jsc-review show 2'
-show "jsc-review reply 3 'No, greet the world.' --wait"
-show 'jsc-review merge 1 2'
+show 'jsc-review show q2'
+show 'jsc-review merge q1 q2'
+show "jsc-review reply q3 'No, greet the world.' --wait"
 show 'jsc-review merge --passed'
 show 'sh greet.sh'
-show 'jsc-runs | jsc-report --by command'
+
+scene '2026-12-25 18:00' 'A job that recurs.'
+show "jsc-add tidy --every 1d --prompt 'Remove one piece of dead code.' --on"
+
+scene '2026-12-25 22:00' 'Its first night.'
+jsc-tick --wait >/dev/null
+show 'jsc-review'
 
 # This part of the example is a snapshot, taken 12 seconds after its heartbeat.
 export JSC_HOME="$copy/home"

@@ -29,10 +29,11 @@ cat >"$DESK/crontab""#;
 const SSH: &str = r#"shift; cd && exec sh -c "$*""#;
 
 /// A project with its state in `~/.jsc`, an assistant, an open issue, and stand-ins for `claude`,
-/// `gh`, `crontab` and `ssh`.
+/// `gh`, `crontab` and `ssh`. The sandbox is off, so that those can read and leave notes in `$DESK`.
 pub fn desk() -> Project {
     let mut project = Project::new();
     project.env("JSC_HOME", None);
+    project.set("--sandbox off");
     for (name, lines) in [("claude", CLAUDE), ("gh", GH), ("crontab", CRONTAB), ("ssh", SSH)] {
         project.script(name, lines);
     }
@@ -58,6 +59,8 @@ pub fn desk_with_tidy() -> Project {
 pub trait Reader {
     /// Types an example. Each of its commands must succeed, and none may complain.
     fn follow(&self, example: &str) -> Assert;
+    /// The same for one with a command that tells a person its news on standard error.
+    fn follow_with_notes(&self, example: &str) -> Assert;
     /// The same for one that needs jq; `None`, with a notice, on a machine that has none.
     fn follow_with_jq(&self, example: &str) -> Option<Assert>;
     /// Writes a shell script into the project.
@@ -69,7 +72,12 @@ pub trait Reader {
 impl Reader for Project {
     #[track_caller]
     fn follow(&self, example: &str) -> Assert {
-        self.sh(&format!("set -e\n{example}")).success().stderr("")
+        self.follow_with_notes(example).stderr("")
+    }
+
+    #[track_caller]
+    fn follow_with_notes(&self, example: &str) -> Assert {
+        self.sh(&format!("set -e\n{example}")).success()
     }
 
     #[track_caller]

@@ -94,7 +94,7 @@ fn mail_comes_for_a_question_and_each_morning_that_something_waits() {
     desk.run_now("tidy", ASK);
     desk.run_now("tidy", "touch new");
     assert_eq!(desk.lines("mail"), ["-s", "jsc: question", "you@example.com", MESSAGE]);
-    desk.follow(&crontab_line("0 8 * * * ")).prints(&["repo/tidy", "question"]);
+    desk.follow(&crontab_line("0 8 * * * ")).prints(&["project", "repo  ", "question"]);
 }
 
 #[test]

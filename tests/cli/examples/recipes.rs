@@ -17,7 +17,7 @@ fn between(start: &str, end: &str) -> &'static str {
 
 /// A project with one recipe pushed, and switched on by the line in docs/recipes.md.
 fn with_recipe(skill: &str) -> Project {
-    let switches: [_; 6] = examples("docs/recipes.md");
+    let switches: [_; 7] = examples("docs/recipes.md");
     let switch = switches.iter().find(|line| line.starts_with(&format!("jsc-set {skill} --on")));
     let mut project = Project::new();
     project.env("RECIPES", Some(RECIPES)).script("gh", GH).mkdir(".claude/skills");
@@ -72,6 +72,25 @@ fn fix_issue_runs_once_for_each_issue_and_resumes_on_follow_ups() {
         {"for": "issue 8", "state": "ok", "attempts": 2},
         {"for": "issue 7", "state": "ok", "attempts": 1},
     ]}));
+}
+
+#[test]
+fn backlog_starts_an_issue_from_the_work_of_its_blocker() {
+    let project = with_recipe("backlog");
+    if !project.lend("jq") {
+        return;
+    }
+    project.script("gh", r#"jq -c "${10}" "$DESK/listed""#).script("make", "true");
+    let issue = |number, body| json!({"number": number, "title": "It crashes", "body": body});
+    let issues = json!([issue(8, ""), issue(7, "Blocked by #8, and blocked by #3.")]);
+    project.write("../listed", issues.to_string()).job(r#"echo "$JSC_FOR" >>done"#);
+    assert_eq!(project.tick(), ["skipped blocked", "started"]);
+    project.tick();
+    assert_eq!(project.settle().runs("for"), ["issue 8", "issue 7"]);
+    assert_eq!(
+        project.git(&format!("show {}:done", project.runs("branch")[1])),
+        "issue 8\nissue 7"
+    );
 }
 
 #[test]

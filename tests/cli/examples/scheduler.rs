@@ -27,6 +27,19 @@ fn jsc_plan() {
 }
 
 #[test]
+fn jsc_queue() {
+    let [list] = examples("man/jsc-queue.1");
+    let desk = desk();
+    desk.write("TODO.md", "- [x] Begin\n- [ ] Move it\n  - [ ] Test it\n");
+    desk.follow_with_notes(&list).stdout("q1\nq2\nq3\n");
+    desk.sh("jsc-queue --json").json_has(json!({"items": [
+        {"id": "q3", "text": "Fix the build."},
+        {"id": "q1", "text": "Move it"},
+        {"id": "q2", "after": ["q1"], "state": "blocked", "run": null},
+    ]}));
+}
+
+#[test]
 fn jsc_runs() {
     let [last_ten, why, questions, cost] = examples("man/jsc-runs.1");
     let mut desk = desk_with_tidy();
@@ -56,7 +69,7 @@ fn jsc_set() {
         desk.follow(line);
         has(&desk.decision(""), json!({"pace": pace}));
     }
-    desk.follow(&dry_run).prints(&["\n/tidy\n", "[ok]"]);
+    desk.follow_with_notes(&dry_run).prints(&["\n/tidy\n", "[ok]"]);
     desk.follow(&bounds);
     has(&desk.picks("tidy"), json!({"runner": null, "pin": true}));
     has(&desk.picks(""), json!({"usd_per_day": 20.0, "runs_per_day": 50}));
