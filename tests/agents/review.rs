@@ -66,6 +66,10 @@ fn open_hands_the_conversation_and_the_checkout_to_a_person(agent: Agent) {
     let folder = world.sh("echo $JSC_HOME/projects/*/worktrees").text();
     world.onboard_in(&format!("{}/{}", folder.trim(), run["id"].as_str().unwrap()));
     let terminal = Terminal::start(&world, "jsc-review open 1");
+    if agent == Agent::Codex {
+        // It is told not to trust the checkout, whose settings an agent may have written.
+        terminal.confirm("Open restricted");
+    }
     terminal.wait_for("Which word is right?");
 
     let look = "cat prepared code; git branch --show-current";

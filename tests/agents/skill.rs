@@ -90,7 +90,7 @@ fn codex_loads_it_and_gets_a_status_and_the_nights_results() {
     world.mock.last().assert_holds(&[
         HEADING,
         "sessions 0",
-        "repo/tidy",
+        "repo     1    tidy",
         "diff --git a/note b/note",
     ]);
 }

@@ -39,6 +39,16 @@ impl<'a> Terminal<'a> {
         self
     }
 
+    /// Presses Enter until this choice has left the screen. A key that comes too early is ignored.
+    #[track_caller]
+    pub fn confirm(&self, choice: &str) {
+        self.wait_for(choice);
+        wait_until(&format!("{choice:?} is taken"), || {
+            self.tmux("send-keys Enter");
+            !self.tmux("capture-pane -p").contains(choice)
+        });
+    }
+
     /// Types a line, which may hold no single quote, and presses Enter once it shows.
     #[track_caller]
     pub fn enter(&self, line: &str) -> &Self {
