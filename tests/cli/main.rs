@@ -20,6 +20,7 @@ mod heartbeat;
 mod manual;
 mod notify;
 mod properties;
+mod queue;
 mod report;
 mod repositories;
 mod review;

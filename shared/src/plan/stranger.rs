@@ -22,7 +22,12 @@ pub(crate) fn note_strangers<'a>(
     let is_followed =
         |it: &&Command| !it.is_queue() && picks.is_on(&it.name) && picks.pin(&it.name).is_none();
     for command in commands.into_iter().filter(is_followed) {
-        let Some(repo) = context.repo()? else { break };
+        // Without its environment git cannot be run, and every command is held for that.
+        let Some(repo) =
+            snapshot.env_damage.is_none().then(|| context.repo()).transpose()?.flatten()
+        else {
+            break;
+        };
         let accepted = picks.commands.get(&command.name).and_then(|it| it.accepted.as_ref());
         // The row may be the stranger's, and could name the stranger's own branch as the base.
         let base =

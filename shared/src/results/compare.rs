@@ -169,27 +169,23 @@ pub(super) fn inspect(index: &mut Index, repo: Option<&Repo<'_>>) {
     targets.iter().for_each(|target| inspect_for(index, repo, target));
 }
 
+/// What to merge a result into in place of `tip`, since the commits that it has from merged parents
+/// would seem to conflict with their own squashes.
+fn covered(index: &Index, repo: &Repo<'_>, entry: &Entry, tip: &CommitId) -> Option<CommitId> {
+let parents = entry.run.parents.iter().filter_map(|id| index.entries.iter().find(|it| it.run.id == *id));
+let (works, landed): (Vec<_>, Vec<_>) = parents.filter_map(|it| Some((it.work()?.clone(), it.found_in.as_ref()?))).unzip();
+let inherited = match works.len() {
+0 => None,
+count if count == entry.run.parents.len() => entry.run.base.clone(),
+_ => repo.git.merge_base(entry.work()?, &works),
+};
+repo.cover(tip, &inherited?, landed).ok()
+}
+
 fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<String>) {
     let tips = &tips_of(index, target);
-    // The parents' commits would seem to conflict with their own squashes.
-    let sides_of = |entry: &Entry| {
-        let parents =
-            || entry.run.parents.iter().map(|id| index.entries.iter().find(|it| it.run.id == *id));
-        let covered = |tip| {
-            repo?
-                .cover(
-                    tip,
-                    entry.run.base.as_ref()?,
-                    parents()
-                        .map(|it| it?.found_in.as_ref())
-                        .collect::<Option<Vec<_>>>()
-                        .filter(|it| !it.is_empty())?,
-                )
-                .ok()
-        };
-        Vec::from_iter(tips.iter().map(|tip| covered(tip).unwrap_or(tip.clone())))
-    };
-    let is_due = |it: &Entry| it.run.target == *target && it.is_open() && it.inspection.is_none();
+    let sides_of = |entry: &Entry| Vec::from_iter(tips.iter().map(|tip| repo.and_then(|repo| covered(index, repo, entry, tip)).unwrap_or(tip.clone())));
+let is_due = |it: &Entry| it.run.target == *target && it.is_open() && it.inspection.is_none();
     let sides: Vec<_> = index.entries.iter().filter(|it| is_due(it)).map(sides_of).collect();
     let mut due: Vec<_> = index.entries.iter_mut().filter(|it| is_due(it)).collect();
     let works = due.iter().zip(&sides).filter_map(|(entry, sides)| Some((entry.work()?, sides)));

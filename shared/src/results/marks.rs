@@ -62,7 +62,16 @@ fn is_named_by(line: &str, path: &str) -> bool {
         ("rake", "Rakefile"),
         ("task", "Taskfile.yml"),
     ];
-    let mut words = line.split(|c: char| c.is_whitespace() || ";&|()<>'\"=".contains(c));
+    // These look at the work, so a file that they name is not what judges it.
+    let only_reads = |command: &&str| {
+        command
+            .split_whitespace()
+            .find(|it| !["if", "then", "!"].contains(it))
+            .is_some_and(|it| ["test", "[", "[[", "grep", "cat", "ls", "wc", "echo"].contains(&it))
+    };
+    let commands = line.split([';', '&', '|', '(', ')', '\n']).filter(|it| !only_reads(it));
+    let mut words =
+        commands.flat_map(|it| it.split(|c: char| c.is_whitespace() || "<>'\"=".contains(c)));
     words.any(|word| word.trim_start_matches("./") == path || tools.contains(&(word, path)))
 }
 

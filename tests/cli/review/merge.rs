@@ -118,7 +118,7 @@ fn a_default_branch_in_the_middle_of_a_rebase_is_refused() {
     let project = project("");
     result(&project, &adds("a"));
     project.sh("git rebase -q --exec false HEAD~").failure();
-    project.sh("jsc-review merge 1").code(1).says(&["middle of a rebase", "nothing has changed"]);
+    project.sh("jsc-review merge 1").code(1).says(&["not merged", "middle of a rebase"]);
     project.sh("git rebase --continue && jsc-review merge 1").success();
 }
 
@@ -172,12 +172,11 @@ fn a_reader_that_has_gone_does_not_cut_a_decision_short() {
 }
 
 #[test]
-fn a_merge_that_the_person_undoes_can_still_be_got_back() {
+fn a_merge_that_is_reset_away_is_open_again() {
     let project = project("");
     result(&project, &adds("a"));
     project.sh("jsc-review merge 1 && git reset -q --hard origin/main").success();
-    assert_eq!(reviews(&project), ["dropped"]);
-    let said = project.sh("jsc-review drop 1").success().text();
-    project.sh(said.split('`').nth(1).unwrap()).success();
-    assert_eq!(project.git("show restored-1:a"), "a");
+    assert_eq!(reviews(&project), ["open"]);
+    project.sh("jsc-review merge 1").success();
+    assert_eq!(project.read("a"), "a\n");
 }

@@ -1,9 +1,11 @@
 //! `jsc-review`, and what the other tools say of results.
 
+mod batch;
 mod cost;
 mod crash;
 mod discard;
 mod earlier;
+mod interactive;
 mod limit;
 mod list;
 mod merge;
@@ -15,6 +17,8 @@ mod reply;
 mod retry;
 mod sums;
 mod table;
+mod undo;
+mod update;
 
 use crate::support::*;
 use std::fs;
@@ -43,7 +47,7 @@ pub fn adds(name: &str) -> String {
 }
 
 /// A shell line that replaces one line of `code` and commits that.
-fn edits(old: &str, new: &str) -> String {
+pub fn edits(old: &str, new: &str) -> String {
     format!("sed 's/^{old}$/{new}/' code >new && mv new code && git commit -qam 'Write {new}'")
 }
 

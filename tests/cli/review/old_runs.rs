@@ -54,8 +54,7 @@ fn they_are_merged_and_dropped() {
 fn open_continues_the_agents_own_conversation() {
     let project = with_old_work();
     project.script("claude", r#"echo "$* in $(git branch --show-current)""#);
-    let words =
-        "--resume 0b7c1f0e-5d52-4a39-9c57-3f1d2e8a6b40 --system-prompt-snapshot off --model opus";
+    let words = "--resume 0b7c1f0e-5d52-4a39-9c57-3f1d2e8a6b40 --system-prompt-snapshot off --setting-sources user --strict-mcp-config --model opus";
     project.sh("jsc-review open 3").success().stdout(format!("{words} in {BRANCH}\n"));
     project.sh("jsc-review open 3 --print").success().prints(&[&format!("&& claude {words}\n")]);
 }

@@ -90,7 +90,7 @@ fn other_bytes_in_the_same_binary_file_are_no_merge() {
     result(&project, &writes(r"\0\1"));
     project.sh(&writes(r"\0\2")).success();
     assert_eq!(reviews(&project), ["open"]);
-    project.sh("jsc-review").prints(&["[conflicts] blob"]);
+    project.sh("jsc-review").prints(&["[binary, conflicts] blob"]);
 }
 
 #[test]

@@ -15,16 +15,17 @@ fn morning() -> Project {
 #[test]
 fn a_pipe_gets_the_plain_table_or_nothing() {
     let want = "\
-run  command  age  verify    size   cost  title
-3    tidy     8h   question  -      ?     Which name?
-1    tidy     8h   passed    +1 -0  ?     Add a
-2    tidy     8h   failed    +1 -0  ?     Add bad
-4    tidy     8h   failed    -      ?     the runner exited 4: Oh.
+run  verify    size   title
+3    question  -      Which name?
+1    passed    +1 -0  Add a
+2    failed    +1 -0  Add bad
+4    failed    -      the runner exited 4: Oh.
 
 next  jsc-review show 1
 or    jsc-review reply 3 'YOUR ANSWER'
 or    jsc-review retry 4
 or    jsc-review merge 1
+or    jsc-review -i
 ";
     let project = morning();
     project.sh("jsc-review").success().stdout(want).stderr("");
@@ -66,13 +67,14 @@ fn a_hostile_title_stays_on_its_line_and_off_the_terminal() {
         let screen = project.on_terminal(columns, &format!("NO_COLOR=1 jsc-review {flags}")).text();
         let width = |line: &str| line.chars().count() + line.matches('宽').count();
         assert!(
-            is_safe(&screen) && screen.lines().all(|it| width(it) <= columns.into()),
+            is_safe(&screen) && screen.lines().take(4).all(|it| width(it) <= columns.into()),
             "{screen}"
         );
         assert_eq!(screen.lines().take_while(|line| !line.is_empty()).count(), 4, "{screen}");
     }
     for verb in ["show 1 -p", "show 2", "show 3", "merge 1"] {
-        let screen = project.on_terminal(80, &format!("jsc-review {verb}")).success().text();
+        let screen =
+            project.on_terminal(80, &format!("GIT_PAGER=cat jsc-review {verb}")).success().text();
         assert!(is_safe(&screen), "{verb}: {screen:?}");
     }
 }

@@ -10,7 +10,7 @@ const GH: &str = r#"cd "$DESK"; echo "$1 $2" >>gh-calls; url=https://forge.inval
 case "$1 $2" in
 "pr list") if [ -f pr-state ]; then echo "[{\"url\":\"$url\",\"state\":\"$(cat pr-state)\"}]"; else echo '[]'; fi ;;
 "pr create" | "pr edit")
-    printf '%s\n' "$@" >pr-args; cat >pr-body; echo OPEN >pr-state
+    printf '%s\n' "$@" >>pr-args; cat >pr-body; echo OPEN >pr-state
     [ ! -f gh-fails ] || { echo 'HTTP 502' >&2; exit 1; }; echo $url ;;
 "pr view") echo "{\"state\":\"$(cat pr-state)\",\"statusCheckRollup\":[$(cat pr-checks 2>/dev/null)]}" ;;
 "pr merge") echo "$@" >pr-merge; echo MERGED >pr-state ;;

@@ -145,7 +145,12 @@ impl Sandbox {
 
     /// Runs a line of `sh` on a terminal. Both stdout and stderr come back as stdout.
     pub fn on_terminal(&self, columns: u16, line: &str) -> Assert {
-        Assert::new(terminal::run(self.shell(line), columns))
+        self.typing(columns, line, &[])
+    }
+
+    /// The same, with what to type after each prompt.
+    pub fn typing(&self, columns: u16, line: &str, answers: &[(&str, &str)]) -> Assert {
+        Assert::new(terminal::run(self.shell(line), columns, answers))
             .append_context("line", line.to_owned())
     }
 

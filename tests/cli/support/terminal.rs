@@ -5,13 +5,13 @@ use rustix::fs::{Mode, OFlags, open};
 use rustix::pty::{grantpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::process::{Command, Output};
 use std::thread;
 
-/// Runs `command` with all three streams on a terminal at which nobody types. The screen comes back
-/// as stdout, with plain line ends.
-pub fn run(mut command: Command, columns: u16) -> Output {
+/// Runs `command` with all three streams on a terminal and types each answer once its prompt has
+/// appeared. The screen comes back as stdout, with plain line ends.
+pub fn run(mut command: Command, columns: u16, answers: &[(&str, &str)]) -> Output {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let mut master = File::from(open("/dev/ptmx", flags, Mode::empty()).unwrap());
     grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
@@ -26,6 +26,15 @@ pub fn run(mut command: Command, columns: u16) -> Output {
     thread::scope(|scope| {
         let output = scope.spawn(|| finish(child, b""));
         let mut screen = Vec::new();
+        for (prompt, keys) in answers {
+            let (from, mut byte) = (screen.len(), [0]);
+            while !screen[from..].ends_with(prompt.as_bytes())
+                && master.read_exact(&mut byte).is_ok()
+            {
+                screen.extend(byte);
+            }
+            let _ = master.write_all(keys.as_bytes());
+        }
         // Linux reports that end as an error.
         let _ = master.read_to_end(&mut screen);
         let stdout = String::from_utf8(screen).unwrap().replace("\r\n", "\n").into_bytes();

@@ -2,6 +2,7 @@
 
 mod base;
 mod door;
+mod judged;
 mod publish;
 mod report;
 mod rounds;

@@ -81,7 +81,7 @@ fn a_merge_waits_for_every_check() {
         project.tick();
         assert_eq!(project.gh_calls("pr merge"), 0, "{checks}");
     }
-    mentions(message(&project.last_run()), &["not merged", "checks has failed"]);
+    mentions(message(&project.last_run()), &["not merged", "marked checks"]);
     project.write("../pr-checks", r#"{"conclusion":"SUCCESS"}"#);
     project.tick();
     project.tick();
@@ -97,6 +97,8 @@ fn without_checks_the_merge_comes_after_ten_minutes_unless_the_old_tests_fail() 
     for (job, merges) in [(COMMIT, 1), ("echo true >spec; echo other >code", 0)] {
         let mut project = project("--publish merge --verify 'sh spec'").with_forge();
         project.write("spec", "grep -q first code").push().job(job).tick();
+        project.at(599).tick();
+        assert_eq!(project.gh_calls("pr merge"), 0);
         project.at(600).tick();
         assert_eq!(project.gh_calls("pr merge"), merges);
         assert_eq!(

@@ -147,7 +147,7 @@ fn at_the_level_nothing_the_files_are_verified_and_stay_uncommitted() {
 #[test]
 fn work_on_another_branch_is_verified_on_the_runs_own() {
     let project = project("--verify true");
-    let run = project.run_now("tidy", &format!("git switch -qc topic; {COMMIT}; touch more"));
+    let run = project.run_now("tidy", &format!("git switch -qc topic; {COMMIT}; echo more >>code"));
     has(&run, json!({"state": "ok", "changes": {"commits": 2}, "verify": {"outcome": "passed"}}));
     assert_eq!(
         project.git(&format!("rev-parse {}", run["branch"].as_str().unwrap())),

@@ -111,6 +111,9 @@ impl Series {
 
     /// Sees a run that passed to its merge on the forge, and kills the clean-up after that.
     fn land(&mut self, team: &mut Team) {
+        // A merge needs two looks at the pull request.
+        self.strike(team, "jsc-tick", Victim::Tool, "wmw");
+        team.recover();
         team.project.set("--publish pr").sh("jsc-tick").success().stderr("");
         for run in team.runs().iter().filter(|run| run["state"] == "ok") {
             assert_eq!(run["review"], "merged", "{run}");
@@ -123,17 +126,22 @@ impl Series {
     fn review(&mut self, team: &mut Team, run: &Value, known: usize) -> Vec<Value> {
         let (id, starts) = (text(&run["id"]), team.starts());
         let has_passed = run["verify"]["outcome"] == "passed";
-        let verbs = ["drop", "retry", "reply", "merge", "merge"];
-        let verb = self.pick("verb", &verbs[..if has_passed { 5 } else { 3 }]);
+        let verbs = ["drop", "retry", "reply", "merge", "merge", "update", "undo"];
+        let verb = self.pick("verb", &verbs[..if has_passed { 7 } else { 3 }]);
         let (rest, trail) = match verb {
             "merge" => (self.pick("squash", &["--push", "--push --squash"]), "sv"),
+            "undo" => ("--push --no-verify", ""),
+            "update" => ("--wait", ""),
             "reply" => ("Again.", ""),
             _ => ("", if run["pr"].is_null() { "" } else { "x" }),
         };
         let line = format!("jsc-review {verb} {id} {rest}");
         team.project.job("rm -f broken");
+        if verb == "undo" {
+            team.project.sh(&format!("jsc-review merge {id} --push")).success();
+        }
         let was_hit = self.strike(team, &line, Victim::Tool, trail);
-        if verb == "reply" && was_hit {
+        if matches!(verb, "reply" | "update") && was_hit {
             team.recover();
         }
         let is_begun = || {
@@ -153,12 +161,21 @@ impl Series {
         let now = runs.iter().find(|now| now["id"] == id).unwrap();
         let (review, news) = match verb {
             "merge" => ("merged", &[][..]),
-            "drop" => ("dropped", &[][..]),
+            "drop" | "undo" => ("dropped", &[][..]),
             "retry" => ("dropped", &runs[known..]),
             _ => ("open", std::slice::from_ref(now)),
         };
         assert_eq!(now["review"], review, "{now}");
-        if matches!(verb, "retry" | "reply") {
+        if verb == "update" {
+            assert_eq!(
+                (team.starts(), &now["verify"]["outcome"]),
+                (starts, &"passed".into()),
+                "{now}"
+            );
+        } else if verb == "undo" {
+            // What was published of it stays, as after any merge.
+            team.project.sh(&format!("jsc-review drop {id}")).success();
+        } else if matches!(verb, "retry" | "reply") {
             assert_started_once(team, starts, news);
             team.assert_told(news);
         }

@@ -1,0 +1,66 @@
+//! `jsc-review -i`.
+
+use super::*;
+
+const PROMPT: &str = "[q]uit [?] ";
+
+fn morning() -> Project {
+    let project = project("--verify true");
+    let long = format!("touch $(seq 60); git add .; {}; echo '{}'", adds("a"), "word ".repeat(60));
+    for job in
+        [&long, &adds("b"), &adds("c"), "echo 'Both would do.'; echo 'QUESTION: Which name?'"]
+    {
+        project.run_now("tidy", job);
+    }
+    project.job("");
+    project
+}
+
+#[test]
+fn each_result_fits_one_screen_and_takes_one_key() {
+    for columns in [80, 120] {
+        let project = morning();
+        let keys = [
+            (PROMPT, "r"),
+            ("Your reply", "Ada.\n"),
+            (PROMPT, "p"),
+            (PROMPT, "m"),
+            (PROMPT, "d"),
+            ("Why?", "Not now.\n"),
+            (PROMPT, "?"),
+            (PROMPT, "s"),
+        ];
+        let screen = project
+            .typing(columns, "NO_COLOR=1 GIT_PAGER=cat jsc-review -i", &keys)
+            .success()
+            .text();
+        mentions(
+            &screen,
+            &[
+                "[1/4] run 4",
+                "question  Which name?",
+                "more lines",
+                "\n+a\n",
+                "leave it for later",
+                "merged run 1",
+            ],
+        );
+        let second = screen.split("[2/4]").nth(1).unwrap().split(PROMPT).next().unwrap();
+        assert!(
+            second.lines().count() < 24
+                && second.lines().all(|it| it.chars().count() <= columns.into()),
+            "{second}"
+        );
+        assert_eq!(reviews(project.settle())[..3], ["merged", "dropped", "open"]);
+        assert_eq!(project.told(&project.starts()[4]).trim(), "Ada.");
+    }
+}
+
+#[test]
+fn an_interrupt_keeps_what_was_done_and_merges_nothing() {
+    let project = morning();
+    project.sh("jsc-review -i").code(64).says(&["needs a terminal", "merge, drop"]);
+    let keys = [(PROMPT, "s"), (PROMPT, "m"), (PROMPT, "d"), ("Why?", "\n"), (PROMPT, "\x03")];
+    project.typing(80, "jsc-review -i", &keys).code(130).prints(&["nothing was merged"]);
+    assert_eq!(reviews(&project), ["open", "dropped", "open", "open"]);
+}
