@@ -21,7 +21,7 @@ use crate::wire::{Agent, Command, RunState};
 pub type Target = fn(&[u8]);
 
 /// The targets, each under the name of its sample.
-pub const TARGETS: [(&str, Target); 14] = [
+pub const TARGETS: [(&str, Target); 15] = [
     ("key-value", key_value),
     ("front-matter", front_matter),
     ("check-output", check_output),
@@ -36,6 +36,7 @@ pub const TARGETS: [(&str, Target); 14] = [
     ("forge", forge_output),
     ("results", results),
     ("git-output", git_output),
+("todo", todo),
 ];
 
 fn now() -> Time {
@@ -56,6 +57,11 @@ fn key_value(bytes: &[u8]) {
     assert_eq!(serde_json::from_slice(&written).ok(), serde_json::to_value(&task).ok());
     let _ =
         task::Selection { failing: true, since: Some(now()), ..Default::default() }.judge(&task);
+}
+
+fn todo(bytes: &[u8]) {
+let items = crate::sources::todo::parse(&text::decode(bytes).text).items;
+assert!(items.iter().enumerate().all(|(at, item)| item.parent.is_none_or(|parent| parent < at)));
 }
 
 fn front_matter(bytes: &[u8]) {

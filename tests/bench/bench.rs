@@ -9,6 +9,7 @@
 // A benchmark that cannot be set up has nothing better to do than stop.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+mod backlog;
 mod checkout;
 mod filters;
 mod fleet;
@@ -26,7 +27,8 @@ mod year;
 use row::{Bench, Race, Row, Runner};
 use std::process::{ExitCode, Stdio};
 
-const GROUPS: &[&[Row]] = &[filters::ROWS, scheduler::ROWS, review::ROWS, fleet::ROWS];
+const GROUPS: &[&[Row]] =
+    &[filters::ROWS, scheduler::ROWS, review::ROWS, fleet::ROWS, backlog::ROWS];
 const SUPERVISOR_MEGABYTES: f64 = 5.0;
 
 /// Whether a row is within its targets, or why it was skipped.
@@ -72,6 +74,7 @@ fn jobs() -> Vec<Job> {
     jobs.push(("verified run", Box::new(verified_run)));
     jobs.push(("sandbox", Box::new(confined_command)));
     jobs.push(("jsc-review moved", Box::new(review_after_a_commit)));
+    jobs.push(("backlog add", Box::new(queue_a_task)));
     jobs.push(("year", Box::new(a_year)));
     for row in scale::ROWS {
         jobs.push((row.name, Box::new(|| growth(row))));
@@ -105,6 +108,13 @@ fn verified_run() -> Met {
     let [whole, not_ours] = times(&mut race, ["jsc", "by hand"], verified::ROUNDS);
     let (share, limit) = ((whole - not_ours) * 1e3, verified::UNDER_MILLISECONDS);
     Ok(verdict("jsc's share", format!("{share:.1} ms"), format!("under {limit}"), share < limit))
+}
+
+fn queue_a_task() -> Met {
+    println!("backlog add: one more task");
+    let [seconds, _] = times(&mut backlog::add(&Bench::new())?, ["jsc-queue", "the list"], 50);
+    let (time, limit) = (seconds * 1e3, backlog::ADD_UNDER_MILLISECONDS);
+    Ok(verdict("time", format!("{time:.1} ms"), format!("under {limit}"), time < limit))
 }
 
 fn confined_command() -> Met {

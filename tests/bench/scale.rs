@@ -3,7 +3,7 @@
 use crate::filters::{SKILLS, TASKS, skill_reader, task_reader};
 use crate::row::{Bench, Runner};
 use crate::scheduler::{COMMANDS, status, tick, waiting};
-use crate::{review, verified};
+use crate::{backlog, review, verified};
 
 pub const FACTOR: usize = 10;
 /// The target, for both time and memory.
@@ -43,6 +43,11 @@ pub const ROWS: &[Growth] = &[
     },
     Growth { name: "scale jsc-report", work: (TASKS, "tasks, as a table"), prepare: table },
     Growth { name: "scale jsc-report --line", work: (TASKS, "tasks"), prepare: line },
+    Growth {
+        name: "scale backlog",
+        work: (backlog::BLOCKED, "blocked tasks"),
+        prepare: |bench, size| backlog::idle_tick(bench, "jsc", size),
+    },
     Growth {
         name: "scale jsc-tick",
         work: (COMMANDS, "commands"),

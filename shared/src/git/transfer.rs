@@ -56,7 +56,13 @@ impl Git<'_> {
     /// Pushes for a person who is there, so git may prompt. Says whether that worked.
     pub(crate) fn push_at_terminal(&self, remote: &str, commit: &CommitId, branch: &str) -> bool {
         let mut git = self.env.apply(Command::new("git"));
-        git.args(["push", "--quiet", remote, &format!("{commit}:{}", refs::head(branch))]);
+        git.args([
+            "push",
+            "--quiet",
+            "--no-verify",
+            remote,
+            &format!("{commit}:{}", refs::head(branch)),
+        ]);
         git.current_dir(self.dir).status().is_ok_and(|status| status.success())
     }
 

@@ -53,6 +53,11 @@ pub(super) fn with_git(
         note_branch(entry, repo, &branches);
         note_files(entry, repo, &users_files);
 
+        let tips = index.base_tips.get(entry.run.target.as_deref().unwrap_or_default());
+        let has_not_moved = |[base, head]: &[CommitId; 2]| {
+            tips.is_some_and(|it| it.contains(base)) && entry.work() == Some(head)
+        };
+        entry.has_failed_on_base = entry.run.failed_on.as_ref().is_some_and(has_not_moved);
         entry.is_restorable =
             entry.run.merged_as.is_some() && paths::dropped(state).join(&entry.run.id).exists();
         entry.left_file.iter().for_each(|stamp| index.stamp.include(stamp));
@@ -172,20 +177,26 @@ pub(super) fn inspect(index: &mut Index, repo: Option<&Repo<'_>>) {
 /// What to merge a result into in place of `tip`, since the commits that it has from merged parents
 /// would seem to conflict with their own squashes.
 fn covered(index: &Index, repo: &Repo<'_>, entry: &Entry, tip: &CommitId) -> Option<CommitId> {
-let parents = entry.run.parents.iter().filter_map(|id| index.entries.iter().find(|it| it.run.id == *id));
-let (works, landed): (Vec<_>, Vec<_>) = parents.filter_map(|it| Some((it.work()?.clone(), it.found_in.as_ref()?))).unzip();
-let inherited = match works.len() {
-0 => None,
-count if count == entry.run.parents.len() => entry.run.base.clone(),
-_ => repo.git.merge_base(entry.work()?, &works),
-};
-repo.cover(tip, &inherited?, landed).ok()
+    let parents =
+        entry.run.parents.iter().filter_map(|id| index.entries.iter().find(|it| it.run.id == *id));
+    let (works, landed): (Vec<_>, Vec<_>) =
+        parents.filter_map(|it| Some((it.work()?.clone(), it.found_in.as_ref()?))).unzip();
+    let inherited = match works.len() {
+        0 => None,
+        count if count == entry.run.parents.len() => entry.run.base.clone(),
+        _ => repo.git.merge_base(entry.work()?, &works),
+    };
+    repo.cover(tip, &inherited?, landed).ok()
 }
 
 fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<String>) {
     let tips = &tips_of(index, target);
-    let sides_of = |entry: &Entry| Vec::from_iter(tips.iter().map(|tip| repo.and_then(|repo| covered(index, repo, entry, tip)).unwrap_or(tip.clone())));
-let is_due = |it: &Entry| it.run.target == *target && it.is_open() && it.inspection.is_none();
+    let sides_of = |entry: &Entry| {
+        Vec::from_iter(tips.iter().map(|tip| {
+            repo.and_then(|repo| covered(index, repo, entry, tip)).unwrap_or(tip.clone())
+        }))
+    };
+    let is_due = |it: &Entry| it.run.target == *target && it.is_open() && it.inspection.is_none();
     let sides: Vec<_> = index.entries.iter().filter(|it| is_due(it)).map(sides_of).collect();
     let mut due: Vec<_> = index.entries.iter_mut().filter(|it| is_due(it)).collect();
     let works = due.iter().zip(&sides).filter_map(|(entry, sides)| Some((entry.work()?, sides)));

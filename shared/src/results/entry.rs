@@ -56,9 +56,9 @@ pub(crate) struct Recorded {
     pub patch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub merged_as: Option<CommitId>,
-    /// The work that failed when it was last verified together with the base.
+    /// The base and the work that failed when they were last verified together.
     #[serde(skip_serializing_if = "is_default")]
-    pub broken: Option<CommitId>,
+    pub failed_on: Option<[CommitId; 2]>,
     #[serde(skip_serializing_if = "is_default")]
     pub pr_end: Option<PullRequestEnd>,
     #[serde(skip_serializing_if = "is_default")]
@@ -103,6 +103,9 @@ pub(crate) struct Entry {
     pub found_in: Option<CommitId>,
     /// It has been looked for in the default branch as that is now.
     pub is_searched: bool,
+    /// Neither it nor the base has moved since they failed together.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_failed_on_base: bool,
     /// A commit of the base reverts it.
     #[serde(skip_serializing_if = "is_default")]
     pub is_reverted: bool,
@@ -174,11 +177,11 @@ impl Recorded {
                 || left_nested_work,
             patch: changes.and_then(|changes| changes.patch.clone()),
             merged_as: result.merged_as.clone(),
-            broken: result
+            failed_on: result
                 .trial
                 .as_ref()
                 .filter(|it| it.failure.is_some())
-                .map(|it| it.head.clone()),
+                .map(|it| [it.base.clone(), it.head.clone()]),
             pr_end: result.pr.as_ref().and_then(|pr| pr.end).filter(|_| !has_unpushed_work),
             dropped: result.dropped.as_ref().map(|it| (it.kind.clone(), it.had_work)),
         }
@@ -264,9 +267,8 @@ impl Entry {
         self.run.asks && self.is_open()
     }
 
-    /// Whether its work, as that is now, has failed together with the base.
     pub(crate) fn is_broken(&self) -> bool {
-        self.is_open() && self.run.broken.is_some() && self.run.broken.as_ref() == self.work()
+        self.has_failed_on_base && self.is_open()
     }
 
     /// Whether it is open, or has come to nothing and nobody has dealt with that.

@@ -89,7 +89,11 @@ pub(super) fn combine<'a>(
             scratch = Some(checkout);
             merged
         };
-        match merged.and_then(|commit| Ok((repo.sign_if_asked(&commit, &[&onto])?, commit))) {
+        let finish = |commit: CommitId| {
+(!batch.options.dry_run).then(|| publish::base::require_room(&repo, &base.name, &onto, &commit)).transpose()?;
+Ok((repo.sign_if_asked(&commit, &[&onto])?, commit))
+};
+match merged.and_then(finish) {
             Ok((commit, unsigned)) => {
                 scratch
                     .iter()

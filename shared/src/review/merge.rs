@@ -152,7 +152,7 @@ impl<'a> Batch<'a> {
             .or(base.remote.as_ref())
             .cloned();
         let start = start.ok_or_else(|| refusal(format!("{} has no commit", base.name)))?;
-        let mut accepted = Vec::<Combined>::new();
+        let (mut accepted, mut culprits) = (Vec::<Combined>::new(), Vec::new());
         while !rest.is_empty() {
             let onto = accepted.last().map_or(&start, |it| &it.commit).clone();
             let taken = self
@@ -177,11 +177,17 @@ impl<'a> Batch<'a> {
                     alone
                         .map_err(|failure| refusal(format!("on {} alone, {failure}", base.name)))?;
                 }
-                made.pop().map(|culprit| self.blame(culprit.run, &onto, failure)).transpose()?;
+                culprits.extend(made.pop().map(|culprit| (culprit.run, failure)));
             }
             accepted.append(&mut made);
         }
-        self.land(&base, accepted)
+        // A mark lasts while the base stays at this commit, which in a dry run it may never reach.
+        let reached = accepted.last().map_or(&start, |it| &it.commit).clone();
+        let landed = self.land(&base, accepted);
+        culprits
+            .into_iter()
+            .try_for_each(|(run, failure)| self.blame(run, &reached, failure))
+            .and(landed)
     }
 
     /// Verifies the last merge. If that fails, it finds the first one that does by halving, so that the
@@ -373,11 +379,11 @@ impl<'a> Batch<'a> {
             ));
         }
         let door = Door::new(self.session.context, *repo, record, Asker::Person)?;
-        if !door.push_base(&door.ask_about(Action::PushBase, &tip, true)?, &name) {
-            return Err(refusal(format!(
-                "the merge is done here, but {name} could not be pushed to {remote}"
-            )));
-        }
+        door.push_base(&door.ask_about(Action::PushBase, &tip, true)?, &name).map_err(|error| {
+            refusal(format!(
+                "the merge is done here, but {name} could not be pushed to {remote}: {error}"
+            ))
+        })?;
         say(format_args!("pushed {name} to {remote}"))
     }
 }

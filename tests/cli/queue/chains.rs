@@ -31,7 +31,7 @@ fn a_chain_of_five_is_done_in_one_night_and_merged_in_order() {
 #[test]
 fn a_task_starts_from_all_its_parents_and_from_one_that_is_merged_but_not_pushed() {
     let project = project("--verify true");
-for name in ["a", "b"] {
+    for name in ["a", "b"] {
         queue(&project, "", &crate::review::adds(name));
     }
     night(&project);

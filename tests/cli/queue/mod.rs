@@ -87,7 +87,7 @@ fn a_mistake_queues_nothing() {
         ("jsc-queue list", 64, "not a task"),
         ("jsc-queue two words", 64, "in quotes"),
         (r"printf -- '- one\n- [ ]\n' | jsc-queue -f -", 3, ":2: the task is empty"),
-        ("yes -- '- task' | jsc-queue -f -", 3, "4 MiB"),
+        ("jsc-queue -f - </dev/zero", 3, "4 MiB"),
     ] {
         project.sh(line).code(code).stdout("").says(&[said]);
     }
@@ -124,4 +124,13 @@ fn twelve_callers_at_once_lose_no_task() {
         .text();
     assert_eq!(ids.lines().collect::<std::collections::HashSet<_>>().len(), 12);
     assert_eq!(states(&project).len(), 12);
+}
+
+#[test]
+fn a_project_that_moves_takes_its_queue_along() {
+    let mut project = project("");
+    queue(&project, "", "true");
+    project.sh("mv ../repo ../moved").success();
+    project.cd("moved").set("--adopt ../repo");
+    assert_eq!(states(&project), ["q1 queued"]);
 }

@@ -42,3 +42,17 @@ fn a_base_that_fails_by_itself_blames_no_result() {
     project.sh("jsc-review merge 1 2").code(1).says(&["on main alone"]);
     assert!(!project.sh("jsc-review").text().contains("broken"));
 }
+
+#[test]
+fn the_hook_of_a_push_runs_in_a_checkout_of_its_own_and_can_refuse() {
+    let project = with_results(1, 0);
+    let hook = "#!/bin/sh\ntouch hooked; test -f f1 && test -f \"$DESK/allowed\"\n";
+    project.write(".git/hooks/pre-push", hook).chmod(".git/hooks/pre-push", 0o755);
+    project.sh("jsc-review merge 1 --push").code(1).says(&["could not be pushed", "pre-push hook"]);
+    project
+        .write("../allowed", "")
+        .sh("jsc-review merge 1 --push")
+        .success()
+        .prints(&["pushed main"]);
+    assert!(!project.path("hooked").exists());
+}

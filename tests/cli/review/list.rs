@@ -36,10 +36,11 @@ fn questions_come_first_then_results_then_failures() {
 fn a_failure_stays_until_a_later_run_for_the_same_item_has_ended() {
     let mut project = with_items(json!([{"for": "a", "text": "A"}, {"for": "b", "text": "B"}]));
     project.job(r#"[ "$JSC_FOR" = b ]"#).tick();
+project.sh("jsc-review drop 2").success();
     project.sh("jsc-review").prints(&["for a: "]);
     project.at(HOUR).hold().job("").sh("jsc-start --now each").success();
     assert_eq!(listed(&project), ["1"]);
-    assert_eq!(listed(project.release()), [""; 0]);
+    assert_eq!(listed(project.release()), ["3"]);
 }
 
 #[test]
@@ -68,7 +69,7 @@ fn all_covers_every_project_from_any_folder() {
         "second/tidy",
         "results  2",
     ]);
-    let table = project.sh("cd /; jsc-review --all").prints(&["repo/tidy", "second/tidy"]).text();
+    let table = project.sh("cd /; jsc-review --all").prints(&["\nrepo ", "\nsecond "]).text();
     let next = table.lines().find_map(|line| line.strip_prefix("next")).unwrap();
     project.sh(&format!("cd /; {next}")).success().prints(&["Add "]);
     project.sh("cd /; jsc-review --all drop 1").failure().says(&["could be"]);
@@ -126,7 +127,7 @@ fn a_wrong_call_changes_nothing() {
         "take 1",
         "merge",
         "show",
-        "show 1 1",
+        "open 1 1",
         "clean 1",
         "reply 1",
         "reply 1 ' '",

@@ -102,7 +102,7 @@ fn without_checks_the_merge_comes_after_ten_minutes_unless_the_old_tests_fail() 
         project.at(600).tick();
         assert_eq!(project.gh_calls("pr merge"), merges);
         assert_eq!(
-            project.read("../pr-body").contains("passes only with its edited tests"),
+            project.read("../pr-body").contains("it changes what judges it"),
             merges == 0
         );
     }

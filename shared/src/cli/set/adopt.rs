@@ -9,6 +9,7 @@ use crate::sources::schedule::named;
 use crate::start::reconcile;
 use crate::store::identity::{Identity, id_of};
 use crate::store::project::{self, all_states};
+use crate::store::queue::Queue;
 use crate::store::{Context, Journal, LiveLedger, PicksFile, Project, Record, RunDir, file, paths};
 use crate::wire::Schedule;
 use bstr::ByteSlice;
@@ -72,6 +73,15 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     if let Some(run) = old_live.in_flight.first() {
         return Err(in_flight(&run.record.id));
     }
+    if paths::queue(&from).exists() {
+        // The two queues have given the same ids to different tasks.
+        if Queue::load(&project.state)?.listed().next().is_some() {
+            return Err(Error::input(
+                "both places have a queue: take out this one's tasks with `jsc-queue --remove` first, and queue them again afterwards",
+            ));
+        }
+        atomic::remove(&paths::queue(&project.state))?;
+    }
     let mut snapshot = reconcile::ledger_to_change(context, &locked)?;
 
     let records = RunDir::all(&from)?.into_iter().map(|run| paths::record(&run.0));
@@ -81,7 +91,9 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     let old_ledger = LiveLedger::read(&from)?.into_stored();
     for entry in Vec::from_iter(paths_in(&from)) {
         let target = project.state.join(entry.file_name().unwrap_or_default());
-        if entry.is_dir() || entry.ends_with("share.json") || entry.ends_with("gaps.jsonl") {
+        if entry.is_dir()
+            || [paths::share, paths::gaps, paths::queue].iter().any(|path| path(&from) == entry)
+        {
             merge(&entry, &target)?;
         }
     }
