@@ -36,7 +36,7 @@ pub const TARGETS: [(&str, Target); 15] = [
     ("forge", forge_output),
     ("results", results),
     ("git-output", git_output),
-("todo", todo),
+    ("todo", todo),
 ];
 
 fn now() -> Time {
@@ -60,8 +60,10 @@ fn key_value(bytes: &[u8]) {
 }
 
 fn todo(bytes: &[u8]) {
-let items = crate::sources::todo::parse(&text::decode(bytes).text).items;
-assert!(items.iter().enumerate().all(|(at, item)| item.parent.is_none_or(|parent| parent < at)));
+    let items = crate::sources::todo::parse(&text::decode(bytes).text).items;
+    assert!(
+        items.iter().enumerate().all(|(at, item)| item.parent.is_none_or(|parent| parent < at))
+    );
 }
 
 fn front_matter(bytes: &[u8]) {

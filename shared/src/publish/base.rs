@@ -85,14 +85,26 @@ fn in_the_way(git: &Git<'_>, old: &CommitId, new: &CommitId) -> Result<Vec<Strin
 }
 
 /// Refuses a change that would overwrite the user's own files where the branch is checked out.
-pub(crate) fn require_room(repo: &Repo<'_>, branch: &str, old: &CommitId, new: &CommitId) -> Result<()> {
-undo_unfinished_update(repo)?;
-let branches = Branches::read_some(repo, &[branch])?;
-let Some(folder) = branches.worktree_of(branch).map(Path::new).filter(|it| it.exists()) else { return Ok(()) };
-let blocked = text::first_few(in_the_way(&Git { dir: folder, ..repo.git }, old, new)?, 5).join(", ");
-if blocked.is_empty() { return Ok(()); }
-let folder = folder.display();
-Err(refusal(format!("it would overwrite files that you have not committed in {folder}: {blocked}. Commit, stash or move them first")))
+pub(crate) fn require_room(
+    repo: &Repo<'_>,
+    branch: &str,
+    old: &CommitId,
+    new: &CommitId,
+) -> Result<()> {
+    undo_unfinished_update(repo)?;
+    let branches = Branches::read_some(repo, &[branch])?;
+    let Some(folder) = branches.worktree_of(branch).map(Path::new).filter(|it| it.exists()) else {
+        return Ok(());
+    };
+    let blocked =
+        text::first_few(in_the_way(&Git { dir: folder, ..repo.git }, old, new)?, 5).join(", ");
+    if blocked.is_empty() {
+        return Ok(());
+    }
+    let folder = folder.display();
+    Err(refusal(format!(
+        "it would overwrite files that you have not committed in {folder}: {blocked}. Commit, stash or move them first"
+    )))
 }
 
 /// Moves the branch from `old` to the checked commit, with its files where it is checked out.
@@ -117,8 +129,8 @@ pub(crate) fn advance(
         return Ok(repo.git.advance(lock, branch, old, new)?);
     };
     let git = Git { dir: folder, ..repo.git };
-require_room(repo, branch, old, new)?;
-file::save(
+    require_room(repo, branch, old, new)?;
+    file::save(
         &paths::merging(repo.state),
         &Update { folder: folder.into(), old: old.clone(), new: new.clone() },
     )?;

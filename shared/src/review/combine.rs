@@ -90,10 +90,12 @@ pub(super) fn combine<'a>(
             merged
         };
         let finish = |commit: CommitId| {
-(!batch.options.dry_run).then(|| publish::base::require_room(&repo, &base.name, &onto, &commit)).transpose()?;
-Ok((repo.sign_if_asked(&commit, &[&onto])?, commit))
-};
-match merged.and_then(finish) {
+            (!batch.options.dry_run)
+                .then(|| publish::base::require_room(&repo, &base.name, &onto, &commit))
+                .transpose()?;
+            Ok((repo.sign_if_asked(&commit, &[&onto])?, commit))
+        };
+        match merged.and_then(finish) {
             Ok((commit, unsigned)) => {
                 scratch
                     .iter()

@@ -5,7 +5,7 @@
 use super::control::{Control, Stop};
 use super::steps::{self, Run};
 use super::{log::Log, monitor::Monitor, prune, release};
-use crate::base::{Error, Result, Time, child, output, text};
+use crate::base::{Error, Lock, Result, Time, child, output, text};
 use crate::checkout::Imported;
 use crate::git::{Git, Repo};
 use crate::line::Host;
@@ -13,7 +13,7 @@ use crate::plan::Snapshot;
 use crate::share;
 use crate::sources::Environment;
 use crate::store::{
-    AttemptKind, Cause, Context, End, Fleet, GateRecords, Note, Record, RunDir, Step,
+    AttemptKind, Cause, Context, End, Fleet, GateRecords, Note, Record, RunDir, Step, paths,
 };
 use std::{cell::RefCell, os::fd::AsFd, path::Path, time::Duration};
 
@@ -98,6 +98,15 @@ fn attempt(
     let interrupt = || control.poll().is_err();
     let bounded =
         repo.map(|repo| Repo { git: Git { interrupt: Some(&interrupt), ..repo.git }, ..repo });
+    // Many results may be updated at once, and their lines may all need the same ports.
+    let _turn = (record.latest.kind == AttemptKind::Update).then(|| {
+        loop {
+            match Lock::within(&paths::update_lock(dir.state()), Duration::from_millis(200)) {
+                Ok(None) if !interrupt() => {}
+                taken => break taken,
+            }
+        }
+    });
     let outcome = run_steps(&Run { repo: bounded, ..run });
     run.wind_up();
     let ended_at = record.now();

@@ -56,6 +56,7 @@ impl EndEffects {
         }
         let taken = record.is_none_or(|record| {
             record.attempts().skip(open.attempt).any(Attempt::may_have_worked)
+                || record.latest.notes.contains(&super::Note::NoCommitToBuildOn)
         });
         EndEffects { taken, paced: true, succeeded: result == RunState::Ok }
     }

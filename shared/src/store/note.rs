@@ -68,6 +68,8 @@ pub(crate) enum Note {
 
     FailsOldTests,
     AwaitsParents,
+    /// No commit could be made of its parents' work. The same would happen at every tick.
+    NoCommitToBuildOn,
     /// These files of the agent's were not committed.
     LeftOut {
         paths: Vec<String>,
@@ -234,6 +236,7 @@ Note::BaseFails => {
                 write!(f, "the verify line could not be tried on the starting commit: {cause}")
             }
             Note::LeftOut { paths } => write!(f, "these files are no part of the work: {}", paths.join(", ")),
+Note::NoCommitToBuildOn => f.write_str("`jsc-review retry` starts it again"),
 Note::AwaitsParents => f.write_str("it is published once the work that it builds on is merged on the remote"),
 Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
             Note::PullRequestEnded => f.write_str(

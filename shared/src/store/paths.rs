@@ -62,6 +62,7 @@ queue = "queue.json",
     claims_lock = "claims.lock",
     follow_ups_lock = "follow-ups.lock",
     review_lock = "review.lock",
+    update_lock = "update.lock",
     results_lock = "results.lock",
     notify_lock = "notify.lock",
 );

@@ -121,8 +121,8 @@ fn what_a_refusal_quotes() {
         for tool in tools() {
             let lines = [r#""--$TEXT""#, r#""$TEXT""#];
             // jsc-queue takes any text as a task, and shows it in its list.
-let then = if tool == "jsc-queue" { "; jsc-queue" } else { "" };
-let lines = lines.map(|words| format!("{tool} {words}{then}"));
+            let then = if tool == "jsc-queue" { "; jsc-queue" } else { "" };
+            let lines = lines.map(|words| format!("{tool} {words}{then}"));
             show_harmlessly(&project, &lines.each_ref().map(String::as_str), &['\n']);
         }
         let lines = [

@@ -6,7 +6,11 @@ const PROMPT: &str = "[q]uit [?] ";
 
 fn morning() -> Project {
     let project = project("--verify true");
-    let long = format!("for a in 1 2 3 4 5 6; do touch ${{a}}1 ${{a}}2 ${{a}}3 ${{a}}4 ${{a}}5; done; git add .; {}; echo '{}'", adds("a"), "word ".repeat(60));
+    let long = format!(
+        "for a in 1 2 3 4 5 6; do touch ${{a}}1 ${{a}}2 ${{a}}3 ${{a}}4 ${{a}}5; done; git add .; {}; echo '{}'",
+        adds("a"),
+        "word ".repeat(60)
+    );
     for job in
         [&long, &adds("b"), &adds("c"), "echo 'Both would do.'; echo 'QUESTION: Which name?'"]
     {

@@ -36,7 +36,7 @@ fn questions_come_first_then_results_then_failures() {
 fn a_failure_stays_until_a_later_run_for_the_same_item_has_ended() {
     let mut project = with_items(json!([{"for": "a", "text": "A"}, {"for": "b", "text": "B"}]));
     project.job(r#"[ "$JSC_FOR" = b ]"#).tick();
-project.sh("jsc-review drop 2").success();
+    project.sh("jsc-review drop 2").success();
     project.sh("jsc-review").prints(&["for a: "]);
     project.at(HOUR).hold().job("").sh("jsc-start --now each").success();
     assert_eq!(listed(&project), ["1"]);

@@ -167,7 +167,9 @@ fn a_person_can_start_a_held_command() {
 #[test]
 fn a_usage_limit_gives_back_the_pace_and_last_run_and_holds_only_its_agent() {
     let mut project = watching("every: 1d", r#"echo "$LAST_RUN" >../since; echo work"#);
-    answer(on_claude(&project), &usage_limit(Some(NOW + 5 * HOUR)));
+    // The model never answers.
+    on_claude(&project)
+        .write("../events", usage_limit(Some(NOW + 5 * HOUR)).map(|it| format!("{it}\n")).concat());
     project.at(HOUR).tick();
     assert_eq!(project.runs("state"), ["limited"]);
     assert_eq!(project.set("--no-brake").tick(), ["held usage-limit"]);
@@ -178,6 +180,18 @@ fn a_usage_limit_gives_back_the_pace_and_last_run_and_holds_only_its_agent() {
     assert_eq!(project.at(5 * HOUR).tick(), ["started"]);
     assert_eq!(project.read("../since"), "2026-12-25T09:00:00Z\n");
     assert_eq!(project.runs("state"), ["limited", "ok"]);
+}
+
+#[test]
+fn a_run_that_meets_the_limit_halfway_goes_on_in_place_of_a_new_one() {
+    let mut project = watching("", "echo work");
+    answer(on_claude(&project), &usage_limit(Some(NOW + 5 * HOUR)));
+    project.tick();
+    answer(&project, &costing(0.1));
+    assert_eq!(project.at(4 * HOUR).tick(), ["held usage-limit"]);
+    assert_eq!(project.at(5 * HOUR).tick(), ["cap-reached"]);
+    assert_eq!(project.runs("state"), ["ok"]);
+    has(&project.last_run(), json!({"attempts": 2}));
 }
 
 #[test]

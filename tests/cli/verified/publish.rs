@@ -101,10 +101,7 @@ fn without_checks_the_merge_comes_after_ten_minutes_unless_the_old_tests_fail() 
         assert_eq!(project.gh_calls("pr merge"), 0);
         project.at(600).tick();
         assert_eq!(project.gh_calls("pr merge"), merges);
-        assert_eq!(
-            project.read("../pr-body").contains("it changes what judges it"),
-            merges == 0
-        );
+        assert_eq!(project.read("../pr-body").contains("it changes what judges it"), merges == 0);
     }
 }
 
