@@ -10,7 +10,10 @@ const VERBOSE: Flag = Flag::switch(
     "Print the decisions as a table, even if the output is not a terminal.",
 )
 .short('v');
-const WAIT: Flag = Flag::switch("wait", "Wait until the runs end, and exit 1 if one failed.");
+const WAIT: Flag = Flag::switch(
+    "wait",
+    "Wait until the runs and the tasks that follow them end, and exit 1 if one failed.",
+);
 const FOR: Flag = Flag::value(
     "for",
     "SPAN",

@@ -41,12 +41,6 @@ show "jsc-queue --after q1 'Make the greeting a setting.' 2>/dev/null"
 show "jsc-queue 'Handle a missing argument.' 2>/dev/null"
 
 scene '2026-12-24 22:00' 'The night: cron ticks every minute. The first task breaks the test, and mends it.'
-jsc-tick >/dev/null
-# Each task's end starts the next. A minute is far more than all three need.
-tries=0
-while jsc-queue --json | grep -Eq '"state":"(queued|running)"' && [ $((tries += 1)) -le 300 ]; do
-    sleep 0.2
-done
 jsc-tick --wait >/dev/null
 show 'jsc-runs --log q1 | sed 1,3d'
 

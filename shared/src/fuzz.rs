@@ -3,18 +3,17 @@
 
 use crate::agent::{answer, fixture};
 use crate::base::{DAY, Time, escape, text, zone};
-use crate::git::{PrStatus, diff::DiffStat, patch, status};
-use crate::git::{forge, pull_request::Checks};
+use crate::git::{Checks, PrStatus, diff::DiffStat, forge, patch, status};
 use crate::plan::{Check, Origin, Snapshot, check::Work, decide::decide};
 use crate::results::entry::{Entry, Recorded};
 use crate::results::{describe::describe, index};
 use crate::sources::schedule::skill::{Dialect, Place};
 use crate::sources::schedule::{automation, skill};
 use crate::sources::{Window, due, each, heartbeat, roster, schedule::automation::Layout, task};
-use crate::store::event::Event;
+use crate::store::ledger::EndEffects;
 use crate::store::pause::RevivalList;
 use crate::store::result::TEXT_MAX;
-use crate::store::{ObservedRun, Record, Share, SharedState, Usage, file, ledger::EndEffects};
+use crate::store::{ObservedRun, Record, Share, SharedState, Usage, event::Event, file};
 use crate::wire::{Agent, Command, RunState};
 
 /// Panics if something does not hold for these bytes.

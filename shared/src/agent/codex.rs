@@ -2,8 +2,7 @@
 
 use super::codex_profile::Profile;
 use super::codex_sandbox::{confine, distrust};
-use super::project;
-use super::{Adapter, AgentReport, Invocation, Job, Login, rollout::Rollout, tool_output};
+use super::{Adapter, AgentReport, Invocation, Job, Login, project, rollout::Rollout, tool_output};
 use crate::base::{Error, Result, show};
 use crate::git::Git;
 use crate::sandbox::canary;

@@ -6,8 +6,7 @@ use crate::base::child::{self, quote};
 use crate::base::{Error, Limit, Result, show};
 use crate::sandbox::{Policy, Sandbox};
 use serde_json::Value;
-use std::process::Command;
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 /// The agent can write the settings and instructions in its checkout, so Codex must not read them.
 pub(super) fn distrust(folder: &str) -> [String; 2] {

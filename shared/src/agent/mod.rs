@@ -19,8 +19,7 @@ use crate::base::{Time, child::SHELL, exit, text::clip};
 use crate::line::Tail;
 use crate::sandbox::Sandbox;
 use crate::sources::Environment;
-use crate::store::picks::SandboxMode;
-use crate::store::{Prompt, Record, RunConfig, UsageWindow};
+use crate::store::{Prompt, Record, RunConfig, SandboxMode, UsageWindow};
 use crate::wire::Agent;
 use std::{ffi::OsString, path::PathBuf};
 

@@ -4,9 +4,8 @@
 use crate::base::{Error, Limit, Result, atomic, paths_in, read_regular, text};
 use crate::sandbox::Sandbox;
 use serde_json::Value;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// The name under which Claude Code lists the project's skills.
 pub(super) const PLUGIN: &str = "project";

@@ -2,9 +2,7 @@
 
 use crate::base::{Limit, child, text};
 use crate::sources::Environment;
-use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
+use std::{path::Path, process::Command, time::Duration};
 
 /// The numbers of a word such as `0.177.3` or `0.178.0-alpha.1`.
 fn numbers(word: &str) -> Option<[u32; 3]> {

@@ -4,10 +4,8 @@
 use super::{Error, Result};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
-use std::{
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::Path,
-};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
 
 /// Replaces a file with one that only its owner can read, and returns once the change would survive
 /// a power cut.

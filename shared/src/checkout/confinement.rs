@@ -2,14 +2,12 @@
 
 use super::{Checkout, settings};
 use crate::base::{Result, child, paths_in, show};
-use crate::git::{Git, config::Config};
+use crate::git::{Config, Git};
 use crate::sandbox::{Access, Sandbox};
 use crate::sources::Environment;
-use crate::store::picks::{Confinement, SandboxMode};
-use crate::store::{paths, project::git_dirs};
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use crate::store::{Confinement, SandboxMode, paths, project::git_dirs};
 use std::path::{Path, PathBuf};
+use std::{fs, os::unix::fs::MetadataExt};
 
 /// Puts the settings in `$2` back into the git folder `$1`, or removes what has taken that folder's place.
 const PUT_BACK: &str = r#"if [ -L "$1" ] || [ ! -d "$1" ]; then

@@ -5,7 +5,7 @@
 use super::Checkout;
 use crate::base::{Bounds, Limit, Result, atomic, read_regular, text};
 use crate::line::{Role, Site, Wait};
-use crate::store::picks::Confinement;
+use crate::store::Confinement;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 

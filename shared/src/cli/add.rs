@@ -2,8 +2,8 @@
 
 use super::set::switch_on;
 use crate::base::{Error, Exit, Input, Limit, Result, Span, Time, atomic, output, text};
-use crate::sources::schedule::skill::{self, Dialect, Place};
-use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, automation, is_name, named};
+use crate::sources::schedule::skill::{Dialect, Place};
+use crate::sources::schedule::{AUTOMATIONS_DIR, SKILL_FILE, automation, is_name, named, skill};
 use crate::sources::{read_schedule, schedule::automation::Layout};
 use crate::store::{Context, PicksFile, Project};
 use crate::wire::{Agent, Command};

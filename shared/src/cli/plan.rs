@@ -1,10 +1,10 @@
 //! `jsc-plan` reads a schedule's document and prints a plan.
 
 use crate::base::{Document, Exit, Input, Result, Span, json::read_document, output, parallel};
-use crate::plan::decide::{Decider, could_start, decide, preview};
-use crate::plan::{
-    Check, Origin, Planner, Snapshot, check, document::document, note_strangers, pace::AHEAD_MAX,
-};
+use crate::plan::decide::{could_start, decide, preview};
+use crate::plan::document::document;
+use crate::plan::pace::AHEAD_MAX;
+use crate::plan::{Check, Decider, Origin, Planner, Snapshot, check, note_strangers};
 use crate::results::Reader;
 use crate::sources::schedule::named;
 use crate::store::Context;

@@ -5,15 +5,14 @@ use crate::base::flags::PROJECT;
 use crate::base::{
     Args, Document, Error, Exit, Flag, Input, Limit, Result, digest, output, show, text,
 };
-use crate::plan::{Snapshot, after::Items};
+use crate::plan::{Items, Snapshot};
 use crate::report;
 use crate::results::Reader;
 use crate::review::backlog;
 use crate::sources::todo;
-use crate::store::queue::{Queue, Task};
-use crate::store::{Context, PicksFile};
+use crate::store::{Context, PicksFile, Queue, queue::Task};
 use crate::timer::crontab;
-use crate::wire::{Command, schedule::QUEUE};
+use crate::wire::{Command, queue::is_task_id, schedule::QUEUE};
 use std::collections::{HashMap, HashSet};
 
 const LIST_SIZE: Limit = Limit::mib(4);
@@ -103,7 +102,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 fn is_verb_or_id(word: &str) -> bool {
     ["list", "ls", "help", "status", "show", "clear", "add", "remove", "rm", "run", "start", "stop"]
         .contains(&word)
-        || word.strip_prefix('q').and_then(text::digits::<u64>).is_some()
+        || is_task_id(word)
 }
 
 fn add(
@@ -170,10 +169,7 @@ fn add(
         (None, Some(parents)) if snapshot.picks.is_on(QUEUE) => {
             format!("it starts once the work of {parents} is ready")
         }
-        _ => format!(
-            "tasks start in order, and the next one waits for {}",
-            backlog::next_start(&snapshot)
-        ),
+        _ => backlog::next_start(&snapshot),
     };
     output::warn(known.unwrap_or_default() + &when);
     Ok(Exit::DONE)

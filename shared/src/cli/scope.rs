@@ -3,10 +3,9 @@
 use crate::base::text::{self, quote};
 use crate::base::{Error, Result};
 use crate::review::list::all_projects;
-use crate::store::event::Event;
-use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, project::all_states};
-use crate::wire::Problem;
-use crate::wire::schedule::QUEUE;
+use crate::store::project::all_states;
+use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, event::Event};
+use crate::wire::{Problem, queue::is_task_id, schedule::QUEUE};
 use std::path::{Path, PathBuf};
 
 /// Which projects to act on.
@@ -82,7 +81,7 @@ impl Scope {
     /// run, and a task's id stands for its newest run.
     pub(crate) fn find_run(&self, id: &str) -> Result<RunDir> {
         let is_number = text::digits::<u64>(id).is_some();
-        let is_task = id.strip_prefix('q').and_then(text::digits::<u64>).is_some();
+        let is_task = is_task_id(id);
         // Every project has a run of each number, so a number alone means the current project's.
         if matches!(self, Scope::All)
             && (is_number || is_task)

@@ -1,8 +1,8 @@
 //! `jsc-start` reads a plan and starts its runs.
 
 use super::plan::Query;
-use crate::base::{Document, Error, Exit, Input, Result, json::read_document, places::var};
-use crate::base::{output, text};
+use crate::base::places::var;
+use crate::base::{Document, Error, Exit, Input, Result, json::read_document, output, text};
 use crate::plan::Snapshot;
 use crate::results::describe::describe;
 use crate::sources::schedule::counted_under;

@@ -1,7 +1,6 @@
 //! What others have found on a pull request: its failed checks, and what its reviewers wrote.
 
-use super::Forge;
-use super::pull_request::{Checks, PrStatus};
+use super::{Checks, Forge, PrStatus};
 use crate::base::{Error, Result, Time, text};
 use serde_json::Value;
 

@@ -1,7 +1,6 @@
 //! Pull requests, through `gh`.
 
-use super::pull_request::{PrState, PrStatus};
-use super::{CommitId, Git};
+use super::{CommitId, Git, PrState, PrStatus};
 use crate::base::{Bounds, Error, Limit, Result, child, text};
 
 use serde::de::DeserializeOwned;

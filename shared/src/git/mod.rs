@@ -30,6 +30,7 @@ pub(crate) use commit::CommitId;
 pub(crate) use config::Config;
 pub(crate) use error::{GitError, GitResult};
 pub(crate) use forge::Forge;
-pub(crate) use pull_request::{PrState, PrStatus};
+pub(crate) use pull_request::{Checks, PrState, PrStatus};
 pub(crate) use repo::Repo;
+pub(crate) use scan::Changed;
 pub(crate) use stamp::Stamp;

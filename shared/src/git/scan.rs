@@ -1,7 +1,6 @@
 //! Reads what commits add, a line at a time, in bounded memory however large they are.
 
-use super::files::path_of;
-use super::{CommitId, Git, GitResult};
+use super::{CommitId, Git, GitResult, files::path_of};
 use crate::base::{show, text};
 use bstr::ByteSlice;
 

@@ -1,10 +1,9 @@
 //! Items that come after others, and the queue's check, which finds the tasks that may start.
 
-use super::check::Work;
-use super::{Check, Settings, Snapshot, Target};
+use super::{Check, Settings, Snapshot, Target, check::Work};
 use crate::base::{Result, text};
 use crate::results::{Need, Reader, Results, standing::Standing};
-use crate::store::{Context, Publish, RunDir, queue::Queue};
+use crate::store::{Context, Publish, Queue, RunDir};
 use crate::wire::Command;
 use std::collections::{HashMap, HashSet};
 

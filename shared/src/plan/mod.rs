@@ -13,8 +13,9 @@ pub(crate) mod settings;
 pub(crate) mod snapshot;
 mod stranger;
 
+pub(crate) use after::Items;
 pub(crate) use check::{Check, Target};
-pub(crate) use decide::Origin;
+pub(crate) use decide::{Decider, Origin};
 pub(crate) use pace::Pace;
 pub(crate) use planner::Planner;
 pub(crate) use settings::Settings;

@@ -2,8 +2,7 @@
 
 use crate::base::Time;
 use crate::sources::due::found;
-use crate::store::Record;
-use crate::store::{Prompt, Verification};
+use crate::store::{Prompt, Record, Verification};
 use crate::wire::{Command, Decision};
 use serde_json::Value;
 

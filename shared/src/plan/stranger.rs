@@ -3,13 +3,11 @@
 
 use super::{Settings, Snapshot};
 use crate::base::{Limit, Result, read_regular, text};
-use crate::git::branches::Base;
-use crate::git::{Branches, CommitId, Repo, refs};
+use crate::git::{Base, Branches, CommitId, Repo, refs};
 use crate::store::pin::{difference, in_commit, is_among, paths_of};
 use crate::store::{Accepted, Context, project::git_dirs};
 use crate::wire::Command;
-use std::collections::HashMap;
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 /// Fills in [`Snapshot::strangers`] for these commands. It runs no git while the base is checked out.
 pub(crate) fn note_strangers<'a>(

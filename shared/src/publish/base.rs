@@ -3,13 +3,11 @@
 
 use super::Checked;
 use crate::base::{Error, Exit, Lock, Result, atomic, show, text};
-use crate::git::scan::Changed;
-use crate::git::{Branches, CommitId, Git, Repo, status, unfinished};
+use crate::git::{Branches, Changed, CommitId, Git, Repo, status, unfinished};
 use crate::store::{file, paths};
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{collections::HashSet, fs};
 
 /// An update of a checkout's files that has begun. All of them were as `old` has them.
 #[derive(Serialize, Deserialize)]

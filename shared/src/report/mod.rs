@@ -9,8 +9,8 @@ mod table;
 
 pub(crate) use table::runs::label;
 
-use crate::base::json::DOCUMENTS;
-use crate::base::{Args, Document, Exit, Flag, Input, Result, Time, output, places::var, text};
+use crate::base::places::var;
+use crate::base::{Args, Document, Exit, Flag, Input, Result, Time, json::DOCUMENTS, output, text};
 use crate::wire::{Run, words};
 use documents::Documents;
 use groups::Grouping;

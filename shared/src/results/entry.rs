@@ -1,9 +1,10 @@
 //! The facts about one ended run from which its review is worked out. Pure.
 
 use crate::git::{CommitId, Stamp};
-use crate::store::Note;
 use crate::store::file::is_default;
-use crate::store::{Attempt, Changes, DropKind, KeptReason, ObservedRun, PullRequestEnd, paths};
+use crate::store::{
+    Attempt, Changes, DropKind, KeptReason, Note, ObservedRun, PullRequestEnd, paths,
+};
 use crate::wire::{Review, RunState};
 use serde::{Deserialize, Serialize};
 

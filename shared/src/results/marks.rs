@@ -1,12 +1,10 @@
 //! Marks work that alters what judges it, or what runs on the user's machine. No model is asked.
 
-use super::entry::Entry;
-use super::work::Work;
+use super::{entry::Entry, work::Work};
 use crate::base::text;
-use crate::git::scan::Changed;
-use crate::git::{GitResult, Repo};
+use crate::git::{Changed, GitResult, Repo};
 use crate::store::{Record, RunConfig};
-use crate::wire::runs::{Mark, MarkKind};
+use crate::wire::{Mark, MarkKind};
 use bstr::ByteSlice;
 use serde_json::Value;
 use std::collections::BTreeMap;

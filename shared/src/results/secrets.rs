@@ -1,7 +1,6 @@
 //! Recognises credentials by their form, and keeps them out of the text that jsc publishes. Pure.
 
-use crate::base::places::user_home;
-use crate::base::{escape, show};
+use crate::base::{escape, places::user_home, show};
 use crate::sources::Environment;
 use crate::store::Record;
 use std::path::Path;

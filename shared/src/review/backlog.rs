@@ -1,14 +1,12 @@
 //! The work that has not been done yet, and what holds it.
 
 use crate::base::{Result, text};
-use crate::plan::decide::preview;
-use crate::plan::{Snapshot, after::Items, missed};
+use crate::plan::{Items, Snapshot, decide::preview, missed};
 use crate::results::{Reader, standing::Standing};
 use crate::start::events::TOLD_HOLDS;
-use crate::store::{Context, queue::Queue};
+use crate::store::{Context, Queue};
 use crate::timer::crontab;
-use crate::wire::queue::{Item, TaskState};
-use crate::wire::{Command, Outcome};
+use crate::wire::{Command, Item, Outcome, TaskState, schedule::QUEUE};
 
 /// How many blocked tasks the morning names.
 const BLOCKED_MAX: usize = 5;
@@ -17,10 +15,10 @@ const BLOCKED_MAX: usize = 5;
 pub(crate) fn next_start(snapshot: &Snapshot) -> String {
     let decision = preview(&Command::queue(), snapshot);
     match decision.outcome {
-        Outcome::Unchecked => "the next tick".into(),
-        Outcome::CapReached => "a running task to end".into(),
-        Outcome::Off => "`jsc-set queue --on`".into(),
-        _ => format!("a hold to end. {}", decision.message),
+        Outcome::Unchecked => "the next tick starts the first task that is ready".into(),
+        Outcome::CapReached => "the next task starts when a running one ends".into(),
+        Outcome::Off => "the queue is off until `jsc-set queue --on`".into(),
+        _ => decision.message.trim_end_matches('.').into(),
     }
 }
 
@@ -34,7 +32,7 @@ pub(crate) fn tasks(context: &Context, snapshot: &Snapshot) -> Result<Vec<Item>>
         let (run, standing) = items.standing(&task.id)?;
         let (state, reason) = match standing {
             Standing::NotStarted => match items.parents(&task.after, false)? {
-                Ok(_) => (TaskState::Queued, format!("it waits for {turn}")),
+                Ok(_) => (TaskState::Queued, turn.clone()),
                 Err(why) => (TaskState::Blocked, why),
             },
             Standing::Running => (TaskState::Running, String::new()),
@@ -85,11 +83,13 @@ fn of_queue(tasks: &[Item], snapshot: &Snapshot) -> Vec<String> {
             .filter(|it| !it.is_empty())
     };
     let mut lines = Vec::from_iter(named(TaskState::Running).map(|ids| format!("running: {ids}")));
+    let clock = || {
+        crontab::missing_clock()
+            .filter(|_| lines.is_empty() && snapshot.picks.is_on(QUEUE))
+            .map(|it| format!("; {it}"))
+    };
     let queued = named(TaskState::Queued).map(|ids| {
-        match crontab::missing_clock().filter(|_| lines.is_empty()) {
-            Some(warning) => format!("queued: {ids}; {warning}"),
-            None => format!("queued: {ids}, waiting for {}", next_start(snapshot)),
-        }
+        format!("queued: {ids}; {}{}", next_start(snapshot), clock().unwrap_or_default())
     });
     lines.extend(queued);
     let blocked: Vec<_> = in_state(TaskState::Blocked).collect();

@@ -1,7 +1,6 @@
 //! Makes the commits that merge some results, one on top of the other. No ref moves.
 
-use super::merge::Batch;
-use super::{Claimed, refusal, say};
+use super::{Claimed, merge::Batch, refusal, say};
 use crate::base::{Error, Result, escape, show, text};
 use crate::checkout::{Checkout, Scratch, stack::Stack};
 use crate::git::{Base, CommitId, Git, GitError, Repo, status};

@@ -1,11 +1,10 @@
 //! The runs that need a person, and their counts.
 
 use crate::base::{Result, show};
-use crate::plan::{Origin, Snapshot, decide::Decider};
+use crate::plan::{Decider, Origin, Snapshot};
 use crate::results::{Need, Reader, Results, describe::describe};
 use crate::store::{Context, PicksFile, Project, Record, RunDir, paths, project::all_states};
-use crate::wire::Command;
-use crate::wire::{Code, Problem, Run};
+use crate::wire::{Code, Command, Problem, Run};
 use serde_json::{Value, json};
 use std::{os::unix::fs::MetadataExt, path::PathBuf};
 

@@ -10,11 +10,9 @@ use crate::plan::Settings;
 use crate::publish::{self, Action, Asker, Door};
 use crate::results::{Need, Reader, Results, describe::describe};
 use crate::run::release::{self, Fate};
-use crate::store::result::MergeTrial;
 use crate::store::runs::{number_of, sequence_of};
-use crate::store::{Context, PicksFile, Record, RunConfig, RunDir};
-use crate::wire::Review;
-use crate::wire::runs::{Mark, Run};
+use crate::store::{Context, MergeTrial, PicksFile, Record, RunConfig, RunDir};
+use crate::wire::{Mark, Review, Run};
 use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
@@ -91,7 +89,7 @@ impl<'a> Batch<'a> {
     }
 
     pub(super) fn refuse(&mut self, claimed: &Claimed, why: impl std::fmt::Display) {
-        self.errors.push(refusal(format!("run {} was not merged: {why}", claimed.number())));
+        self.errors.push(refusal(format!("{} was not merged: {why}", claimed.name())));
     }
 
     /// Merges the runs. One that is refused does not keep the others from being merged.
@@ -137,9 +135,9 @@ impl<'a> Batch<'a> {
             return self.clean_up(&mut claimed, &base.name).map(|()| None);
         }
         claimed.require_undecided(Some(&self.repo))?;
-        let (lines, number) = (self.lines_for(&claimed.run.record)?, claimed.number().to_owned());
+        let (lines, name) = (self.lines_for(&claimed.run.record)?, claimed.name());
         let pending = Pending::new(self, claimed, &base, lines, listed);
-        pending.map(Some).map_err(|error| refusal(format!("run {number} was not merged: {error}")))
+        pending.map(Some).map_err(|error| refusal(format!("{name} was not merged: {error}")))
     }
 
     fn merge_group(&mut self, mut rest: Vec<Pending>) -> Result<()> {
@@ -296,8 +294,8 @@ impl<'a> Batch<'a> {
             let verb = if self.options.dry_run { "would merge" } else { "merged" };
             let title = claimed.run.record.result.title().map(|title| format!(": {title}"));
             say(format_args!(
-                "{verb} run {} into {}{}",
-                claimed.number(),
+                "{verb} {} into {}{}",
+                claimed.name(),
                 base.name,
                 title.unwrap_or_default()
             ))?;

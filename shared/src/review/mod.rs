@@ -7,7 +7,7 @@ use crate::results::{Need, Reader, Results, entry::Entry};
 use crate::run::release::{self, KEPT_DAYS, dropped_ref};
 use crate::start::reconcile;
 use crate::store::{Cause, Context, ObservedRun, Record, RunDir, paths, runs::number_of};
-use crate::wire::Review;
+use crate::wire::{Review, queue::is_task_id, schedule::QUEUE};
 use advice::Advice;
 use std::{fmt::Display, time::Duration};
 
@@ -153,6 +153,13 @@ fn import(context: &Context, dir: &RunDir, record: &mut Record) -> Result<Option
 impl Claimed {
     fn number(&self) -> &str {
         number_of(self.dir.id())
+    }
+
+    /// What messages call it: a task's id, or else `run` and its number.
+    fn name(&self) -> String {
+        let record = &self.run.record;
+        let task = record.key.as_ref().filter(|key| record.command == QUEUE && is_task_id(key));
+        task.cloned().unwrap_or_else(|| format!("run {}", self.number()))
     }
 
     fn advice(&self) -> Advice {

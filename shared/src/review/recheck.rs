@@ -2,8 +2,7 @@
 
 use crate::base::{Exit, Lock, Result};
 use crate::checkout::{Scratch, start};
-use crate::store::result::MergeTrial;
-use crate::store::{Context, RunDir, paths};
+use crate::store::{Context, MergeTrial, RunDir, paths};
 use std::process::ExitCode;
 
 /// Does so if that is what the command line asks for, which only a tick's does.

@@ -19,6 +19,8 @@ const LISTED_MAX: usize = 50;
 pub(crate) struct Account {
     pub run: Run,
     branch: Option<String>,
+    /// The agent and its model, or the runner.
+    worker: String,
     /// Each heading with its text. None is empty.
     pub sections: Vec<(&'static str, String)>,
     pub patch: String,
@@ -27,11 +29,12 @@ pub(crate) struct Account {
 
 /// Returns the text of `show`, which is safe to print.
 pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<String> {
-    let Account { run, branch, sections, patch, recovery } = account(context, dir, with_patch)?;
+    let Account { run, branch, worker, sections, patch, recovery } =
+        account(context, dir, with_patch)?;
     let next = ("next", next_commands(&run, &Advice::of(dir), with_patch).join("\n"));
     let indented =
         |(heading, text): (_, String)| format!("{heading}\n    {}", text.replace('\n', "\n    "));
-    let mut parts = vec![facts(&run, branch.as_deref())];
+    let mut parts = vec![facts(&run, branch.as_deref(), worker)];
     parts.extend(
         sections
             .into_iter()
@@ -102,7 +105,20 @@ pub(crate) fn account(context: &Context, dir: &RunDir, with_patch: bool) -> Resu
     let recovery = repo
         .filter(|_| run.review == Some(Review::Dropped))
         .and_then(|repo| recovery(&repo, &run.id));
-    Ok(Account { branch: record.branch().map(String::from), run, sections, patch, recovery })
+    let model = run.model.as_ref().map(|it| format!(", {it}")).unwrap_or_default();
+    let worker = record
+        .config
+        .runner
+        .as_ref()
+        .map_or(format!("{}{model}", run.agent), |_| "a runner".into());
+    Ok(Account {
+        worker,
+        branch: record.branch().map(String::from),
+        run,
+        sections,
+        patch,
+        recovery,
+    })
 }
 
 /// A run's work as it is now, a commit of that with its uncommitted files, and their names. Returns
@@ -133,7 +149,7 @@ fn work_of(
     Ok(Some((Work::new(&repo.git, &head, &[base])?, whole, paths)))
 }
 
-fn facts(run: &Run, branch: Option<&str>) -> String {
+fn facts(run: &Run, branch: Option<&str>, worker: String) -> String {
     let step = run.step.map(|step| format!(" at {step}")).unwrap_or_default();
     let verify = run.verify.as_ref().map(|verify| {
         let note = match (verify.outcome, verify.old_tests) {
@@ -150,13 +166,7 @@ fn facts(run: &Run, branch: Option<&str>) -> String {
     let rows = [
         ("run", Some(format!("{} of {}", run.id, run.command))),
         ("for", run.key.clone()),
-        (
-            "agent",
-            Some(
-                run.agent.to_string()
-                    + &run.model.as_ref().map(|it| format!(", {it}")).unwrap_or_default(),
-            ),
-        ),
+        ("agent", Some(worker)),
         ("state", Some(format!("{}{step}", run.state))),
         ("ended", run.ended_at.map(Time::local)),
         ("review", run.review.map(|review| format!("{review}{conflict}"))),

@@ -3,7 +3,7 @@
 use crate::checkout::{Scratch, start};
 use crate::git::{Forge, Repo};
 use crate::sources::Environment;
-use crate::store::picks::{Confinement, SandboxMode};
+use crate::store::{Confinement, SandboxMode};
 
 use crate::store::{Publish, RunConfig};
 

@@ -13,9 +13,8 @@ use crate::line::{Role, Site, Wait};
 use crate::sandbox::{Policy, Sandbox};
 use crate::sources::Environment;
 use crate::store::Record;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{os::unix::fs::PermissionsExt, time::Duration};
 
 const PROGRAMS: [&str; 2] = ["gh", "glab"];
 

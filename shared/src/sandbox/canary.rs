@@ -2,17 +2,12 @@
 
 use super::{Access, Sandbox};
 use crate::base::child::{self, Status};
-use crate::base::places::sibling;
-use crate::base::{Error, Limit, Result, show, text};
+use crate::base::{Error, Limit, Result, places::sibling, show, text};
 use crate::sources::Environment;
 use rustix::process::{Pid, test_kill_process};
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
+use std::{ffi::OsStr, fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 pub(super) const FLAG: &str = "--canary";
 

@@ -2,11 +2,9 @@
 
 use super::{NOT_STARTED, Policy, canary};
 use crate::base::{Error, Result, output};
-use std::ffi::OsString;
-use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::{ffi::OsString, fs::DirBuilder, path::Path};
 
 pub(super) const FLAG: &str = "--confine";
 

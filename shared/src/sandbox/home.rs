@@ -2,9 +2,8 @@
 
 use crate::base::{Error, Limit, Result, read_regular, show, text};
 use crate::sources::{Environment, variables};
-use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::{fs, os::unix::fs::symlink};
 
 /// The folders of version managers, each with the variable that moves it.
 #[rustfmt::skip]

@@ -1,9 +1,7 @@
 //! The sandbox on macOS, as a profile for `sandbox-exec`.
 
 use super::Policy;
-use std::ffi::OsStr;
-use std::path::PathBuf;
-use std::process::Command;
+use std::{ffi::OsStr, path::PathBuf, process::Command};
 
 /// What programs need beside files. The services are those for users' names, DNS and certificates.
 const BASICS: &str = r#"(version 1)

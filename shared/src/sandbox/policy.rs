@@ -4,10 +4,8 @@ use crate::base::places::{absolute, user_home};
 use crate::base::{Error, Limit, Result, atomic, read_regular};
 use crate::sources::variables;
 use serde::{Deserialize, Serialize};
-use std::fmt;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::{fmt, os::unix::fs::FileTypeExt, str::FromStr};
 
 /// Variables that lead to the user's sessions, or to places that the private home stands in for.
 #[rustfmt::skip]

@@ -4,8 +4,8 @@ use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::{Draft, new_record};
 use super::started::Started;
 use crate::base::{Document, Error, Input, Limit, Result, show, text};
-use crate::plan::decide::preview;
-use crate::plan::{Origin, Settings, Snapshot, check::Work, document::document, prompt};
+use crate::plan::document::document;
+use crate::plan::{Origin, Settings, Snapshot, check::Work, decide::preview, prompt};
 use crate::store::{
     Context, OpenRun, Prompt, Prompts, Record, RunDir, Stored, Version, file, keys,
 };

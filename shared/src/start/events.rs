@@ -2,8 +2,8 @@
 
 use crate::base::{Result, Time, text};
 use crate::results::{describe::describe, entry::Recorded};
-use crate::store::journal::CommandNotes;
-use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, runs::number_of};
+use crate::store::runs::number_of;
+use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, journal::CommandNotes};
 use crate::wire::{CheckOutcome, Decision, Hold, Outcome, ResultKind, RunState};
 use std::path::Path;
 

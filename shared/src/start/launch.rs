@@ -7,8 +7,7 @@ use crate::checkout;
 use crate::plan::{Origin, Planner, Snapshot};
 use crate::run::{release, supervisor};
 use crate::store::{Context, Note, Record, RunDir, paths};
-use crate::wire::RunState;
-use crate::wire::schedule::QUEUE;
+use crate::wire::{RunState, schedule::QUEUE};
 use std::process::{Command, Stdio};
 use std::{io::Read, path::Path, thread, time::Duration};
 
@@ -88,10 +87,32 @@ pub fn supervise(folder: &Path) -> Result<Exit> {
     notifier::after_run(&context).and(started).map(|()| Exit::DONE)
 }
 
+/// Waits for these runs, and returns the tasks that have followed them, once those have ended too.
+pub(crate) fn wait_for_queue(runs: &[RunDir]) -> Result<Vec<RunDir>> {
+    let (mut waited, mut at) = (runs.to_vec(), 0);
+    while let Some(dir) = waited.get(at).cloned() {
+        at += 1;
+        let Some(record) = dir.load()?.filter(|it| it.command == QUEUE) else { continue };
+        wait_for_end(&dir);
+        // Its supervisor does the same, perhaps a moment later, and only one of the two is admitted.
+        start_next_task(&Context::of_run(&record)?, &dir)?;
+        let newer = RunDir::all(dir.state())?.into_iter().take_while(|it| it.id() != dir.id());
+        let is_task =
+            |dir: &RunDir| dir.load().ok().flatten().is_some_and(|it| it.command == QUEUE);
+        let unseen: Vec<_> =
+            newer.filter(|it| waited.iter().all(|seen| seen.0 != it.0) && is_task(it)).collect();
+        waited.extend(unseen);
+    }
+    Ok(waited.split_off(runs.len()))
+}
+
 /// The queue does not wait for a tick between two tasks, unless a person has just stopped one.
 fn start_next_task(context: &Context, ended: &RunDir) -> Result<()> {
     let run = ended.require()?;
-    if run.record.command != QUEUE || run.state == RunState::Stopped {
+    if run.record.command != QUEUE
+        || run.state == RunState::Stopped
+        || run.record.latest.steps.is_empty()
+    {
         return Ok(());
     }
     // The context of the run remembers its fetch and the environment, which are old by now.

@@ -4,8 +4,7 @@ use crate::agent;
 use crate::base::{Result, atomic};
 use crate::plan::Settings;
 use crate::sandbox::canary;
-use crate::store::picks::SandboxMode;
-use crate::store::{Context, PicksFile, file, paths};
+use crate::store::{Context, PicksFile, SandboxMode, file, paths};
 use crate::wire::Command;
 use std::collections::BTreeMap;
 

@@ -6,13 +6,12 @@ use super::record::{Draft, new_record};
 use super::started::Started;
 use crate::base::{Result, Time};
 use crate::checkout;
-use crate::plan::Pace;
+use crate::plan::decide::basis;
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
-use crate::plan::{
-    Origin, Settings, Snapshot, Target, check::Work, decide::basis, note_strangers, prompt,
+use crate::plan::{Origin, Pace, Settings, Snapshot, Target, check::Work, note_strangers, prompt};
+use crate::store::{
+    Attempt, AttemptKind, Context, OpenRun, PicksFile, Prompts, Queue, Record, RunDir, keys,
 };
-use crate::store::{Attempt, AttemptKind, Context, OpenRun, PicksFile, Prompts, Record, keys};
-use crate::store::{RunDir, queue::Queue};
 use crate::wire::{Command, Decision, Outcome};
 
 /// How far the items of one check have been started.

@@ -1,7 +1,6 @@
 //! Watches a run's pull request, and merges it once everything allows that.
 
-use crate::base::places::sibling;
-use crate::base::{DAY, Result, Time, lock};
+use crate::base::{DAY, Result, Time, lock, places::sibling};
 use crate::checkout::start;
 use crate::git::{CommitId, Forge};
 use crate::publish::{Asker, Door, Refusal};

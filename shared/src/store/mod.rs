@@ -44,13 +44,18 @@ pub(crate) use limits::UsageLimit;
 pub(crate) use live_ledger::LiveLedger;
 pub(crate) use note::{KeptReason, Note, Stray};
 pub(crate) use pause::Fleet;
-pub(crate) use picks::{Budget, CheckoutKind, PacePick, Permissions, Picks, PicksFile, Publish};
+pub(crate) use picks::{
+    Budget, CheckoutKind, Confinement, PacePick, Permissions, Picks, PicksFile, Publish,
+    SandboxMode,
+};
 pub(crate) use pin::Pin;
 pub(crate) use project::{Locked, Project};
 pub(crate) use prompt::{Prompt, Prompts};
+pub(crate) use queue::Queue;
 pub(crate) use record::{Attempt, AttemptKind, Cause, End, ItemBranch, OwnCheckout, Record};
 pub(crate) use result::{
-    Changes, DropKind, Dropped, PullRequest, PullRequestEnd, Push, Verification, VerifyFailure,
+    Changes, DropKind, Dropped, MergeTrial, PullRequest, PullRequestEnd, Push, Verification,
+    VerifyFailure,
 };
 pub(crate) use run_config::RunConfig;
 pub(crate) use runs::{ObservedRun, RunDir};

@@ -1,8 +1,7 @@
 //! The facts about what a run produced: its answer, its changes, and what became of them.
 
 use crate::base::{Time, text};
-use crate::git::CommitId;
-use crate::git::pull_request::{Checks, PrState, PrStatus};
+use crate::git::{Checks, CommitId, PrState, PrStatus};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

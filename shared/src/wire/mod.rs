@@ -12,7 +12,10 @@ pub(crate) use assistant::Freshness;
 pub(crate) use fleet::{Session, SessionState, SessionVerdict, Source, Verdict, Verdicts};
 pub(crate) use plan::{CheckOutcome, Decision, Hold, LastCheck, Outcome, Plan};
 pub(crate) use problem::{Code, Problem};
-pub(crate) use runs::{ResultKind, Review, Run, RunState, Runs, StepName, VerifyOutcome};
+pub(crate) use queue::{Item, TaskState};
+pub(crate) use runs::{
+    Mark, MarkKind, ResultKind, Review, Run, RunState, Runs, StepName, VerifyOutcome,
+};
 pub(crate) use schedule::{Agent, Command, Schedule};
 
 /// Defines an enum in which each variant has one spelling, used in JSON, flags and tables alike.

@@ -34,3 +34,7 @@ impl Item {
         matches!(self.state, TaskState::Merged | TaskState::Dropped)
     }
 }
+
+pub(crate) fn is_task_id(word: &str) -> bool {
+    word.strip_prefix('q').and_then(crate::base::text::digits::<u64>).is_some()
+}

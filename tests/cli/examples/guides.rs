@@ -37,7 +37,7 @@ fn the_readme_from_the_first_run_to_removal() {
     desk.at(13 * HOUR).follow(tick).silent();
     wait_until("the three tasks are done", || desk.runs("state") == ["ok"; 3]);
     assert_eq!(desk.lines("npm"), ["ci", "ci", "test"].repeat(3));
-    desk.follow("jsc-review merge q1 q2").prints(&["merged run 2"]);
+    desk.follow("jsc-review merge q1 q2").prints(&["merged q2"]);
 
     desk.follow(&recurring).prints(&["first run: at the next tick"]);
     desk.follow(tick).silent();

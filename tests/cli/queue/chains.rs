@@ -14,7 +14,7 @@ fn chain(picks: &str, length: u32) -> Project {
 #[test]
 fn a_chain_of_five_is_done_in_one_night_and_merged_in_order() {
     let project = chain("--verify true", 5);
-    night(&project);
+    project.sh("jsc-tick --wait").success();
     has(
         &project.last_run(),
         json!({"for": "q5", "changes": {"commits": 1, "added": 1}, "verify": {"outcome": "passed"}}),

@@ -34,12 +34,11 @@ fn states(project: &Project) -> Vec<String> {
     listed["items"].as_array().unwrap().iter().map(state).collect()
 }
 
-/// Ticks once, and waits until no task is running or could start.
+/// Ticks, whatever has failed, until no task is running or could start.
 #[track_caller]
 fn night(project: &Project) {
-    project.sh("jsc-tick").success();
     wait_until("the queue stands still", || {
-        project.sh("jsc-start --now queue --wait");
+        project.sh("jsc-tick --wait; jsc-start --now queue --wait");
         states(project).iter().all(|it| !it.ends_with("running") && !it.ends_with("queued"))
     });
 }
@@ -130,7 +129,8 @@ fn twelve_callers_at_once_lose_no_task() {
 fn a_project_that_moves_takes_its_queue_along() {
     let mut project = project("");
     queue(&project, "", "true");
-    project.sh("mv ../repo ../moved").success();
-    project.cd("moved").set("--adopt ../repo");
+    project.cd("..").sh("mv repo moved").success();
+    project.cd("moved");
+    project.set("--adopt ../repo");
     assert_eq!(states(&project), ["q1 queued"]);
 }

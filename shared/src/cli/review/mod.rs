@@ -10,10 +10,8 @@ use crate::base::{
 use crate::report::{self, COLOR};
 use crate::review::advice::{self, Advice};
 use crate::review::merge::{self, Batch, Options};
-use crate::review::{Session, fetch, list, open, show};
-use crate::review::{backlog, terminal};
-use crate::start::again::Purpose;
-use crate::start::started::Started;
+use crate::review::{Session, backlog, fetch, list, open, show, terminal};
+use crate::start::{again::Purpose, started::Started};
 use crate::store::{Project, RunDir, runs::number_of};
 use crate::wire::{Code, Problem, Runs};
 

@@ -9,8 +9,9 @@ use crate::sources::schedule::named;
 use crate::start::reconcile;
 use crate::store::identity::{Identity, id_of};
 use crate::store::project::{self, all_states};
-use crate::store::queue::Queue;
-use crate::store::{Context, Journal, LiveLedger, PicksFile, Project, Record, RunDir, file, paths};
+use crate::store::{
+    Context, Journal, LiveLedger, PicksFile, Project, Queue, Record, RunDir, file, paths,
+};
 use crate::wire::Schedule;
 use bstr::ByteSlice;
 use std::fs;

@@ -10,11 +10,9 @@ pub(super) mod switch;
 use crate::base::{Args, Error, Exit, Result, child::quote, flags::PROJECT, output, show};
 use crate::plan::{Settings, document::uncounted_cost};
 use crate::sources::schedule::named;
-use crate::store::picks::table::DISALLOW;
-use crate::store::queue::Queue;
-use crate::store::{Context, PacePick, Picks, PicksFile, Project, share::DEFAULT_REF};
-use crate::wire::schedule::QUEUE;
-use crate::wire::{Agent, Command, Schedule};
+use crate::store::share::DEFAULT_REF;
+use crate::store::{Context, PacePick, Picks, PicksFile, Project, Queue, picks::table::DISALLOW};
+use crate::wire::{Agent, Command, Schedule, schedule::QUEUE};
 use flags::{
     ADOPT, BRAKE, CRON, EVERY, NO_BRAKE, NO_PIN, NO_SHARE, OFF, ON, PIN, SHARE, SHARE_REF, apply,
 };

@@ -49,9 +49,12 @@ impl Tick {
     /// Ticks, and continues the suspended runs whose wait is over.
     pub fn run(&self) -> Result<Exit> {
         if !self.forever {
-            return Ok(self
-                .minute(self.stay.map_or(Duration::ZERO, Span::duration))?
-                .finish(self.wait));
+            let mut started = self.minute(self.stay.map_or(Duration::ZERO, Span::duration))?;
+            if self.wait {
+                let followed = crate::start::launch::wait_for_queue(&started.runs)?;
+                started.runs.extend(followed);
+            }
+            return Ok(started.finish(self.wait));
         }
         self.scope.projects()?;
         // Each minute has its own thread, so that a slow check makes nothing else late.

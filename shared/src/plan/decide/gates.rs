@@ -4,8 +4,7 @@ use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
 use crate::base::{Time, span::roughly, text::quote};
 use crate::plan::Pace;
-use crate::store::follow_up::Action;
-use crate::store::{Claim, live_ledger::RESTART};
+use crate::store::{Claim, follow_up::Action, live_ledger::RESTART};
 use crate::wire::{Code, Hold, Outcome, Problem};
 
 fn undamaged(damage: Option<&Problem>) -> Permission {

@@ -2,7 +2,7 @@
 
 use super::Style;
 use super::grid::{Cell, Grid, Tone};
-use crate::wire::queue::{Item, TaskState};
+use crate::wire::{Item, TaskState};
 
 pub(in crate::report) fn render(tasks: &[Item], style: Style) -> String {
     let mut grid = Grid::headed(&["id", "state", "task"]).clipping(&[2]).with_note_heading("why");

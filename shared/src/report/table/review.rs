@@ -4,8 +4,9 @@ use super::grid::{Cell, Grid, Tone};
 use super::{Style, runs::label};
 use crate::base::{Time, span::roughly, text};
 use crate::report::{dollars, line::or_unknown};
-use crate::wire::runs::{Mark, MarkKind};
-use crate::wire::{ResultKind, Run, RunState, StepName, VerifyOutcome, schedule::QUEUE};
+use crate::wire::queue::is_task_id;
+use crate::wire::schedule::QUEUE;
+use crate::wire::{Mark, MarkKind, ResultKind, Run, RunState, StepName, VerifyOutcome};
 
 /// The most runs that a suggested command names.
 const NAMED_MAX: usize = 6;
@@ -40,11 +41,7 @@ pub(in crate::report) fn render(
 }
 
 pub(super) fn is_task(run: &Run) -> bool {
-    run.command == QUEUE
-        && run
-            .key
-            .as_ref()
-            .is_some_and(|key| key.strip_prefix('q').and_then(text::digits::<u64>).is_some())
+    run.command == QUEUE && run.key.as_ref().is_some_and(|key| is_task_id(key))
 }
 
 /// What a person types to name the run in its own project.

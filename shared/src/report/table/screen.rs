@@ -1,7 +1,6 @@
 //! One result on one screen, for `jsc-review -i`.
 
-use super::grid::Tone;
-use super::{Style, review};
+use super::{Style, grid::Tone, review};
 use crate::base::escape;
 use crate::base::layout::{fit, wrap};
 use crate::report::dollars;

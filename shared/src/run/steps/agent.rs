@@ -6,14 +6,12 @@ use crate::base::{Error, Finished, atomic, child::Status, show};
 use crate::line::{Role, Site, Stream, Wait};
 use crate::plan::prompt;
 use crate::results::earlier;
-use crate::run::relay::Relay;
-use crate::run::{control::Stop, monitor::Fact};
+use crate::run::{control::Stop, monitor::Fact, relay::Relay};
 use crate::sandbox::Sandbox;
 use crate::store::limits::UNKNOWN_RESET;
-use crate::store::picks::{Confinement, SandboxMode};
 use crate::store::{
-    AgentStep, AttemptKind, Cause, Fleet, Note, Prompt, Publish, Record, RunDir, Step, StepKind,
-    Usage, UsageLimit, paths,
+    AgentStep, AttemptKind, Cause, Confinement, Fleet, Note, Prompt, Publish, Record, RunDir,
+    SandboxMode, Step, StepKind, Usage, UsageLimit, paths,
 };
 use std::ops::ControlFlow;
 

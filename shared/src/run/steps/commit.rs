@@ -1,7 +1,6 @@
 //! Commits what the agent left uncommitted, before its work is verified.
 
-use super::Run;
-use super::verify::Refused;
+use super::{Run, verify::Refused};
 use crate::base::{show, text};
 use crate::checkout::Checkout;
 use crate::git::status::Entry;

@@ -1,13 +1,11 @@
 //! The verify step: one round of committing the work, bringing it out, and judging it.
 
-use super::commit::Leftovers;
-use super::{Run, commit};
-use crate::base::show;
-use crate::base::{child::Status, text};
+use super::Run;
+use super::commit::{self, Leftovers};
+use crate::base::{child::Status, show, text};
 use crate::checkout::Checkout;
 use crate::checkout::trial::{self, Failure};
-use crate::git::Repo;
-use crate::git::{CommitId, Git, GitResult, patch};
+use crate::git::{CommitId, Git, GitResult, Repo, patch};
 use crate::line::Role;
 use crate::publish::{Asker, Door};
 use crate::results::{earlier, work::Work};

@@ -9,12 +9,9 @@ use crate::base::paths_in;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, Signal, pidfd_getfd, pidfd_open};
-use std::ffi::OsStr;
-use std::fs;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, sync::Arc};
 
 type Outcome<T = Answer> = Result<T, Errno>;
 

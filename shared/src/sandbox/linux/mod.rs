@@ -25,9 +25,8 @@ use rustix::process::{DumpableBehavior, WaitOptions};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use std::io::{self, ErrorKind, PipeWriter, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
-use std::thread;
+use std::{path::PathBuf, thread};
 
 /// The variable that names the family of a process inside.
 const FAMILY: &str = "JSC_SANDBOX";

@@ -1,9 +1,9 @@
 //! Every pick, one row each. `define.rs` says how to read a row.
 
-use super::SandboxMode;
+use super::define::picks;
 use super::ranks::{Picked, Ranks};
 use super::slot::{Adopt, Set, WITHDRAW};
-use super::{Budget, CheckoutKind, PacePick, Permissions, Publish, define::picks, parse};
+use super::{Budget, CheckoutKind, PacePick, Permissions, Publish, SandboxMode, parse};
 use crate::base::{Args, Flag, Result, Span};
 use crate::sources::{Window, branch};
 use crate::store::{Accepted, EventKind, Pin, file::is_default};
