@@ -98,9 +98,7 @@ fn make_writable(top: &Path) {
     while let Some(folder) = folders.pop() {
         let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
         folders.extend(
-            super::paths_in(&folder)
-                .into_iter()
-                .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir())),
+            super::paths_in(&folder).filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir())),
         );
     }
 }

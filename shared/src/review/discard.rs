@@ -68,7 +68,7 @@ impl Session<'_> {
         let record = &claimed.run.record;
         let open = record.result.pr.as_ref().filter(|pr| pr.end.is_none());
         let url = open.and_then(|pr| pr.url.as_ref()).filter(|_| record.config.pr_with.is_none());
-        if url.and_then(|url| Forge::of(&repo).state(url).ok()) != Some(PrState::Merged) {
+        if url.and_then(|url| Forge::of(repo).state(url).ok()) != Some(PrState::Merged) {
             return Ok(());
         }
         self.update(claimed, |record| {
@@ -105,7 +105,7 @@ impl Session<'_> {
             (&record.result.pr, half_published, &record.result.pushed, &record.config.pr_with)
             && record.config.publish >= Publish::Pr
         {
-            let listed = Forge::of(&repo).list(branch).unwrap_or_default();
+            let listed = Forge::of(repo).list(branch).unwrap_or_default();
             let open = listed.into_iter().find(|it| it.state == PrState::Open);
             pr = open.map(|it| PullRequest::new(Some(it.url), true, it.state));
         }

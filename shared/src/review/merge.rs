@@ -227,7 +227,7 @@ impl<'a> Batch<'a> {
                 Ok(()) => passed = count,
                 Err(failure) => found = Some((count - 1, failure)),
             }
-            count = found.as_ref().map_or(passed, |(at, _)| (passed + at + 1) / 2);
+            count = found.as_ref().map_or(passed, |(at, _)| (passed + at).div_ceil(2));
         }
         Ok(found)
     }

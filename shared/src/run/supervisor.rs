@@ -158,7 +158,7 @@ fn run_steps(run: &Run<'_>) -> std::result::Result<(), Stop> {
             Err(stop @ Stop { reason: Note::Text { .. }, cause: Cause::Error }) => {
                 return control.poll().and(Err(stop));
             }
-            other => drop(other?),
+            other => _ = other?,
         }
     }
 }

@@ -74,7 +74,7 @@ fn subtract(path: PathBuf, hidden: &BTreeSet<PathBuf>, granted: &mut Vec<PathBuf
     if !hidden.iter().any(|it| it.starts_with(&path)) {
         granted.push(path);
     } else if !hidden.contains(&path) {
-        let entries = paths_in(&path).into_iter().filter(|it| !it.is_symlink());
+        let entries = paths_in(&path).filter(|it| !it.is_symlink());
         entries.for_each(|entry| subtract(entry, hidden, granted));
     }
 }
@@ -91,7 +91,7 @@ pub(super) fn readable(env: &Environment, home: &Path, hidden: &[PathBuf]) -> Ve
     let on_path = real(std::env::split_paths(&env.get("PATH").unwrap_or_default()));
     for programs in on_path.iter().filter(|it| !is_system(it) || it.starts_with("/usr/local")) {
         wanted.extend(toolchain(programs, home));
-        for target in real(paths_in(programs).into_iter().filter(|it| it.is_symlink())) {
+        for target in real(paths_in(programs).filter(|it| it.is_symlink())) {
             let others = target.parent().filter(|it| it.ends_with("bin") && !is_system(&target));
             wanted.extend(others.map(|it| toolchain(it, home)).unwrap_or_default());
             wanted.extend(target.is_file().then_some(target));

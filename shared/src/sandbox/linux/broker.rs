@@ -163,9 +163,8 @@ impl Broker {
         } else {
             target.wrapping_neg()
         };
-        let all = paths_in(Path::new("/proc"))
-            .into_iter()
-            .filter_map(|it| it.file_name()?.to_str()?.parse().ok());
+        let all =
+            paths_in(Path::new("/proc")).filter_map(|it| it.file_name()?.to_str()?.parse().ok());
         let is_meant = |pid: &i32| {
             if target == -1 {
                 *pid != call.thread
