@@ -3,7 +3,7 @@
 use super::{Check, Settings, Snapshot, Target, check::Work};
 use crate::base::{Result, text};
 use crate::results::{Need, Reader, Results, standing::Standing};
-use crate::store::{Context, Publish, Queue, RunDir};
+use crate::store::{Context, Publish, Queue, RunDir, runs::sequence_of};
 use crate::wire::Command;
 use std::collections::{HashMap, HashSet};
 
@@ -43,26 +43,42 @@ impl<'a> Items<'a> {
         if let Some(known) = self.known.get(key) {
             return Ok(known.clone());
         }
-        let (run, live) = (self.run_of(key)?, &self.snapshot.live);
-        let standing = match &run {
-            None => Standing::NotStarted,
-            Some(id) if live.in_flight.iter().any(|it| it.record.id == *id) => Standing::Running,
-            Some(id) => {
-                if self.results.is_none() {
-                    self.results =
-                        Some(Results::read_with(self.context, live, Need::All, Reader::Reports)?);
-                }
-                let has_record = || {
-                    RunDir::of(&self.context.project.state, id).is_some_and(|dir| dir.0.exists())
-                };
-                let listed = self.results.as_ref().and_then(|results| results.standing(id));
-                listed.unwrap_or_else(|| {
-                    if has_record() { Standing::Unchanged } else { Standing::Forgotten }
-                })
-            }
+        let (run, standing) = match self.run_of(key)? {
+            None => (None, Standing::NotStarted),
+            Some(first) => self.follow(key, first).map(|(run, standing)| (Some(run), standing))?,
         };
         self.known.insert(key.into(), (run.clone(), standing));
         Ok((run, standing))
+    }
+
+    /// Finds the run that has an item now. After a handoff that is not its `first`.
+    fn follow(&mut self, key: &str, first: String) -> Result<(String, Standing)> {
+        let live = &self.snapshot.live;
+        let is_its = |command: &String, own: &Option<String>| {
+            *command == self.command.name && own.as_deref() == Some(key)
+        };
+        let mut in_flight = live.in_flight.iter().map(|it| &it.record);
+        if let Some(record) = in_flight.find(|it| it.id == first || is_its(&it.command, &it.key)) {
+            return Ok((record.id.clone(), Standing::Running));
+        }
+        let results = match &mut self.results {
+            Some(results) => results,
+            none => {
+                none.insert(Results::read_with(self.context, live, Need::All, Reader::Reports)?)
+            }
+        };
+        let has_record =
+            || RunDir::of(&self.context.project.state, &first).is_some_and(|dir| dir.0.exists());
+        let is_later = |id: &str| sequence_of(id) > sequence_of(&first);
+        let successor = || {
+            results
+                .entries
+                .iter()
+                .rfind(|it| is_its(&it.run.command, &it.run.key) && is_later(&it.run.id))
+        };
+        let id = results.get(&first).or_else(successor).map_or(&first, |it| &it.run.id);
+        let unlisted = || if has_record() { Standing::Unchanged } else { Standing::Forgotten };
+        Ok((id.clone(), results.standing(id).unwrap_or_else(unlisted)))
     }
 
     /// The runs that an item would build on, or else why it has to wait. An item with a branch of its

@@ -3,8 +3,9 @@
 use crate::base::{Result, show};
 use crate::plan::{Decider, Origin, Snapshot};
 use crate::results::{Need, Reader, Results, describe::describe};
+use crate::store::runs::number_of;
 use crate::store::{Context, PicksFile, Project, Record, RunDir, paths, project::all_states};
-use crate::wire::{Code, Command, Problem, Run};
+use crate::wire::{Code, Command, Mark, Problem, Run};
 use serde_json::{Value, json};
 use std::{os::unix::fs::MetadataExt, path::PathBuf};
 
@@ -117,4 +118,28 @@ pub(crate) fn is_decided_one_off(
         && snapshot.in_flight(&command.name) == 0
         && Results::read_with(context, &snapshot.live, Need::Waiting, Reader::Reports)
             .is_ok_and(has_nothing)
+}
+
+/// The open results that have passed and have no mark, oldest first. It names those that it leaves.
+pub(crate) fn passed(context: &Context) -> Result<Vec<RunDir>> {
+    let mut taken = Vec::new();
+    for entry in Results::read(context, Need::Inspected, Reader::Acts)?.open() {
+        let Some(dir) = RunDir::of(&context.project.state, &entry.run.id) else { continue };
+        let Some(run) =
+            dir.observe()?.map(|run| describe(run, Some(entry))).filter(Run::has_passed)
+        else {
+            continue;
+        };
+        if run.marks.is_empty() {
+            taken.push(dir);
+            continue;
+        }
+        let (marks, advice) =
+            (Mark::words(&run.marks), super::advice::Advice::of(&dir).review("show"));
+        super::say(format_args!(
+            "left run {} for you, since it is marked {marks}: `{advice}`",
+            number_of(&run.id)
+        ))?;
+    }
+    Ok(taken)
 }

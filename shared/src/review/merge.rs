@@ -8,11 +8,9 @@ use crate::checkout::{Scratch, trial::Failure};
 use crate::git::{Base, Branches, CommitId, Repo, refs};
 use crate::plan::Settings;
 use crate::publish::{self, Action, Asker, Door};
-use crate::results::{Need, Reader, Results, describe::describe};
 use crate::run::release::{self, Fate};
-use crate::store::runs::{number_of, sequence_of};
-use crate::store::{Context, MergeTrial, PicksFile, Record, RunConfig, RunDir};
-use crate::wire::{Mark, Review, Run};
+use crate::store::{MergeTrial, PicksFile, Record, RunConfig, RunDir, runs::sequence_of};
+use crate::wire::Review;
 use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
@@ -37,30 +35,6 @@ pub(crate) struct Batch<'a> {
     taken: Vec<String>,
     /// Why each of the others was not.
     pub errors: Vec<Error>,
-}
-
-/// The open results that have passed and have no mark, oldest first. It names those that it leaves.
-pub(crate) fn passed(context: &Context) -> Result<Vec<RunDir>> {
-    let mut taken = Vec::new();
-    for entry in Results::read(context, Need::Inspected, Reader::Acts)?.open() {
-        let Some(dir) = RunDir::of(&context.project.state, &entry.run.id) else { continue };
-        let Some(run) =
-            dir.observe()?.map(|run| describe(run, Some(entry))).filter(Run::has_passed)
-        else {
-            continue;
-        };
-        if run.marks.is_empty() {
-            taken.push(dir);
-            continue;
-        }
-        let (marks, advice) =
-            (Mark::words(&run.marks), super::advice::Advice::of(&dir).review("show"));
-        say(format_args!(
-            "left run {} for you, since it is marked {marks}: `{advice}`",
-            number_of(&run.id)
-        ))?;
-    }
-    Ok(taken)
 }
 
 impl<'a> Batch<'a> {

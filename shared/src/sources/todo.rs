@@ -46,7 +46,8 @@ fn normalise(line: &str) -> String {
 }
 
 pub(crate) fn parse(source: &str) -> Todo {
-    let source: String = text::unix_lines(source).lines().map(normalise).collect();
+    let source: String =
+        text::unix_lines(source).replace('\u{a0}', " ").lines().map(normalise).collect();
     // A list that is indented as a whole would be a code block.
     let margin = source.lines().filter(|it| !it.is_empty()).map(indent).min().unwrap_or(0);
     let source: String = source
@@ -164,6 +165,7 @@ mod tests {
             "- [ ] one\r\n  more\r\n  - [ ] two\r\n- [X] done\r\n  - [ ] three",
             "# Tonight\n\n* one  \n\tmore\n\t+ two\n\n\n* [X] done\n\t* three\n",
             "---\ntags:\n- a\n---\n1. one\n   more\n  - two\n2) [x] done\n   - three\n\n```\n- no\n```\n<!--\n- no\n-->\n> - no\n",
+            "-\u{a0}[\u{a0}] one\n\u{a0} more\n\u{a0} - two\n- [x] done\n  - three",
             "    • one\n      more\n      ◦ two\n    • [x] done\n      ◦ three\n",
         ] {
             assert_eq!(tasks(variant), clean, "{variant}");

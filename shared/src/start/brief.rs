@@ -114,6 +114,8 @@ impl Request for Takeover {
             record.checkout = before.checkout;
             record.key = before.key;
             record.result.start = before.result.start;
+            (record.result.is_task, record.result.parents) =
+                (before.result.is_task, before.result.parents);
             record.config = before.config;
         }
         let open = OpenRun { key: Some(self.key.clone()), ..OpenRun::of(&record) };

@@ -3,6 +3,7 @@
 mod checkouts;
 mod first;
 mod second;
+mod third;
 
 pub use first::format_1;
 

@@ -130,3 +130,21 @@ fn a_task_whose_parents_conflict_fails_once_and_delays_no_other() {
     assert_eq!(project.runs("state"), ["ok", "ok", "failed", "ok"]);
     project.sh("jsc-review show q3").prints(&["does not merge", "retry"]);
 }
+
+#[test]
+fn the_run_that_takes_over_after_a_handoff_keeps_the_task_and_its_parent() {
+    let project = chain("", 1);
+    night(&project);
+    queue(&project, "--after q1", "true");
+    project.hold().tick();
+    project.await_start(2);
+    project.sh("jsc-ctl handoff q2").success();
+    project
+        .job(&turns(1, 2))
+        .release()
+        .sh("jsc-start --wait --from ../jsc/projects/*/briefs/*.md")
+        .success();
+    project.sh("jsc-review merge q2").code(1).says(&["has to be merged first"]);
+    project.sh("jsc-review merge q1 q2").success();
+    assert_eq!(states(&project), [""; 0]);
+}

@@ -91,7 +91,10 @@ fn step(args: &Args, scope: &Scope, dir: &RunDir, place: &str) -> Result<Choice>
             String::from_iter(keys().map(|(key, word, _)| format!("[{key}]{} ", &word[1..])));
         match terminal::key(&prompt)? {
             None => return Ok(Choice::Interrupt),
-            Some('m') if applies('m', &run) => return Ok(Choice::Merge),
+            Some('m') if applies('m', &run) => {
+                return output::say("It will be merged when you are through.")
+                    .map(|()| Choice::Merge);
+            }
             Some('s') => return Ok(Choice::Next),
             Some('q') => return Ok(Choice::Quit),
             Some('p') => terminal::page(&show::show(&context, dir, true)?, &context.project.root)?,

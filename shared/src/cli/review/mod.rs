@@ -9,7 +9,7 @@ use crate::base::{
 };
 use crate::report::{self, COLOR};
 use crate::review::advice::{self, Advice};
-use crate::review::merge::{self, Batch, Options};
+use crate::review::merge::{Batch, Options};
 use crate::review::{Session, backlog, fetch, list, open, show, terminal};
 use crate::start::{again::Purpose, started::Started};
 use crate::store::{Project, RunDir, runs::number_of};
@@ -131,7 +131,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         ("merge", []) if args.has(&PASSED) => {
             let mut runs = Vec::new();
             for context in scope.contexts(&mut Vec::new())? {
-                runs.extend(merge::passed(&context)?);
+                runs.extend(list::passed(&context)?);
             }
             if runs.is_empty() {
                 output::say("no open result has passed without a mark")?;
@@ -259,6 +259,9 @@ fn decide(args: &Args, verb: &str, runs: &[RunDir]) -> Result<Exit> {
     runs.sort_by(|one, other| one.state().cmp(other.state()));
     for runs in runs.chunk_by(|one, other| one.state() == other.state()) {
         let context = scope.context_of(&runs[0])?;
+        if matches!(scope, Scope::All) {
+            output::say(format_args!("in {}:", context.project.root.display()))?;
+        }
         let session = Session::begin(&context)?;
         let mut batch =
             ["merge", "undo"].contains(&verb).then(|| Batch::new(&session, options)).transpose()?;

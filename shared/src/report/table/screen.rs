@@ -10,13 +10,14 @@ use crate::wire::Run;
 const MARGIN: usize = 10;
 
 /// The sections that a screen has, by the heading that `show` gives them, in order.
-const SECTIONS: [(&str, &str); 8] = [
+const SECTIONS: [(&str, &str); 9] = [
     ("task", "task"),
     ("answer", "answer"),
     ("question", "question"),
     ("marks", "marks"),
     ("the end of the failed verify", "output"),
     ("the failed merge", "merge"),
+    ("commits", "commits"),
     ("files", "files"),
     ("uncommitted", "left"),
 ];

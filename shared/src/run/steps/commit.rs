@@ -76,10 +76,13 @@ pub(super) fn commit(
     )))
 }
 
-/// The subject is the first line of the agent's answer, if it gave one.
+/// The subject is the first line of the agent's answer, or else of a queued task.
 fn message(run: &Run<'_>) -> String {
     let record = run.record;
-    let subject = record.result.first_line().map_or_else(
+    let task =
+        run.monitor.dir.prompts(0).ok().filter(|_| record.command == crate::wire::schedule::QUEUE);
+    let task = task.as_ref().and_then(|it| it.prompt.instructions.lines().next());
+    let subject = record.result.first_line().or(task).map_or_else(
         || format!("Commit the work of {}", record.command),
         |line| text::clip(&fit_to_publish(run.env, record, line), 72).into(),
     );
