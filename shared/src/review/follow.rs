@@ -53,7 +53,11 @@ pub(crate) fn run(context: &Context, schedule: &Schedule, snapshot: &Snapshot) -
         let may_hand_back = follows(entry) && record.result.handed_back.len() < HAND_BACKS_MAX;
         let found = match needs_update(context, repo, &record, entry, may_hand_back)? {
             Some(causes) => Some((Purpose::Update, causes)),
-            None if may_hand_back && asks_forge => findings(&Forge::of(&repo), &record)?,
+            // One pull request that cannot be read must not hold up the others.
+            None if may_hand_back && asks_forge => findings(&Forge::of(&repo), &record)
+                .map_err(|error| started.errors.push(error))
+                .ok()
+                .flatten(),
             None => None,
         };
         if let Some((purpose, causes)) = found {

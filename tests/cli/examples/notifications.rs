@@ -82,7 +82,7 @@ fn a_webhook_gets_json_without_markup() {
     let body: Value = serde_json::from_str(&requests.try_recv().unwrap().1).unwrap();
     assert_eq!(
         body,
-        json!({"text": "tidy (run 1) asks: Use &quot;$(touch owned)&quot; or &lt;!channel&gt;?"})
+        json!({"text": "tidy (run 1) asks: Use \"$(touch owned)\" or &lt;!channel&gt;?"})
     );
 }
 

@@ -6,6 +6,7 @@ mod halfway;
 mod kills;
 mod nights;
 mod processes;
+mod queue;
 mod scenes;
 mod seed;
 mod stage;
