@@ -76,7 +76,10 @@ fn note_reverts(index: &mut Index, repo: &Repo<'_>, target: &Option<String>) -> 
     let Some(floor) = merged.iter().find_map(|it| it.run.base.clone()) else { return Ok(()) };
     let reverted = repo.git.reverted(&tips, &floor).unwrap_or_default();
     for entry in &mut merged {
-        let is_reverted = entry.evidence().any(|commit| reverted.contains(&**commit));
+        // With `revert.reference`, git names the commit by a short id.
+        let is_reverted = entry
+            .evidence()
+            .any(|commit| reverted.iter().any(|id| id.len() >= 7 && commit.starts_with(id)));
         entry.is_reverted = is_reverted;
     }
     Ok(())

@@ -9,7 +9,8 @@ use crate::git::{Base, Branches, CommitId, Repo, refs};
 use crate::plan::Settings;
 use crate::publish::{self, Action, Asker, Door};
 use crate::run::release::{self, Fate};
-use crate::store::{MergeTrial, PicksFile, Record, RunConfig, RunDir, runs::sequence_of};
+use crate::store::runs::sequence_of;
+use crate::store::{Confinement, MergeTrial, PicksFile, Record, RunConfig, RunDir};
 use crate::wire::Review;
 use indexmap::IndexMap;
 use std::collections::BTreeMap;
@@ -78,14 +79,22 @@ impl<'a> Batch<'a> {
         if runs.iter().any(|it| !it.run.record.result.parents.is_empty()) {
             runs.sort_by_key(|it| sequence_of(it.dir.id()));
         }
-        // Results are verified together if they go to the same base, and the same lines judge them.
+        // Results are verified together if they go to the same base, and the same lines judge them
+        // in the same sandbox.
         let (mut groups, mut listed) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
         for claimed in runs {
             match self.admit(claimed, &listed) {
                 Ok(Some(pending)) => {
                     listed.push(pending.claimed.dir.id().to_owned());
+                    let sandbox =
+                        Confinement::load(self.repo.state, &pending.claimed.run.record.command);
                     groups
-                        .entry((pending.base.clone(), pending.lines.as_ref().map(RunConfig::lines)))
+                        .entry((
+                            pending.base.clone(),
+                            pending.lines.as_ref().map(RunConfig::lines),
+                            sandbox.mode.to_string(),
+                            sandbox.expose,
+                        ))
                         .or_default()
                         .push(pending);
                 }

@@ -228,24 +228,24 @@ impl fmt::Display for Note {
                 Ok(())
             }
             Note::Outage => f.write_str("the agent's service was out of reach and nothing was spent, so the work is still to be done"),
-Note::BudgetSpent => f.write_str("the run has used up its --usd-per-run"),
-Note::BaseFails => {
+            Note::BudgetSpent => f.write_str("the run has used up its --usd-per-run"),
+            Note::BaseFails => {
                 f.write_str("the verify line also fails on the run's base, without its changes")
             }
             Note::BaseUnknown { cause } => {
                 write!(f, "the verify line could not be tried on the starting commit: {cause}")
             }
             Note::LeftOut { paths } => write!(f, "these files are no part of the work: {}", paths.join(", ")),
-Note::NoCommitToBuildOn => f.write_str("`jsc-review retry` starts it again"),
-Note::AwaitsParents => f.write_str("it is published once the work that it builds on is merged on the remote"),
-Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
+            Note::NoCommitToBuildOn => f.write_str("`jsc-review retry` starts it again"),
+            Note::AwaitsParents => f.write_str("it is published once the work that it builds on is merged on the remote"),
+            Note::FailsOldTests => f.write_str("the work passes only with its edited tests"),
             Note::PullRequestEnded => f.write_str(
                 "the branch's pull request is no longer open, and no second one was opened",
             ),
             Note::NotMerged { cause } => write!(f, "the pull request was not merged: {cause}"),
             Note::Kept { what, name } => write!(f, "{what} is kept as {name}"),
-Note::ItemBranchUnmoved { branch, cause } => write!(f, "the work is only on the run's own branch, and not on {branch}: {cause}"),
-Note::NotPublished { cause } => write!(f, "the work was not published: {cause}"),
+            Note::ItemBranchUnmoved { branch, cause } => write!(f, "the work is only on the run's own branch, and not on {branch}: {cause}"),
+            Note::NotPublished { cause } => write!(f, "the work was not published: {cause}"),
             Note::FetchFailed { cause } => {
                 write!(f, "the fetch failed, so the run may have started from old code: {cause}")
             }

@@ -34,7 +34,7 @@ names!(state:
     ledger = "ledger.json",
     repository = "repository",
     share = "share.json",
-queue = "queue.json",
+    queue = "queue.json",
     keys = "for",
     runs = "runs",
     checkouts = "worktrees",

@@ -272,10 +272,17 @@ impl RunResult {
 impl fmt::Display for VerifyFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            VerifyFailure::Exited(141) | VerifyFailure::Killed(13) => f.write_str("the verify line failed by SIGPIPE: a command in a pipe, such as `head` or `grep -q`, stopped reading early"),
-VerifyFailure::Secret(places) => write!(f, "the work holds a secret or a key, in {}", places.join(", ")),
-VerifyFailure::Unmerged(paths) => write!(f, "these files have an unresolved conflict: {}", paths.join(", ")),
-VerifyFailure::Exited(code) => write!(f, "the verify line exited {code}"),
+            VerifyFailure::Exited(141) | VerifyFailure::Killed(13) => f.write_str(
+                "the verify line failed by SIGPIPE: a command in a pipe, such as `head` or \
+                 `grep -q`, stopped reading early",
+            ),
+            VerifyFailure::Secret(places) => {
+                write!(f, "the work holds a secret or a key, in {}", places.join(", "))
+            }
+            VerifyFailure::Unmerged(paths) => {
+                write!(f, "these files have an unresolved conflict: {}", paths.join(", "))
+            }
+            VerifyFailure::Exited(code) => write!(f, "the verify line exited {code}"),
             VerifyFailure::Killed(signal) => {
                 write!(f, "the verify line was killed by signal {signal}")
             }

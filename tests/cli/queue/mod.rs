@@ -45,7 +45,7 @@ fn night(project: &Project) {
 
 #[test]
 fn tasks_start_in_order_and_each_starts_the_next() {
-    let project = project("");
+    let project = project("--notify cat");
     for (flags, task) in [("", "echo one"), ("", "exit 1"), ("--first", "echo three")] {
         project
             .feed(&format!("jsc-queue {flags} -"), task)

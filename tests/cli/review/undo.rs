@@ -20,7 +20,9 @@ fn undo_reverts_one_result_and_later_runs_hear_why() {
 fn a_revert_by_hand_counts_until_it_is_reverted_in_turn() {
     let project = project("");
     result(&project, &adds("a"));
-    project.sh("jsc-review merge 1 --squash && git revert --no-edit HEAD").success();
+    project
+        .sh("jsc-review merge 1 --squash && git -c revert.reference=true revert --no-edit HEAD")
+        .success();
     assert_eq!(reviews(&project), ["dropped"]);
     project.git("revert --no-edit HEAD");
     assert_eq!(reviews(&project), ["merged"]);

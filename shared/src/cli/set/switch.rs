@@ -6,10 +6,10 @@ use crate::checkout::start;
 use crate::plan::decide::{could_start, preview};
 use crate::plan::{Origin, Settings, Snapshot};
 use crate::results::Reader;
-use crate::start::reconcile;
-use crate::store::{Context, Locked, PicksFile, Pin};
+use crate::start::{proof, reconcile};
+use crate::store::{Context, Locked, PicksFile, Pin, SandboxMode};
 use crate::timer::crontab;
-use crate::wire::{Command, Hold, Outcome, Schedule};
+use crate::wire::{Agent, Command, Hold, Outcome, Schedule};
 
 /// Switches the command on in `file`, which the caller saves. The ledger is saved first, because a
 /// command that is on but missing from the ledger counts as having lost its history.
@@ -104,17 +104,20 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     let alone = command.is_skill()
         && !snapshot.is_shared(command)
         && context.repo()?.is_some_and(|repo| repo.has_remote());
+    let exposes_login = snapshot.picks.confinement(&command.name).mode == SandboxMode::All
+        && config.runner.is_none()
+        && config.agent == Agent::Codex;
     let notes = [
         context.project.git_dir.is_none().then(|| {
             format!("{} is not a git repository, so runs work in that folder itself", context.project.root.display())
         }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
         (!config.protect.is_empty() && config.publishes_for_itself()).then(|| "a runner's protected paths are checked only with a verify line: `--verify true` checks nothing else".into()),
-crontab::missing_clock().map(String::from),
+        crontab::missing_clock().map(String::from),
         start::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
         agent::program(config, context.env()?).err(),
-crate::start::proof::rehearse(context, command, &snapshot.picks).err(),
-(snapshot.picks.confinement(&command.name).mode == crate::store::picks::SandboxMode::All && config.runner.is_none() && config.agent == crate::wire::Agent::Codex).then(|| "with --sandbox all, Codex's commands can read its login".into()),
+        proof::rehearse(context, command, &snapshot.picks).err(),
+        exposes_login.then(|| "with --sandbox all, Codex's commands can read its login".into()),
     ];
     let mut notes =
         notes.into_iter().flatten().chain(own_problems.map(|problem| problem.message.clone()));
