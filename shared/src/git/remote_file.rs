@@ -30,16 +30,34 @@ impl RemoteFile<'_> {
 
     /// Runs a fetch or a push. Both follow the clone's refs, so they borrow its objects meanwhile.
     fn transfer(&self, args: &[&str]) -> GitResult {
+        self.borrowing(|git| git.remote(args))
+    }
+
+    fn borrowing(&self, act: impl FnOnce(Git<'_>) -> GitResult) -> GitResult {
         let alternates = self.objects.join("info/alternates");
         let line = format!("{}\n", self.repo.git_dir.join("objects").display());
         atomic::write_unsynced(&alternates, line.as_bytes()).map_err(GitError::not_started)?;
-        let result = self.alone().remote(args);
+        let result = act(self.alone());
         let _ = atomic::remove(&alternates);
         result
     }
 
     /// Fetches the ref and returns its commit, or `None` if the remote has no such ref.
     pub(crate) fn fetch(&self) -> GitResult<Option<CommitId>> {
+        let is_missing = |commit: &CommitId| {
+            [self.alone(), self.repo.git].iter().all(|git| git.resolve(commit).is_none())
+        };
+        match self.fetch_once()? {
+            // Another machine has replaced it between the fetch and the question for its name.
+            (Some(commit), false) if is_missing(&commit) => {
+                self.fetch_once().map(|(commit, _)| commit)
+            }
+            (commit, _) => Ok(commit),
+        }
+    }
+
+    /// The same, with whether that commit is known to have arrived.
+    fn fetch_once(&self) -> GitResult<(Option<CommitId>, bool)> {
         let remote = self.repo.remote_name();
         #[rustfmt::skip]
         let args = [
@@ -48,25 +66,26 @@ impl RemoteFile<'_> {
             "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", remote, self.name,
         ];
         match self.transfer(&args) {
-            Err(error) if error.is_missing_ref() => return Ok(None),
+            Err(error) if error.is_missing_ref() => return Ok((None, false)),
             fetched => fetched?,
         };
         let format = "--batch-check=%(objecttype) %(objectname)";
         let arrived = self.alone().look_up(&["cat-file", "--batch-all-objects", format])?;
         let mut commits = arrived.lines().filter_map(|line| line.strip_prefix("commit "));
         if let (Some(commit), None) = (commits.next(), commits.next()) {
-            return Ok(commit.parse().ok());
+            return Ok((commit.parse().ok(), true));
         }
         // The clone had the commit already, or it came with a history.
         let listed = self.repo.git.remote(&["ls-remote", remote, self.name])?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
-        Ok(refs.find(|(_, name)| *name == self.name).and_then(|(id, _)| id.parse().ok()))
+        Ok((refs.find(|(_, name)| *name == self.name).and_then(|(id, _)| id.parse().ok()), false))
     }
 
     /// The file's text in a commit that [`RemoteFile::fetch`] returned.
     pub(crate) fn read(&self, commit: &CommitId) -> GitResult {
         let args = ["cat-file", "blob", &format!("{commit}:{}", self.file)];
-        self.alone().read(&args).or_else(|_| self.repo.git.read(&args))
+        // A fetch stores no object that the clone has already.
+        self.borrowing(|git| git.read(&args))
     }
 
     /// Replaces the file, only if the ref still is at `expected`, and returns the new commit. That

@@ -1,8 +1,9 @@
 //! Five machines tick at the same instant, round after round. `$JSC_TEST_ROUNDS` says how often.
 
 use super::server::Server;
+use super::{REF, before};
 use super::{board, claims, item_machines, machines, offer};
-use crate::support::{DAY, MINUTE, Project, json, wait_until};
+use crate::support::{Checks, DAY, MINUTE, Project, json, wait_until};
 use std::sync::Barrier;
 use std::thread;
 
@@ -86,4 +87,22 @@ fn an_item_gets_one_run_among_all_machines() {
     keys.sort();
     assert_eq!(keys, Vec::from_iter(0..rounds()));
     assert_eq!(spawned(&all), rounds());
+}
+
+#[test]
+fn a_ref_that_is_replaced_just_after_a_fetch_that_brought_nothing_is_not_damaged() {
+    let [machine] = machines("{every: 1d}");
+    let blob = r#"$(echo '{"version":1,"commands":{}}' | git hash-object -w --stdin)"#;
+    let tree = format!(r"$(printf '100644 blob %s\truns.json\n' {blob} | git mktree)");
+    machine.git(&format!("push -q origin $(git commit-tree -m first {tree}):{REF}"));
+    let replace = format!(
+        r#"case "$*" in *{REF}) : >"$DESK/before-fetch"; real-git "$@"
+        unset GIT_OBJECT_DIRECTORY; cd "$DESK/origin.git"
+        exec real-git update-ref {REF} $(real-git commit-tree -m second {REF}^{{tree}}) ;; esac"#
+    );
+    before(&machine, "fetch", &replace);
+    machine
+        .sh("jsc-start --now job --wait")
+        .json_has(json!({"decisions": [{"outcome": "started"}]}));
+    assert_eq!(machine.read("../before-fetch"), "");
 }
