@@ -145,7 +145,7 @@ fn inspect(bench: &Bench) -> Result<Race, String> {
 }
 
 fn large_result(bench: &Bench) -> Result<Race, String> {
-    with_result(bench, 0, "seq 23500000 >data")?;
+    with_result(bench, 0, "seq -f '%0199.0f' 1000000 >data")?;
     let side = |line: &str, mark| {
         script(bench, &format!("echo more >>README; git commit -qam More; {line}"), mark, 1)
     };

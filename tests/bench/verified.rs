@@ -57,12 +57,10 @@ pub fn prepare(bench: &Bench, files: usize, work: &Work) -> Result<Race, String>
          git worktree add -q --detach ../fresh && cd ../fresh && sh -c true && sh -c true && \
          cd ../repo && git worktree remove --force ../fresh && git worktree remove --force ../by-hand"
     );
+    let mut command = bench.tool("jsc-start", &start);
+    command.stderr(std::process::Stdio::null());
     Ok(Race {
-        ours: Runner {
-            command: bench.tool("jsc-start", &start),
-            mark: r#""outcome":"started""#,
-            times: 1,
-        },
+        ours: Runner { command, mark: r#""outcome":"started""#, times: 1 },
         theirs: Runner { command: bench.program("sh", &["-c", &by_hand])?, mark: "\n", times: 0 },
     })
 }

@@ -110,7 +110,8 @@ fn note_moved_base(
         let may_be_found =
             entry.found_in.is_none() && (!entry.is_branch_gone || entry.run.ended > oldest);
         entry.is_searched &= !(is_rewritten || may_be_found);
-        entry.inspection = None;
+        entry.measured =
+            entry.inspection.take().and_then(|it| it.changes).or(entry.measured.take());
     }
     Ok(())
 }
@@ -217,11 +218,15 @@ fn inspect_for(index: &mut Index, repo: Option<&Repo<'_>>, target: &Option<Strin
                     RunDir::of(repo.state, &entry.run.id).and_then(|dir| dir.load().ok()?);
                 let config = record.as_ref().map(|it| &it.config);
                 let known = [tips, entry.run.base.as_slice()].concat();
-                let measured =
-                    Work::new(&repo.git, work, &known).and_then(|it| it.measure(repo, config, &[]));
-                inspection.changes = measured.ok().map(Box::new);
+                inspection.changes = Work::new(&repo.git, work, &known).ok().and_then(|work| {
+                    let earlier = entry
+                        .measured
+                        .clone()
+                        .filter(|it| (&it.base, &it.head) == (&work.base, &work.head));
+                    earlier.or_else(|| work.measure(repo, config, &[]).ok().map(Box::new))
+                });
             }
         }
-        entry.inspection = Some(inspection);
+        (entry.inspection, entry.measured) = (Some(inspection), None);
     }
 }

@@ -113,6 +113,9 @@ pub(crate) struct Entry {
     /// jsc has merged it, and a ref still holds its work.
     pub is_restorable: bool,
     pub inspection: Option<Inspection>,
+    /// The measure of an earlier inspection, which still holds if only the base has moved on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub measured: Option<Box<Changes>>,
 }
 
 /// What only `jsc-review` needs to know of an open result.

@@ -130,7 +130,7 @@ impl Series {
         let verb = self.pick("verb", &verbs[..if has_passed { 7 } else { 3 }]);
         let (rest, trail) = match verb {
             "merge" => (self.pick("squash", &["--push", "--push --squash"]), "sv"),
-            "undo" => ("--push --no-verify", ""),
+            "undo" => ("--push", ""),
             "update" => ("--wait", ""),
             "reply" => ("Again.", ""),
             _ => ("", if run["pr"].is_null() { "" } else { "x" }),

@@ -163,7 +163,18 @@ impl Team {
         for push in project.lines("pushed").iter().filter(|it| it.starts_with("refs/heads/")) {
             let commit = push.split_once(' ').unwrap().1.to_owned();
             let is_deletion = commit.bytes().all(|digit| digit == b'0');
-            assert!(is_deletion || passed.contains(&commit), "an unverified push: {push}");
+            // A squash is not verified again if a commit with the same files has passed.
+            let has_same_files = |other: &String| {
+                project
+                    .sh(&format!("git diff --quiet {other} {commit}"))
+                    .get_output()
+                    .status
+                    .success()
+            };
+            let is_base = push.starts_with("refs/heads/main ");
+            let has_passed =
+                || passed.contains(&commit) || (is_base && passed.iter().rev().any(has_same_files));
+            assert!(is_deletion || has_passed(), "an unverified push: {push}");
         }
         let (opened, closed) = (project.lines("opened"), project.lines("closed"));
         assert_eq!(BTreeSet::from_iter(&opened).len(), opened.len(), "a second pull request");
