@@ -15,7 +15,7 @@
 //! | `plan` | the decision, which is one pure function; checks; prompts |
 //! | `results` | what a run has produced, worked out from its record |
 //! | `store`, `timer` | the state files under `$JSC_HOME`; the crontab line and timer units |
-//! | `line` | the one way to run a line, by its role |
+//! | `line` | the one way to run a line, whose role decides its environment |
 //! | `git` | git commands, their errors, and questions about a repository |
 //! | `sandbox` | what a confined program may reach, and the code that enforces it |
 //! | `sources` | parsers for heartbeats, tasks, schedules, check output and the `env` file |
