@@ -2,11 +2,16 @@
 
 use super::*;
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use std::collections::HashMap;
 
 const OUTCOMES: [&str; 6] = [PASSES, PASSES, PASSES, "exit 1", "echo 'QUESTION: Why?'", "true"];
 const PASSES: &str = r#"ls >"$JSC_FOR""#;
 const VERBS: [&str; 5] = ["merge", "merge --squash", "merge", "drop", "reply"];
+
+fn seed() -> u64 {
+    std::env::var("JSC_TEST_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
 
 fn check(project: &Project, parents: &[Vec<String>], dropped: &[String]) {
     let (keys, reviews) = (project.runs("for"), project.runs("review"));
@@ -37,7 +42,13 @@ fn check(project: &Project, parents: &[Vec<String>], dropped: &[String]) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3, max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::with_source_file(file!()) })]
+    #![proptest_config(ProptestConfig {
+        cases: 3,
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        rng_seed: RngSeed::Fixed(seed()),
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn no_task_starts_twice_or_early_and_each_is_decided_or_listed(
@@ -55,6 +66,8 @@ proptest! {
             check(&project, &parents, &dropped);
             let rest = if VERBS[verb] == "reply" { "- --wait" } else { "" };
             let done = project.feed(&format!("jsc-review {} q{task} {rest}", VERBS[verb]), PASSES).get_output().status.success();
+            // A reply takes up a task again that was dropped without any work.
+            dropped.retain(|id| !(done && VERBS[verb] == "reply" && *id == format!("q{task}")));
             dropped.extend((done && VERBS[verb] == "drop").then(|| format!("q{task}")));
         }
         night(&project);
