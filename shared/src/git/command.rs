@@ -105,6 +105,8 @@ impl<'a> Git<'a> {
         git.arg("-C").arg(self.dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         git.args(args).envs(VARIABLES).envs(self.variables.iter().cloned());
         git.envs(self.objects.map(|dir| ("GIT_OBJECT_DIRECTORY", dir)));
+        // Given an index, git reads a commit's files from the working folder, which takes twice as long.
+        git.envs(args.contains(&"diff-tree").then_some(("GIT_INDEX_FILE", "")));
         git
     }
 

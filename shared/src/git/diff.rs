@@ -5,6 +5,7 @@ use super::{CommitId, Git, GitResult};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Commit {
     pub id: CommitId,
+    pub parents: Vec<CommitId>,
     pub subject: String,
 }
 
@@ -49,23 +50,18 @@ impl Git<'_> {
         head: &CommitId,
         known: &[impl AsRef<str>],
     ) -> GitResult<Vec<Commit>> {
-        let mut args = vec![
-            "rev-list",
-            "--topo-order",
-            "--reverse",
-            "--encoding=UTF-8",
-            "--format=-%s",
-            head,
-            "--not",
-        ];
+        let mut args = vec!["rev-list", "--topo-order", "--reverse", "--encoding=UTF-8"];
+        args.extend(["--format=%P-%s", head, "--not"]);
         args.extend(known.iter().map(AsRef::as_ref).chain(["--"]));
-        // Each commit takes two lines: `commit ID`, and its subject after a dash.
+        // Each commit takes two lines: `commit ID`, and `PARENT PARENT-SUBJECT`.
         let listed = self.look_up(&args)?;
         let lines: Vec<_> = listed.split('\n').collect();
         let commit = |pair: &[&str]| {
+            let (parents, subject) = pair[1].split_once('-')?;
             Some(Commit {
                 id: pair[0].strip_prefix("commit ")?.parse().ok()?,
-                subject: pair[1].strip_prefix('-')?.into(),
+                parents: parents.split(' ').flat_map(str::parse).collect(),
+                subject: subject.into(),
             })
         };
         Ok(lines.chunks_exact(2).filter_map(commit).collect())

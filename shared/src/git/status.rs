@@ -1,8 +1,9 @@
 //! The files of a checkout that differ from its commit.
 
 use super::{Git, GitResult, files::path_of};
+use crate::base::show;
 use bstr::ByteSlice;
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 /// A path that `git status` lists.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,10 +28,21 @@ impl Entry {
     }
 }
 
+fn list(git: &Git<'_>, ignored: &str) -> GitResult<Vec<Entry>> {
+    let all = ["--no-renames", "--untracked-files=all", "--ignore-submodules=none", ignored];
+    Ok(parse(&git.bytes(&[&["status", "--porcelain", "-z"][..], &all].concat())?))
+}
+
 /// Ignored files are not listed.
 pub(crate) fn uncommitted(git: &Git<'_>) -> GitResult<Vec<Entry>> {
-    let all = ["--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
-    Ok(parse(&git.bytes(&[&["status", "--porcelain", "-z"][..], &all].concat())?))
+    list(git, "--ignored=no")
+}
+
+/// The uncommitted files, and the ignored ones. A folder that is ignored as a whole ends in `/`.
+pub(crate) fn with_ignored(git: &Git<'_>) -> GitResult<(Vec<Entry>, BTreeSet<String>)> {
+    let (ignored, others): (Vec<_>, Vec<_>) =
+        list(git, "--ignored=matching")?.into_iter().partition(|it| it.state == *b"!!");
+    Ok((others, ignored.iter().map(|it| show(&it.path)).collect()))
 }
 
 /// Parses `git status --porcelain -z`, whose entries are `XY PATH\0`.

@@ -7,7 +7,7 @@ use crate::store::{Record, RunConfig};
 use crate::wire::{Mark, MarkKind};
 use bstr::ByteSlice;
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 const LARGE: u64 = 1_000_000;
 
@@ -17,7 +17,7 @@ const MANIFESTS_MAX: usize = 50;
 /// A name that ends in `/` is a folder, and one that ends in `.` may have any extension.
 #[rustfmt::skip]
 const CI: [&str; 13] = [
-    ".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", ".buildkite/", "Jenkinsfile", ".ci/",
+    ".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", ".buildkite/", "jenkinsfile", ".ci/",
     "azure-pipelines.yml", ".travis.yml", ".forgejo/workflows/", ".gitea/workflows/", ".woodpecker/", "bitbucket-pipelines.yml",
 ];
 
@@ -41,18 +41,19 @@ const SKIPS: [&str; 20] = [
     "@Ignore", "skip: true",
 ];
 
+/// `names` are in lower case.
 fn is_among(path: &str, names: &[&str]) -> bool {
-    let path = format!("/{}", path.to_lowercase());
-    names.iter().map(|name| format!("/{}", name.to_lowercase())).any(|name| {
-        match name.ends_with(['/', '.']) {
-            true => path.contains(&name),
-            false => path.ends_with(&name),
-        }
+    let path = path.to_lowercase();
+    let starts = path.match_indices('/').map(|(at, _)| at + 1).chain([0]);
+    starts.map(|at| &path[at..]).any(|rest| {
+        names
+            .iter()
+            .any(|it| if it.ends_with(['/', '.']) { rest.starts_with(it) } else { rest == *it })
     })
 }
 
-/// Whether the verify line names the file, or runs the tool whose file it is.
-fn is_named_by(line: &str, path: &str) -> bool {
+/// The files that the verify line names, or whose tool it runs.
+fn named_by(line: &str) -> HashSet<&str> {
     let tools = [
         ("make", "Makefile"),
         ("make", "GNUmakefile"),
@@ -68,9 +69,12 @@ fn is_named_by(line: &str, path: &str) -> bool {
             .is_some_and(|it| ["test", "[", "[[", "grep", "cat", "ls", "wc", "echo"].contains(&it))
     };
     let commands = line.split([';', '&', '|', '(', ')', '\n']).filter(|it| !only_reads(it));
-    let mut words =
+    let words =
         commands.flat_map(|it| it.split(|c: char| c.is_whitespace() || "<>'\"=".contains(c)));
-    words.any(|word| word.trim_start_matches("./") == path || tools.contains(&(word, path)))
+    let mut named: HashSet<_> = words.map(|word| word.trim_start_matches("./")).collect();
+    let files: Vec<_> = tools.iter().filter(|it| named.contains(it.0)).map(|it| it.1).collect();
+    named.extend(files);
+    named
 }
 
 /// Whether a change to a manifest alters how tests are run, and not only what they depend on.
@@ -114,9 +118,9 @@ impl Work {
         let matching = |is_wanted: &dyn Fn(&Changed) -> bool| {
             Vec::from_iter(files.iter().filter(|it| is_wanted(it)).map(|it| it.path.clone()))
         };
-        let line = config.verify.as_deref().unwrap_or_default();
+        let named = named_by(config.verify.as_deref().unwrap_or_default());
         let mut tests =
-            matching(&|it| is_among(&it.path, &TEST_RUNNERS) || is_named_by(line, &it.path));
+            matching(&|it| is_among(&it.path, &TEST_RUNNERS) || named.contains(&*it.path));
         let manifests = matching(&|it| {
             it.status == b'M'
                 && is_among(&it.path, &["package.json", "pyproject.toml", "setup.cfg"])
@@ -152,7 +156,7 @@ impl Work {
         let added: Vec<_> = files.iter().filter(|it| it.status == b'A').collect();
         let (sizes, binary) = (
             git.sizes(&Vec::from_iter(added.iter().map(|it| &*it.blob)))?,
-            std::collections::HashSet::<_>::from_iter(binary),
+            HashSet::<_>::from_iter(binary),
         );
         let heavy = added
             .iter()

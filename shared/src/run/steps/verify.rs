@@ -5,7 +5,7 @@ use super::commit::{self, Leftovers};
 use crate::base::{child::Status, show, text};
 use crate::checkout::Checkout;
 use crate::checkout::trial::{self, Failure};
-use crate::git::{CommitId, Git, GitResult, Repo, patch};
+use crate::git::{CommitId, Git, GitResult, Repo, patch, status};
 use crate::line::Role;
 use crate::publish::{Asker, Door};
 use crate::results::{earlier, work::Work};
@@ -13,13 +13,15 @@ use crate::run::{control::Stop, monitor::Fact};
 use crate::store::{
     DropKind, Dropped, Publish, RunConfig, StepKind, Verdict, Verification, VerifyFailure,
 };
+use crate::wire::schedule::QUEUE;
 
 /// Why a round failed, with the end of what was printed.
 pub(super) type Refused = (VerifyFailure, String);
 
 pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     run.monitor.save_progress();
-    let verdict = match run.checkout().filter(|it| it.git().resolve("HEAD").is_some()) {
+    let has_commit = |it: &Checkout<'_>| !it.is_the_users() || it.git().resolve("HEAD").is_some();
+    let verdict = match run.checkout().filter(has_commit) {
         Some(checkout) => in_git(run, &checkout)?,
         None if run.record.result.question.is_some() => Verdict::NotDue,
         // Outside git there is no telling what has changed, so the line is due in every round.
@@ -50,11 +52,14 @@ fn gather(
     run: &Run<'_>,
     checkout: &Checkout<'_>,
 ) -> Result<(Work, CommitId, Option<Refused>), Stop> {
-    let (record, repo, has_committed) = (run.record, &checkout.repo, checkout.has_committed());
+    let (record, repo) = (run.record, &checkout.repo);
     let commits = record.config.publish >= Publish::Commit && !checkout.is_the_users();
     let mut imported = run.import(checkout)?;
-    let mut files =
-        Leftovers::sort(&imported.uncommitted, has_committed && commits, &record.result.left_out);
+    let mut files = Leftovers::sort(
+        &imported.uncommitted,
+        imported.has_new_commits && commits,
+        &record.result.left_out,
+    );
     run.monitor.report(Fact::LeftOut(files.left_out.iter().map(|it| show(it)).collect()));
     let mut judged = checkout.with_files(&imported, &files.taken)?;
     let unmerged: Vec<_> = imported
@@ -121,8 +126,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
         found.lines = Some(record.config.lines());
         refusal = run.try_lines(&scratch).err().map(refused);
         if refusal.is_some() {
-            let ignored =
-                checkout.git().untracked(&["--ignored", "--exclude-standard", "--directory"])?;
+            let (_, ignored) = status::with_ignored(&checkout.git())?;
             found.ignored = text::first_few(
                 ignored.into_iter().filter(|it| !scratch.folder.join(it).exists()).collect(),
                 30,
@@ -188,8 +192,8 @@ fn conclude(
     Ok(verdict)
 }
 
-/// Drops the run if an earlier one has offered the same patch, and says whether it did. Work for an
-/// item's branch, or that is already published, is never dropped.
+/// Drops the run if an earlier one has offered the same patch, and says whether it did. A queued task,
+/// and work that is for an item's branch or is already published, is never dropped.
 pub(super) fn drop_if_duplicate(
     run: &Run<'_>,
     [base, work]: [&CommitId; 2],
@@ -198,6 +202,7 @@ pub(super) fn drop_if_duplicate(
     let record = run.record;
     if record.checkout.as_ref().is_none_or(|own| own.item.is_some())
         || record.result.pushed.is_some()
+        || record.command == QUEUE
     {
         return false;
     }
