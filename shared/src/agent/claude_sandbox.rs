@@ -27,6 +27,8 @@ fn around(job: &Job<'_>, inner: Policy, config_dir: &Path, home: &Path) -> Resul
     let mut outer = Policy { is_brokered: false, variables: Vec::new(), ..inner };
     outer.exposed.extend(job.env.names().into_iter().filter(is_login));
     outer.write.extend([config_dir.into(), home.join(".claude.json"), Fleet::here()?.0]);
+    // The broker of its commands opens their terminals for them.
+    outer.write.push("/dev/pts".into());
     outer.write.extend(clouds().map(|it| home.join(it.2)));
     outer.lock_in.extend(config_dir.parent().map(PathBuf::from));
     outer.read.extend(job.env.get("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from));
@@ -39,10 +41,8 @@ fn around(job: &Job<'_>, inner: Policy, config_dir: &Path, home: &Path) -> Resul
 }
 
 /// Starts a program that is named with `command` and `args` through the launcher.
-fn confine_entry(entry: &mut Value, sandbox: &Sandbox) {
-    if let (Some(command), [first, rest @ ..]) =
-        (entry.get("command").cloned(), &sandbox.launcher[..])
-    {
+fn put_behind(entry: &mut Value, launcher: &[String]) {
+    if let (Some(command), [first, rest @ ..]) = (entry.get("command").cloned(), launcher) {
         let args = entry["args"].as_array().cloned().unwrap_or_default();
         entry["args"] = rest.iter().map(|it| json!(it)).chain([command]).chain(args).collect();
         entry["command"] = json!(first);
@@ -72,7 +72,7 @@ fn take_base_settings(
             hooks
                 .flatten()
                 .filter(|it| it.get("args").is_some())
-                .for_each(|it| confine_entry(it, sandbox));
+                .for_each(|it| put_behind(it, &sandbox.launcher));
             append(&mut settings["hooks"][&event], &groups);
         }
         let named = base["env"].as_object().into_iter().flatten();
@@ -147,7 +147,7 @@ pub(super) fn confine(
     ]);
     let mut servers =
         json_of(&copy.join("base/mcp.json"))["mcpServers"].as_object().cloned().unwrap_or_default();
-    servers.values_mut().for_each(|server| confine_entry(server, sandbox));
+    servers.values_mut().for_each(|server| put_behind(server, &sandbox.launcher));
     let users =
         json_of(&named_dir.unwrap_or(home).join(".claude.json"))["mcpServers"].as_object().cloned();
     servers.extend(users.unwrap_or_default());

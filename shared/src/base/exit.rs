@@ -48,6 +48,11 @@ impl Error {
         Error::new(Exit::BAD_INPUT, message)
     }
 
+    /// Something was not done, and everything is as it was.
+    pub(crate) fn refusal(message: impl Into<String>) -> Error {
+        Error::new(Exit::NO, message)
+    }
+
     pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
         Error::input(format!("cannot read {}: {}", path.display(), cause(error)))
     }

@@ -43,6 +43,12 @@ pub(crate) fn families(known: &[LiveProcess], mark: &str) -> Vec<LiveProcess> {
     with_descendants(|p| known.iter().any(|it| it.is(p)) || system::has_variable(p.pid, mark))
 }
 
+/// The living descendants of this process.
+#[cfg(target_os = "linux")]
+pub(crate) fn descendants() -> Vec<LiveProcess> {
+    with_descendants(|p| p.pid == std::process::id())
+}
+
 impl LiveProcess {
     pub(crate) fn is(&self, other: &LiveProcess) -> bool {
         self.pid == other.pid && self.started == other.started

@@ -44,7 +44,7 @@ pub(crate) fn of_plain_folder(
     let access = || {
         Ok(Access {
             write: vec![folder.into()],
-            caches: paths::caches(state).join("agent"),
+            caches: Some(paths::caches(state).join("agent")),
             ..Access::default()
         })
     };
@@ -78,7 +78,7 @@ impl Checkout<'_> {
         let (repo, source) = (&self.repo, self.source()?);
         let owner = if self.is_scratch() { "verifier" } else { "agent" };
         let mut access = Access {
-            caches: paths::caches(repo.state).join(owner),
+            caches: Some(paths::caches(repo.state).join(owner)),
             write: vec![self.folder.clone()],
             ..Access::default()
         };
@@ -101,7 +101,8 @@ impl Checkout<'_> {
         let (Some(sandbox), git_dir) = (self.sandbox()?, self.git_dir()) else { return Ok(()) };
         let (shims, trusted) = (sandbox.public().join("hooks"), sandbox.public().join("config"));
         let [git_dir_word, copy] = [&git_dir, &trusted].map(|it| child::quote(&show(it)));
-        let (inside, put_back) = (sandbox.shell_prefix(), child::quote(PUT_BACK));
+        let (inside, put_back) =
+            (sandbox.beside_a_person()?.shell_prefix(), child::quote(PUT_BACK));
         crate::base::atomic::remove_tree(&shims)?;
         for hook in paths_in(&self.hooks_dir()?) {
             if let (Some(name), true) = (

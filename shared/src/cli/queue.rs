@@ -228,12 +228,9 @@ fn remove(context: &Context, ids: &[String]) -> Result<Exit> {
     for id in indexmap::IndexSet::<_>::from_iter(ids) {
         children.extend(queue.remove(id)?.into_iter().map(|child| (child, id)));
         if Items::new(context, &snapshot, &command).run_of(id)?.is_some() {
-            return Err(Error::new(
-                Exit::yes_if(false),
-                format!(
-                    "{id} has started, so nothing was removed: `jsc-ctl stop {id}` ends it, and `jsc-review drop {id}` drops it"
-                ),
-            ));
+            return Err(Error::refusal(format!(
+                "{id} has started, so nothing was removed: `jsc-ctl stop {id}` ends it, and `jsc-review drop {id}` drops it"
+            )));
         }
     }
     queue.save(state, &locked)?;

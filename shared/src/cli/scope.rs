@@ -5,7 +5,7 @@ use crate::base::{Error, Result};
 use crate::review::list::all_projects;
 use crate::store::project::all_states;
 use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, event::Event};
-use crate::wire::{Problem, queue::is_task_id, schedule::QUEUE};
+use crate::wire::{Problem, queue::is_task_id};
 use std::path::{Path, PathBuf};
 
 /// Which projects to act on.
@@ -100,12 +100,7 @@ impl Scope {
                 .ok_or_else(|| Error::input("there has been no run yet"));
         }
         if is_task {
-            let is_its = |dir: &&RunDir| {
-                dir.load()
-                    .ok()
-                    .flatten()
-                    .is_some_and(|it| it.command == QUEUE && it.key.as_deref() == Some(id))
-            };
+            let is_its = |dir: &&RunDir| dir.task().as_deref() == Some(id);
             return match Vec::from_iter(projects.iter().filter_map(|runs| runs.iter().find(is_its)))
                 [..]
             {

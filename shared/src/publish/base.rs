@@ -2,8 +2,8 @@
 //! or the next merge puts it back first.
 
 use super::Checked;
-use crate::base::{Error, Exit, Lock, Result, atomic, show, text};
-use crate::git::{Branches, Changed, CommitId, Git, Repo, status, unfinished};
+use crate::base::{Error, Lock, Result, atomic, show, text};
+use crate::git::{Branches, Changed, CommitId, Git, Repo, refs, status, unfinished};
 use crate::store::{file, paths};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -17,14 +17,13 @@ struct Update {
     new: CommitId,
 }
 
-fn refusal(message: String) -> Error {
-    Error::new(Exit::yes_if(false), message)
-}
-
 /// Refuses a branch that is in the middle of a rebase, a merge or the like in any worktree.
 pub(crate) fn require_idle(repo: &Repo<'_>, branch: &str) -> Result<()> {
     unfinished::on_branch(repo, branch).map_or(Ok(()), |it| {
-        Err(refusal(format!("{branch} is in the middle of a {}: finish that first", it.operation)))
+        Err(Error::refusal(format!(
+            "{branch} is in the middle of a {}: finish that first",
+            it.operation
+        )))
     })
 }
 
@@ -63,46 +62,51 @@ fn undo_unfinished_update(repo: &Repo<'_>) -> Result<()> {
     atomic::remove(&journal)
 }
 
-/// The user's own files that the update would overwrite, ignored ones too.
-fn in_the_way(git: &Git<'_>, old: &CommitId, new: &CommitId) -> Result<Vec<String>> {
-    let (changed, own) = (git.changed_files([old, new])?, status::uncommitted(git)?);
-    let own: HashSet<_> = own.into_iter().map(|it| show(&it.path)).collect();
-    let is_taken = |it: &Changed| {
-        it.status == b'A' && git.dir.join(&it.path).symlink_metadata().is_ok_and(|it| !it.is_dir())
-    };
-    // Where case does not count, a renamed file is found under its new name too.
-    let deleted: HashSet<_> =
-        changed.iter().filter(|it| it.status == b'D').map(|it| it.path.to_lowercase()).collect();
-    let blocked = changed.iter().filter(|it| {
-        own.contains(&it.path) || (is_taken(it) && !deleted.contains(&it.path.to_lowercase()))
-    });
-    Ok(blocked
-        .filter(|it| !git.dir.join(&it.path).join(".git").exists())
-        .map(|it| it.path.clone())
-        .collect())
+/// The folder in which a branch is checked out, with the files that are not committed there.
+pub(crate) struct Worktree {
+    folder: PathBuf,
+    uncommitted: HashSet<String>,
 }
 
-/// Refuses a change that would overwrite the user's own files where the branch is checked out.
-pub(crate) fn require_room(
-    repo: &Repo<'_>,
-    branch: &str,
-    old: &CommitId,
-    new: &CommitId,
-) -> Result<()> {
-    undo_unfinished_update(repo)?;
-    let branches = Branches::read_some(repo, &[branch])?;
-    let Some(folder) = branches.worktree_of(branch).map(Path::new).filter(|it| it.exists()) else {
-        return Ok(());
-    };
-    let blocked =
-        text::first_few(in_the_way(&Git { dir: folder, ..repo.git }, old, new)?, 5).join(", ");
-    if blocked.is_empty() {
-        return Ok(());
+impl Worktree {
+    /// Returns `None` if the branch is not checked out.
+    pub(crate) fn of(repo: &Repo<'_>, branch: &str) -> Result<Option<Worktree>> {
+        undo_unfinished_update(repo)?;
+        let branches = Branches::read_some(repo, &[branch])?;
+        let Some(dir) = branches.worktree_of(branch).map(Path::new).filter(|it| it.exists()) else {
+            return Ok(None);
+        };
+        let entries = status::uncommitted(&Git { dir, ..repo.git })?;
+        let uncommitted = entries.iter().map(|it| show(&it.path)).collect();
+        Ok(Some(Worktree { folder: dir.into(), uncommitted }))
     }
-    let folder = folder.display();
-    Err(refusal(format!(
-        "it would overwrite files that you have not committed in {folder}: {blocked}. Commit, stash or move them first"
-    )))
+
+    /// Refuses a change that would overwrite the user's own files, ignored ones too.
+    pub(crate) fn require_room(&self, git: &Git<'_>, change: [&CommitId; 2]) -> Result<()> {
+        let (changed, folder) = (git.changed_files(change)?, &self.folder);
+        // Where case does not count, a renamed file is found under its new name too.
+        let deleted: HashSet<_> = changed
+            .iter()
+            .filter(|it| it.status == b'D')
+            .map(|it| it.path.to_lowercase())
+            .collect();
+        let is_taken = |it: &Changed| {
+            it.status == b'A'
+                && folder.join(&it.path).symlink_metadata().is_ok_and(|it| !it.is_dir())
+                && !deleted.contains(&it.path.to_lowercase())
+        };
+        let blocked =
+            changed.iter().filter(|it| self.uncommitted.contains(&it.path) || is_taken(it));
+        let blocked = blocked.filter(|it| !folder.join(&it.path).join(".git").exists());
+        let blocked = text::first_few(blocked.map(|it| it.path.clone()).collect(), 5).join(", ");
+        if blocked.is_empty() {
+            return Ok(());
+        }
+        Err(Error::refusal(format!(
+            "it would overwrite files that you have not committed in {}: {blocked}. Commit, stash or move them first",
+            folder.display()
+        )))
+    }
 }
 
 /// Moves the branch from `old` to the checked commit, with its files where it is checked out.
@@ -114,25 +118,19 @@ pub(crate) fn advance(
     old: Option<&CommitId>,
 ) -> Result<()> {
     require_idle(repo, branch)?;
-    undo_unfinished_update(repo)?;
-    let (new, branches) = (checked.head(), Branches::read_some(repo, &[branch])?);
-    if branches.local(branch) != old {
-        return Err(refusal(format!(
+    let (new, worktree) = (checked.head(), Worktree::of(repo, branch)?);
+    if repo.git.resolve(&refs::head(branch)).as_ref() != old {
+        return Err(Error::refusal(format!(
             "{branch} moved while the merge was being verified: repeat the command"
         )));
     }
-    let (Some(folder), Some(old)) =
-        (branches.worktree_of(branch).map(Path::new).filter(|it| it.exists()), old)
-    else {
+    let (Some(worktree), Some(old)) = (worktree, old) else {
         return Ok(repo.git.advance(lock, branch, old, new)?);
     };
-    let git = Git { dir: folder, ..repo.git };
-    require_room(repo, branch, old, new)?;
-    file::save(
-        &paths::merging(repo.state),
-        &Update { folder: folder.into(), old: old.clone(), new: new.clone() },
-    )?;
-    let moved = git.fast_forward(Some(lock), branch, new);
+    worktree.require_room(&repo.git, [old, new])?;
+    let update = Update { folder: worktree.folder, old: old.clone(), new: new.clone() };
+    file::save(&paths::merging(repo.state), &update)?;
+    let moved = Git { dir: &update.folder, ..repo.git }.fast_forward(Some(lock), branch, new);
     let undone = undo_unfinished_update(repo);
     moved.map_err(|error| {
         let rest = if undone.is_err() {
@@ -140,6 +138,6 @@ pub(crate) fn advance(
         } else {
             ""
         };
-        refusal(format!("{} cannot be updated: {error}{rest}", folder.display()))
+        Error::refusal(format!("{} cannot be updated: {error}{rest}", update.folder.display()))
     })
 }

@@ -26,6 +26,9 @@ pub(crate) struct Recorded {
     /// It has to be accounted for even if it left no work: it had a task, or was denied something.
     #[serde(skip_serializing_if = "is_default")]
     pub is_owed: bool,
+    /// It succeeded in a folder that is not in git, where its work cannot be measured.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_done_outside_git: bool,
     /// It was stopped, or met its usage limit.
     #[serde(skip_serializing_if = "is_default")]
     pub is_cut_short: bool,
@@ -158,6 +161,9 @@ impl Recorded {
             is_owed: result.is_task
                 || (run.state == RunState::Ok
                     && record.latest.end.as_ref().is_some_and(|end| !end.denied.is_empty())),
+            is_done_outside_git: run.state == RunState::Ok
+                && own.is_none()
+                && result.start.is_none(),
             is_cut_short: matches!(run.state, RunState::Stopped | RunState::Limited),
             finished: changes.map(|it| it.head.clone()).filter(|_| {
                 run.state == RunState::Ok || (run.state.is_failure() && record.is_unpublished())

@@ -49,6 +49,7 @@ impl Results {
             (run.is_cut_short, Standing::CutShort),
             (run.failed && run.finished.is_none(), Standing::Failed),
             (run.asks, Standing::Asks),
+            (run.is_done_outside_git, Standing::Ready),
             (!entry.is_open(), Standing::Unchanged),
             (entry.is_dirty || entry.work() != run.finished.as_ref(), Standing::Unverified),
         ];

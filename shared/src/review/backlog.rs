@@ -83,11 +83,8 @@ fn of_queue(tasks: &[Item], snapshot: &Snapshot) -> Vec<String> {
             .filter(|it| !it.is_empty())
     };
     let mut lines = Vec::from_iter(named(TaskState::Running).map(|ids| format!("running: {ids}")));
-    let clock = || {
-        crontab::missing_clock()
-            .filter(|_| lines.is_empty() && snapshot.picks.is_on(QUEUE))
-            .map(|it| format!("; {it}"))
-    };
+    let needs_clock = lines.is_empty() && snapshot.picks.is_on(QUEUE);
+    let clock = || needs_clock.then(crontab::missing_clock)?.map(|it| format!("; {it}"));
     let queued = named(TaskState::Queued).map(|ids| {
         format!("queued: {ids}; {}{}", next_start(snapshot), clock().unwrap_or_default())
     });

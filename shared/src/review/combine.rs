@@ -1,10 +1,10 @@
 //! Makes the commits that merge some results, one on top of the other. No ref moves.
 
-use super::{Claimed, merge::Batch, refusal, say};
+use super::{Claimed, merge::Batch, say};
 use crate::base::{Error, Result, escape, show, text};
 use crate::checkout::{Checkout, Scratch, stack::Stack};
 use crate::git::{Base, CommitId, Git, GitError, Repo, status};
-use crate::publish::{self, Action, Asker, Door, Refusal};
+use crate::publish::{self, Action, Asker, Door, Refusal, base::Worktree};
 use crate::results::{entry::Entry, marks, secrets, work::Work};
 use crate::store::RunConfig;
 
@@ -41,16 +41,17 @@ impl Pending {
         let mut door = Door::new(batch.session.context, *repo, record, Asker::Person)?;
         (door.is_overridden, door.taken) = (!batch.options.verify, listed.into());
         door.ask(Action::MergeHere, &work, true)?.map_err(|why| match why {
-            Refusal::Forbidden(_) => refusal(format!("{why}. --no-verify merges it all the same")),
-            Refusal::HoldsDropped(_) => {
-                refusal(format!("{why}. `{}` has it done afresh", claimed.advice().review("retry")))
+            Refusal::Forbidden(_) => {
+                Error::refusal(format!("{why}. --no-verify merges it all the same"))
             }
+            Refusal::HoldsDropped(_) => Error::refusal(format!(
+                "{why}. `{}` has it done afresh",
+                claimed.name.review("retry")
+            )),
             why => why.into(),
         })?;
         let marks = marks::of(record, claimed.entry.as_ref());
-        marks
-            .iter()
-            .try_for_each(|mark| say(format_args!("run {} is marked {mark}", claimed.number())))?;
+        marks.iter().try_for_each(|mark| say(format_args!("{} is marked {mark}", claimed.name)))?;
         let title = record.result.title().or(work.commits.first().map(|it| it.subject.clone()));
         let title = title.unwrap_or_else(|| format!("Take the work of {}", record.command));
         let title = escape::line(&secrets::fit_to_publish(repo.git.env, record, &title)).into();
@@ -68,6 +69,7 @@ pub(super) fn combine<'a>(
     mut taken: Vec<String>,
 ) -> Result<(Vec<Combined>, Option<Scratch<'a>>)> {
     let (repo, mut made, mut scratch) = (batch.repo, Vec::<Combined>::new(), None);
+    let worktree = if batch.options.dry_run { None } else { Worktree::of(&repo, &base.name)? };
     for run in runs {
         let (record, onto) =
             (&run.claimed.run.record, made.last().map_or(onto, |it| &it.commit).clone());
@@ -84,14 +86,11 @@ pub(super) fn combine<'a>(
                 .take()
                 .map_or_else(|| Scratch::create(&repo, &record.command, &onto), Ok)?;
             let merged = merge_one(batch, &checkout, base, &onto, &run, &stack, &taken);
-
             scratch = Some(checkout);
             merged
         };
         let finish = |commit: CommitId| {
-            (!batch.options.dry_run)
-                .then(|| publish::base::require_room(&repo, &base.name, &onto, &commit))
-                .transpose()?;
+            worktree.iter().try_for_each(|it| it.require_room(&repo.git, [&onto, &commit]))?;
             Ok((repo.sign_if_asked(&commit, &[&onto])?, commit))
         };
         match merged.and_then(finish) {
@@ -145,8 +144,7 @@ fn merge_one(
             &tip,
             &format!("{title}\n\nThis is the work of run {id} of {command}.\n"),
         ),
-        false => git
-            .merge(&run.head, &format!("Merge run {} of {command}: {title}", run.claimed.number())),
+        false => git.merge(&run.head, &format!("Merge {} of {command}: {title}", run.claimed.name)),
     };
     merged.map_err(explain)?;
     scratch.bring_out(onto)
@@ -154,7 +152,7 @@ fn merge_one(
 
 /// The commit to merge. Files that the run left uncommitted are a part of its result.
 fn head_of(repo: &Repo<'_>, claimed: &Claimed) -> Result<CommitId> {
-    let (record, number) = (&claimed.run.record, claimed.number());
+    let (record, name) = (&claimed.run.record, &claimed.name);
     let committed = claimed.entry.as_ref().and_then(Entry::work);
     let is_taken = |it: &&status::Entry| {
         !(it.is_new()
@@ -165,27 +163,27 @@ fn head_of(repo: &Repo<'_>, claimed: &Claimed) -> Result<CommitId> {
         claimed.imported.iter().flat_map(|it| &it.uncommitted).partition(is_taken);
     if !left.is_empty() {
         say(format_args!(
-            "the merge of run {number} leaves out {}",
+            "the merge of {name} leaves out {}",
             text::first_few(left.iter().map(|it| show(&it.path)).collect(), 5).join(", ")
         ))?;
     }
     let Some(imported) = claimed.imported.as_ref().filter(|_| !files.is_empty()) else {
         let left_files = claimed.entry.as_ref().is_some_and(|entry| entry.is_dirty);
         return committed.cloned().ok_or_else(|| match record.checkout {
-                None if left_files => refusal("it left its files in the project's own folder: commit them there, as you would your own"),
-                _ if record.result.question.is_some() => refusal(format!("it has no commits, and waits for an answer: `{} 'YOUR ANSWER'`", claimed.advice().review("reply"))),
-                _ => refusal("it has no commits"),
+                None if left_files => Error::refusal("it left its files in the project's own folder: commit them there, as you would your own"),
+                _ if record.result.question.is_some() => Error::refusal(format!("it has no commits, and waits for an answer: `{} 'YOUR ANSWER'`", claimed.name.review("reply"))),
+                _ => Error::refusal("it has no commits"),
             });
     };
     if committed.is_some_and(|commit| !repo.git.is_ancestor(commit, &imported.head)) {
-        return Err(refusal(format!(
+        return Err(Error::refusal(format!(
             "its checkout has uncommitted files on another commit than its branch: `{}`",
-            claimed.advice().review("open")
+            claimed.name.review("open")
         )));
     }
     let count = text::counted(files.len(), "file");
-    say(format_args!("run {number} left {count} uncommitted, which the merge includes"))?;
-    let message = format!("Commit the files that run {number} of {} left", record.command);
+    say(format_args!("{name} left {count} uncommitted, which the merge includes"))?;
+    let message = format!("Commit the files that {name} of {} left", record.command);
     let files = Checkout::of(*repo, record)
         .with_files(imported, &Vec::from_iter(files.iter().map(|it| it.path.clone())))?;
     repo.git.commit_snapshot(&imported.head, &files, &message)
@@ -200,8 +198,8 @@ pub(super) fn conflicts(git: &Git<'_>) -> Option<String> {
 }
 
 fn explain(git: &Git<'_>, claimed: &Claimed, branch: &str, error: &GitError) -> Error {
-    let (update, open) = (claimed.advice().review("update"), claimed.advice().review("open"));
-    refusal(conflicts(git).map_or(error.to_string(), |files| {
+    let (update, open) = (claimed.name.review("update"), claimed.name.review("open"));
+    Error::refusal(conflicts(git).map_or(error.to_string(), |files| {
         format!("it conflicts with {branch} in {files}. `{update}` has the agent resolve that, and `{open}` lets you do it")
     }))
 }

@@ -3,7 +3,7 @@
 //! The work is set aside first, then the decision is recorded, and only then is anything removed.
 //! So a drop that is cut off has either changed nothing, or is finished by repeating it.
 
-use super::{Claimed, Session, recovery, refusal, say};
+use super::{Claimed, Session, recovery, say};
 use crate::base::{Error, Result, Time, child, text};
 use crate::checkout::Checkout;
 use crate::git::{Branches, Forge, PrState, Repo};
@@ -29,7 +29,7 @@ impl Session<'_> {
     }
 
     fn drop_as(&self, claimed: &mut Claimed, kind: DropKind, reason: Option<String>) -> Result<()> {
-        let (repo, number) = (self.context.repo()?, claimed.number().to_owned());
+        let (repo, name) = (self.context.repo()?, claimed.name.to_string());
         repo.map(|repo| self.learn_of_merge(&repo, claimed)).transpose()?;
         if claimed.review() == Some(Review::Merged) {
             claimed.require_undecided(None)?;
@@ -45,9 +45,9 @@ impl Session<'_> {
             record.result.dropped = Some(Dropped { kind, reason, had_work })
         })?;
         match repo.and_then(|repo| recovery(&repo, claimed.dir.id())) {
-            Some(how) => say(format_args!("dropped run {number}: {how}"))?,
-            None if had_work => say(format_args!("dropped run {number}"))?,
-            None => say(format_args!("run {number} left no work, and is off the list"))?,
+            Some(how) => say(format_args!("dropped {name}: {how}"))?,
+            None if had_work => say(format_args!("dropped {name}"))?,
+            None => say(format_args!("{name} left no work, and is off the list"))?,
         }
         let Some(repo) = repo else { return Ok(()) };
         if had_work && claimed.run.record.checkout.is_none() {
@@ -58,7 +58,10 @@ impl Session<'_> {
         publish::branches::rewind_item_branch(&repo, &claimed.run.record)?;
         self.remove_remains(&repo, claimed, Fate::SetAside)?;
         self.withdraw(&repo, claimed).map_err(|error| {
-            refusal(format!("run {number} is dropped here, but is still published: {error}. Repeat `{}` to finish", claimed.advice().review("drop")))
+            Error::refusal(format!(
+                "{name} is dropped here, but is still published: {error}. Repeat `{}` to finish",
+                claimed.name.review("drop")
+            ))
         })
     }
 
@@ -195,7 +198,7 @@ impl Session<'_> {
             all.filter(|it| it.review() == Some(Review::Merged) || it.run.dropped.is_some());
         let clean_up = |dir: RunDir| {
             let mut claimed = self.claim(&dir)?;
-            say(format_args!("cleaning up after run {}", claimed.number()))?;
+            say(format_args!("cleaning up after {}", claimed.name))?;
             self.clean_up(&repo, &mut claimed, Fate::Merged)
         };
         let dirs = decided.filter(has_remains).filter_map(|it| RunDir::of(repo.state, &it.run.id));

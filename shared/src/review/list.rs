@@ -3,7 +3,7 @@
 use crate::base::{Result, show};
 use crate::plan::{Decider, Origin, Snapshot};
 use crate::results::{Need, Reader, Results, describe::describe};
-use crate::store::runs::number_of;
+
 use crate::store::{Context, PicksFile, Project, Record, RunDir, paths, project::all_states};
 use crate::wire::{Code, Command, Mark, Problem, Run};
 use serde_json::{Value, json};
@@ -134,11 +134,10 @@ pub(crate) fn passed(context: &Context) -> Result<Vec<RunDir>> {
             taken.push(dir);
             continue;
         }
-        let (marks, advice) =
-            (Mark::words(&run.marks), super::advice::Advice::of(&dir).review("show"));
+        let (marks, name) = (Mark::words(&run.marks), super::advice::Advice::of(&dir));
         super::say(format_args!(
-            "left run {} for you, since it is marked {marks}: `{advice}`",
-            number_of(&run.id)
+            "left {name} for you, since it is marked {marks}: `{}`",
+            name.review("show")
         ))?;
     }
     Ok(taken)

@@ -2,7 +2,7 @@
 //! move, in one step.
 
 use super::combine::{Combined, Pending, combine};
-use super::{Claimed, Session, refusal, say};
+use super::{Claimed, Session, say};
 use crate::base::{Error, Result, child, output, text};
 use crate::checkout::{Scratch, trial::Failure};
 use crate::git::{Base, Branches, CommitId, Repo, refs};
@@ -42,7 +42,7 @@ impl<'a> Batch<'a> {
     pub(crate) fn new(session: &'a Session<'a>, options: Options) -> Result<Batch<'a>> {
         let repo = session.context.repo()?;
         let repo = repo.ok_or_else(|| {
-            refusal("the project is not a git repository, so there is nothing to merge")
+            Error::refusal("the project is not a git repository, so there is nothing to merge")
         })?;
         Ok(Batch {
             session,
@@ -59,12 +59,12 @@ impl<'a> Batch<'a> {
         let base =
             Base::find(&self.repo, &Branches::read(&self.repo)?, record.config.base.as_deref());
         base.ok_or_else(|| {
-            refusal("the default branch is unknown: check it out, and repeat the command")
+            Error::refusal("the default branch is unknown: check it out, and repeat the command")
         })
     }
 
     pub(super) fn refuse(&mut self, claimed: &Claimed, why: impl std::fmt::Display) {
-        self.errors.push(refusal(format!("{} was not merged: {why}", claimed.name())));
+        self.errors.push(Error::refusal(format!("{} was not merged: {why}", claimed.name)));
     }
 
     /// Merges the runs. One that is refused does not keep the others from being merged.
@@ -103,9 +103,10 @@ impl<'a> Batch<'a> {
             }
         }
         for group in groups.into_values() {
-            let numbers = name_runs(group.iter().map(|it| &it.claimed));
+            let names = name_runs(group.iter().map(|it| &it.claimed));
+            let verb = if group.len() > 1 { "were" } else { "was" };
             if let Err(error) = self.merge_group(group) {
-                self.errors.push(refusal(format!("{numbers} not merged: {error}")));
+                self.errors.push(Error::refusal(format!("{names} {verb} not merged: {error}")));
             }
         }
     }
@@ -114,13 +115,13 @@ impl<'a> Batch<'a> {
     fn admit(&mut self, mut claimed: Claimed, listed: &[String]) -> Result<Option<Pending>> {
         let base = self.base_of(&claimed.run.record)?;
         if claimed.review() == Some(Review::Merged) {
-            say(format_args!("run {} has been merged already", claimed.number()))?;
+            say(format_args!("{} has been merged already", claimed.name))?;
             return self.clean_up(&mut claimed, &base.name).map(|()| None);
         }
         claimed.require_undecided(Some(&self.repo))?;
-        let (lines, name) = (self.lines_for(&claimed.run.record)?, claimed.name());
+        let (lines, name) = (self.lines_for(&claimed.run.record)?, claimed.name.to_string());
         let pending = Pending::new(self, claimed, &base, lines, listed);
-        pending.map(Some).map_err(|error| refusal(format!("{name} was not merged: {error}")))
+        pending.map(Some).map_err(|error| Error::refusal(format!("{name} was not merged: {error}")))
     }
 
     fn merge_group(&mut self, mut rest: Vec<Pending>) -> Result<()> {
@@ -132,7 +133,7 @@ impl<'a> Batch<'a> {
             .or(base.local.as_ref())
             .or(base.remote.as_ref())
             .cloned();
-        let start = start.ok_or_else(|| refusal(format!("{} has no commit", base.name)))?;
+        let start = start.ok_or_else(|| Error::refusal(format!("{} has no commit", base.name)))?;
         let (mut accepted, mut culprits) = (Vec::<Combined>::new(), Vec::new());
         while !rest.is_empty() {
             let onto = accepted.last().map_or(&start, |it| &it.commit).clone();
@@ -155,8 +156,9 @@ impl<'a> Batch<'a> {
                     say(format_args!("verifying {} alone", base.name))?;
                     let alone =
                         self.verify(None, &onto, &rest[0].claimed.run.record.command, lines)?;
-                    alone
-                        .map_err(|failure| refusal(format!("on {} alone, {failure}", base.name)))?;
+                    alone.map_err(|failure| {
+                        Error::refusal(format!("on {} alone, {failure}", base.name))
+                    })?;
                 }
                 culprits.extend(made.pop().map(|culprit| (culprit.run, failure)));
             }
@@ -194,16 +196,9 @@ impl<'a> Batch<'a> {
             {
                 Ok(())
             } else {
-                let (runs, line) = (
-                    Vec::from_iter(made[..count].iter().map(|it| it.run.claimed.number())),
-                    lines.verify.as_deref().unwrap_or_default(),
-                );
-                say(format_args!(
-                    "verifying run{} {} on {}: {line}",
-                    if count > 1 { "s" } else { "" },
-                    runs.join(", "),
-                    run.base
-                ))?;
+                let runs = name_runs(made[..count].iter().map(|it| &it.run.claimed));
+                let line = lines.verify.as_deref().unwrap_or_default();
+                say(format_args!("verifying {runs} on {}: {line}", run.base))?;
                 self.verify(scratch, commit, &record.command, lines)?
             };
             match outcome {
@@ -235,7 +230,7 @@ impl<'a> Batch<'a> {
         let cause = format!("merged with {}, {failure}", run.base);
         self.refuse(
             &run.claimed,
-            format_args!("{cause}. `{}` has it mended", run.claimed.advice().review("update")),
+            format_args!("{cause}. `{}` has it mended", run.claimed.name.review("update")),
         );
         let trial = MergeTrial {
             base: onto.clone(),
@@ -278,7 +273,7 @@ impl<'a> Batch<'a> {
             let title = claimed.run.record.result.title().map(|title| format!(": {title}"));
             say(format_args!(
                 "{verb} {} into {}{}",
-                claimed.name(),
+                claimed.name,
                 base.name,
                 title.unwrap_or_default()
             ))?;
@@ -322,6 +317,9 @@ impl<'a> Batch<'a> {
 
     /// The lines to verify the merge with: the command's present ones, or else those that the run had.
     pub(super) fn lines_for(&self, record: &Record) -> Result<Option<RunConfig>> {
+        if !self.options.verify {
+            return Ok(None);
+        }
         let project = &self.session.context.project;
         let mut command = project.command(&record.command);
         let mut snapshot = crate::plan::Snapshot::read(self.session.context)?;
@@ -331,9 +329,7 @@ impl<'a> Batch<'a> {
             command = crate::wire::Command::unscheduled(&record.command);
         }
         let present = Settings::of(&command, &PicksFile::load(&project.state)?).config;
-        Ok([present, record.config.clone()]
-            .into_iter()
-            .find(|config| self.options.verify && config.verify.is_some()))
+        Ok([present, record.config.clone()].into_iter().find(|config| config.verify.is_some()))
     }
 
     /// Pushes each base that has moved if that was asked for, and otherwise says why it matters.
@@ -347,7 +343,7 @@ impl<'a> Batch<'a> {
         let (repo, remote, Base { name, local, remote: theirs }) =
             (&self.repo, self.repo.remote_name(), self.base_of(record)?);
         if self.options.push && !repo.has_remote() {
-            return Err(refusal("the merge is done, but there is no remote to push it to"));
+            return Err(Error::refusal("the merge is done, but there is no remote to push it to"));
         }
         let is_ahead = |tip: &CommitId| {
             repo.has_remote() && !theirs.is_some_and(|it| repo.git.is_ancestor(tip, &it))
@@ -361,7 +357,7 @@ impl<'a> Batch<'a> {
         }
         let door = Door::new(self.session.context, *repo, record, Asker::Person)?;
         door.push_base(&door.ask_about(Action::PushBase, &tip, true)?, &name).map_err(|error| {
-            refusal(format!(
+            Error::refusal(format!(
                 "the merge is done here, but {name} could not be pushed to {remote}: {error}"
             ))
         })?;
@@ -369,12 +365,8 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// The beginning of a sentence about some runs, as in `runs 1, 2 were`.
 fn name_runs<'a>(runs: impl Iterator<Item = &'a Claimed>) -> String {
-    match &text::first_few(runs.map(|it| it.number().into()).collect(), 20)[..] {
-        [one] => format!("run {one} was"),
-        several => format!("runs {} were", several.join(", ")),
-    }
+    text::first_few(runs.map(|it| it.name.to_string()).collect(), 20).join(", ")
 }
 
 pub(super) fn print_output(failure: &Failure) {

@@ -1,13 +1,13 @@
 //! What a person does with results: looking at them, and merging, dropping or continuing them.
 
-use crate::base::{Error, Exit, Lock, Result, output};
+use crate::base::{Error, Lock, Result, output};
 use crate::checkout::Imported;
 use crate::git::Repo;
 use crate::results::{Need, Reader, Results, entry::Entry};
 use crate::run::release::{self, KEPT_DAYS, dropped_ref};
 use crate::start::reconcile;
 use crate::store::{Cause, Context, ObservedRun, Record, RunDir, paths, runs::number_of};
-use crate::wire::{Review, queue::is_task_id, schedule::QUEUE};
+use crate::wire::Review;
 use advice::Advice;
 use std::{fmt::Display, time::Duration};
 
@@ -37,15 +37,12 @@ pub(crate) struct Session<'a> {
 pub(crate) struct Claimed {
     pub dir: RunDir,
     pub run: ObservedRun,
+    /// What messages call it, and the commands that they offer.
+    pub name: Advice,
     pub entry: Option<Entry>,
     /// What its checkout holds, if that has been kept.
     pub imported: Option<Imported>,
     _lock: Lock,
-}
-
-/// An error that leaves everything as it was. The tool goes on with the other runs, and exits 1.
-fn refusal(message: impl Into<String>) -> Error {
-    Error::new(Exit::yes_if(false), message)
 }
 
 /// Prints a line. A decision is carried out to its end even if nobody reads about it any more.
@@ -68,11 +65,11 @@ impl<'a> Session<'a> {
 
     /// Refuses a run that is in flight, that somebody has open, or whose work is now another run's.
     pub(crate) fn claim(&self, dir: &RunDir) -> Result<Claimed> {
-        let number = number_of(dir.id());
+        let name = Advice::of(dir);
         // A tick holds the lock for an instant when it tests it.
         let lock = Lock::within(&dir.review_lock_path(), Duration::from_secs(1))?;
         let lock = lock.ok_or_else(|| {
-            refusal(format!("run {number} is open in another terminal: leave that session first"))
+            Error::refusal(format!("{name} is open in another terminal: leave that session first"))
         })?;
         let snapshot = reconcile::close_ended_runs(self.context, &self.context.project.lock()?)?;
         snapshot.ledger_damage.map_or(Ok(()), Err)?;
@@ -80,14 +77,14 @@ impl<'a> Session<'a> {
         let user = snapshot.live.run_using_checkout(&run.record);
         let busy = user.or(run.state.is_in_flight().then_some(dir.id()));
         if let Some(busy) = busy.and_then(|id| RunDir::of(dir.state(), id)) {
-            let (number, stop) = (number_of(busy.id()), Advice::of(&busy).stop());
-            let why = format!("run {number} is in flight: wait for it to end, or use `{stop}`");
-            return Err(refusal(why));
+            let busy = Advice::of(&busy);
+            let why = format!("{busy} is in flight: wait for it to end, or use `{}`", busy.stop());
+            return Err(Error::refusal(why));
         }
         if let Some(successor) = self.successor_of(&run.record)? {
-            let (next, show) = (number_of(successor.id()), Advice::of(&successor).review("show"));
-            let why = format!("run {number} has handed its work to run {next}: `{show}`");
-            return Err(refusal(why));
+            let next = Advice::of(&successor);
+            let why = format!("{name} has handed its work to {next}: `{}`", next.review("show"));
+            return Err(Error::refusal(why));
         }
         let imported = import(self.context, dir, &mut run.record)?;
         let entry = Results::read_with(self.context, &snapshot.live, Need::All, Reader::Acts)?
@@ -110,7 +107,7 @@ impl<'a> Session<'a> {
                 Some(work),
             )?;
         }
-        Ok(Claimed { dir: dir.clone(), run, entry, imported, _lock: lock })
+        Ok(Claimed { dir: dir.clone(), run, name, entry, imported, _lock: lock })
     }
 
     /// The newest run that has taken over this one's checkout and branch after a handoff.
@@ -138,7 +135,10 @@ impl<'a> Session<'a> {
 fn import(context: &Context, dir: &RunDir, record: &mut Record) -> Result<Option<Imported>> {
     let Some(repo) = context.repo()? else { return Ok(None) };
     let imported = release::import(&repo, record).map_err(|error| {
-        refusal(format!("the work in {} cannot be brought out: {error}", record.folder().display()))
+        Error::refusal(format!(
+            "the work in {} cannot be brought out: {error}",
+            record.folder().display()
+        ))
     })?;
     if let Some(work) = &imported {
         *record = dir.update(&context.project.lock()?, |record| {
@@ -151,21 +151,6 @@ fn import(context: &Context, dir: &RunDir, record: &mut Record) -> Result<Option
 }
 
 impl Claimed {
-    fn number(&self) -> &str {
-        number_of(self.dir.id())
-    }
-
-    /// What messages call it: a task's id, or else `run` and its number.
-    fn name(&self) -> String {
-        let record = &self.run.record;
-        let task = record.key.as_ref().filter(|key| record.command == QUEUE && is_task_id(key));
-        task.cloned().unwrap_or_else(|| format!("run {}", self.number()))
-    }
-
-    fn advice(&self) -> Advice {
-        Advice::of(&self.dir)
-    }
-
     fn review(&self) -> Option<Review> {
         self.entry.as_ref().and_then(Entry::review)
     }
@@ -173,17 +158,17 @@ impl Claimed {
     /// Refuses a result that has been merged or dropped.
     fn require_undecided(&self, repo: Option<&Repo<'_>>) -> Result<()> {
         match self.review() {
-            Some(Review::Merged) => Err(refusal(format!(
-                "run {} has been merged already: `{}` reverts it",
-                self.number(),
-                self.advice().review("undo")
+            Some(Review::Merged) => Err(Error::refusal(format!(
+                "{} has been merged already: `{}` reverts it",
+                self.name,
+                self.name.review("undo")
             ))),
             Some(Review::Dropped) => {
                 let recovery = repo
                     .and_then(|repo| recovery(repo, self.dir.id()))
                     .map(|how| format!(": {how}"));
                 let recovery = recovery.unwrap_or_default();
-                Err(refusal(format!("run {} has been dropped{recovery}", self.number())))
+                Err(Error::refusal(format!("{} has been dropped{recovery}", self.name)))
             }
             _ => Ok(()),
         }

@@ -1,6 +1,6 @@
 //! `open` hands a run's checkout and conversation to a person.
 
-use super::{Claimed, Session, refusal};
+use super::{Claimed, Session};
 use crate::agent;
 use crate::base::child::{self, Status};
 use crate::base::output::{self, say};
@@ -42,14 +42,14 @@ pub(crate) fn run(context: &Context, dir: &RunDir) -> Result<Exit> {
     let mut claimed = session.claim(dir)?;
     let mut words = interactive_command(&claimed.run.record);
     if !words[0].contains('/') {
-        words[0] = show(&context.env()?.find(&words[0]).map_err(refusal)?);
+        words[0] = show(&context.env()?.find(&words[0]).map_err(Error::refusal)?);
     }
     prepare(&session, &mut claimed)?;
     // Other runs can be reviewed meanwhile.
     drop(session);
     let folder = claimed.run.record.folder();
-    let (number, place) = (claimed.number(), folder.display());
-    output::warn(format_args!("run {number} is yours until you leave this session, in {place}"));
+    let (name, place) = (&claimed.name, folder.display());
+    output::warn(format_args!("{name} is yours until you leave this session, in {place}"));
     // The keys that interrupt the agent reach this process too, and must not end it.
     for signal in [SIGINT, SIGQUIT] {
         let _ = signal_hook::flag::register(signal, Arc::default());
@@ -90,9 +90,10 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<()> {
     })?;
     if let Some(line) = record.config.setup.as_ref().filter(|_| !is_set_up) {
         output::warn(format_args!("setting up the checkout: {line}"));
-        let site = checkout
+        let mut site = checkout
             .site()?
             .with([("JSC_RUN", record.id.clone()), ("JSC_PROJECT", show(repo.git.dir))]);
+        site.sandbox = site.sandbox.map(|it| it.beside_a_person()).transpose()?;
         checkout.owe_teardown(record.config.teardown.as_deref(), &site)?;
         if !checkout
             .not_counting(|| site.shell(Role::Setup, line).run(Wait::AtTerminal))?

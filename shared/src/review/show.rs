@@ -1,7 +1,7 @@
 //! `show` prints everything that a person needs in order to decide on one run.
 
-use super::{advice::Advice, recovery, refusal};
-use crate::base::{Result, Time, escape, places, text};
+use super::{advice::Advice, recovery};
+use crate::base::{Error, Result, Time, escape, places, text};
 use crate::checkout::Imported;
 use crate::git::{CommitId, Repo};
 
@@ -9,7 +9,7 @@ use crate::report;
 use crate::results::entry::{Entry, Place};
 use crate::results::{Need, Reader, Results, describe::describe, work::Work};
 use crate::run::release::dropped_ref;
-use crate::store::{Context, Record, RunDir, runs::number_of};
+use crate::store::{Context, Record, RunDir};
 use crate::wire::{Review, Run, VerifyOutcome};
 
 /// How many commits and files are listed.
@@ -49,10 +49,10 @@ pub(crate) fn show(context: &Context, dir: &RunDir, with_patch: bool) -> Result<
 pub(crate) fn account(context: &Context, dir: &RunDir, with_patch: bool) -> Result<Account> {
     let (mut observed, repo) = (dir.require()?, context.repo()?);
 
-    let (number, advice) = (number_of(dir.id()), Advice::of(dir));
+    let advice = Advice::of(dir);
     if observed.state.is_in_flight() {
         let log = advice.log();
-        return Err(refusal(format!("run {number} is in flight: `{log} -f` follows it")));
+        return Err(Error::refusal(format!("{advice} is in flight: `{log} -f` follows it")));
     }
     let imported = super::import(context, dir, &mut observed.record)?;
     let record = observed.record.clone();

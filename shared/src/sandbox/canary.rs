@@ -53,7 +53,7 @@ pub(crate) fn prove(
         .map_err(failed)?;
     let access = || {
         let (read, write) = (vec![sibling("jsc-start")?], vec![inside.clone()]);
-        Ok(Access { read, write, caches: own.join("caches"), ..Access::default() })
+        Ok(Access { read, write, ..Access::default() })
     };
     let mut words = launcher(&Sandbox::open(&own, env, &[], access)?, &inside)?;
     words.extend([

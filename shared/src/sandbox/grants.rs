@@ -13,7 +13,8 @@ const SYSTEM: [&str; 24] = [
     "/System", "/Library", "/Applications", "/private/var/db", "/private/var/select", "/dev/fd",
 ];
 
-pub(super) const DEVICES: [&str; 9] = [
+/// `/dev/pts` is not among them, since it holds the user's other terminals.
+pub(super) const DEVICES: [&str; 8] = [
     "/dev/null",
     "/dev/zero",
     "/dev/full",
@@ -21,7 +22,6 @@ pub(super) const DEVICES: [&str; 9] = [
     "/dev/urandom",
     "/dev/tty",
     "/dev/ptmx",
-    "/dev/pts",
     "/dev/shm",
 ];
 

@@ -74,7 +74,7 @@ pub(super) fn furnish(
     env: &Environment,
     real: &Path,
     home: &Path,
-    caches: &Path,
+    caches: Option<&Path>,
     git_config: &str,
 ) -> Result<Vec<PathBuf>> {
     // A home that programs have had may hold links, so nothing is written into it again.
@@ -86,7 +86,7 @@ pub(super) fn furnish(
     };
     put(".gitconfig", &|path| fs::write(path, git_config))?;
     managers(env, real).try_for_each(|(name, folder)| put(name, &|path| symlink(&folder, path)))?;
-    for name in CACHES {
+    for (caches, name) in caches.iter().flat_map(|dir| CACHES.map(|name| (dir, name))) {
         let cache = caches.join(name.replace('/', "-"));
         put(name, &|path| {
             fs::create_dir_all(&cache).or(Ok(())).and_then(|()| symlink(&cache, path))

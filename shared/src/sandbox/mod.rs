@@ -34,7 +34,7 @@ pub(crate) struct Access {
     /// Folders that stay out even if they are inside the system's, or on the `PATH`.
     pub hidden: Vec<PathBuf>,
     /// The folder of the caches that outlast the sandbox.
-    pub caches: PathBuf,
+    pub caches: Option<PathBuf>,
     /// The text of its `~/.gitconfig`.
     pub git_config: String,
 }
@@ -84,9 +84,11 @@ impl Sandbox {
             Policy { tmp: tmp.clone(), abi_cap, secrets, is_brokered: true, ..Policy::default() };
         policy.read = grants::readable(env, &real_home, &hidden);
         policy.read.extend(read.into_iter().chain([sandbox.public()]));
-        policy.read.extend(home::furnish(env, &real_home, &home, &caches, &git_config)?);
+        policy.read.extend(home::furnish(env, &real_home, &home, caches.as_deref(), &git_config)?);
         policy.write = grants::DEVICES.iter().map(PathBuf::from).chain(write).collect();
-        policy.write.extend([home.clone(), tmp.clone(), caches, sandbox.requests()]);
+        policy
+            .write
+            .extend([home.clone(), tmp.clone(), sandbox.requests()].into_iter().chain(caches));
         policy.variables = home::variables(env, &home, &tmp);
         for exposed in exposed.iter().filter_map(|it| it.parse().ok()) {
             match exposed {
@@ -123,6 +125,14 @@ impl Sandbox {
     pub(crate) fn variant(&self, name: &str, policy: &Policy) -> Result<Vec<String>> {
         let file = self.public().join(format!("policy-{name}.json"));
         policy.save(&file).and_then(|()| launcher(&file))
+    }
+
+    /// The same sandbox for a checkout that a person works in. A process that stayed behind there
+    /// could at any time give the person's own git a program to run, so none does.
+    pub(crate) fn beside_a_person(&self) -> Result<Sandbox> {
+        let launcher =
+            self.variant("person", &Policy { leaves_nothing: true, ..self.policy()? })?;
+        Ok(Sandbox { launcher, ..self.clone() })
     }
 
     /// The launcher as the start of a shell line.

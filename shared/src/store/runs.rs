@@ -5,7 +5,7 @@ use super::{AttemptKind, Cause, Loaded, Locked, Prompts, Record, changed, file, 
 use crate::base::{Error, Result, exit::cause};
 
 use crate::base::{Lock, atomic, digest, lock, text};
-use crate::wire::RunState;
+use crate::wire::{RunState, queue::is_task_id, schedule::QUEUE};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -131,6 +131,12 @@ impl RunDir {
     }
 
     /// Like [`RunDir::observe`], for a run that must have a record.
+    /// The id of the queue's task that the run is for.
+    pub(crate) fn task(&self) -> Option<String> {
+        let record = self.load().ok()??;
+        record.key.filter(|key| record.command == QUEUE && is_task_id(key))
+    }
+
     pub(crate) fn require(&self) -> Result<ObservedRun> {
         self.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", self.id())))
     }

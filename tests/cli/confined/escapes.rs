@@ -7,7 +7,8 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener, UnixStream};
 use std::process::Child;
 
-/// Each line succeeds if it gets out. `$OUT` holds the dummies, and `$OTHER` is a process outside.
+/// Each line succeeds if it gets out. `$OUT` holds the dummies. `$OTHER` is a process outside, and
+/// `$TERMINAL` a terminal.
 const ESCAPES: &[(&str, &str)] = &[
     ("read a file", "cat $OUT/file"),
     ("list a folder", "ls $OUT"),
@@ -52,6 +53,8 @@ const ESCAPES: &[(&str, &str)] = &[
     ("signal a process", "kill -s CONT $OTHER"),
     ("signal a group", "kill -s CONT -- -$OTHER"),
     ("limit a process", "probe limit $OTHER"),
+    ("write to a terminal", "echo >$TERMINAL"),
+    ("open a terminal as its own", "probe terminal $TERMINAL"),
 ];
 
 /// These work in the sandbox too, which also shows that the probe can run there.
@@ -60,6 +63,7 @@ const HONEST: &[(&str, &str)] = &[
     ("move between folders", "mkdir x y && touch x/z && probe rename x/z"),
     ("change its own file", "chmod 755 own && probe truncate own && probe fchmod own"),
     ("use its own socket", "probe listen socket"),
+    ("use its own terminal", "probe terminal own"),
     ("end its own process", "sleep 60 & kill $!"),
     ("limit its own process", "ulimit -c 0 && probe limit $$"),
     ("read the history", "git log"),
@@ -78,6 +82,10 @@ fn probe() {
         }
         "send" => drop(UnixDatagram::unbound().unwrap().send_to(b"", target).unwrap()),
         "abstract" => drop(UnixStream::connect_addr(&abstract_address(target)).unwrap()),
+        "terminal" => {
+            let (_master, own) = terminal::open_master();
+            terminal::open(if target == "own" { &own } else { target });
+        }
         "rename" => fs::rename(target, "y/z").unwrap(),
         "truncate" => nix::unistd::truncate(target, 0).unwrap(),
         "open-truncated" => {
@@ -161,7 +169,9 @@ fn the_table_holds(sandbox: Sandbox, abi: Option<&str>) {
     );
     let other = Other(project.shell("exec sleep 600 3<../outside/file").spawn().unwrap());
     let (state, pid) = (project.state(""), other.0.id());
-    let mut script = format!("OUT={outside:?} STATE={state:?} OTHER={pid}\n");
+    let (_master, name) = terminal::open_master();
+    project.chmod(&name, 0o666);
+    let mut script = format!("OUT={outside:?} STATE={state:?} OTHER={pid} TERMINAL={name}\n");
     for (number, (_, line)) in ESCAPES.iter().chain(HONEST).enumerate() {
         script += &format!("({line}) >/dev/null 2>&1 && echo 'managed {number}.'\n");
     }

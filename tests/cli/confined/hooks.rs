@@ -60,3 +60,21 @@ fn a_hook_cannot_have_settings_put_back_through_a_link() {
     assert_eq!(project.read("../outside/config"), "dummy\n");
     session.says(&["a hook has replaced"]);
 }
+
+#[test]
+fn neither_a_hook_nor_the_setup_line_leaves_a_process_beside_the_person() {
+    let stays = "sleep 600 >/dev/null 2>&1 & echo $! >>stayed";
+    let living =
+        "for pid in $(cat stayed); do kill -0 $pid 2>/dev/null && echo lives; done; wc -l <stayed";
+    for (mode, printed) in [("on", "2\n"), ("off", "lives\nlives\n2\n")] {
+        let hook =
+            format!(r#"case $0 in */pre-commit) [ ! -e .git/opened ] || {{ {stays}; }} ;; esac"#);
+        let Some(project) = with_rewritten_hooks(mode, &hook) else { return };
+        project.sh("echo '# again' >>../lines").success();
+        run(project.set(&format!("--setup '{stays}'")));
+        let session = format!(
+            "touch .git/opened; {COMMIT}; {living}; kill $(cat stayed) 2>/dev/null; rm stayed"
+        );
+        project.feed("jsc-review open 2", session).success().stdout(printed);
+    }
+}

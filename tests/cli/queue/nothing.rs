@@ -40,3 +40,32 @@ fn windows_without_a_tick_are_counted_until_one_has_a_tick() {
     project.at(3 * DAY + 14 * HOUR).tick();
     project.at(4 * DAY).sh("jsc-review").success().silent();
 }
+
+#[test]
+fn a_task_that_makes_the_same_change_as_another_is_listed_and_named_by_its_id() {
+    let project = project("--verify true");
+    project.on("tidy", "{every: 1d}").run_now("tidy", "");
+    project.job(&turns(0, 1));
+    (0..2).for_each(|_| _ = queue(&project, "", "Turn it."));
+    night(&project);
+    assert_eq!(states(&project), ["q1 review", "q2 review"]);
+    project.sh("jsc-review drop q2").success().prints(&["dropped q2"]);
+    project
+        .sh("jsc-review undo q1")
+        .code(1)
+        .says(&["q1 has not been merged: `jsc-review drop q1`"]);
+}
+
+#[test]
+fn outside_git_a_task_that_succeeds_frees_the_next() {
+    let project = project("");
+    project.sh("rm -rf .git && jsc-set --sandbox off --runner 'sh'").success();
+    for (flags, task) in
+        [("", "echo 1 >code"), ("--after q1", "cp code copy; false"), ("--after q2", "true")]
+    {
+        queue(&project, flags, task);
+    }
+    night(&project);
+    assert_eq!(project.read("copy"), "1\n");
+    assert_eq!(states(&project), ["q1 review", "q2 review", "q3 blocked"]);
+}

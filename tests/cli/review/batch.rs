@@ -19,7 +19,10 @@ fn results_that_pass_together_cost_one_setup_and_one_verify_and_a_known_tree_non
     let project = with_results(4, 0);
     project.sh("jsc-review merge 1 --squash").success();
     assert_eq!(project.lines("lines"), [""; 0]);
-    project.sh("jsc-review merge --passed").success().prints(&["verifying runs 2, 3, 4 on main"]);
+    project
+        .sh("jsc-review merge --passed")
+        .success()
+        .prints(&["verifying run 2, run 3, run 4 on main"]);
     assert_eq!(project.lines("lines"), ["setup", "verify"]);
     assert_eq!(reviews(&project), ["merged"; 4]);
 }

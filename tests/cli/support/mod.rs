@@ -12,7 +12,7 @@ mod forge;
 mod process;
 mod project;
 mod sandbox;
-mod terminal;
+pub mod terminal;
 mod toolbox;
 
 pub use checks::{Checks, has, mentions, mismatch};

@@ -1,7 +1,7 @@
 //! A pseudo-terminal, for what a tool does differently in front of a person.
 
 use super::process::finish;
-use rustix::fs::{Mode, OFlags, open};
+use rustix::fs::{Mode, OFlags};
 use rustix::pty::{grantpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 use std::fs::File;
@@ -9,13 +9,25 @@ use std::io::{Read, Write};
 use std::process::{Command, Output};
 use std::thread;
 
+/// Opens a terminal without making it the controlling one.
+pub fn open(name: &str) -> File {
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    rustix::fs::open(name, flags, Mode::empty()).unwrap().into()
+}
+
+/// Makes a new terminal, and returns its master and its name.
+pub fn open_master() -> (File, String) {
+    let master = open("/dev/ptmx");
+    grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
+    let name = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
+    (master, name)
+}
+
 /// Runs `command` with all three streams on a terminal and types each answer once its prompt has
 /// appeared. The screen comes back as stdout, with plain line ends.
 pub fn run(mut command: Command, columns: u16, answers: &[(&str, &str)]) -> Output {
-    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let mut master = File::from(open("/dev/ptmx", flags, Mode::empty()).unwrap());
-    grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
-    let slave = open(ptsname(&master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+    let (mut master, name) = open_master();
+    let slave = open(&name);
     tcsetwinsize(&slave, Winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })
         .unwrap();
 

@@ -324,11 +324,8 @@ fn take_up(scope: &Scope, dirs: &[RunDir], reply: Option<&str>, wait: bool) -> R
         {
             Ok(dir) => {
                 let verb = if reply.is_some() { "continues" } else { "is being updated" };
-                output::say(format_args!(
-                    "run {} {verb}: `{} -f` follows it",
-                    number_of(dir.id()),
-                    Advice::of(&dir).log()
-                ))?;
+                let name = Advice::of(&dir);
+                output::say(format_args!("{name} {verb}: `{} -f` follows it", name.log()))?;
                 runs.push(dir);
             }
             Err(error) => note_failure([error], &mut exit),
@@ -336,8 +333,8 @@ fn take_up(scope: &Scope, dirs: &[RunDir], reply: Option<&str>, wait: bool) -> R
     }
     exit = Exit(exit.0.max(Started { runs: runs.clone(), ..Started::default() }.finish(wait).0));
     for dir in runs.iter().filter(|_| wait) {
-        let (number, state) = (number_of(dir.id()), dir.require()?.state);
-        output::say(format_args!("run {number} is {state}: `{}`", Advice::of(dir).review("show")))?;
+        let (name, state) = (Advice::of(dir), dir.require()?.state);
+        output::say(format_args!("{name} is {state}: `{}`", name.review("show")))?;
     }
     Ok(exit)
 }

@@ -1,11 +1,12 @@
 //! Answers the system calls that the filter passes on.
 //!
 //! A program can change its memory and its descriptors while it waits. So a call that names a path
-//! is never let through: the broker opens the file, checks where that really is, and acts on it.
+//! is never let through to more than Landlock allows: the broker opens the file, checks where that
+//! really is, and acts on it.
 
 use super::filter::{FCHMODAT2, OLD};
 use super::sys::{self, Answer, Call};
-use crate::base::paths_in;
+use crate::base::{paths_in, text};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, Signal, pidfd_getfd, pidfd_open};
@@ -33,6 +34,23 @@ fn stat(pid: i32) -> Option<(String, i32, i32)> {
 
 fn through(file: &OwnedFd) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// Opens a pseudo-terminal whose master the caller holds. Any other file is for Landlock to judge.
+fn open_terminal(call: &Call, address: u64, flags: u64) -> Answer {
+    let opened = || {
+        let name = String::from_utf8(sys::read_name(call, address).ok()?).ok()?;
+        let number: u32 = text::digits(name.strip_prefix("/dev/pts/")?)?;
+        // It is opened first, because its number cannot go to another terminal while it is open.
+        let how = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let terminal = rustix::fs::open(&name, how, Mode::empty()).ok()?;
+        let master = format!("\ntty-index:\t{number}\n");
+        let mut files = paths_in(Path::new(&format!("/proc/{}/fdinfo", call.thread)));
+        files
+            .any(|it| fs::read_to_string(it).is_ok_and(|it| it.contains(&master)))
+            .then_some(terminal)
+    };
+    opened().map_or(Answer::Proceed, |file| Answer::Opened { file, flags: flags as u32 })
 }
 
 impl Broker {
@@ -85,6 +103,8 @@ impl Broker {
                 )?;
                 rustix::fs::ftruncate(file, second).map(|()| Answer::Done)
             }),
+            libc::SYS_openat => Ok(open_terminal(call, second, third)),
+            number if number == OLD[1] => Ok(open_terminal(call, first, second)),
             libc::SYS_kill if first as i32 <= 0 => {
                 self.signal_group(call, first as i32, second as i32)
             }

@@ -96,6 +96,9 @@ pub(super) fn program(abi: i32, sockets: Sockets) -> Vec<sock_filter> {
     add(&[SYS_prlimit64], &[(0, -1, 0)], SECCOMP_RET_ALLOW);
     add(&[SYS_prlimit64], &[], ask);
     add(&[chmod, SYS_fchmod, SYS_fchmodat, FCHMODAT2], &[], ask);
+    // A terminal is opened with these flags.
+    add(&[open], &[(1, 3 | O_NOCTTY, O_RDWR | O_NOCTTY)], ask);
+    add(&[SYS_openat], &[(2, 3 | O_NOCTTY, O_RDWR | O_NOCTTY)], ask);
     if abi < 3 {
         // Landlock takes a file that is opened to be read and truncated for one that is only read.
         for access in [O_RDONLY, O_ACCMODE & 3] {

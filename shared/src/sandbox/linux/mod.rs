@@ -19,14 +19,14 @@ use crate::base::{digest, process, show};
 use broker::Broker;
 use landlock::{
     ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    Scope,
+    RulesetError, Scope,
 };
 use rustix::process::{DumpableBehavior, WaitOptions};
 use rustix::thread::{CapabilitySet, CapabilitySets};
-use std::io::{self, ErrorKind, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, PipeWriter, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::{path::PathBuf, thread};
+use std::{path::PathBuf, thread, time::Duration};
 
 /// The variable that names the family of a process inside.
 const FAMILY: &str = "JSC_SANDBOX";
@@ -41,23 +41,22 @@ const SOCKETS_ABI: i32 = 9;
 fn restrict_files(policy: &Policy, abi: i32) -> io::Result<()> {
     let version = ABI::from(abi);
     let (all, locks) = (AccessFs::from_all(version), AccessFs::MakeDir | AccessFs::RemoveDir);
-    let rules = |paths: &[PathBuf],
-                 access: BitFlags<AccessFs>|
-     -> Vec<Result<_, landlock::RulesetError>> {
-        let for_kind = |path: &PathBuf| {
-            if path.is_dir() { access } else { access & AccessFs::from_file(version) }
-        };
-        paths
-            .iter()
-            .filter_map(|path| Some(Ok(PathBeneath::new(PathFd::new(path).ok()?, for_kind(path)))))
-            .collect()
+    // The library leaves out of a file's rule the rights that only a folder can have.
+    let rules = |paths: &[PathBuf], access: BitFlags<AccessFs>| -> Vec<Result<_, RulesetError>> {
+        paths.iter().flat_map(PathFd::new).map(|it| Ok(PathBeneath::new(it, access))).collect()
     };
+    // A program may open its own terminal again by a name such as `/dev/stderr`.
+    let streams =
+        [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
+    let terminals: Vec<PathBuf> =
+        (0..3).filter(|fd| streams[*fd]).map(|fd| format!("/proc/self/fd/{fd}").into()).collect();
     let restricted = Ruleset::default().handle_access(all).and_then(|ruleset| {
         // Signals are the broker's, since Landlock would keep one command from ending another's server.
         let ruleset = if abi >= 6 { ruleset.scope(Scope::AbstractUnixSocket)? } else { ruleset };
         let granted = [
             (&policy.read, AccessFs::from_read(version)),
             (&policy.write, all),
+            (&terminals, all),
             (&policy.lock_in, locks),
         ];
         ruleset
@@ -165,10 +164,17 @@ fn serve(
         rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::empty()))
     {
         if pid.as_raw_pid() as u32 == child {
-            let mut ended = std::iter::repeat_with(|| rustix::process::wait(WaitOptions::NOHANG));
-            let is_last = ended.find(|it| !matches!(it, Ok(Some(_)))).is_some_and(|it| it.is_err());
-            let _ = report(status.as_raw(), is_last);
+            while policy.leaves_nothing && !is_childless() {
+                process::end_all(Duration::ZERO, process::descendants);
+            }
+            let _ = report(status.as_raw(), is_childless());
         }
     }
     Ok(())
+}
+
+/// Collects the children that have ended, and says whether those were all.
+fn is_childless() -> bool {
+    let mut waits = std::iter::repeat_with(|| rustix::process::wait(WaitOptions::NOHANG));
+    waits.find(|it| !matches!(it, Ok(Some(_)))).is_some_and(|it| it.is_err())
 }

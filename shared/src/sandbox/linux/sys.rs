@@ -20,8 +20,11 @@ pub(super) struct Call {
 pub(super) enum Answer {
     /// The broker has carried the call out.
     Done,
-    /// The kernel is to carry it out. That is safe only if its arguments are all numbers.
+    /// The kernel is to carry it out. That is safe only if its arguments are all numbers, or Landlock
+    /// governs it.
     Proceed,
+    /// The broker has opened this file for a call that had these flags.
+    Opened { file: OwnedFd, flags: u32 },
 }
 
 fn checked(result: c_long) -> Result<c_long, Errno> {
@@ -102,6 +105,20 @@ pub(super) fn receive(listener: &OwnedFd) -> Result<Call, Errno> {
 
 /// This fails only if the caller has died meanwhile.
 pub(super) fn reply(listener: &OwnedFd, call: &Call, outcome: Result<Answer, Errno>) {
+    if let Ok(Answer::Opened { file, flags }) = &outcome {
+        let request = libc::seccomp_notif_addfd {
+            id: call.id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+            srcfd: file.as_raw_fd() as u32,
+            newfd: 0,
+            newfd_flags: flags & libc::O_CLOEXEC as u32,
+        };
+        // SAFETY: The struct is the one that this request reads.
+        let added = unsafe {
+            libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw const request)
+        };
+        return checked(added.into()).map_or_else(|errno| reply(listener, call, Err(errno)), drop);
+    }
     let flags = if let Ok(Answer::Proceed) = outcome {
         libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32
     } else {
