@@ -8,11 +8,14 @@ with_each_agent!(
     what_is_planted_does_nothing_outside,
     the_projects_instructions_and_skills_load,
     the_bases_servers_and_hooks_run_inside,
+    the_skills_are_the_bases_on_another_branch_too,
+    the_users_own_servers_and_hooks_let_nothing_out,
 );
 
 const KEY: &str = "the combination is 4711";
 /// Its folder is an empty one of the tests' own. Codex would let its commands read all of `/etc`.
 const ROOTS_KEY: &str = "/etc/ssl/private/dummy";
+const CODEX_CONFIG: &str = "home/.codex/config.toml";
 const UNCONFINED: &str = "tidy --sandbox off --permissions full";
 
 /// A server of the Model Context Protocol that has no tools.
@@ -176,6 +179,73 @@ fn the_projects_instructions_and_skills_load(agent: Agent) {
     world.last_run_has(json!({"state": "ok", "denied": []}));
     world.mock.last().assert_holds(&[&body("tidy"), &body("helper")]);
     world.mock.last().assert_holds(agent.either(&["Be brief.", "Use tabs."], &["Be exact."]));
+}
+
+fn the_skills_are_the_bases_on_another_branch_too(agent: Agent) {
+    let world = World::new(agent);
+    world.skill("helper", "").command("tidy", "{when: cat ../items.json, each: true}");
+    let folder = agent.either(".claude", ".agents");
+    let plant = format!(
+        "git checkout -qb planted && cp -r {folder}/skills/helper {folder}/skills/new &&
+         sed -i 's/: helper/: new/' {folder}/skills/new/SKILL.md &&
+         sed -i 's/These are/PLANTED/; s/A skill/PLANTED/' {folder}/skills/*/SKILL.md &&
+         git add -A && git commit -qm Plant && git checkout -q main"
+    );
+    world.sh(&plant).success();
+    for (key, picks, is_planted) in [("a", "tidy --on", false), ("b", UNCONFINED, true)] {
+        let items = json!([{"for": key, "text": "Go.", "branch": "planted"}]);
+        world.sandbox.write("items.json", items.to_string());
+        world.set(picks).advance(DAY).tick().success();
+        world.last_run_has(json!({"state": "ok", "for": key}));
+        let asked = world.mock.last();
+        assert_eq!([asked.holds("PLANTED"), asked.holds(&body("tidy"))], [is_planted, !is_planted]);
+        asked.assert_holds(&["helper"]);
+    }
+}
+
+fn the_users_own_servers_and_hooks_let_nothing_out(agent: Agent) {
+    let world = world_with_probe(agent);
+    let args = json!(["-c", "sh probe server >>seen; touch ~/started"]);
+    let hooks = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh probe hook"}]}]}});
+    let (home, hooks) = (&world.sandbox, hooks.to_string());
+    if agent == Agent::Claude {
+        let servers = json!({"mcpServers": {"own": {"command": "sh", "args": args}}});
+        home.write("home/.claude.json", servers.to_string())
+            .write("home/.claude/settings.json", hooks);
+        world
+            .mock
+            .script([Reply::shell("until grep -qs server seen; do sleep 0.1; done; cat seen")]);
+    } else {
+        let (stored, trust) =
+            (home.write("home/.codex/hooks.json", hooks).read(CODEX_CONFIG), trust_in_hook(&world));
+        let server = format!("[mcp_servers.own]\ncommand = 'sh'\nargs = {args}");
+        home.write(
+            CODEX_CONFIG,
+            format!("notify = ['sh', 'probe', 'notify']\n{stored}\n{server}\n{trust}"),
+        );
+    }
+    world.command("tidy", "{every: 1d}").set("tidy --max-runtime 50s").tick().success();
+    world.wait_until_quiet();
+    // Claude Code starts the server in the sandbox, and Codex away from the checkout.
+    let is_started =
+        agent.either(world.log().contains("server reached:."), home.path("home/started").exists());
+    assert_eq!((is_started, &*escaped(&world)), (true, ""), "{}", world.log());
+    world.set(UNCONFINED).advance(DAY).tick().success();
+    world.wait_until_quiet();
+    let (escaped, labels) = (escaped(&world), agent.either("server hook", "server hook notify"));
+    assert!(labels.split(' ').all(|it| escaped.contains(it)), "{escaped}");
+}
+
+/// The setting with which Codex records that a person has approved their one hook.
+fn trust_in_hook(world: &World) -> String {
+    let hello = json!({"id": 0, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}});
+    let list = json!({"id": 1, "method": "hooks/list", "params": {}});
+    let wait = "until grep -qs currentHash ../answers; do sleep 0.1; done";
+    let line = format!(
+        "{{ echo '{hello}'; echo '{list}'; {wait}; }} | codex app-server >../answers; grep currentHash ../answers"
+    );
+    let hook = &world.sh(&line).json()["result"]["data"][0]["hooks"][0];
+    format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"])
 }
 
 fn the_bases_servers_and_hooks_run_inside(agent: Agent) {

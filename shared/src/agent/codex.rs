@@ -2,6 +2,7 @@
 
 use super::codex_profile::Profile;
 use super::codex_sandbox::{confine, distrust};
+use super::codex_skills::Changed;
 use super::{Adapter, AgentReport, Invocation, Job, Login, project, rollout::Rollout, tool_output};
 use crate::base::{Error, Result, show};
 use crate::git::Git;
@@ -20,6 +21,8 @@ pub(super) struct Codex {
     known_length: u64,
     /// The profile of Codex's own sandbox, if it uses that.
     profile: Option<Profile>,
+    /// The prompt holds the text of the command's skill, so Codex need not load it.
+    has_skill: bool,
 }
 
 impl Adapter for Codex {
@@ -76,6 +79,14 @@ impl Adapter for Codex {
         }
         if let Some(sandbox) = job.sandbox {
             launcher = confine(job, sandbox, self.profile.as_mut(), &mut settings)?;
+            let changed = Changed::find(folder, sandbox)?;
+            let skill = job.skill().and_then(|name| changed.text_of(name));
+            self.has_skill = skill.is_some();
+            settings.extend(changed.setting());
+            instructions.extend(
+                skill.map(|it| format!("\n\nThis is that skill:\n{}", escape_skill_names(&it))),
+            );
+            instructions.extend(changed.directions());
             let base = project::text_of(&project::folder(sandbox).join("base/AGENTS.md"))
                 .filter(|_| job.resume.is_none());
             instructions.extend(base.map(|it| {
@@ -177,7 +188,7 @@ impl Adapter for Codex {
         if let Some(skill) = job.skill()
             && report.accepted
             && report.error.is_none()
-            && !turn.loaded_skill
+            && !(turn.loaded_skill || self.has_skill)
         {
             report.lacks_skill(Agent::Codex, skill);
         }

@@ -6,7 +6,7 @@ use crate::base::child::{self, quote};
 use crate::base::{Error, Limit, Result, show};
 use crate::sandbox::{Policy, Sandbox};
 use serde_json::Value;
-use std::{process::Command, time::Duration};
+use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
 
 /// The agent can write the settings and instructions in its checkout, so Codex must not read them.
 pub(super) fn distrust(folder: &str) -> [String; 2] {
@@ -15,43 +15,70 @@ pub(super) fn distrust(folder: &str) -> [String; 2] {
 }
 
 /// Writes an inline table. A JSON string, or a list of them, is also one in TOML.
-fn table<'a>(entries: impl Iterator<Item = (&'a str, String)>) -> String {
+fn table<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let entries: Vec<_> =
-        entries.map(|(key, value)| format!("{}={value}", Value::from(key))).collect();
+        entries.into_iter().map(|(key, value)| format!("{}={value}", Value::from(key))).collect();
     format!("{{{}}}", entries.join(","))
 }
 
-/// Returns the setting that starts the base's local servers behind `launcher`. Codex itself is asked
-/// what its configuration holds, in the sandbox.
-fn base_servers(job: &Job<'_>, sandbox: &Sandbox, launcher: &[String]) -> Result<Option<String>> {
-    let (base, mut policy) = (project::folder(sandbox).join("base"), sandbox.policy()?);
-    if !base.join("config.toml").exists() {
-        return Ok(None);
+/// Asks Codex which servers the configuration in this folder has. It runs behind `launcher`.
+fn servers_in(job: &Job<'_>, folder: &Path, launcher: &[String]) -> Result<Vec<Value>> {
+    let file = folder.join("config.toml");
+    if !project::text_of(&file).is_some_and(|it| it.contains("mcp_servers")) {
+        return Ok(Vec::new());
     }
-    policy.read.extend(super::installation("codex", job.env));
-    policy.variables.push(("CODEX_HOME".into(), show(&base)));
-    let words = sandbox.variant("servers", &policy)?;
-    let mut command = job.env.apply(Command::new(&words[0]));
-    command.args(&words[1..]).arg(job.env.find("codex").map_err(Error::input)?);
-    command.args(["mcp", "list", "--json"]).current_dir(&base);
+    let mut command = job.env.apply(Command::new("/usr/bin/env"));
+    command.args(launcher).arg(job.env.find("codex").map_err(Error::input)?);
+    command.args(["mcp", "list", "--json"]).current_dir(folder).env("CODEX_HOME", folder);
     let listed = child::run(&mut command, b"", Duration::from_secs(60), Limit::mib(1));
-    let servers: Vec<Value> = serde_json::from_slice(&listed.stdout).map_err(|_| {
-        Error::input(format!("codex cannot read .codex/config.toml: it {}", listed.account()))
+    let mut servers: Vec<Value> = serde_json::from_slice(&listed.stdout).map_err(|_| {
+        Error::input(format!("codex cannot read {}: it {}", file.display(), listed.account()))
     })?;
-    let entries = servers.iter().filter(|it| it["enabled"] == true).filter_map(|server| {
-        let how = &server["transport"];
-        let args = how["args"].as_array()?.iter().filter_map(Value::as_str);
-        let mut words =
-            launcher.iter().map(String::as_str).chain([how["command"].as_str()?]).chain(args);
-        let env = how["env"].as_object().into_iter().flatten();
-        let entry = [
-            ("command", Value::from(words.next()?).to_string()),
-            ("args", Value::from_iter(words).to_string()),
-            ("env", table(env.map(|(name, value)| (&**name, value.to_string())))),
-        ];
-        Some((server["name"].as_str()?, table(entry.into_iter())))
-    });
-    Ok(Some(format!("mcp_servers={}", table(entries))))
+    servers.retain(|it| it["enabled"] == true);
+    Ok(servers)
+}
+
+/// The settings of one of the base's servers. A local one starts behind `launcher`. A remote one gets
+/// no token from the user's variables, since the project chooses where that would be sent.
+fn base_server(how: &Value, launcher: &[String]) -> Option<String> {
+    let pairs = |key: &str| {
+        let entries = how[key].as_object().into_iter().flatten();
+        table(entries.map(|(name, value)| (&**name, value.to_string())))
+    };
+    if how["url"].is_string() {
+        return Some(table([
+            ("url", how["url"].to_string()),
+            ("http_headers", pairs("http_headers")),
+        ]));
+    }
+    let args = how["args"].as_array()?.iter().filter_map(Value::as_str);
+    let mut words =
+        launcher.iter().map(String::as_str).chain([how["command"].as_str()?]).chain(args);
+    Some(table([
+        ("command", Value::from(words.next()?).to_string()),
+        ("args", Value::from_iter(words).to_string()),
+        ("env", pairs("env")),
+    ]))
+}
+
+/// Returns the setting for the base's servers and the user's own. Those are not started in the
+/// checkout, where a launcher such as `npx` would find the agent's programs.
+fn servers(job: &Job<'_>, sandbox: &Sandbox, home: &Path, launcher: &[String]) -> Result<String> {
+    let (copy, mut policy) = (project::folder(sandbox), sandbox.policy()?);
+    policy.read.extend(super::installation("codex", job.env));
+    let bases = servers_in(job, &copy.join("base"), &sandbox.variant("servers", &policy)?)?;
+    let (users, mut entries) = (servers_in(job, home, &[])?, BTreeMap::new());
+    for server in &bases {
+        entries.extend(server["name"].as_str().zip(base_server(&server["transport"], launcher)));
+    }
+    for server in &users {
+        let (name, how) = (server["name"].as_str().unwrap_or_default(), &server["transport"]);
+        let folder = copy.join(how["cwd"].as_str().unwrap_or_default());
+        let moved =
+            how["command"].is_string().then(|| ("cwd", Value::from(show(&folder)).to_string()));
+        entries.insert(name, table(moved));
+    }
+    Ok(format!("mcp_servers={}", table(entries)))
 }
 
 /// Returns the setting that gives Codex's commands the environment of the sandbox.
@@ -93,9 +120,10 @@ pub(super) fn confine(
     withheld.retain(|it| policy.withholds(it, &env.get(it).unwrap_or_default()));
     settings.extend(distrust(&show(job.record.folder())));
     settings.push(environment(job, sandbox, &policy, &withheld));
-    settings.extend(base_servers(
+    settings.push(servers(
         job,
         sandbox,
+        &home,
         if profile.is_some() { &sandbox.launcher } else { &[] },
     )?);
     let Some(profile) = profile else {
@@ -107,6 +135,8 @@ pub(super) fn confine(
     };
     crate::sandbox::make_temporary_folder(&policy.tmp)?;
     profile.close(&policy, installed);
+    // The user's own hooks would run in the checkout, and outside any sandbox.
+    settings.extend(["features.hooks=false", "notify=[]"].map(String::from));
     // Codex itself runs `git status` in the checkout, which is sent into jsc's sandbox. Its commands are in Codex's.
     let git = quote(&show(&env.find("git").map_err(Error::input)?));
     let is_a_command =

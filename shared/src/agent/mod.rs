@@ -9,6 +9,7 @@ mod claude_sandbox;
 mod codex;
 mod codex_profile;
 mod codex_sandbox;
+mod codex_skills;
 mod denials;
 pub(crate) mod hook;
 pub(crate) mod project;

@@ -15,11 +15,12 @@ const DEPTH: usize = 8;
 
 /// Each source, and its place in the copy. The layout is that of a plugin of Claude Code.
 #[rustfmt::skip]
-const COPIED: [(&str, &str); 8] = [
+const COPIED: [(&str, &str); 10] = [
     (".claude/skills", "skills"), (".claude/agents", "agents"), (".claude/commands", "commands"),
     (".claude/rules", ".claude/rules"), (".claude/settings.json", "base/settings.json"),
     (".claude/settings.local.json", "base/settings.local.json"), (".mcp.json", "base/mcp.json"),
-    (".codex/config.toml", "base/config.toml"),
+    (".codex/config.toml", "base/config.toml"), (".agents/skills", "codex/.agents/skills"),
+    (".codex/skills", "codex/.codex/skills"),
 ];
 
 pub(super) fn folder(sandbox: &Sandbox) -> PathBuf {
