@@ -2,12 +2,15 @@
 //! Without this, checking out a pull request would run its author's check.
 
 use super::{Settings, Snapshot};
-use crate::base::{Limit, Result, read_regular, text};
+use crate::base::{Limit, Result, child, read_regular, text};
 use crate::git::{Base, Branches, CommitId, Repo, refs};
 use crate::store::pin::{difference, in_commit, is_among, paths_of};
 use crate::store::{Accepted, Context, project::git_dirs};
 use crate::wire::Command;
-use std::{collections::HashMap, path::Path};
+use std::{collections::HashMap, path::Path, time::Duration};
+
+/// A lock on the index that is older than this belongs to no switch of branches.
+const SWITCH_MAX: Duration = Duration::from_secs(10);
 
 /// Fills in [`Snapshot::strangers`] for these commands. It runs no git while the base is checked out.
 pub(crate) fn note_strangers<'a>(
@@ -15,11 +18,26 @@ pub(crate) fn note_strangers<'a>(
     commands: impl IntoIterator<Item = &'a Command>,
     snapshot: &mut Snapshot,
 ) -> Result<()> {
+    let commands = Vec::from_iter(commands);
+    let lock = git_dirs(&context.project.root).map(|(own, _)| own.join("index.lock"));
+    let age = || lock.as_ref()?.metadata().and_then(|it| it.modified()).ok()?.elapsed().ok();
+    let is_switching = || age().is_some_and(|age| age < SWITCH_MAX);
+    // Git changes the files first, then the index, and `HEAD` last. During a switch, the commands may
+    // therefore have been read from either branch, and both are looked at.
+    if !commands.is_empty() && is_switching() {
+        compare(context, &commands, snapshot)?;
+        child::until(SWITCH_MAX, || !is_switching());
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    compare(context, &commands, snapshot)
+}
+
+fn compare(context: &Context, commands: &[&Command], snapshot: &mut Snapshot) -> Result<()> {
     let (picks, mut departures) = (&snapshot.picks, HashMap::new());
     // A pin is the stricter rule.
     let is_followed =
         |it: &&Command| !it.is_queue() && picks.is_on(&it.name) && picks.pin(&it.name).is_none();
-    for command in commands.into_iter().filter(is_followed) {
+    for command in commands.iter().copied().filter(is_followed) {
         // Without its environment git cannot be run, and every command is held for that.
         let Some(repo) =
             snapshot.env_damage.is_none().then(|| context.repo()).transpose()?.flatten()

@@ -114,3 +114,17 @@ fn no_git_runs_on_the_base_or_while_nothing_is_due() {
     branch(project.set("tidy --off"), "pr", SKILL, THEIRS);
     project.sh(spy).success();
 }
+
+#[test]
+fn it_is_held_in_the_middle_of_a_switch() {
+    let project = watching();
+    branch(&project, "pr", SKILL, THEIRS);
+    // Git has written the files, and has yet to write the index and `HEAD`.
+    project.sh("git symbolic-ref HEAD refs/heads/main && touch .git/index.lock").success();
+    std::thread::scope(|threads| {
+        threads.spawn(|| is_held(&project));
+        let has_begun = || project.sh("jsc-heartbeat --scheduler -q").get_output().status.success();
+        crate::support::wait_until("the tick has begun", has_begun);
+        project.sh("git symbolic-ref HEAD refs/heads/pr && rm .git/index.lock").success();
+    });
+}
