@@ -127,6 +127,7 @@ fn step(project: &Project, supervisor: &Process) -> &'static str {
         _ if letter == Some('n') => "notifying",
         _ if record.is_null() || !record["latest"]["end"].is_null() => "clean-up",
         None | Some("checkout") => "checkout",
+        Some("merge") => "merge of the base",
         Some("setup") => "setup",
         Some("agent") if steps.contains(&"verify") => "fix round",
         Some("agent") => "agent",

@@ -6,7 +6,7 @@ mod stand_ins;
 mod team;
 
 use super::seed::{chance, setting};
-use crate::support::Value;
+use crate::support::{Value, terminal};
 use aim::{Aim, Victim};
 use stand_ins::Plot;
 use std::collections::BTreeMap;
@@ -122,12 +122,56 @@ impl Series {
         }
     }
 
+    /// Gives a result a conflict, and kills the tick that hands it back, or the attempt that follows.
+    fn follow(&mut self, team: &mut Team, run: &Value) -> Vec<Value> {
+        let (file, starts) = (team.project.lines("written").pop().unwrap(), team.starts());
+        let clash = format!(
+            "echo other >{file} && git add . && git commit -qm Clash && git rev-parse HEAD >>../passed && git push -q"
+        );
+        team.project
+            .job("git checkout -q --ours . && git commit -qam Resolve")
+            .set("--follow")
+            .sh(&clash)
+            .success();
+        let victim = self.pick("follower", &[Victim::Tool, Victim::Supervisor, Victim::Supervisor]);
+        let trail = if victim == Victim::Tool { "" } else { "sacsvplo" };
+        self.strike(team, "jsc-tick --json", victim, trail);
+        team.await_supervisors();
+        team.project.sh("jsc-tick --wait");
+        team.project.set("--no-follow");
+        team.recover();
+        let runs = team.runs();
+        let now = runs.iter().find(|now| now["id"] == run["id"]).unwrap();
+        let attempts = |run: &Value| run["attempts"].as_u64().unwrap();
+        assert!(attempts(now) > attempts(run) && now["review"] == "open", "{now}");
+        assert!(team.starts() <= starts + 1, "it was handed back twice: {now}");
+        assert!(team.starts() > starts || now["state"] == "lost", "it is wedged: {now}");
+        self.count("(handed back)");
+        runs
+    }
+
     /// Kills a verb, repeats it as a person would, and returns the night's runs.
     fn review(&mut self, team: &mut Team, run: &Value, known: usize) -> Vec<Value> {
         let (id, starts) = (text(&run["id"]), team.starts());
         let has_passed = run["verify"]["outcome"] == "passed";
-        let verbs = ["drop", "retry", "reply", "merge", "merge", "update", "undo"];
-        let verb = self.pick("verb", &verbs[..if has_passed { 7 } else { 3 }]);
+        let verbs =
+            ["drop", "retry", "reply", "merge", "merge", "update", "undo", "-i", "--follow"];
+        let verb = self.pick("verb", &verbs[..if has_passed { verbs.len() } else { 3 }]);
+        if verb == "--follow" {
+            return self.follow(team, run);
+        } else if verb == "-i" {
+            let (mut master, name) = terminal::open_master();
+            // The key waits in the terminal, and merges the one result.
+            master.write_all(b"m\n").unwrap();
+            self.strike(team, &format!("jsc-review -i <{name} >{name}"), Victim::Tool, "");
+            team.project.sh(&format!("jsc-review merge {id} --push")).success();
+            let runs = team.runs();
+            assert!(
+                runs.iter().any(|now| now["id"] == id && now["review"] == "merged"),
+                "{runs:?}"
+            );
+            return runs;
+        }
         let (rest, trail) = match verb {
             "merge" => (self.pick("squash", &["--push", "--push --squash"]), "sv"),
             "undo" => ("--push", ""),
