@@ -103,7 +103,8 @@ fn a_desktop_notice_finds_the_session() {
     desk.script("id", "echo 1000")
         .script("notify-send", r#"printf '%s\n' "$DBUS_SESSION_BUS_ADDRESS" "$@" >"$DESK/notice""#);
     desk.run_now("tidy", ASK);
-    assert_eq!(desk.lines("notice"), ["unix:path=/run/user/1000/bus", "--", "jsc", MESSAGE]);
+    let body = MESSAGE.replace('<', "&lt;");
+    assert_eq!(desk.lines("notice"), ["unix:path=/run/user/1000/bus", "--", "jsc", &body]);
 }
 
 #[test]
