@@ -83,7 +83,7 @@ impl Branches {
     }
 }
 
-fn is_a_runs(branch: &str) -> bool {
+pub(super) fn is_a_runs(branch: &str) -> bool {
     branch.starts_with("jsc/") || branch.starts_with("jsc-")
 }
 

@@ -52,7 +52,7 @@ impl<'a> Git<'a> {
         self.read_with_stdin(args, b"")
     }
 
-    /// Like [`Git::read`] and quicker, for a command that only looks up refs, commits, settings or the index.
+    /// Like [`Git::read`] and quicker, for a command that only reads, and so may outlive this process.
     pub(super) fn look_up(&self, args: &[&str]) -> GitResult {
         self.output(args, child::run_brief(&mut self.command(args), self.bounds(LOCAL)))
     }

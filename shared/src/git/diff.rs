@@ -40,7 +40,7 @@ impl DiffStat {
 
 impl Git<'_> {
     pub(crate) fn diff_stat(&self, base: &CommitId, head: &CommitId) -> GitResult<DiffStat> {
-        let listed = self.read(&["diff-tree", "-r", "-M", "-z", "--numstat", base, head])?;
+        let listed = self.look_up(&["diff-tree", "-r", "-M", "-z", "--numstat", base, head])?;
         Ok(DiffStat::parse(&listed))
     }
 
@@ -102,7 +102,7 @@ impl Git<'_> {
     }
 
     pub(crate) fn have_same_files(&self, one: &CommitId, other: &CommitId) -> bool {
-        one == other || self.read(&["diff-tree", "--quiet", one, other]).is_ok()
+        one == other || self.look_up(&["diff-tree", "--quiet", one, other]).is_ok()
     }
 
     /// Whether these files of the checkout are as a commit has them.
@@ -137,7 +137,7 @@ impl Git<'_> {
         let mut args =
             vec!["diff-tree", "-r", "-z", "--name-only", "--no-renames", &filter, base, head, "--"];
         args.extend(pathspecs.iter().map(AsRef::as_ref));
-        Ok(self.read(&args)?.split_terminator('\0').map(String::from).collect())
+        Ok(self.look_up(&args)?.split_terminator('\0').map(String::from).collect())
     }
 
     /// The newest commit that `one` shares with any of the others. Of several, the first of the others

@@ -1,6 +1,6 @@
 //! Reads and changes refs.
 
-use super::{CommitId, Git, GitResult};
+use super::{CommitId, Git, GitResult, branches::is_a_runs};
 use crate::base::Lock;
 use bstr::ByteSlice;
 
@@ -42,9 +42,23 @@ impl Git<'_> {
         Ok(bstr::concat([&b"# pack-refs with: sorted \n"[..]].into_iter().chain(lines)))
     }
 
+    /// Git waits a moment for a ref's lock. If that is in vain for a ref of jsc's own, a git that
+    /// was killed has left the lock, since jsc's processes take turns.
+    fn update_ref(&self, lock: Option<&Lock>, name: &str, args: &[&str]) -> GitResult<()> {
+        let update =
+            || self.write_locked(lock, &[&["update-ref", "-m", "jsc"], args].concat()).map(drop);
+        let is_own = name.starts_with("refs/jsc/")
+            || name.strip_prefix("refs/heads/").is_some_and(is_a_runs);
+        let unlock = || {
+            let path = self.look_up(&["rev-parse", "--git-path", &format!("{name}.lock")]);
+            path.is_ok_and(|path| std::fs::remove_file(self.dir.join(path)).is_ok())
+        };
+        update().or_else(|error| if is_own && unlock() { update() } else { Err(error) })
+    }
+
     /// Points a ref at a commit, whatever it pointed at.
     pub(crate) fn set_ref(&self, lock: Option<&Lock>, name: &str, new: &CommitId) -> GitResult<()> {
-        self.write_locked(lock, &["update-ref", "-m", "jsc", name, new]).map(drop)
+        self.update_ref(lock, name, &[name, new])
     }
 
     /// Moves a ref only if it is still at `old`. `None` stands for a ref that does not exist.
@@ -56,15 +70,11 @@ impl Git<'_> {
         new: Option<&CommitId>,
     ) -> GitResult<()> {
         let old = old.map_or("", |old| old);
-        match new {
-            Some(new) => self.write_locked(lock, &["update-ref", "-m", "jsc", name, new, old]),
-            None => self.write_locked(lock, &["update-ref", "-d", name, old]),
-        }
-        .map(drop)
+        self.update_ref(lock, name, &new.map_or(["-d", name, old], |new| [name, new, old]))
     }
 
     pub(crate) fn delete_ref(&self, lock: Option<&Lock>, name: &str) -> GitResult<()> {
-        self.write_locked(lock, &["update-ref", "-d", name]).map(drop)
+        self.update_ref(lock, name, &["-d", name])
     }
 
     /// Makes a branch follow the remote's branch of the same name. `git branch --track` would refuse

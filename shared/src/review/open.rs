@@ -96,7 +96,7 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<()> {
         site.sandbox = site.sandbox.map(|it| it.beside_a_person()).transpose()?;
         checkout.owe_teardown(record.config.teardown.as_deref(), &site)?;
         if !checkout
-            .not_counting(|| site.shell(Role::Setup, line).run(Wait::AtTerminal))?
+            .not_counting(false, || site.shell(Role::Setup, line).run(Wait::AtTerminal))?
             .succeeded()
         {
             output::warn("the setup line failed");

@@ -145,3 +145,17 @@ fn of_a_merge_and_a_drop_that_race_with_a_tick_one_wins_and_the_other_says_so() 
         assert_eq!((own_branches(&project), worktrees(&project)), (String::new(), 1));
     }
 }
+
+#[test]
+fn a_lock_that_a_killed_git_left_on_a_ref_of_ours_stops_no_verb() {
+    let project = project("--verify true");
+    for (verb, folder, review) in [("drop", "dropped", "dropped"), ("merge", "merged", "merged")] {
+        let run = project.run_now("tidy", &adds(verb));
+        let [id, branch] = ["id", "branch"].map(|key| run[key].as_str().unwrap());
+        project.write(&format!(".git/refs/jsc/{folder}/{id}.lock"), "");
+        project.write(&format!(".git/refs/heads/{branch}.lock"), "");
+        project.sh(&format!("jsc-review {verb} {id}")).success();
+        assert_eq!(project.last_run()["review"], review);
+        assert_eq!(project.git("for-each-ref refs/heads/jsc"), "");
+    }
+}

@@ -21,8 +21,10 @@ pub fn tools() -> Vec<String> {
     names
 }
 
+/// `$JSC_TEST_BIN` names another build, such as a release for a long series of kills.
 fn built(tool: &str) -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_jsc-status")).with_file_name(tool)
+    let own = || Path::new(env!("CARGO_BIN_EXE_jsc-status")).with_file_name(tool);
+    env::var_os("JSC_TEST_BIN").map_or_else(own, |folder| Path::new(&folder).join(tool))
 }
 
 /// Makes the folder `bin`, with links to the tools and to a few of the machine's utilities.

@@ -120,7 +120,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
     };
     if refusal.is_none() && record.config.verify.is_some() && checkout.is_the_users() {
         let site = run.site()?;
-        refusal = checkout.not_counting(|| in_place(run, &site))?.err().map(refused);
+        refusal = checkout.not_counting(false, || in_place(run, &site))?.err().map(refused);
     } else if refusal.is_none() && record.config.verify.is_some() {
         let scratch = run.scratch(repo, &judged)?;
         found.lines = Some(record.config.lines());

@@ -18,7 +18,7 @@ use super::Policy;
 use crate::base::{digest, process, show};
 use broker::Broker;
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    ABI, Access, AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
     RulesetError, Scope,
 };
 use rustix::process::{DumpableBehavior, WaitOptions};
@@ -41,10 +41,6 @@ const SOCKETS_ABI: i32 = 9;
 fn restrict_files(policy: &Policy, abi: i32) -> io::Result<()> {
     let version = ABI::from(abi);
     let (all, locks) = (AccessFs::from_all(version), AccessFs::MakeDir | AccessFs::RemoveDir);
-    // The library leaves out of a file's rule the rights that only a folder can have.
-    let rules = |paths: &[PathBuf], access: BitFlags<AccessFs>| -> Vec<Result<_, RulesetError>> {
-        paths.iter().flat_map(PathFd::new).map(|it| Ok(PathBeneath::new(it, access))).collect()
-    };
     // A program may open its own terminal again by a name such as `/dev/stderr`.
     let streams =
         [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
@@ -59,10 +55,15 @@ fn restrict_files(policy: &Policy, abi: i32) -> io::Result<()> {
             (&terminals, all),
             (&policy.lock_in, locks),
         ];
-        ruleset
-            .create()?
-            .add_rules(granted.into_iter().flat_map(|(paths, access)| rules(paths, access)))?
-            .restrict_self()
+        // Each path is closed before the next is opened. Making room for many descriptors is slow in a
+        // process that has threads. The library leaves out of a file's rule what only a folder can allow.
+        let rules = granted.into_iter().flat_map(|(paths, access)| {
+            paths
+                .iter()
+                .flat_map(PathFd::new)
+                .map(move |it| Ok::<_, RulesetError>(PathBeneath::new(it, access)))
+        });
+        ruleset.create()?.add_rules(rules)?.restrict_self()
     });
     restricted.map(drop).map_err(io::Error::other)
 }
