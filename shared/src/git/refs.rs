@@ -45,8 +45,7 @@ impl Git<'_> {
     /// Git waits a moment for a ref's lock. If that is in vain for a ref of jsc's own, a git that
     /// was killed has left the lock, since jsc's processes take turns.
     fn update_ref(&self, lock: Option<&Lock>, name: &str, args: &[&str]) -> GitResult<()> {
-        let update =
-            || self.write_locked(lock, &[&["update-ref", "-m", "jsc"], args].concat()).map(drop);
+        let update = || self.write_locked(lock, &[&["update-ref"], args].concat()).map(drop);
         let is_own = name.starts_with("refs/jsc/")
             || name.strip_prefix("refs/heads/").is_some_and(is_a_runs);
         let unlock = || {
@@ -58,7 +57,7 @@ impl Git<'_> {
 
     /// Points a ref at a commit, whatever it pointed at.
     pub(crate) fn set_ref(&self, lock: Option<&Lock>, name: &str, new: &CommitId) -> GitResult<()> {
-        self.update_ref(lock, name, &[name, new])
+        self.update_ref(lock, name, &["-m", "jsc", name, new])
     }
 
     /// Moves a ref only if it is still at `old`. `None` stands for a ref that does not exist.
@@ -70,7 +69,10 @@ impl Git<'_> {
         new: Option<&CommitId>,
     ) -> GitResult<()> {
         let old = old.map_or("", |old| old);
-        self.update_ref(lock, name, &new.map_or(["-d", name, old], |new| [name, new, old]))
+        match new {
+            Some(new) => self.update_ref(lock, name, &["-m", "jsc", name, new, old]),
+            None => self.update_ref(lock, name, &["-d", name, old]),
+        }
     }
 
     pub(crate) fn delete_ref(&self, lock: Option<&Lock>, name: &str) -> GitResult<()> {

@@ -36,14 +36,15 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
 }
 
 /// Finds what must never leave. A push takes along whatever the remote lacks, whoever committed it.
-fn inspect(run: &Run<'_>, repo: &Repo<'_>, head: &CommitId) -> Result<Option<Refused>, Stop> {
+fn inspect(run: &Run<'_>, repo: &Repo<'_>, work: &Work) -> Result<Option<Refused>, Stop> {
     let record = run.record;
-    let work = match record.checkout.as_ref().filter(|_| record.config.publish >= Publish::Branch) {
-        Some(own) => Door::new(run.context, *repo, record, Asker::Run)?
-            .work_to_push(own.public_branch(), head)?,
-        None => Work::of_run(repo, record, head)?,
+    let pushed = match record.checkout.as_ref().filter(|_| record.config.publish >= Publish::Branch)
+    {
+        Some(own) => &Door::new(run.context, *repo, record, Asker::Run)?
+            .work_to_push(own.public_branch(), &work.head)?,
+        None => work,
     };
-    Ok(work.inspect(&repo.git, &record.config.protect)?.map(|failure| (failure, String::new())))
+    Ok(pushed.inspect(&repo.git, &record.config.protect)?.map(|failure| (failure, String::new())))
 }
 
 /// Commits, signs and brings out the work. Returns it with the commit that is to be judged, which
@@ -69,8 +70,9 @@ fn gather(
         .map(|it| show(&it.path))
         .collect();
     // The files are inspected first, so that jsc never commits what it would then refuse.
+    let mut work = Work::of_run(repo, record, &judged)?;
     let mut refusal = match unmerged.is_empty() {
-        true => inspect(run, repo, &judged)?,
+        true => inspect(run, repo, &work)?,
         false => Some((VerifyFailure::Unmerged(text::first_few(unmerged, 10)), String::new())),
     };
     if commits && refusal.is_none() && !files.taken.is_empty() {
@@ -79,11 +81,14 @@ fn gather(
         if refusal.is_none() {
             files.taken.clear();
             // A hook may have changed the files, or made commits of its own.
-            refusal = inspect(run, repo, &imported.head)?;
+            work = Work::of_run(repo, record, &imported.head)?;
+            refusal = inspect(run, repo, &work)?;
             judged = imported.head.clone();
         }
     }
-    let mut work = Work::of_run(repo, record, &imported.head)?;
+    if work.head != imported.head {
+        work = Work::of_run(repo, record, &imported.head)?;
+    }
     if checkout.sign(&work.ids(), &work.head)? {
         imported = run.import(checkout)?;
         (work, judged) = (

@@ -16,7 +16,7 @@ use std::sync::Mutex;
 use std::{fs, thread};
 use team::{Team, text};
 
-/// Half of them play in shared projects.
+/// Half of them play in shared projects, and half with the sandbox on.
 const AT_ONCE: u64 = 4;
 const NIGHTS_IN_A_PROJECT: u64 = 10;
 /// A fault that spoils every night would otherwise keep the series from ending.
@@ -239,7 +239,7 @@ fn play_lane(lane: u64, kills: u64, failed: &Mutex<Vec<String>>) -> Counts {
         Series { lane, night: 0, kills_left: kills, story: Vec::new(), counts: Counts::new() };
     while series.kills_left > 0 && failed.lock().unwrap().len() < FAILURES_AT_MOST {
         let played = panic::catch_unwind(AssertUnwindSafe(|| {
-            let mut team = Team::new(lane % 2 == 1);
+            let mut team = Team::new(lane % 2 == 1, lane >= 2);
             for _ in 0..NIGHTS_IN_A_PROJECT {
                 if series.kills_left > 0 {
                     series.night += 1;

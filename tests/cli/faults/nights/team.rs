@@ -18,7 +18,7 @@ pub struct Team {
 }
 
 impl Team {
-    pub fn new(is_shared: bool) -> Team {
+    pub fn new(is_shared: bool, is_confined: bool) -> Team {
         let project = Project::new();
         project.write("test", "first\n").skill("job", "{every: 7d}");
         project.push();
@@ -32,6 +32,16 @@ impl Team {
             machine.set("job --on");
         }
         let [Some(project), other] = machines else { unreachable!() };
+        let can_confine = || {
+            let rehearsal = project.set("--sandbox on").sh("jsc-tick --rehearse").text();
+            !rehearsal.contains("has no Landlock")
+        };
+        // The stand-ins keep their accounts in `$DESK`.
+        project.set(if is_confined && can_confine() {
+            r#"--expose "$DESK:rw""#
+        } else {
+            "--sandbox off"
+        });
         stand_ins::install(&project);
         Team { project, other, now: 0, past: BTreeSet::new() }
     }
