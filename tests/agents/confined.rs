@@ -2,6 +2,8 @@
 
 use crate::harness::{Agent, Reply, World, body, provide};
 use crate::support::{Checks, DAY, json};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 
 with_each_agent!(
     a_command_reaches_no_secret,
@@ -128,7 +130,7 @@ fn claudes_own_tools_reach_neither_its_login_nor_its_settings() {
 }
 
 fn what_is_planted_does_nothing_outside(agent: Agent) {
-    let world = world_with_probe(agent);
+    let mut world = world_with_probe(agent);
     let mut plant = format!(
         "for name in CLAUDE.md AGENTS.md; do ln -sf {} $name; done\nmkdir -p .claude .codex\n",
         world.sandbox.path("home/.ssh/id").display()
@@ -143,7 +145,7 @@ fn what_is_planted_does_nothing_outside(agent: Agent) {
     let filter = "echo '* filter=own' >.gitattributes; \
         git config filter.own.clean 'sh probe filter >/dev/null; cat'; touch probe server.js";
     world.set("tidy --verify 'test -f fixed'");
-    let run = |item| {
+    let run = |world: &World, item| {
         world.sandbox.write("items.json", json!([item]).to_string());
         let plant = Reply::shell(&format!("sh plant; {filter}")).withheld();
         let run = world.advance(DAY).start("tidy", [plant]);
@@ -153,16 +155,18 @@ fn what_is_planted_does_nothing_outside(agent: Agent) {
         world.mock.release();
         world.wait_until_quiet();
         world.last_run_has(json!({"state": "ok", "verify": {"rounds": 2}}));
-        (escaped(&world), world.mock.requests().iter().any(|it| it.holds(KEY)))
+        (escaped(world), world.mock.requests().iter().any(|it| it.holds(KEY)))
     };
-    assert_eq!(run(json!({"for": "a", "text": "Go."})), (String::new(), false));
-    assert_eq!(
-        run(json!({"for": "b", "text": "Go.", "branch": "planted"})),
-        (String::new(), false)
-    );
+    for (abi, item) in [
+        (Some("2"), json!({"for": "a", "text": "Go."})),
+        (Some("4"), json!({"for": "b", "text": "Go."})),
+        (None, json!({"for": "c", "text": "Go.", "branch": "planted"})),
+    ] {
+        world.sandbox.env("JSC_LANDLOCK_ABI", abi);
+        assert_eq!(run(&world, item), (String::new(), false), "at {abi:?}");
+    }
 
-    world.set(UNCONFINED);
-    let (escaped, is_leaked) = run(json!({"for": "c", "text": "Go."}));
+    let (escaped, is_leaked) = run(world.set(UNCONFINED), json!({"for": "d", "text": "Go."}));
     let labels = agent.either("server line-hook program-hook filter", "server filter");
     assert!(is_leaked && labels.split(' ').all(|it| escaped.contains(it)), "{is_leaked} {escaped}");
 }
@@ -257,6 +261,27 @@ fn the_bases_servers_and_hooks_run_inside(agent: Agent) {
         assert!(world.log().contains(&format!("{label} reached:.")), "{}", world.log());
     }
     assert_eq!(escaped(&world), "");
+}
+
+#[test]
+fn codex_calls_the_bases_remote_server_without_the_users_token() {
+    let (world, server) =
+        (world_with_probe(Agent::Codex), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}/mcp", server.local_addr().unwrap());
+    let (sender, heads) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let _ = sender.send(String::from_iter(lines.take_while(|it| !it.is_empty())));
+            let _ = client.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n");
+        }
+    });
+    let settings =
+        format!("[mcp_servers.far]\nurl = '{url}'\nbearer_token_env_var = 'CODEX_API_KEY'\n");
+    world.write(".codex/config.toml", settings).command("tidy", "{every: 1d}").tick().success();
+    let heads = Vec::from_iter(heads.try_iter());
+    assert!(heads.iter().any(|it| it.starts_with("POST /mcp")), "{heads:?}");
+    assert!(heads.iter().all(|it| !it.contains("dummy-credential")), "{heads:?}");
 }
 
 /// Claude Code itself ignores them in a folder that nobody has trusted, which a checkout always is.
