@@ -191,7 +191,9 @@ impl Session<'_> {
         let has_remains = |entry: &&Entry| {
             let has_branch = !matches!(entry.run.place, Place::ProjectFolder(_))
                 && entry.run.branch.as_ref().is_some_and(|it| branches.local(it).is_some());
-            has_branch || entry.run.has_checkout(repo.state)
+            has_branch
+                || entry.run.has_checkout(repo.state)
+                || Checkout::is_unfinished(repo.state, &entry.run.id)
         };
         let all = results.entries.iter();
         let decided =

@@ -159,3 +159,14 @@ fn a_lock_that_a_killed_git_left_on_a_ref_of_ours_stops_no_verb() {
         assert_eq!(project.git("for-each-ref refs/heads/jsc"), "");
     }
 }
+
+#[test]
+fn a_clean_that_is_killed_after_deleting_the_branch_is_finished_by_repeating_it() {
+    let project = project("");
+    result(&project, &adds("a"));
+    project.sh("jsc-review merge 1").success();
+    let marker = project.state(format!("worktrees/{}.unfinished", project.runs("id")[0]));
+    std::fs::write(&marker, "").unwrap();
+    project.sh("jsc-review clean").success();
+    assert!(!marker.exists());
+}

@@ -156,7 +156,9 @@ impl Series {
         let has_passed = run["verify"]["outcome"] == "passed";
         let verbs =
             ["drop", "retry", "reply", "merge", "merge", "update", "undo", "-i", "--follow"];
-        let verb = self.pick("verb", &verbs[..if has_passed { verbs.len() } else { 3 }]);
+        // Only a run that has ended well is handed back.
+        let usable = if has_passed { verbs.len() - usize::from(run["state"] != "ok") } else { 3 };
+        let verb = self.pick("verb", &verbs[..usable]);
         if verb == "--follow" {
             return self.follow(team, run);
         } else if verb == "-i" {
