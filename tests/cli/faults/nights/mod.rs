@@ -134,7 +134,8 @@ impl Series {
             .sh(&clash)
             .success();
         let victim = self.pick("follower", &[Victim::Tool, Victim::Supervisor, Victim::Supervisor]);
-        let trail = if victim == Victim::Tool { "" } else { "sacsvplo" };
+        // The merge of the base comes before the first letter.
+        let trail = if victim == Victim::Tool { "" } else { self.pick("trail", &["", "sacsvplo"]) };
         self.strike(team, "jsc-tick --json", victim, trail);
         team.await_supervisors();
         team.project.sh("jsc-tick --wait");
@@ -154,10 +155,11 @@ impl Series {
     fn review(&mut self, team: &mut Team, run: &Value, known: usize) -> Vec<Value> {
         let (id, starts) = (text(&run["id"]), team.starts());
         let has_passed = run["verify"]["outcome"] == "passed";
-        let verbs =
-            ["drop", "retry", "reply", "merge", "merge", "update", "undo", "-i", "--follow"];
+        let verbs = [
+            "drop", "retry", "reply", "open", "merge", "merge", "update", "undo", "-i", "--follow",
+        ];
         // Only a run that has ended well is handed back.
-        let usable = if has_passed { verbs.len() - usize::from(run["state"] != "ok") } else { 3 };
+        let usable = if has_passed { verbs.len() - usize::from(run["state"] != "ok") } else { 4 };
         let verb = self.pick("verb", &verbs[..usable]);
         if verb == "--follow" {
             return self.follow(team, run);
@@ -178,6 +180,7 @@ impl Series {
             "merge" => (self.pick("squash", &["--push", "--push --squash"]), "sv"),
             "undo" => ("--push", ""),
             "update" => ("--wait", ""),
+            "open" => ("", "s"),
             "reply" => ("Again.", ""),
             _ => ("", if run["pr"].is_null() { "" } else { "x" }),
         };
