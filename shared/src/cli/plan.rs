@@ -4,7 +4,7 @@ use crate::base::{Document, Exit, Input, Result, Span, json::read_document, outp
 use crate::plan::decide::{could_start, decide, preview};
 use crate::plan::document::document;
 use crate::plan::pace::AHEAD_MAX;
-use crate::plan::{Check, Decider, Origin, Planner, Snapshot, check, note_strangers};
+use crate::plan::{Check, Decider, Origin, Planner, Snapshot, check, preview_strangers};
 use crate::results::Reader;
 use crate::sources::schedule::named;
 use crate::store::Context;
@@ -49,7 +49,7 @@ impl Query {
             None => schedule.commands(),
         };
         let mut snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
-        note_strangers(context, commands, &mut snapshot)?;
+        preview_strangers(context, commands, &mut snapshot)?;
         let origin = if self.force { Origin::Person } else { Origin::Schedule };
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };

@@ -20,4 +20,4 @@ pub(crate) use pace::Pace;
 pub(crate) use planner::Planner;
 pub(crate) use settings::Settings;
 pub(crate) use snapshot::Snapshot;
-pub(crate) use stranger::note_strangers;
+pub(crate) use stranger::{note_strangers, preview_strangers};

@@ -12,7 +12,7 @@ use std::{collections::HashMap, path::Path, time::Duration};
 /// A lock on the index that is older than this belongs to no switch of branches.
 const SWITCH_MAX: Duration = Duration::from_secs(10);
 
-/// Fills in [`Snapshot::strangers`] for these commands. It runs no git while the base is checked out.
+/// Like [`preview_strangers`], for a caller that is about to run a line. It waits out a switch of branches.
 pub(crate) fn note_strangers<'a>(
     context: &Context,
     commands: impl IntoIterator<Item = &'a Command>,
@@ -25,19 +25,24 @@ pub(crate) fn note_strangers<'a>(
     // Git changes the files first, then the index, and `HEAD` last. During a switch, the commands may
     // therefore have been read from either branch, and both are looked at.
     if !commands.is_empty() && is_switching() {
-        compare(context, &commands, snapshot)?;
+        preview_strangers(context, commands.iter().copied(), snapshot)?;
         child::until(SWITCH_MAX, || !is_switching());
         std::thread::sleep(Duration::from_millis(100));
     }
-    compare(context, &commands, snapshot)
+    preview_strangers(context, commands.iter().copied(), snapshot)
 }
 
-fn compare(context: &Context, commands: &[&Command], snapshot: &mut Snapshot) -> Result<()> {
+/// Fills in [`Snapshot::strangers`] for these commands. It runs no git while the base is checked out.
+pub(crate) fn preview_strangers<'a>(
+    context: &Context,
+    commands: impl IntoIterator<Item = &'a Command>,
+    snapshot: &mut Snapshot,
+) -> Result<()> {
     let (picks, mut departures) = (&snapshot.picks, HashMap::new());
     // A pin is the stricter rule.
     let is_followed =
         |it: &&Command| !it.is_queue() && picks.is_on(&it.name) && picks.pin(&it.name).is_none();
-    for command in commands.iter().copied().filter(is_followed) {
+    for command in commands.into_iter().filter(is_followed) {
         // Without its environment git cannot be run, and every command is held for that.
         let Some(repo) =
             snapshot.env_damage.is_none().then(|| context.repo()).transpose()?.flatten()

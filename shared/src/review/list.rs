@@ -3,7 +3,6 @@
 use crate::base::{Result, show};
 use crate::plan::{Decider, Origin, Snapshot};
 use crate::results::{Need, Reader, Results, describe::describe};
-
 use crate::store::{Context, PicksFile, Project, Record, RunDir, paths, project::all_states};
 use crate::wire::{Code, Command, Mark, Problem, Run};
 use serde_json::{Value, json};

@@ -44,6 +44,8 @@ impl Session<'_> {
             }
         }
 
+        // For a person this is a refusal. A tick that meets it has another exit status.
+        crate::agent::program(&record.config, context.env()?).map_err(Error::refusal)?;
         crate::share::fetch_view(context)?;
         let origin =
             if matches!(purpose, Purpose::Update) { Origin::Update } else { Origin::Reply };

@@ -33,7 +33,7 @@ impl Again<'_> {
     /// Records the attempt and hands it to a supervisor, or else says why it may not start.
     pub(crate) fn start(mut self, context: &Context) -> Result<Result<RunDir, Refusal>> {
         // A launch that failed would turn the run into a failure, so the agent is looked for first.
-        agent::program(&self.record.config, context.env()?).map_err(Error::refusal)?;
+        agent::program(&self.record.config, context.env()?).map_err(Error::input)?;
         match admit(context, &mut self)? {
             Admission::Recorded(recorded) => recorded.launch(context).map(Ok),
             Admission::Refused(refusal) => Ok(Err(refusal)),

@@ -130,13 +130,13 @@ impl RunDir {
         }
     }
 
-    /// Like [`RunDir::observe`], for a run that must have a record.
     /// The id of the queue's task that the run is for.
     pub(crate) fn task(&self) -> Option<String> {
         let record = self.load().ok()??;
         record.key.filter(|key| record.command == QUEUE && is_task_id(key))
     }
 
+    /// Like [`RunDir::observe`], for a run that must have a record.
     pub(crate) fn require(&self) -> Result<ObservedRun> {
         self.observe()?.ok_or_else(|| Error::input(format!("run {} has no record", self.id())))
     }

@@ -2,7 +2,7 @@
 
 use crate::base::output::{self, say};
 use crate::base::{Exit, Result, Time, span::roughly};
-use crate::plan::{Snapshot, decide::preview, note_strangers};
+use crate::plan::{Snapshot, decide::preview, preview_strangers};
 use crate::results::Reader;
 use crate::sources::schedule::named;
 use crate::store::journal::{self, Event};
@@ -51,7 +51,7 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     }
     let decision = match command {
         Ok(command) => {
-            note_strangers(&context, [command], &mut snapshot)?;
+            preview_strangers(&context, [command], &mut snapshot)?;
             preview(command, &snapshot)
         }
         Err(error) => return now(error.message).map(|()| Exit::DONE),
