@@ -33,24 +33,24 @@ pub(super) struct Index {
 }
 
 impl Index {
-    fn lines(state: &Path) -> Option<impl Iterator<Item = io::Result<String>> + use<>> {
+    fn lines(state: &Path) -> Option<impl Iterator<Item = io::Result<Vec<u8>>> + use<>> {
         let file = open_regular(rustix::fs::CWD, &paths::results(state)).ok()?;
-        Some(BufReader::new(file.take(SIZE.0 as u64)).lines())
+        Some(BufReader::new(file.take(SIZE.0 as u64)).split(b'\n'))
     }
 
     pub(super) fn stamp(state: &Path) -> Option<Stamp> {
-        serde_json::from_str(&Index::lines(state)?.next()?.ok()?).ok()
+        serde_json::from_slice(&Index::lines(state)?.next()?.ok()?).ok()
     }
 
     pub(super) fn load(state: &Path, whole: bool) -> Option<Index> {
         Index::parse(Index::lines(state)?, whole)
     }
 
-    fn parse(mut lines: impl Iterator<Item = io::Result<String>>, whole: bool) -> Option<Index> {
-        let stamp = serde_json::from_str(&lines.next()?.ok()?).ok()?;
-        let mut index = Index { stamp, ..serde_json::from_str(&lines.next()?.ok()?).ok()? };
+    fn parse(mut lines: impl Iterator<Item = io::Result<Vec<u8>>>, whole: bool) -> Option<Index> {
+        let stamp = serde_json::from_slice(&lines.next()?.ok()?).ok()?;
+        let mut index = Index { stamp, ..serde_json::from_slice(&lines.next()?.ok()?).ok()? };
         if whole {
-            index.entries.extend(serde_json::from_str::<Vec<Entry>>(&lines.next()?.ok()?).ok()?);
+            index.entries.extend(serde_json::from_slice::<Vec<Entry>>(&lines.next()?.ok()?).ok()?);
             index.sort();
         }
         Some(index)
@@ -163,7 +163,7 @@ fn renew(old: Option<Entry>, run: Recorded) -> Option<Entry> {
 /// Reads an index, for fuzzing. Returns its entries, and the bytes that it would be saved as.
 #[cfg(any(test, fuzzing))]
 pub(crate) fn reread(bytes: &[u8]) -> Option<(Vec<Entry>, Vec<u8>)> {
-    let mut index = Index::parse(bytes.lines(), true)?;
+    let mut index = Index::parse(BufRead::split(bytes, b'\n'), true)?;
     let saved = index.bytes().ok()?;
     Some((index.entries, saved))
 }

@@ -21,7 +21,7 @@ const SESSION_COMMAND: &str = "handoff";
 /// A brief's first line. The rest is prose, which a person may edit.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
-    pub version: Version<1>,
+    pub version: Version<{ Header::FORMAT }>,
     /// A brief starts one run; this is how it is known again.
     pub id: String,
     pub root: String,
@@ -29,7 +29,9 @@ pub(crate) struct Header {
     pub run: Option<String>,
 }
 
-impl Stored for Header {}
+impl Stored for Header {
+    const FORMAT: u64 = 1;
+}
 
 impl Header {
     pub(crate) fn line(&self) -> Result<String> {

@@ -20,7 +20,7 @@ words! {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
-    version: Version<2>,
+    version: Version<{ Event::FORMAT }>,
     pub kind: EventKind,
     pub id: String,
     pub at: Time,
@@ -33,7 +33,9 @@ pub(crate) struct Event {
     pub tried_at: Option<Time>,
 }
 
-impl Stored for Event {}
+impl Stored for Event {
+    const FORMAT: u64 = 2;
+}
 
 impl Event {
     /// The id follows from `occasion`, so an event that is made again after a crash is the same event.

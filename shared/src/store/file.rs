@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub(crate) const SIZE: Limit = Limit::mib(64);
-const UPGRADE: &str = "upgrade jsc";
 
-/// The `version` key of a kind of file whose newest format is `N`. Every format from 1 to `N` is
-/// read, and `N` is written. Where an older format needs more than default values, its reader is in
-/// [`super::migrate`].
+/// The `version` key of a file whose newest format is `N`. Any format from 1 to `N` is read, and `N`
+/// is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u64", try_from = "u64")]
 pub(crate) struct Version<const N: u64>;
@@ -23,24 +21,21 @@ impl<const N: u64> From<Version<N>> for u64 {
 }
 
 impl<const N: u64> TryFrom<u64> for Version<N> {
-    type Error = String;
+    type Error = &'static str;
 
-    fn try_from(number: u64) -> Result<Self, String> {
-        match number {
-            0 => Err("unknown version".into()),
-            _ if number <= N => Ok(Version),
-            _ => {
-                Err(format!("it is of format {number}, newer than this jsc reads ({N}): {UPGRADE}"))
-            }
-        }
+    fn try_from(number: u64) -> Result<Self, Self::Error> {
+        (1..=N).contains(&number).then_some(Version).ok_or("unknown version")
     }
 }
 
 /// A kind of state file.
 pub(crate) trait Stored: DeserializeOwned {
-    /// Reads a file of any format up to the newest.
-    fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice(bytes)
+    /// The newest format.
+    const FORMAT: u64;
+
+    /// Rewrites a file of an earlier format, if it lacks more than keys that have defaults.
+    fn upgrade(bytes: &[u8], _version: u64) -> serde_json::Result<Vec<u8>> {
+        Ok(bytes.into())
     }
 }
 
@@ -50,12 +45,16 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// The format that a file says it has.
-pub(super) fn version_of(bytes: &[u8]) -> Option<u64> {
+fn version_of(bytes: &[u8]) -> Option<u64> {
     #[derive(Deserialize)]
     struct Header {
         version: u64,
     }
-    serde_json::from_slice(bytes).ok().map(|Header { version }| version)
+    // jsc writes the version first, which saves a pass over the file.
+    match bytes.strip_prefix(br#"{"version":"#) {
+        Some([digit @ b'0'..=b'9', b',', ..]) => Some(u64::from(digit - b'0')),
+        _ => serde_json::from_slice(bytes).ok().map(|Header { version }| version),
+    }
 }
 
 /// The contents of a state file, or the problem that names it as damaged.
@@ -76,14 +75,19 @@ pub(crate) fn damage(path: &Path, why: impl Into<String>) -> Problem {
 }
 
 pub(crate) fn parse<T: Stored>(bytes: &[u8], fix: &str) -> Result<T, String> {
-    // A newer file may fail at any of its keys, so its version is tried alone.
-    let newer = || {
-        let alone = format!(r#"{{"version":{}}}"#, version_of(bytes)?);
-        let said = serde_json::from_str::<T>(&alone).err()?.to_string();
-        Some(said.split_once(UPGRADE)?.0.to_owned() + UPGRADE)
+    let newest = T::FORMAT;
+    let read = match version_of(bytes) {
+        Some(version) if version > newest => {
+            return Err(format!(
+                "it is of format {version}, newer than this jsc reads ({newest}): upgrade jsc"
+            ));
+        }
+        Some(version) if version < newest => {
+            T::upgrade(bytes, version).and_then(|it| serde_json::from_slice(&it))
+        }
+        _ => serde_json::from_slice(bytes),
     };
-    let damaged = |error: String| format!("it is damaged ({}): {fix}", clip(&error, 120));
-    T::from_json(bytes).map_err(|error| newer().unwrap_or_else(|| damaged(error.to_string())))
+    read.map_err(|error| format!("it is damaged ({}): {fix}", clip(&error.to_string(), 120)))
 }
 
 pub(crate) fn bytes(value: &impl Serialize) -> Result<Vec<u8>> {

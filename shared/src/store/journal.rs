@@ -18,11 +18,13 @@ pub(crate) const GAP: i64 = 180;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TickNotes {
-    version: Version<2>,
+    version: Version<{ TickNotes::FORMAT }>,
     pub commands: BTreeMap<String, CommandNotes>,
 }
 
-impl Stored for TickNotes {}
+impl Stored for TickNotes {
+    const FORMAT: u64 = 2;
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,13 +62,15 @@ impl TickNotes {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    pub version: Version<2>,
+    pub version: Version<{ Entry::FORMAT }>,
     pub at: Time,
     #[serde(flatten)]
     pub event: Event,
 }
 
-impl Stored for Entry {}
+impl Stored for Entry {
+    const FORMAT: u64 = 2;
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]

@@ -8,11 +8,13 @@ use std::path::Path;
 
 #[derive(Serialize, Deserialize)]
 struct Used {
-    version: Version<1>,
+    version: Version<{ Used::FORMAT }>,
     run: String,
 }
 
-impl Stored for Used {}
+impl Stored for Used {
+    const FORMAT: u64 = 1;
+}
 
 /// Returns the name under which a key is stored. It is a digest, because a key comes from a check
 /// and may hold any text.

@@ -5,7 +5,7 @@
 
 use super::follow_up::FollowUp;
 use super::history::{AttemptCost, DeliveredResume, LastEnd};
-use super::{Attempt, AttemptKind, History, Record, Stored, Version, file, migrate};
+use super::{Attempt, AttemptKind, History, Record, Stored, Version, migrate};
 use crate::base::{DAY, Time};
 use crate::wire::RunState;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ledger {
-    version: Version<3>,
+    version: Version<{ Ledger::FORMAT }>,
     /// How many runs have been given an id.
     pub sequence: u64,
     pub commands: BTreeMap<String, History>,
@@ -24,10 +24,10 @@ pub(crate) struct Ledger {
 }
 
 impl Stored for Ledger {
-    fn from_json(bytes: &[u8]) -> serde_json::Result<Ledger> {
-        let is_old = !bytes.starts_with(br#"{"version":3,"#)
-            && matches!(file::version_of(bytes), Some(1..=2));
-        if is_old { migrate::ledger(bytes) } else { serde_json::from_slice(bytes) }
+    const FORMAT: u64 = 3;
+
+    fn upgrade(bytes: &[u8], _: u64) -> serde_json::Result<Vec<u8>> {
+        migrate::ledger(bytes)
     }
 }
 

@@ -11,13 +11,15 @@ pub(crate) const UNKNOWN_RESET: i64 = 3600;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UsageLimit {
-    version: Version<1>,
+    version: Version<{ UsageLimit::FORMAT }>,
     /// The id of the run that reached the limit.
     pub run: String,
     pub until: Time,
 }
 
-impl Stored for UsageLimit {}
+impl Stored for UsageLimit {
+    const FORMAT: u64 = 1;
+}
 
 fn path(agent: Agent) -> Result<PathBuf> {
     Ok(paths::limits(&jsc_home()?).join(format!("{agent}.json")))

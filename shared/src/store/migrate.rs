@@ -3,7 +3,7 @@
 //! The conversion happens in memory, and a file is rewritten only when something changes it. So a
 //! supervisor of an earlier release can go on writing its record in its own format.
 
-use super::{Prompt, Prompts, Record, file, ledger::Ledger};
+use super::{Prompt, Prompts, file};
 use crate::base::{Result, read_regular, text};
 use serde::de::Error;
 use serde_json::{Map, Value, json};
@@ -19,7 +19,7 @@ fn take(object: &mut Object, key: &str) -> Value {
     object.remove(key).unwrap_or_default()
 }
 
-pub(super) fn record(bytes: &[u8], version: u64) -> serde_json::Result<Record> {
+pub(super) fn record(bytes: &[u8], version: u64) -> serde_json::Result<Vec<u8>> {
     let mut record: Object = serde_json::from_slice(bytes)?;
     let (worktree, latest) = (take(&mut record, "worktree"), take(&mut record, "latest"));
     let Value::Array(mut attempts) = take(&mut record, "earlier") else {
@@ -47,7 +47,7 @@ pub(super) fn record(bytes: &[u8], version: u64) -> serde_json::Result<Record> {
     record.insert("result".into(), result.into());
     let mut record = Value::Object(record);
     record["checkout"] = checkout(&record, &worktree, has_committed);
-    serde_json::from_value(record)
+    serde_json::to_vec(&record)
 }
 
 /// A run on an item's branch used to commit there, and had no branch of its own. It is given the
@@ -126,7 +126,7 @@ fn failure(failure: &mut Value) {
     }
 }
 
-pub(super) fn ledger(bytes: &[u8]) -> serde_json::Result<Ledger> {
+pub(super) fn ledger(bytes: &[u8]) -> serde_json::Result<Vec<u8>> {
     let mut ledger: Value = serde_json::from_slice(bytes)?;
     let commands = ledger.get_mut("commands").and_then(Value::as_object_mut).into_iter().flatten();
     for end in commands.filter_map(|(_, history)| history.get_mut("last_end")?.as_object_mut()) {
@@ -135,7 +135,7 @@ pub(super) fn ledger(bytes: &[u8]) -> serde_json::Result<Ledger> {
             end.insert("notes".into(), json!([{ "note": "text", "text": text }]));
         }
     }
-    serde_json::from_value(ledger)
+    serde_json::to_vec(&ledger)
 }
 
 /// Format 1 stored a prompt as one text, in which one of these sentences began the data.

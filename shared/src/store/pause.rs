@@ -19,7 +19,7 @@ const REVIVAL_LIST_FIX: &str =
 /// The file that marks a pause. When it does not exist, the gate reads nothing else.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PauseFile {
-    pub version: Version<1>,
+    pub version: Version<{ PauseFile::FORMAT }>,
     /// This id distinguishes the pause from an earlier one.
     pub id: String,
     pub since: Time,
@@ -27,17 +27,21 @@ pub(crate) struct PauseFile {
     pub timed: bool,
 }
 
-impl Stored for PauseFile {}
+impl Stored for PauseFile {
+    const FORMAT: u64 = 1;
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RevivalList {
-    pub version: Version<1>,
+    pub version: Version<{ RevivalList::FORMAT }>,
     #[serde(serialize_with = "with_offset")]
     pub not_before: Time,
     pub runs: Vec<Checkpoint>,
 }
 
-impl Stored for RevivalList {}
+impl Stored for RevivalList {
+    const FORMAT: u64 = 1;
+}
 
 /// The state of a run's checkout when the run was suspended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -174,7 +178,9 @@ impl Fleet {
 #[derive(Deserialize)]
 struct Unchecked(Value);
 
-impl Stored for Unchecked {}
+impl Stored for Unchecked {
+    const FORMAT: u64 = RevivalList::FORMAT;
+}
 
 impl RevivalList {
     pub(crate) fn from_value(value: &Value) -> Result<RevivalList, String> {

@@ -32,14 +32,16 @@ impl Prompt {
 /// The file that holds an attempt's prompts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Prompts {
-    version: Version<2>,
+    version: Version<{ Prompts::FORMAT }>,
     #[serde(flatten)]
     pub prompt: Prompt,
     /// What the attempt is told instead if the conversation that it continues is gone.
     pub fallback: Option<Prompt>,
 }
 
-impl Stored for Prompts {}
+impl Stored for Prompts {
+    const FORMAT: u64 = 2;
+}
 
 impl Prompts {
     pub(crate) fn new(prompt: Prompt, fallback: Option<Prompt>) -> Prompts {

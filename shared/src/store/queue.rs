@@ -12,14 +12,16 @@ const SIZE: Limit = Limit::mib(32);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Queue {
-    version: Version<1>,
+    version: Version<{ Queue::FORMAT }>,
     /// The number of the newest task.
     pub sequence: u64,
     /// Every task that was ever queued, in the order in which they start.
     pub tasks: Vec<Task>,
 }
 
-impl Stored for Queue {}
+impl Stored for Queue {
+    const FORMAT: u64 = 1;
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Task {

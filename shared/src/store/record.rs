@@ -1,7 +1,7 @@
 //! A run's record: what it was asked, and what became of each attempt.
 
 use super::result::RunResult;
-use super::{KeptReason, Note, RunConfig, Step, StepKind, Stored, Version, file, migrate, note};
+use super::{KeptReason, Note, RunConfig, Step, StepKind, Stored, Version, migrate, note};
 use crate::base::{Identity, Time};
 use crate::git::CommitId;
 use crate::wire::{RunState, StepName, words};
@@ -10,7 +10,7 @@ use std::path::Path;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub version: Version<3>,
+    pub version: Version<{ Record::FORMAT }>,
     pub id: String,
     pub command: String,
     /// The other command whose check last resumed this run. The attempt then counts against that
@@ -38,14 +38,10 @@ pub(crate) struct Record {
 }
 
 impl Stored for Record {
-    fn from_json(bytes: &[u8]) -> serde_json::Result<Record> {
-        // Every record that jsc writes begins with its version, which saves a pass over the file.
-        if !bytes.starts_with(br#"{"version":3,"#)
-            && let Some(version @ 1..=2) = file::version_of(bytes)
-        {
-            return migrate::record(bytes, version);
-        }
-        serde_json::from_slice(bytes)
+    const FORMAT: u64 = 3;
+
+    fn upgrade(bytes: &[u8], version: u64) -> serde_json::Result<Vec<u8>> {
+        migrate::record(bytes, version)
     }
 }
 

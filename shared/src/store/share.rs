@@ -32,12 +32,14 @@ pub(crate) struct Intent {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Share {
-    version: Version<1>,
+    version: Version<{ Share::FORMAT }>,
     pub view: View,
     pub intents: Vec<Intent>,
 }
 
-impl Stored for Share {}
+impl Stored for Share {
+    const FORMAT: u64 = 1;
+}
 
 impl Share {
     pub(crate) fn load(state: &Path) -> Loaded<Share> {

@@ -13,11 +13,13 @@ const RECENT_MAX: usize = 100;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SharedState {
-    version: Version<1>,
+    version: Version<{ SharedState::FORMAT }>,
     pub commands: BTreeMap<String, Shared>,
 }
 
-impl Stored for SharedState {}
+impl Stored for SharedState {
+    const FORMAT: u64 = 1;
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -11,7 +11,7 @@ const WEEK: i64 = 7 * DAY;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Usage {
-    version: Version<2>,
+    version: Version<{ Usage::FORMAT }>,
     pub at: Time,
     pub windows: Vec<UsageWindow>,
     /// The run went on as paid extra usage, which lasts until this time.
@@ -26,7 +26,9 @@ pub(crate) struct UsageWindow {
     pub resets_at: Time,
 }
 
-impl Stored for Usage {}
+impl Stored for Usage {
+    const FORMAT: u64 = 2;
+}
 
 fn path(agent: Agent) -> Result<PathBuf> {
     Ok(paths::limits(&jsc_home()?).join(format!("{agent}.usage.json")))

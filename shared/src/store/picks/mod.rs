@@ -83,7 +83,7 @@ pub(crate) struct Budget {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PicksFile {
-    version: Version<2>,
+    version: Version<{ PicksFile::FORMAT }>,
     /// Where `jsc-tick --all` reads the schedule: the first of these that is still there.
     pub roots: Vec<String>,
     /// The ref on origin through which the schedule is shared, if it is.
@@ -95,7 +95,9 @@ pub(crate) struct PicksFile {
     pub global: Picks,
 }
 
-impl Stored for PicksFile {}
+impl Stored for PicksFile {
+    const FORMAT: u64 = 2;
+}
 
 impl PicksFile {
     pub(crate) fn load(state: &Path) -> Loaded<PicksFile> {
@@ -177,11 +179,13 @@ impl PicksFile {
 
 #[derive(Serialize, Deserialize)]
 struct GlobalFile {
-    version: Version<2>,
+    version: Version<{ GlobalFile::FORMAT }>,
     picks: Picks,
 }
 
-impl Stored for GlobalFile {}
+impl Stored for GlobalFile {
+    const FORMAT: u64 = 2;
+}
 
 pub(crate) fn load_global(home: &Path) -> Loaded<Picks> {
     let fix = "remove it, and make the picks again with `jsc-set --global`";
