@@ -83,8 +83,11 @@ impl Branches {
     }
 }
 
+/// Whether this is a run's own branch, `jsc/COMMAND-ID` or `jsc-COMMAND-ID`. An id ends in twelve hex digits.
 pub(super) fn is_a_runs(branch: &str) -> bool {
-    branch.starts_with("jsc/") || branch.starts_with("jsc-")
+    let is_random = |end: &str| end.len() == 12 && end.bytes().all(|b| b.is_ascii_hexdigit());
+    (branch.starts_with("jsc/") || branch.starts_with("jsc-"))
+        && branch.rsplit('-').next().is_some_and(is_random)
 }
 
 /// The branch that results are merged into.

@@ -5,12 +5,17 @@ use super::{Settings, Snapshot};
 use crate::base::{Limit, Result, child, read_regular, text};
 use crate::git::{Base, Branches, CommitId, Repo, refs};
 use crate::store::pin::{difference, in_commit, is_among, paths_of};
-use crate::store::{Accepted, Context, project::git_dirs};
+use crate::store::{Accepted, Context, PicksFile, project::git_dirs};
 use crate::wire::Command;
 use std::{collections::HashMap, path::Path, time::Duration};
 
 /// A lock on the index that is older than this belongs to no switch of branches.
 const SWITCH_MAX: Duration = Duration::from_secs(10);
+
+/// The queue has no files, and a pin is the stricter rule.
+fn is_followed(command: &Command, picks: &PicksFile) -> bool {
+    !command.is_queue() && picks.is_on(&command.name) && picks.pin(&command.name).is_none()
+}
 
 /// Like [`preview_strangers`], for a caller that is about to run a line. It waits out a switch of branches.
 pub(crate) fn note_strangers<'a>(
@@ -18,7 +23,8 @@ pub(crate) fn note_strangers<'a>(
     commands: impl IntoIterator<Item = &'a Command>,
     snapshot: &mut Snapshot,
 ) -> Result<()> {
-    let commands = Vec::from_iter(commands);
+    let commands =
+        Vec::from_iter(commands.into_iter().filter(|it| is_followed(it, &snapshot.picks)));
     let lock = git_dirs(&context.project.root).map(|(own, _)| own.join("index.lock"));
     let age = || lock.as_ref()?.metadata().and_then(|it| it.modified()).ok()?.elapsed().ok();
     let is_switching = || age().is_some_and(|age| age < SWITCH_MAX);
@@ -39,10 +45,7 @@ pub(crate) fn preview_strangers<'a>(
     snapshot: &mut Snapshot,
 ) -> Result<()> {
     let (picks, mut departures) = (&snapshot.picks, HashMap::new());
-    // A pin is the stricter rule.
-    let is_followed =
-        |it: &&Command| !it.is_queue() && picks.is_on(&it.name) && picks.pin(&it.name).is_none();
-    for command in commands.into_iter().filter(is_followed) {
+    for command in commands.into_iter().filter(|it| is_followed(it, picks)) {
         // Without its environment git cannot be run, and every command is held for that.
         let Some(repo) =
             snapshot.env_damage.is_none().then(|| context.repo()).transpose()?.flatten()
