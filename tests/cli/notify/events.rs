@@ -150,6 +150,7 @@ fn a_secret_reaches_no_notifier() {
 fn a_usage_limit_is_told() {
     let mut project = crate::formats::format_1();
     project.write("../notifier", "").set(NOTIFY).set("--notify-on held");
+    project.set("tidy --runner true").set("write --runner true");
     for hour in [2, 3] {
         project.at(hour * HOUR).sh("jsc-tick --wait");
     }

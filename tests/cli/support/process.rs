@@ -20,7 +20,8 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
-/// Feeds a child and collects its output. At the deadline, kills the process group that it leads.
+/// Feeds a child and collects its output. At the deadline, it kills the process group that the
+/// child leads, and the test fails.
 pub fn finish(mut child: Child, input: &[u8]) -> Output {
     let (group, stdin) = (Pid::from_child(&child), child.stdin.take());
     let (running, ended) = mpsc::channel::<()>();
@@ -30,6 +31,7 @@ pub fn finish(mut child: Child, input: &[u8]) -> Output {
         scope.spawn(move || {
             if ended.recv_timeout(DEADLINE) == Err(RecvTimeoutError::Timeout) {
                 let _ = kill_process_group(group, Signal::KILL);
+                panic!("the line had not ended after {DEADLINE:?}");
             }
         });
         let output = child.wait_with_output();
