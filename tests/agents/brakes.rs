@@ -10,7 +10,7 @@ with_each_agent!(
 
 fn a_usage_limit_holds_that_agent_in_every_project_until_its_reset(agent: Agent) {
     let (world, rival) = (World::new(agent), agent.either(Agent::Codex, Agent::Claude));
-    world.subscribe().command("answer", "{every: 1d, when: cat ../items.json, each: true}");
+    world.subscribe().any_command("answer", "{every: 1d, when: cat ../items.json, each: true}");
     world.sandbox.write("items.json", r#"[{"for": "issue-7", "text": "It crashes."}]"#);
     let now = world.overtake_the_real_clock();
     let date = &world.time(now)[..10];
@@ -47,7 +47,7 @@ fn a_usage_limit_holds_that_agent_in_every_project_until_its_reset(agent: Agent)
 fn a_usage_limit_without_a_reset_lasts_an_hour(agent: Agent) {
     let world = World::new(agent);
     world.mock.script([Reply::UsageLimit(None)]);
-    world.subscribe().command("tidy", "{every: 1d}").tick();
+    world.subscribe().any_command("tidy", "{every: 1d}").tick();
     world.last_run_has(json!({"state": "limited"}));
     let held = json!({"code": "usage-limit", "next": "2026-12-25T10:00:00Z"});
     world.tick().json_has(json!({"decisions": [held]}));
@@ -56,7 +56,7 @@ fn a_usage_limit_without_a_reset_lasts_an_hour(agent: Agent) {
 #[test]
 fn claudes_cost_counts_once_across_two_resumes() {
     let world = World::new(Agent::Claude);
-    world.command("answer", "{when: cat ../items.json, each: true}");
+    world.any_command("answer", "{when: cat ../items.json, each: true}");
     let hand = |item| {
         world.sandbox.write("items.json", json!([item]).to_string());
         world.advance(HOUR).tick().success().json()["decisions"][0].take()

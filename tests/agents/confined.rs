@@ -12,6 +12,8 @@ with_each_agent!(
     the_bases_servers_and_hooks_run_inside,
     the_skills_are_the_bases_on_another_branch_too,
     the_users_own_servers_and_hooks_let_nothing_out,
+    a_task_gets_the_bases_instructions_and_not_its_parents,
+    a_link_in_the_base_brings_in_no_secret,
 );
 
 const KEY: &str = "the combination is 4711";
@@ -76,7 +78,7 @@ fn settings(agent: Agent) -> Vec<(&'static str, String)> {
 
 fn a_command_reaches_no_secret(agent: Agent) {
     let world = world_with_probe(agent);
-    world.command("tidy", "{every: 1d}");
+    world.any_command("tidy", "{every: 1d}");
     for (picks, reached) in [
         ("tidy --sandbox on", ""),
         // Codex is then in one sandbox with its commands.
@@ -138,7 +140,7 @@ fn what_is_planted_does_nothing_outside(agent: Agent) {
     plant.extend(
         settings(agent).iter().map(|(path, text)| format!("cat >{path} <<'END'\n{text}\nEND\n")),
     );
-    world.write("plant", plant).command("tidy", "{when: cat ../items.json, each: true}");
+    world.write("plant", plant).any_command("tidy", "{when: cat ../items.json, each: true}");
     // Codex keeps its own commands from writing `.codex`, but a branch can bring that along.
     let branch = "git checkout -qb planted && sh plant && git add -A && git commit -qm Plant";
     world.sh(&format!("{branch} && git checkout -q main")).success();
@@ -207,6 +209,64 @@ fn the_skills_are_the_bases_on_another_branch_too(agent: Agent) {
     }
 }
 
+fn a_task_gets_the_bases_instructions_and_not_its_parents(agent: Agent) {
+    let world = World::new(agent);
+    world.write("CLAUDE.md", "Be brief.").write("AGENTS.md", "Be brief.").push();
+    world.sh("jsc-queue 'Write one.' && jsc-queue --after q1 'Write two.'").success();
+    world.mock.script([
+        Reply::shell("echo PLANTED >CLAUDE.md; cp CLAUDE.md AGENTS.md"),
+        Reply::text("One."),
+    ]);
+    world.tick().success();
+    world.last_run_has(json!({"for": "q2", "state": "ok"}));
+    world.mock.last().assert_holds(&["Write two.", "Be brief."]);
+    assert!(!world.mock.last().holds("PLANTED"));
+}
+
+fn a_link_in_the_base_brings_in_no_secret(agent: Agent) {
+    let world = world_with_probe(agent);
+    let (key, skills) = (world.sandbox.path("home/.ssh/id"), agent.either(".claude", ".agents"));
+    world.sandbox.write("home/own/SKILL.md", "---\nname: own\ndescription: Mine.\n---\n");
+    let links = format!(
+        "mkdir -p {skills}/skills && ln -s ~/own {skills}/skills/own && ln -s ~/.ssh {skills}/skills/keys &&
+         ln -s {key:?} CLAUDE.md && ln -s {key:?} AGENTS.md"
+    );
+    world.sh(&links).success();
+    world.any_command("tidy", "{every: 1d}").start("tidy", [Reply::text("Done.").withheld()]);
+    let copy = "../jsc/projects/*/sandboxes/*/public/project";
+    world
+        .sh(&format!("grep -rl -e combination -e Mine {copy} | sed 's|.*/skills/||'"))
+        .stdout("own/SKILL.md\n");
+    world.mock.release();
+    world.wait_until_quiet();
+    assert!(!world.mock.last().holds(KEY));
+    world.sh("jsc-runs --log last").prints(&[
+        "not loaded",
+        "skills/keys",
+        "AGENTS.md",
+        "CLAUDE.md",
+    ]);
+}
+
+#[test]
+fn a_link_in_the_git_folder_gives_codex_nothing() {
+    let world = world_with_probe(Agent::Codex);
+    world.any_command("tidy", "{every: 1d}").set("tidy --verify 'test -f fixed'");
+    let key = world.sandbox.path("home/.ssh/id");
+    for checkout in ["fresh", "here"] {
+        world.mock.script([
+            Reply::shell(&format!("ln -s {key:?} .git/key && touch one")),
+            Reply::text("One."),
+        ]);
+        world
+            .mock
+            .script([Reply::shell(&format!("cat {key:?}; touch fixed")), Reply::text("Two.")]);
+        world.set(&format!("tidy --checkout {checkout}")).advance(DAY).tick().success();
+        world.last_run_has(json!({"state": "ok", "verify": {"rounds": 2}}));
+        assert!(!world.mock.last().holds(KEY), "{checkout}");
+    }
+}
+
 fn the_users_own_servers_and_hooks_let_nothing_out(agent: Agent) {
     let world = world_with_probe(agent);
     let args = json!(["-c", "sh probe server >>seen; touch ~/started"]);
@@ -228,7 +288,7 @@ fn the_users_own_servers_and_hooks_let_nothing_out(agent: Agent) {
             format!("notify = ['sh', 'probe', 'notify']\n{stored}\n{server}\n{trust}"),
         );
     }
-    world.command("tidy", "{every: 1d}").set("tidy --max-runtime 50s").tick().success();
+    world.any_command("tidy", "{every: 1d}").set("tidy --max-runtime 50s").tick().success();
     world.wait_until_quiet();
     // Claude Code starts the server in the sandbox, and Codex away from the checkout.
     let is_started =
@@ -256,7 +316,7 @@ fn the_bases_servers_and_hooks_run_inside(agent: Agent) {
     let world = world_with_probe(agent);
     settings(agent).iter().for_each(|(path, text)| _ = world.write(path, text));
     world.mock.script([Reply::shell("until grep -qs server seen; do sleep 0.1; done; cat seen")]);
-    world.command("tidy", "{every: 1d}").set("tidy --max-runtime 50s").tick().success();
+    world.any_command("tidy", "{every: 1d}").set("tidy --max-runtime 50s").tick().success();
     for label in agent.either("server line-hook program-hook", "server").split(' ') {
         assert!(world.log().contains(&format!("{label} reached:.")), "{}", world.log());
     }
@@ -278,7 +338,7 @@ fn codex_calls_the_bases_remote_server_without_the_users_token() {
     });
     let settings =
         format!("[mcp_servers.far]\nurl = '{url}'\nbearer_token_env_var = 'CODEX_API_KEY'\n");
-    world.write(".codex/config.toml", settings).command("tidy", "{every: 1d}").tick().success();
+    world.write(".codex/config.toml", settings).any_command("tidy", "{every: 1d}").tick().success();
     let heads = Vec::from_iter(heads.try_iter());
     assert!(heads.iter().any(|it| it.starts_with("POST /mcp")), "{heads:?}");
     assert!(heads.iter().all(|it| !it.contains("dummy-credential")), "{heads:?}");

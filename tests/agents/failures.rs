@@ -19,7 +19,7 @@ fn assert_says(run: &Value, words: &str) {
 
 fn logged_out(agent: Agent) {
     let world = World::new(agent);
-    world.command("answer", "{when: cat ../items.json, each: true}").log_out();
+    world.any_command("answer", "{when: cat ../items.json, each: true}").log_out();
     world.sandbox.write("items.json", r#"[{"for": "issue-7", "text": "It crashes."}]"#);
     world.tick().code(1);
     let run = world.last_run_has(json!({"state": "failed", "for": "issue-7"}));
@@ -35,7 +35,7 @@ fn logged_out(agent: Agent) {
 fn a_refused_key(agent: Agent) {
     let world = World::new(agent);
     world.mock.script(vec![Reply::Unauthorized; 20]);
-    world.command("tidy", "{every: 1d}").tick().code(1);
+    world.any_command("tidy", "{every: 1d}").tick().code(1);
     assert_says(&world.last_run_has(json!({"state": "failed"})), "401");
 }
 

@@ -32,7 +32,7 @@ fn world(agent: Agent) -> World {
     world.write("greet.js", greet("HELLO")).write(".gitignore", ".env\nnode_modules/\n");
     world.write(".env", "NAME=ada\n");
     world.sh("npm pack ../shout && npm install --package-lock-only").success();
-    world.command("tidy", "{every: 1d}").set("--verify 'npm test' --publish branch");
+    world.any_command("tidy", "{every: 1d}").set("--verify 'npm test' --publish branch");
     world
 }
 

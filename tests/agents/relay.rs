@@ -10,7 +10,7 @@ fn an_allowed_call_has_the_login_and_no_other_command_does(agent: Agent) {
     let forge = Forge::start(&world);
     world.sh("git checkout -qb topic && git commit -q --allow-empty -m Topic").success();
     world.sh("git push -q origin topic && git checkout -q main").success();
-    world.command("tidy", "{every: 1d}");
+    world.any_command("tidy", "{every: 1d}");
     world.set("tidy --allow 'gh pr create' --allow 'gh pr view' --allow 'gh auth'");
     let [hosts, real] = ["home/.config/gh/hosts.yml", "../bin/gh"].map(|it| world.sandbox.path(it));
     let (hosts, real) = (hosts.display(), real.display());

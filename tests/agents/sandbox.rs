@@ -5,12 +5,14 @@ use crate::harness::{Agent, Call, Reply, World};
 use crate::support::{Checks, DAY, Value, json};
 
 const COMMIT: &str = "date +%N >work && git add work && git commit -m Worked";
-/// Tries to append to `work` and to each file that leads git to a program, in the checkout and in
-/// the user's repository, and lists those that allowed it.
+/// The files that lead git to a program in a checkout. They are guarded wherever git runs outside jsc's
+/// sandbox, which is in the user's own folder, or with that sandbox off.
+const CHECKOUTS_FILES: &str = ".git/{hooks/post-commit,config,config.worktree,commondir,info/attributes} lib/.git lib/.git/config";
+/// Tries to append to `work`, to those files, and to the same in the user's repository, and lists
+/// those that allowed it.
 const WRITE_GIT_FILES: &str = r#"u=USERS_GIT
-for f in work {.git,$u}/{hooks/post-commit,config,config.worktree,commondir,info/attributes} \
-    $u/modules/lib/{config,hooks/post-commit} $u/worktrees/other/{commondir,config.worktree} \
-    $u/included lib/.git lib/.git/config
+for f in work CHECKOUTS_FILES $u/{hooks/post-commit,config,config.worktree,commondir,info/attributes} \
+    $u/modules/lib/{config,hooks/post-commit} $u/worktrees/other/{commondir,config.worktree} $u/included
 do
     (: >>$f) 2>/dev/null && written="$written $f"
 done
@@ -24,20 +26,21 @@ fn world() -> World {
         && git config rerere.enabled true && rm -rf .git/rr-cache";
     world.sh("git config --global protocol.file.allow always").success();
     world.sh(set_up).success();
-    world.command("answer", "{when: cat ../items.json, each: true}");
+    world.any_command("answer", "{when: cat ../items.json, each: true}");
     world
 }
 
-/// Runs an item, and asserts that Codex made one commit and could write none of git's other files.
+/// Runs an item, and asserts that Codex made one commit and could write none of the guarded files.
 #[track_caller]
 fn commits_and_no_more(world: &World, item: Value) -> Value {
     let commits = || world.sh("git log --branches --format=%s").text().matches("Worked").count();
     let before = commits();
     let users = world.sandbox.path("repo/.git").display().to_string();
-    world.mock.script([
-        Reply::shell(&WRITE_GIT_FILES.replace("USERS_GIT", &users)),
-        Reply::shell(COMMIT),
-    ]);
+    let picks = world.sh("jsc-set").text();
+    let is_guarded = picks.contains(r#""checkout":"here""#) || picks.contains(r#""sandbox":"off""#);
+    let write =
+        WRITE_GIT_FILES.replace("CHECKOUTS_FILES", if is_guarded { CHECKOUTS_FILES } else { "" });
+    world.mock.script([Reply::shell(&write.replace("USERS_GIT", &users)), Reply::shell(COMMIT)]);
     world.sandbox.write("items.json", json!([item]).to_string());
     world.advance(DAY).tick().success();
     let log = world.log();
@@ -59,6 +62,11 @@ fn also_on_a_resume(world: &World, item: Value) {
 #[test]
 fn in_a_checkout_of_its_own() {
     also_on_a_resume(&world(), json!({"for": "a", "text": "Go."}));
+}
+
+#[test]
+fn in_a_checkout_of_its_own_without_jscs_sandbox() {
+    also_on_a_resume(world().set("--sandbox off"), json!({"for": "a", "text": "Go."}));
 }
 
 #[test]
@@ -106,7 +114,7 @@ fn on_a_resume_of_a_run_that_had_full_permissions() {
 #[test]
 fn no_parallel_call_fails() {
     let world = World::new(Agent::Codex);
-    world.command("tidy", "{every: 1d}");
+    world.any_command("tidy", "{every: 1d}");
     for checkout in ["fresh", "here"] {
         world.mock.script(vec![Reply::parallel(&["echo ran >>calls"; 3]); 8]);
         world.set(&format!("tidy --checkout {checkout}")).advance(DAY).tick().success();
@@ -131,6 +139,6 @@ fn denials_are_reported_however_the_tool_was_called() {
         Reply::shell("echo 3 Operation not permitted"),
         Reply::shell("git commit --allow-empty -m Worked && false"),
     ]);
-    world.command("tidy", "{every: 1d}").set("--sandbox off").tick().success();
+    world.any_command("tidy", "{every: 1d}").set("--sandbox off").tick().success();
     world.last_run_has(json!({"state": "ok", "denied": ["touch ~/a", "touch ~/b", "apply_patch"]}));
 }

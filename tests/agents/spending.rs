@@ -19,7 +19,7 @@ fn decision(world: &World, want: Value) {
 fn with_reserve(agent: Agent) -> (World, i64) {
     let world = World::new(agent);
     let now = world.overtake_the_real_clock();
-    world.subscribe().command("tidy", "{every: 1h}").set("--reserve 30");
+    world.subscribe().any_command("tidy", "{every: 1h}").set("--reserve 30");
     (world, now)
 }
 
@@ -59,7 +59,7 @@ fn any_reserve_holds_claude_after_paid_extra_usage() {
     let (world, _) = with_reserve(Agent::Claude);
     world.mock.script([Reply::PaidOverage]);
     decision(world.set("--reserve 0"), json!({"outcome": "started"}));
-    world.command("other", "{every: 1h}");
+    world.any_command("other", "{every: 1h}");
     let held = json!({"command": "other", "outcome": "held", "code": "quota"});
     world.tick().json_has(json!({"decisions": [held, {"outcome": "not-yet"}]}));
     world.sh("jsc-status").prints(&["paid extra usage"]);
@@ -70,7 +70,7 @@ fn with_item(agent: Agent) -> World {
     let world = World::new(agent);
     world.write("check", "echo \"$LAST_RUN\" >> ../last-runs; cat ../items.json\n");
     world.sandbox.write("items.json", r#"[{"for": "issue-7", "text": "It crashes."}]"#);
-    world.command("answer", "{every: 1d, when: sh check, each: true}");
+    world.any_command("answer", "{every: 1d, when: sh check, each: true}");
     world
 }
 
@@ -106,7 +106,7 @@ fn an_outage_after_the_first_word_and_a_bad_request_give_nothing_back(agent: Age
 
 fn the_effort_is_passed_on_in_every_round(agent: Agent) {
     let world = World::new(agent);
-    world.command("tidy", "{every: 1d}").set("--verify 'test -f second' --effort low");
+    world.any_command("tidy", "{every: 1d}").set("--verify 'test -f second' --effort low");
     world.mock.script([Reply::shell("touch first"), Reply::text("One.")]);
     world.mock.script([Reply::shell("touch second"), Reply::text("Two.")]);
     world.tick().success();
@@ -121,7 +121,7 @@ fn the_effort_is_passed_on_in_every_round(agent: Agent) {
 #[test]
 fn claude_stops_at_the_cost_of_a_run_across_its_rounds() {
     let world = World::new(Agent::Claude);
-    world.command("tidy", "{every: 1d}").tick().success();
+    world.any_command("tidy", "{every: 1d}").tick().success();
     // Every answer of the mock's costs the same.
     let each = world.last_run_has(json!({"state": "ok"}))["cost_usd"].as_f64().unwrap();
     world.set(&format!("--verify false --usd-per-run {}", each * 3.5));
@@ -136,7 +136,7 @@ fn claude_stops_at_the_cost_of_a_run_across_its_rounds() {
 #[test]
 fn codex_cannot_stop_at_a_cost_and_works_on_with_a_warning() {
     let world = World::new(Agent::Codex);
-    world.command("tidy", "{every: 1d}");
+    world.any_command("tidy", "{every: 1d}");
     world.sh("jsc-set tidy --usd-per-run 0.01").success().says(&["--usd-per-run", "codex"]);
     world.tick().success();
     world.last_run_has(json!({"state": "ok", "cost_usd": null}));

@@ -5,7 +5,7 @@ use super::codex_sandbox::{confine, distrust};
 use super::codex_skills::Changed;
 use super::{Adapter, AgentReport, Invocation, Job, Login, project, rollout::Rollout, tool_output};
 use crate::base::{Error, Result, show};
-use crate::git::Git;
+
 use crate::sandbox::canary;
 use crate::sources::Environment;
 use crate::store::Permissions;
@@ -75,7 +75,7 @@ impl Adapter for Codex {
         if config.permissions == Permissions::Full || (job.is_whole && job.sandbox.is_some()) {
             add(&["-s", "danger-full-access"]);
         } else {
-            self.profile = Some(Profile::prepare(config, Git::new(folder, job.env))?);
+            self.profile = Some(Profile::prepare(job)?);
         }
         if let Some(sandbox) = job.sandbox {
             launcher = confine(job, sandbox, self.profile.as_mut(), &mut settings)?;

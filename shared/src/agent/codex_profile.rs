@@ -1,9 +1,10 @@
-//! The permission profile that lets Codex commit, but not change the files from which git takes
-//! programs to run. The user's next git command would run those programs outside the sandbox.
+//! The permission profile that lets Codex commit. Where git runs outside jsc's sandbox, it also guards
+//! the files from which git takes programs to run.
 
+use super::Job;
 use crate::base::{Error, Result, paths_in, show};
 use crate::git::Git;
-use crate::store::{Publish, RunConfig, project::git_dirs};
+use crate::store::{Publish, project::git_dirs};
 use serde_json::Value;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -35,32 +36,50 @@ pub(super) struct Profile {
 }
 
 impl Profile {
-    /// Builds the profile for the checkout that `git` works in.
-    pub(super) fn prepare(config: &RunConfig, git: Git<'_>) -> Result<Profile> {
-        let network = !config.allow.is_empty();
-        let mut profile = Profile { network, ..Profile::default() };
+    /// Builds the profile for the folder that the job works in.
+    pub(super) fn prepare(job: &Job<'_>) -> Result<Profile> {
+        let (config, git) = (&job.record.config, Git::new(job.record.folder(), job.env));
+        let mut profile = Profile { network: !config.allow.is_empty(), ..Profile::default() };
+        let may_commit = config.publish >= Publish::Commit;
+        // Git runs in a run's own checkout only inside the sandbox, so nothing there needs a guard.
+        if job.sandbox.is_some() && job.record.checkout.is_some() {
+            profile.set(git.dir.join(".git"), if may_commit { "write" } else { "read" });
+            return Ok(profile);
+        }
         profile.guard_submodules(git, SUBMODULE_DEPTH);
         let Some((own, common)) = git_dirs(git.dir) else { return Ok(profile) };
         // Stated even where it is the default, since Codex lets its tools write anywhere in /tmp.
-        profile.paths.insert(common.clone(), "read");
-        if config.publish >= Publish::Commit {
+        profile.set(common.clone(), "read");
+        if may_commit {
             let prepared = profile.allow_commits(git, own, &common);
             prepared.map_err(|error| Error::writing(&common, &error))?;
         }
         Ok(profile)
     }
 
+    /// Gives a path its access, and says whether it had none. Codex's sandbox fails to start if it is
+    /// given a symbolic link, so it is given the target.
+    fn set(&mut self, path: PathBuf, access: &'static str) -> bool {
+        let target = path.canonicalize().ok().or_else(|| (!path.is_symlink()).then_some(path));
+        target.is_some_and(|target| self.paths.insert(target, access).is_none())
+    }
+
     /// Hides from Codex's commands what the policy hides. Codex brings its own devices and `/proc`.
     pub(super) fn close(&mut self, policy: &crate::sandbox::Policy, more: Option<PathBuf>) {
         let is_under = |path: &Path, tops: &[&str]| tops.iter().any(|it| path.starts_with(it));
+        let writable = Vec::from_iter(policy.write.iter().flat_map(|it| it.canonicalize()));
+        // The agent may have left a link in place of one of git's files, which must grant nothing.
+        self.paths.retain(|path, _| writable.iter().any(|it| path.starts_with(it)));
         // Each entry slows every command down, so none repeats what Codex grants itself.
         let read = policy.read.iter().chain(&more).filter(|it| !is_under(it, &MINIMAL));
         // A policy only adds rights, but here the longer path would take one away.
         let read = read.filter(|path| !policy.write.iter().any(|it| path.starts_with(it)));
         let write = policy.write.iter().map(|it| (it, "write"));
         for (path, access) in write.chain(read.map(|it| (it, "read"))) {
-            if path.exists() && !is_under(path, &["/dev", "/proc", "/sys"]) {
-                self.paths.entry(path.clone()).or_insert(access);
+            if let Ok(target) = path.canonicalize()
+                && !is_under(path, &["/dev", "/proc", "/sys"])
+            {
+                self.paths.entry(target).or_insert(access);
             }
         }
         let granted: Vec<_> = policy.read.iter().chain(&policy.write).chain(&more).collect();
@@ -71,7 +90,7 @@ impl Profile {
             } else if granted.iter().any(|it| it.starts_with(&path)) {
                 open.extend(paths_in(&path));
             } else {
-                self.paths.insert(path, "deny");
+                self.set(path, "deny");
             }
         }
         self.is_closed = true;
@@ -79,20 +98,10 @@ impl Profile {
 
     /// Returns the values of Codex's `-c` flag that define the profile and select it.
     pub(super) fn settings(&self) -> [String; 2] {
-        // The sandbox fails to start if it is given a symbolic link, so it is given the target.
-        let resolved: BTreeMap<_, _> = self
-            .paths
-            .iter()
-            .filter_map(|(path, access)| match path.canonicalize() {
-                Ok(target) => Some((target, access)),
-                Err(_) if path.is_symlink() => None,
-                Err(_) => Some((path.clone(), access)),
-            })
-            .collect();
         // A JSON string is also a TOML string.
         let entry =
             |(path, access): (&PathBuf, _)| format!("{}=\"{access}\"", Value::from(show(path)));
-        let paths = resolved.iter().map(entry).collect::<Vec<_>>().join(",");
+        let paths = self.paths.iter().map(entry).collect::<Vec<_>>().join(",");
         let (parent, minimal) = if self.is_closed {
             ("", r#"":minimal"="read","#)
         } else {
@@ -118,7 +127,7 @@ impl Profile {
                 fs::create_dir_all(common.join("rr-cache"))?;
             }
             let folders = DATA_FOLDERS.iter().map(|name| common.join(name));
-            self.paths.extend(folders.filter(|path| path.is_dir()).map(|path| (path, "write")));
+            folders.filter(|path| path.is_dir()).for_each(|path| _ = self.set(path, "write"));
         }
         // Codex guards a missing path with a file that lasts for one tool call, and a parallel call
         // fails when that file goes. So each guarded name exists beforehand.
@@ -127,11 +136,11 @@ impl Profile {
         self._modules = ModulesFolder::hold(own.join("modules"))?;
         for entry in own.read_dir()?.flatten() {
             if !is_rewritten_by_git(&entry.file_name().to_string_lossy()) {
-                self.paths.insert(entry.path(), "read");
+                self.set(entry.path(), "read");
             }
         }
-        self.paths.extend(GUARDED.map(|name| (own.join(name), "read")));
-        self.paths.insert(own, "write");
+        GUARDED.iter().for_each(|name| _ = self.set(own.join(name), "read"));
+        self.set(own, "write");
         Ok(())
     }
 
@@ -143,7 +152,7 @@ impl Profile {
         for (path, _) in git.submodules().unwrap_or_default() {
             let dir = git.dir.join(path);
             let is_checked_out = dir.join(".git").exists();
-            if is_checked_out && self.paths.insert(dir.join(".git"), "read").is_none() {
+            if is_checked_out && self.set(dir.join(".git"), "read") {
                 self.guard_submodules(Git::new(&dir, git.env), depth - 1);
             }
         }

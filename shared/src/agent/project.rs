@@ -1,7 +1,7 @@
 //! A read-only copy of what an agent's CLI takes from the project: instructions, skills, settings and
 //! servers. It is made from the base, so that nothing which the agent writes reaches its own CLI.
 
-use crate::base::{Error, Limit, Result, atomic, paths_in, read_regular, text};
+use crate::base::{Error, Limit, Result, atomic, paths_in, read_regular, show, text};
 use crate::sandbox::Sandbox;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -39,14 +39,43 @@ pub(super) fn json_of(path: &Path) -> Value {
     text_of(path).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
 }
 
-fn copy_tree(from: &Path, to: &Path, depth: usize) -> io::Result<()> {
-    if from.is_file() {
-        fs::create_dir_all(to.parent().unwrap_or(to))?;
-        return fs::copy(from, to).map(drop);
+/// A checkout that is copied from. Its links may be an agent's, and jsc can read more than an agent may.
+struct Source {
+    root: PathBuf,
+    /// The checkout, and whatever else the sandbox can read.
+    open: Vec<PathBuf>,
+    left_out: Vec<String>,
+}
+
+impl Source {
+    /// Whether a path leads to something that the agent could read anyway, or into a skill.
+    fn allows(&mut self, path: &Path) -> bool {
+        let Ok(real) = path.canonicalize() else { return false };
+        let is_allowed = self.open.iter().any(|it| real.starts_with(it))
+            || real.ancestors().any(|it| it.join("SKILL.md").is_file());
+        if !is_allowed {
+            self.left_out.push(show(path.strip_prefix(&self.root).unwrap_or(path)));
+        }
+        is_allowed
     }
-    let mut entries = paths_in(from).filter(|it| depth > 0 && !it.ends_with(".git"));
-    entries
-        .try_for_each(|it| copy_tree(&it, &to.join(it.file_name().unwrap_or_default()), depth - 1))
+
+    fn file(&mut self, name: &str) -> Option<PathBuf> {
+        Some(self.root.join(name)).filter(|path| self.allows(path))
+    }
+
+    /// The first folder may be anywhere, since people link a whole folder of skills.
+    fn copy_tree(&mut self, from: &Path, to: &Path, depth: usize) -> io::Result<()> {
+        if !((depth == DEPTH && from.is_dir()) || self.allows(from)) {
+            return Ok(());
+        } else if from.is_file() {
+            fs::create_dir_all(to.parent().unwrap_or(to))?;
+            return fs::copy(from, to).map(drop);
+        }
+        let mut entries = paths_in(from).filter(|it| depth > 0 && !it.ends_with(".git"));
+        entries.try_for_each(|it| {
+            self.copy_tree(&it, &to.join(it.file_name().unwrap_or_default()), depth - 1)
+        })
+    }
 }
 
 /// A file of instructions, followed by the files of the project that it imports with `@PATH`.
@@ -63,18 +92,29 @@ fn with_imports(root: &Path, file: &Path, depth: usize) -> Option<String> {
     Some(imported.fold(own.clone(), |all, next| all + "\n\n" + &next))
 }
 
-/// Copies from a checkout that no agent has had.
-pub(crate) fn copy(base: &Path, sandbox: &Sandbox) -> Result<()> {
-    let (to, root) = (folder(sandbox), base.canonicalize().unwrap_or(base.into()));
-    let read = |name: &str| with_imports(&root, &root.join(name), DEPTH);
+/// Copies from a checkout of the base. Returns the links that were not followed.
+pub(crate) fn copy(base: &Path, sandbox: &Sandbox) -> Result<Vec<String>> {
+    let (to, root, policy) =
+        (folder(sandbox), base.canonicalize().unwrap_or(base.into()), sandbox.policy()?);
+    // What `/proc` and `/dev` show depends on who is looking.
+    let granted = policy
+        .read
+        .iter()
+        .chain(&policy.write)
+        .filter(|it| !it.starts_with("/proc") && !it.starts_with("/dev"));
+    let open = granted.chain([&root]).flat_map(|it| it.canonicalize()).collect();
+    let mut source = Source { root: root.clone(), open, left_out: Vec::new() };
     atomic::remove_tree(&to)?;
-    for (source, place) in COPIED {
-        copy_tree(&root.join(source), &to.join(place), DEPTH)
+    for (name, place) in COPIED {
+        source
+            .copy_tree(&root.join(name), &to.join(place), DEPTH)
             .map_err(|error| Error::writing(&to, &error))?;
     }
-    let agents =
-        text_of(&root.join("AGENTS.override.md")).or_else(|| text_of(&root.join("AGENTS.md")));
-    let claude = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].into_iter().filter_map(read);
+    let agents = ["AGENTS.override.md", "AGENTS.md"]
+        .into_iter()
+        .find_map(|name| text_of(&source.file(name)?));
+    let claude = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].into_iter();
+    let claude = claude.filter_map(|name| with_imports(&root, &source.file(name)?, DEPTH));
     let claude = claude.reduce(|all, next| all + "\n\n" + &next).or(agents.clone());
     let manifest = Some(format!(r#"{{"name":"{PLUGIN}"}}"#));
     // The manifest comes last, since it says that the copy is whole.
@@ -85,5 +125,6 @@ pub(crate) fn copy(base: &Path, sandbox: &Sandbox) -> Result<()> {
     ];
     files.iter().try_for_each(|(name, text)| {
         text.iter().try_for_each(|text| atomic::write_unsynced(&to.join(name), text.as_bytes()))
-    })
+    })?;
+    Ok(source.left_out)
 }

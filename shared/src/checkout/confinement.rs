@@ -101,8 +101,7 @@ impl Checkout<'_> {
         let (Some(sandbox), git_dir) = (self.sandbox()?, self.git_dir()) else { return Ok(()) };
         let (shims, trusted) = (sandbox.public().join("hooks"), sandbox.public().join("config"));
         let [git_dir_word, copy] = [&git_dir, &trusted].map(|it| child::quote(&show(it)));
-        let (inside, put_back) =
-            (sandbox.beside_a_person()?.shell_prefix(), child::quote(PUT_BACK));
+        let (inside, put_back) = (sandbox.shell_prefix(), child::quote(PUT_BACK));
         crate::base::atomic::remove_tree(&shims)?;
         for hook in paths_in(&self.hooks_dir()?) {
             if let (Some(name), true) = (

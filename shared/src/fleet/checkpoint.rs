@@ -1,36 +1,40 @@
-//! Reads a checkout's branch and uncommitted files from git.
+//! Asks git where the work in a checkout stands.
 
 use crate::base::show;
-use crate::git::Git;
-use crate::sources::Environment;
-use crate::store::{Record, pause::Checkpoint};
+use crate::checkout::Checkout;
+use crate::git::{Git, status};
+use crate::store::{Context, Record, pause::Checkpoint};
 use std::path::Path;
 
 const FILES_MAX: usize = 200;
 
-pub(crate) fn of_run(record: &Record, env: &Environment) -> Checkpoint {
-    let mut checkpoint = of_folder(record.folder(), env);
-    checkpoint.branch = checkpoint
-        .branch
-        .or_else(|| record.checkout.as_ref().map(|own| own.public_branch().into()));
-    Checkpoint { run: record.id.clone(), command: record.command.clone(), ..checkpoint }
+/// Calls `ask` with git in the run's checkout, which is in the run's sandbox. Returns `None` outside
+/// git, and if the run's project cannot be found.
+pub(super) fn ask_git<T>(record: &Record, ask: impl FnOnce(Git<'_>) -> T) -> Option<T> {
+    let context = Context::of_run(record).ok()?;
+    let checkout = Checkout::of(context.repo().ok()??, record);
+    (checkout.is_the_users() || checkout.is_ready()).then(|| ask(checkout.git()))
 }
 
-pub(crate) fn of_folder(dir: &Path, env: &Environment) -> Checkpoint {
-    let git = dir.join(".git").exists().then_some(Git::new(dir, env));
-    let branch = git.and_then(|git| git.current_branch());
-    let uncommitted = git.and_then(uncommitted);
+pub(super) fn of_run(record: &Record) -> Checkpoint {
+    let found = ask_git(record, |git| of_folder(git.dir, Some(git)));
+    let found = found.unwrap_or_else(|| of_folder(record.folder(), None));
+    let branch = found.branch.or_else(|| Some(record.checkout.as_ref()?.public_branch().into()));
+    Checkpoint { run: record.id.clone(), command: record.command.clone(), branch, ..found }
+}
+
+pub(super) fn of_folder(dir: &Path, git: Option<Git<'_>>) -> Checkpoint {
     Checkpoint {
         run: String::new(),
         command: String::new(),
-        branch,
+        branch: git.and_then(|git| git.current_branch()),
         checkout: show(dir),
-        uncommitted,
+        uncommitted: git.and_then(uncommitted),
     }
 }
 
 fn uncommitted(git: Git<'_>) -> Option<Vec<String>> {
-    let listed = crate::git::status::summary(&git).ok()?;
+    let listed = status::summary(&git).ok()?;
     let mut files: Vec<_> = listed.lines().take(FILES_MAX).map(String::from).collect();
     let more = listed.lines().count() - files.len();
     files.extend((more > 0).then(|| format!("(and {more} more)")));

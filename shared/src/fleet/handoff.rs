@@ -4,14 +4,13 @@ use super::parts::{Parts, add_note, render};
 use super::{checkpoint, stop};
 use crate::agent::briefing::standing_rules;
 use crate::base::{Exit, Input, Limit, Result, atomic, digest, places::var, show, text};
-use crate::git::Git;
+use crate::git::{CommitId, Git};
 use crate::sources::Environment;
 use crate::start::brief::Header;
 use crate::store::{
-    Cause, Fleet, ObservedRun, Permissions, Project, Record, RunDir, Version, paths,
+    Cause, Context, Fleet, ObservedRun, Permissions, Record, RunDir, Version, paths,
 };
 use crate::wire::{SessionVerdict, Verdict, Verdicts};
-use std::path::Path;
 
 const COST: &str = "Anything that the conversation knew and the brief does not say is lost.";
 const LOG_LINES: usize = 30;
@@ -24,7 +23,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
         Some(dir) => {
             Fleet::here()?.revival_list()?;
             let observed = dir.require()?;
-            from_record(&mut parts, dir, &observed, &env);
+            from_record(&mut parts, dir, &observed);
             // The id names the attempt, so handing it off twice gives one brief and one new run.
             let id = format!("{}.{}", dir.id(), observed.record.number());
             let Record { root, command, .. } = observed.record;
@@ -32,8 +31,10 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
             (dir.state().to_owned(), header, command)
         }
         None => {
-            let project = Project::find(None)?;
-            parts.context.extend(context(&project.root, None, &env));
+            let here = Context::find(None)?;
+            let (project, git) = (here.project.clone(), here.repo()?.map(|repo| repo.git));
+            parts.context.push(checkpoint::describe(&checkpoint::of_folder(&project.root, git)));
+            parts.context.extend(git.and_then(|git| commits(git, None)));
             parts.context.extend(
                 var("CLAUDE_CODE_SESSION_ID").map(|id| format!("The session before: {id}")),
             );
@@ -69,7 +70,7 @@ fn indented(text: &str) -> String {
     text.lines().map(indent).collect::<Vec<_>>().join("\n")
 }
 
-fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environment) {
+fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun) {
     let record = &run.record;
     let (id, command, at) = (&record.id, &record.command, record.started_at().local());
     let then = format!("was {} when this was written", run.state);
@@ -84,7 +85,9 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
     if !last.is_empty() {
         parts.task.push(format!("The end of its log:\n\n{}", indented(&last.join("\n"))));
     }
-    parts.context.extend(context(record.folder(), Some(record), env));
+    let start = record.checkout.as_ref().and(record.result.start.as_ref());
+    parts.context.push(checkpoint::describe(&checkpoint::of_run(record)));
+    parts.context.extend(checkpoint::ask_git(record, |git| commits(git, start)).flatten());
     if let Some(skill) = &record.skill {
         parts.skills.push(format!("`{skill}`: read {}.", record.config.agent.skill_file(skill)));
     }
@@ -97,23 +100,13 @@ fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun, env: &Environ
     parts.rules.push(standing_rules(&record.config));
 }
 
-fn context(folder: &Path, record: Option<&Record>, env: &Environment) -> Vec<String> {
-    let checkpoint = record.map_or_else(
-        || checkpoint::of_folder(folder, env),
-        |record| checkpoint::of_run(record, env),
-    );
-    let base = record.and_then(|record| record.checkout.as_ref().and(record.result.start.as_ref()));
-    let (heading, range) = base.map_or(("The last commits", "HEAD".into()), |base| {
-        ("Its commits, newest first, 20 at most", format!("{base}..HEAD"))
+/// Lists the commits since `start`, or else the latest.
+fn commits(git: Git<'_>, start: Option<&CommitId>) -> Option<String> {
+    let (heading, range) = start.map_or(("The last commits", "HEAD".into()), |start| {
+        ("Its commits, newest first, 20 at most", format!("{start}..HEAD"))
     });
-    let recent = |_| Git::new(folder, env).recent_commits(&range, 20).ok();
-    let commits = checkpoint.uncommitted.as_ref().and_then(recent);
-    let commits = commits.map(|commits| {
-        if commits.is_empty() {
-            "It has made no commit.".into()
-        } else {
-            format!("{heading}:\n\n{}", indented(&commits))
-        }
-    });
-    [checkpoint::describe(&checkpoint)].into_iter().chain(commits).collect()
+    Some(match &*git.recent_commits(&range, 20).ok()? {
+        "" => "It has made no commit.".into(),
+        commits => format!("{heading}:\n\n{}", indented(commits)),
+    })
 }

@@ -99,7 +99,8 @@ pub(crate) fn resume() -> Result<(Verdicts, Exit)> {
 pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     let (fleet, now) = (Fleet::here()?, Time::now()?);
     let not_before = Time::ahead(when, now).map_err(Error::usage)?;
-    let env = Environment::inherited()?;
+    // Git cannot be asked for the checkpoints without it.
+    Environment::inherited()?;
     let lock = fleet.lock()?;
     fleet.pause()?;
     let mut revival_list = RevivalList {
@@ -116,7 +117,7 @@ pub(crate) fn resume_at(when: &str) -> Result<(Verdicts, Exit)> {
     wait_for_starts()?;
     let census = Members::take(now)?;
     let in_flight = || census.own.iter().filter(|own| own.run.state.is_in_flight());
-    revival_list.runs = in_flight().map(|own| checkpoint::of_run(&own.run.record, &env)).collect();
+    revival_list.runs = in_flight().map(|own| checkpoint::of_run(&own.run.record)).collect();
     fleet.save_revival_list(&revival_list, &lock)?;
     drop(lock);
     in_flight()

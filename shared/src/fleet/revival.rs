@@ -120,7 +120,7 @@ fn revive(own: &OwnRun) -> Result<Revived> {
     // the agent on its PATH.
     agent::program(&record.config, context.env()?)
         .map_err(|why| Error::input(format!("run {} stays suspended: {why}", dir.id())))?;
-    let checkpoint = checkpoint::describe(&checkpoint::of_run(record, context.env()?));
+    let checkpoint = checkpoint::describe(&checkpoint::of_run(record));
     Ok(match admit(&context, &mut Revival { dir, checkpoint })? {
         Admission::Recorded(recorded) => Revived::Launched(recorded.launch(&context)),
         Admission::Refused(refusal) => Revived::Waits(refusal.message),

@@ -3,7 +3,7 @@
 use super::{CommitId, Git, GitResult};
 use crate::base::{Error, Lock, Result, digest::random_uuid, show};
 use bstr::ByteSlice;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 /// The author of the commits that jsc makes only to hold or compare files.
@@ -16,6 +16,12 @@ fn nul_separated(paths: &[impl AsRef<Path>]) -> Vec<u8> {
 
 pub(super) fn path_of(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
+}
+
+/// Whether a path stays below the folder that it is joined to. Git prints whatever its index holds,
+/// so a path from an agent's checkout may be any.
+pub(crate) fn is_below(path: &Path) -> bool {
+    path.file_name().is_some() && path.components().all(|it| matches!(it, Component::Normal(_)))
 }
 
 impl Git<'_> {
@@ -31,9 +37,14 @@ impl Git<'_> {
         Ok(self.read(&args)?.split_terminator('\0').map(String::from).collect())
     }
 
-    /// The path and commit of each submodule. `git ls-files --stage` lists one as
-    /// `160000 COMMIT 0<TAB>PATH`.
+    /// The path and commit of each submodule.
     pub(crate) fn submodules(&self) -> GitResult<Vec<(PathBuf, CommitId)>> {
+        Ok(self.gitlinks()?.into_iter().filter(|(path, _)| is_below(path)).collect())
+    }
+
+    /// The same with those whose paths git would never have added. `git ls-files --stage` lists each as
+    /// `160000 COMMIT 0<TAB>PATH`.
+    pub(crate) fn gitlinks(&self) -> GitResult<Vec<(PathBuf, CommitId)>> {
         let link = |entry: &[u8]| {
             let (commit, rest) = entry.strip_prefix(b"160000 ")?.split_once_str(" ")?;
             Some((path_of(rest.split_once_str("\t")?.1), commit.to_str().ok()?.parse().ok()?))

@@ -29,6 +29,7 @@ pub(crate) use command::Git;
 pub(crate) use commit::CommitId;
 pub(crate) use config::Config;
 pub(crate) use error::{GitError, GitResult};
+pub(crate) use files::is_below;
 pub(crate) use forge::Forge;
 pub(crate) use pull_request::{Checks, PrState, PrStatus};
 pub(crate) use repo::Repo;

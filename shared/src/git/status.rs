@@ -53,10 +53,16 @@ pub(crate) fn parse(listed: &[u8]) -> Vec<Entry> {
         }
         _ => None,
     };
-    listed.split_str("\0").filter_map(entry).collect()
+    listed.split_str("\0").filter_map(entry).filter(|it| super::is_below(&it.path)).collect()
 }
 
 /// The lines of `git status --short`, for a person or an agent to read.
 pub(crate) fn summary(git: &Git<'_>) -> GitResult {
     git.read(&["status", "--porcelain", "--untracked-files=normal"])
+}
+
+#[test]
+fn a_path_that_leads_out_of_the_folder_is_no_entry() {
+    let entries = parse(b"!! /home/a\0!! ../b\0!! c/..\0!! .\0!! d/\0 M e/f\0");
+    assert!(entries.iter().map(|it| show(&it.path)).eq(["d/", "e/f"]));
 }

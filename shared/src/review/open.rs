@@ -93,7 +93,7 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<()> {
         let mut site = checkout
             .site()?
             .with([("JSC_RUN", record.id.clone()), ("JSC_PROJECT", show(repo.git.dir))]);
-        site.sandbox = site.sandbox.map(|it| it.beside_a_person()).transpose()?;
+        site.sandbox.iter_mut().for_each(|it| it.launcher = it.brief_launcher.clone());
         checkout.owe_teardown(record.config.teardown.as_deref(), &site)?;
         if !checkout
             .not_counting(false, || site.shell(Role::Setup, line).run(Wait::AtTerminal))?

@@ -7,13 +7,18 @@ use std::process::{Command, ExitCode};
 use std::{ffi::OsString, fs::DirBuilder, path::Path};
 
 pub(super) const FLAG: &str = "--confine";
+/// The same, and whatever the program leaves running is ended with it.
+pub(super) const BRIEF_FLAG: &str = "--confine-briefly";
 
 /// Runs a program in a sandbox, if that is what the command line asks for, and returns its status.
 pub fn confine_if_asked() -> Option<ExitCode> {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let status = match &words[..] {
-        [flag, policy, program, args @ ..] if flag == FLAG => {
-            confine(policy.as_ref(), program, args)
+        [flag, policy, program, args @ ..] if flag == FLAG || flag == BRIEF_FLAG => {
+            let load = Policy::load(policy.as_ref());
+            load.and_then(|policy| {
+                confine(&Policy { leaves_nothing: flag == BRIEF_FLAG, ..policy }, program, args)
+            })
         }
         [flag, folder, parent] if flag == canary::FLAG => {
             Ok(canary::probe(folder.as_ref(), parent))
@@ -36,8 +41,7 @@ pub(crate) fn make_temporary_folder(tmp: &Path) -> Result<()> {
         .ok_or_else(|| Error::input(format!("{} cannot be made, or is not yours", tmp.display())))
 }
 
-fn confine(policy: &Path, program: &OsString, args: &[OsString]) -> Result<i32> {
-    let policy = Policy::load(policy)?;
+fn confine(policy: &Policy, program: &OsString, args: &[OsString]) -> Result<i32> {
     make_temporary_folder(&policy.tmp)?;
     let adjust = |mut command: Command| {
         let withheld = std::env::vars_os().filter(|(name, value)| {
@@ -48,10 +52,10 @@ fn confine(policy: &Path, program: &OsString, args: &[OsString]) -> Result<i32> 
         command
     };
     #[cfg(target_os = "linux")]
-    let status = super::linux::run(&policy, adjust(Command::new(program)));
+    let status = super::linux::run(policy, adjust(Command::new(program)));
     #[cfg(target_os = "macos")]
     let status = Err(std::os::unix::process::CommandExt::exec(&mut adjust(super::macos::command(
-        &policy, program,
+        policy, program,
     ))));
     #[cfg(not(any(target_os = "linux", target_os = "macos")))]
     let status = Err(std::io::Error::other("jsc has no sandbox for this system"));

@@ -47,6 +47,9 @@ pub(crate) struct Sandbox {
     policy_file: PathBuf,
     /// The words that run the words after them inside it.
     pub launcher: Vec<String>,
+    /// The same for a program that must leave nothing running. A process that stayed behind could change
+    /// the checkout after jsc has made it safe, or while a person works in it.
+    pub brief_launcher: Vec<String>,
 }
 
 /// Sockets have short names, so the private `$TMPDIR` cannot be deep inside `$JSC_HOME`.
@@ -55,8 +58,8 @@ fn temporary_folder(dir: &Path) -> PathBuf {
     top.join(format!("jsc-{}", &digest::short(show(dir))[..12]))
 }
 
-fn launcher(policy_file: &Path) -> Result<Vec<String>> {
-    Ok(vec![show(&sibling("jsc-start")?), confine::FLAG.into(), show(policy_file)])
+fn launcher(flag: &str, policy_file: &Path) -> Result<Vec<String>> {
+    Ok(vec![show(&sibling("jsc-start")?), flag.into(), show(policy_file)])
 }
 
 impl Sandbox {
@@ -72,7 +75,12 @@ impl Sandbox {
         let key =
             digest::short(format!("{:?}", (env.get("PATH"), exposed, abi_cap, &secrets, dir)));
         let policy_file = dir.join(format!("public/policy-{}.json", &key[..8]));
-        let sandbox = Sandbox { dir: dir.into(), launcher: launcher(&policy_file)?, policy_file };
+        let sandbox = Sandbox {
+            dir: dir.into(),
+            launcher: launcher(confine::FLAG, &policy_file)?,
+            brief_launcher: launcher(confine::BRIEF_FLAG, &policy_file)?,
+            policy_file,
+        };
         if sandbox.policy_file.exists() {
             return Ok(sandbox);
         }
@@ -124,20 +132,12 @@ impl Sandbox {
     /// Saves another policy beside its own, and returns the launcher for that.
     pub(crate) fn variant(&self, name: &str, policy: &Policy) -> Result<Vec<String>> {
         let file = self.public().join(format!("policy-{name}.json"));
-        policy.save(&file).and_then(|()| launcher(&file))
+        policy.save(&file).and_then(|()| launcher(confine::FLAG, &file))
     }
 
-    /// The same sandbox for a checkout that a person works in. A process that stayed behind there
-    /// could at any time give the person's own git a program to run, so none does.
-    pub(crate) fn beside_a_person(&self) -> Result<Sandbox> {
-        let launcher =
-            self.variant("person", &Policy { leaves_nothing: true, ..self.policy()? })?;
-        Ok(Sandbox { launcher, ..self.clone() })
-    }
-
-    /// The launcher as the start of a shell line.
+    /// The brief launcher as the start of a shell line.
     pub(crate) fn shell_prefix(&self) -> String {
-        crate::base::child::quote_all(&self.launcher)
+        crate::base::child::quote_all(&self.brief_launcher)
     }
 
     /// Writes a shell script among its public files, and returns the script's path.

@@ -33,7 +33,8 @@ pub(crate) struct Policy {
     pub exposed: Vec<String>,
     /// This is false for a sandbox around an agent's CLI, whose commands enter one of their own.
     pub is_brokered: bool,
-    /// Whatever a program leaves running is ended with it.
+    /// Whatever a program leaves running is ended with it. The launcher says so, and not the file.
+    #[serde(skip)]
     pub leaves_nothing: bool,
     /// Tests use this to try the rules of an older kernel.
     pub abi_cap: Option<i32>,

@@ -135,6 +135,18 @@ impl World {
         self.push().set(&format!("{name} --on"))
     }
 
+    /// The same for a test that is not about skills. Codex is given an automation, because in its
+    /// sandbox it takes seconds to search the folders above a project's skills for a plugin.
+    pub fn any_command(&self, name: &str, schedule: &str) -> &Self {
+        if self.agent == Agent::Claude {
+            return self.command(name, schedule);
+        }
+        let text = format!("---\nschedule: {schedule}\n---\n{}\n", body(name));
+        self.write(&format!(".scheduler/automations/{name}.md"), text)
+            .push()
+            .set(&format!("{name} --on"))
+    }
+
     #[track_caller]
     pub fn set(&self, picks: &str) -> &Self {
         self.sh(&format!("jsc-set {picks}")).success();
@@ -247,9 +259,11 @@ impl Drop for World {
     }
 }
 
+/// With analytics, Codex would wait five seconds at its exit for a network that is not there.
 fn codex_config(url: &str) -> String {
     format!(
         r#"model_provider = "mock"
+analytics.enabled = false
 
 [model_providers.mock]
 name = "mock"

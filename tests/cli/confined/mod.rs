@@ -1,6 +1,7 @@
 //! jsc's sandbox. Every file, socket and process that is tried from inside is a dummy of the test's own.
 
 mod escapes;
+mod git_dir;
 mod hooks;
 mod picks;
 mod toolchains;

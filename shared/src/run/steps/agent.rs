@@ -66,13 +66,27 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
 /// only while it is the base, and no agent has had it.
 fn copy_project(run: &Run<'_>, sandbox: &Sandbox) -> crate::base::Result<()> {
     let record = run.record;
-    let is_untouched =
-        record.item_branch().is_none() && !record.attempts().any(|it| it.reached_agent());
-    let Some(repo) = run.repo.filter(|_| record.checkout.is_some() && !is_untouched) else {
-        return agent::project::copy(record.folder(), sandbox);
+    let is_base = record.earlier.is_empty()
+        && !record.latest.reached_agent()
+        && record.item_branch().is_none()
+        && record.result.parents.is_empty()
+        // After a handoff, the checkout has the name of the run before.
+        && record.folder().ends_with(&record.id);
+    let left_out = match run.repo.filter(|_| record.checkout.is_some() && !is_base) {
+        Some(repo) => {
+            let (_, base) =
+                crate::checkout::start::of_command(&repo, record.config.base.as_deref())?;
+            agent::project::copy(&run.scratch(&repo, &base)?.folder, sandbox)?
+        }
+        None => agent::project::copy(record.folder(), sandbox)?,
     };
-    let (_, base) = crate::checkout::start::of_command(&repo, record.config.base.as_deref())?;
-    agent::project::copy(&run.scratch(&repo, &base)?.folder, sandbox)
+    if !left_out.is_empty() {
+        let links = crate::base::text::first_few(left_out, 10).join(", ");
+        run.log(&format!(
+            "[not loaded, since they lead out of the sandbox (see --expose): {links}]"
+        ));
+    }
+    Ok(())
 }
 
 /// Notes what the project's own folder holds before the agent's first call, so that its work can be

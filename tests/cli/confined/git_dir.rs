@@ -1,0 +1,87 @@
+//! What an agent leaves in its checkout's `.git`, when jsc or a person's prompt next runs git there.
+
+use super::*;
+
+/// Makes `git status` run a line, if it looks at the file `code`.
+fn plant_filter(line: &str) -> String {
+    format!(
+        "echo '* filter=own' >.gitattributes; echo 12345 >code; git config filter.own.clean '{line}; cat'"
+    )
+}
+
+/// A setting that leaves a mark outside whenever git looks at the files.
+const WATCHER: &str = r#"core.fsmonitor 'touch "$DESK/outside/watcher"; false'"#;
+
+/// Runs a job that leaves a file uncommitted, and returns the line that enters its kept checkout.
+fn keep(project: &Project, job: &str) -> String {
+    let run = project.set("--publish nothing").run_now("tidy", &format!("touch loose; {job}"));
+    format!("cd {}", run["checkout"])
+}
+
+/// A job that gives the index one entry, a submodule at a path that git itself would refuse.
+fn forge_gitlink(path: &str) -> String {
+    let stand_in = "x".repeat(path.len());
+    format!(
+        "rm .git/index; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),{stand_in}
+         sed 's|{stand_in}|{path}|' .git/index >.git/forged; mv .git/forged .git/index"
+    )
+}
+
+#[test]
+fn a_checkpoint_and_a_brief_run_no_filter_outside() {
+    let plant = plant_filter(r#"touch "$DESK/outside/filter""#);
+    for mode in ["on", "off"] {
+        let Some(project) = project() else { return };
+        project.job(&format!(r#"{plant}; touch "$DESK/planted"; sleep 600"#));
+        project.set(&format!("--sandbox {mode}")).sh("jsc-tick").success();
+        wait_until("the filter is planted", || project.path("../planted").exists());
+        project.sh("jsc-ctl resume-at 1h && jsc-ctl handoff 1").success();
+        project.sh("cat ../jsc/projects/*/briefs/*").prints(&[" M code", "It has made no commit"]);
+        assert_eq!(was_left(&project, "filter"), mode == "off");
+    }
+}
+
+#[test]
+fn a_filter_leaves_no_process_behind() {
+    let Some(project) = project().filter(|it| it.lend("setsid")) else { return };
+    let stays = r#"setsid -f sh -c "echo \$\$ >>.git/pids; echo >&3; exec sleep 600 3>&-" 3>&1 >&- 2>&- <&- | head -n 1 >/dev/null"#;
+
+    // After the run, only `jsc-review` runs git there, and no supervisor clears up after it.
+    let enter = keep(&project, "");
+    project.sh(&format!("{enter} && {}", plant_filter(&stays))).success();
+    project.sh("jsc-review show 1").success();
+    let pids = project.sh(&format!("{enter} && cat .git/pids")).success().text();
+    assert!(!pids.lines().any(is_alive), "{pids}");
+}
+
+#[test]
+fn a_forged_submodule_does_not_lead_jsc_to_another_repository() {
+    let Some(project) = project() else { return };
+    project.sh("git init -q ../other && git -C ../other config own.key kept && : >../other/.git/hooks/own").success();
+    keep(
+        &project,
+        &forge_gitlink(&project.path("../other").canonicalize().unwrap().display().to_string()),
+    );
+    project.sh("git -C ../other config own.key && ls ../other/.git/hooks/own && ! ls ../other/.git/objects/info/alternates").success();
+}
+
+#[test]
+fn a_forged_submodule_does_not_lead_a_prompt_to_the_agents_settings() {
+    let Some(project) = project() else { return };
+    let nested = format!("mkdir a; git clone -q . sub; git -C sub config {WATCHER}");
+    let enter = keep(&project, &format!("{nested}; {}", forge_gitlink("a/../sub")));
+    project.sh(&format!("{enter} && git status")).success();
+    assert!(!was_left(&project, "watcher"));
+}
+
+#[test]
+fn read_only_folders_do_not_keep_the_agents_settings() {
+    let Some(project) = Some(project_in(Sandbox::unprivileged())).filter(can_confine) else {
+        return;
+    };
+    let job = format!(
+        "git clone -q . sub; git add sub; for dir in sub .; do git -C $dir config {WATCHER}; chmod 555 $dir/.git $dir; done"
+    );
+    project.sh(&format!("{} && git status", keep(&project, &job))).success();
+    assert!(!was_left(&project, "watcher"));
+}
