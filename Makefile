@@ -64,9 +64,11 @@ test-faults:
 demo: build
 	@sh docs/demo.sh "$(RELEASE)"
 
-# Built in a folder of its own, or cargo would put dynamic tools in place of those to be measured.
+# It measures installed copies: Linux maps a file that the linker has just written in smaller pieces.
+# The benchmark is built in a folder of its own, or cargo would put dynamic tools in the release's place.
 bench: build
-	JSC_BENCH_BIN="$$(cd "$(RELEASE)" && pwd)" JSC_REFERENCE="$(REFERENCE)" \
+	$(call put,$(addprefix $(RELEASE)/,$(TOOLS)),$(CARGO_TARGET_DIR)/bench/bin,755)
+	JSC_BENCH_BIN="$$(cd "$(CARGO_TARGET_DIR)/bench/bin" && pwd)" JSC_REFERENCE="$(REFERENCE)" \
 	    $(CARGO) bench --locked --profile dev --target-dir "$(CARGO_TARGET_DIR)/bench" --bench bench -- $(ROWS)
 
 # Rewrites what comes from the flag tables: the completions, and each man page's marked options.
