@@ -48,7 +48,7 @@ fn a_filter_leaves_no_process_behind() {
 
     // After the run, only `jsc-review` runs git there, and no supervisor clears up after it.
     let enter = keep(&project, "");
-    project.sh(&format!("{enter} && {}", plant_filter(&stays))).success();
+    project.sh(&format!("{enter} && {}", plant_filter(stays))).success();
     project.sh("jsc-review show 1").success();
     let pids = project.sh(&format!("{enter} && cat .git/pids")).success().text();
     assert!(!pids.lines().any(is_alive), "{pids}");
