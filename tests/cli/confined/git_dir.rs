@@ -75,6 +75,34 @@ fn a_forged_submodule_does_not_lead_a_prompt_to_the_agents_settings() {
 }
 
 #[test]
+fn an_index_that_cannot_be_listed_does_not_lead_a_prompt_to_the_agents_settings() {
+    // Root's own git reads a file of any mode, and 20,000 such names are more than jsc will list.
+    let many = r#"entry="100644 $(git rev-parse HEAD:code) 0	$(printf '%04000d' 0)"; n=0
+                  while [ $((n += 1)) -le 20000 ]; do echo "$entry$n"; done |
+                  git update-index --index-version 4 --index-info"#;
+    for spoil in ["chmod 0 .git/index", many] {
+        let Some(project) = project() else { return };
+        let job = format!("git clone -q . sub; git add sub; git -C sub config {WATCHER}; {spoil}");
+        project.sh(&format!("{} && git status >/dev/null", keep(&project, &job))).success();
+        assert!(!was_left(&project, "watcher"), "{spoil}");
+    }
+}
+
+#[test]
+fn a_later_run_cannot_change_a_kept_checkouts_index() {
+    for link in ["ln", "ln -s"] {
+        let Some(project) = project() else { return };
+        let in_cache = "$(cd ~/.cache && pwd -P)/index";
+        let nested = format!("git clone -q . sub; git -C sub config {WATCHER}");
+        let linked = format!("mv .git/index {in_cache}; {link} {in_cache} .git/index");
+        let enter = keep(&project, &format!("{nested}; {linked}"));
+        keep(&project, &format!("git clone -q . sub; git add sub; cat .git/index >{in_cache}"));
+        project.sh(&format!("{enter} && git status")).success();
+        assert!(!was_left(&project, "watcher"), "{link}");
+    }
+}
+
+#[test]
 fn read_only_folders_do_not_keep_the_agents_settings() {
     let Some(project) = Some(project_in(Sandbox::unprivileged())).filter(can_confine) else {
         return;
