@@ -35,6 +35,11 @@ pub(crate) fn map<'a, T: Sync, R: Send>(
     done.into_iter().map(|(_, result)| result).collect()
 }
 
+/// How many threads are worth having for work on a disk's files.
+pub(crate) fn threads_for_files() -> usize {
+    thread::available_parallelism().map_or(1, |cores| cores.get().min(4))
+}
+
 /// Applies `work` to batches of items, such as small files. It uses several threads only when there
 /// are enough batches to be worth the cost.
 pub(crate) fn batches<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
@@ -50,10 +55,7 @@ pub(crate) fn stream<T: Sync, R: Send>(
     sink: impl FnMut(R) + Send,
 ) {
     let batches: Vec<_> = items.chunks(64).enumerate().collect();
-    let threads = match batches.len() {
-        0..=2 => 1,
-        _ => thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
-    };
+    let threads = if batches.len() > 2 { threads_for_files() } else { 1 };
     let queue = Mutex::new((BTreeMap::new(), 0, sink));
     map(&batches, threads, |(index, batch)| {
         let result = work(batch);

@@ -124,9 +124,6 @@ impl Git<'_> {
 
     /// Whether each of these objects is in the repository. A partial clone fetches none of them.
     pub(crate) fn has_objects(&self, ids: &[&CommitId]) -> GitResult<Vec<bool>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
         let asked: String = ids.iter().map(|id| format!("{id}\n")).collect();
         let args = ["rev-list", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin"];
         let listed = self.read_with_stdin(&args, asked.as_bytes())?;
