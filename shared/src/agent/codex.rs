@@ -5,7 +5,6 @@ use super::codex_sandbox::{confine, distrust};
 use super::codex_skills::Changed;
 use super::{Adapter, AgentReport, Invocation, Job, Login, project, rollout::Rollout, tool_output};
 use crate::base::{Error, Result, show};
-
 use crate::sandbox::canary;
 use crate::sources::Environment;
 use crate::store::Permissions;
