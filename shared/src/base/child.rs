@@ -96,9 +96,11 @@ pub(crate) struct Bounds<'a> {
     pub limit: Limit,
     /// Past the limit, the oldest output is dropped and the child goes on.
     pub keeps_end: bool,
-    /// This is polled while the child runs, and the child is ended once it returns true.
-    pub interrupt: Option<&'a dyn Fn() -> bool>,
+    pub interrupt: Option<&'a Interrupt<'a>>,
 }
+
+/// This is polled while a child runs, and the child is ended once it returns true.
+pub(crate) type Interrupt<'a> = dyn Fn() -> bool + Sync + 'a;
 
 /// Runs `command` in a process group of its own, which is ended once the command exits or passes
 /// a bound. A descendant that keeps the pipes open does not delay the result.
@@ -125,8 +127,8 @@ pub(crate) fn run_with_grace(
 
 /// Like [`run`], for a command that starts no other and ends at once by itself. That saves the shell
 /// which would end it if this process were killed.
-pub(crate) fn run_brief(command: &mut Command, bounds: Bounds<'_>) -> Finished {
-    run_in(Ok(None), command, b"", bounds)
+pub(crate) fn run_brief(command: &mut Command, stdin: &[u8], bounds: Bounds<'_>) -> Finished {
+    run_in(Ok(None), command, stdin, bounds)
 }
 
 /// Runs a command that prints much, and hands over its lines as they come. A line of over a megabyte

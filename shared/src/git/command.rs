@@ -1,7 +1,7 @@
 //! Runs git so that it never prompts, never hangs, and runs none of the user's hooks.
 
 use super::{CommitId, GitError, GitResult};
-use crate::base::{Bounds, Finished, Limit, Lock, child, text};
+use crate::base::{Bounds, Limit, Lock, child, child::Interrupt, text};
 use crate::sources::Environment;
 use std::{path::Path, process::Command, time::Duration};
 
@@ -27,13 +27,19 @@ const VARIABLES: [(&str, &str); 7] = [
     ("LC_ALL", "C"),
 ];
 
+#[rustfmt::skip]
+const QUERIES: [&str; 10] = [
+    "cat-file", "config", "diff-tree", "for-each-ref", "log", "ls-files", "merge-base", "rev-list", "rev-parse",
+    "symbolic-ref",
+];
+
 /// Git, in one folder.
 #[derive(Clone, Copy)]
 pub(crate) struct Git<'a> {
     pub dir: &'a Path,
     pub env: &'a Environment,
     /// A supervisor sets this, so that its deadline and a request to stop also end git.
-    pub interrupt: Option<&'a dyn Fn() -> bool>,
+    pub interrupt: Option<&'a Interrupt<'a>>,
     /// The words that put git in a sandbox, for a repository that is not trusted.
     pub launcher: &'a [String],
     /// Where git keeps objects, if not in the repository itself.
@@ -52,20 +58,9 @@ impl<'a> Git<'a> {
         self.read_with_stdin(args, b"")
     }
 
-    /// Like [`Git::read`] and quicker, for a command that only reads, and so may outlive this process.
-    pub(super) fn look_up(&self, args: &[&str]) -> GitResult {
-        self.output(args, child::run_brief(&mut self.command(args), self.bounds(LOCAL)))
-    }
-
     /// Like [`Git::read`], for output that need not be UTF-8.
     pub(super) fn bytes(&self, args: &[&str]) -> GitResult<Vec<u8>> {
-        let finished =
-            child::run_with_grace(&mut self.command(args), b"", self.bounds(LOCAL), None);
-        if finished.succeeded() {
-            Ok(finished.stdout)
-        } else {
-            Err(GitError::new(args, &finished, self.env))
-        }
+        self.run(args, b"", LOCAL, None)
     }
 
     /// Runs a local command, and hands over each line that it prints. A very long one comes in pieces.
@@ -80,13 +75,13 @@ impl<'a> Git<'a> {
     }
 
     pub(super) fn read_with_stdin(&self, args: &[&str], stdin: &[u8]) -> GitResult {
-        self.run(args, stdin, LOCAL, None)
+        self.run(args, stdin, LOCAL, None).map(as_text)
     }
 
     /// Runs a command that changes refs or worktrees. The lock stays held for as long as git runs,
     /// even if this process is killed first.
     pub(super) fn write_locked(&self, lock: Option<&Lock>, args: &[&str]) -> GitResult {
-        self.run(args, b"", LOCAL, lock)
+        self.run(args, b"", LOCAL, lock).map(as_text)
     }
 
     /// Runs a command that changes the user's own checkout. Nothing ends it early, not even the death
@@ -106,13 +101,13 @@ impl<'a> Git<'a> {
         git.args(args).envs(VARIABLES).envs(self.variables.iter().cloned());
         git.envs(self.objects.map(|dir| ("GIT_OBJECT_DIRECTORY", dir)));
         // Given an index, git reads a commit's files from the working folder, which takes twice as long.
-        git.envs(args.contains(&"diff-tree").then_some(("GIT_INDEX_FILE", "")));
+        git.envs((subcommand(args) == "diff-tree").then_some(("GIT_INDEX_FILE", "")));
         git
     }
 
     /// Runs a command that talks to the remote, for at most `$JSC_GIT_TIMEOUT` seconds.
     pub(super) fn remote(&self, args: &[&str]) -> GitResult {
-        self.run(args, b"", self.remote_timeout(), None)
+        self.run(args, b"", self.remote_timeout(), None).map(as_text)
     }
 
     pub(crate) fn remote_timeout(&self) -> Duration {
@@ -122,43 +117,55 @@ impl<'a> Git<'a> {
 
     /// The commit that a full ref name, or `HEAD`, points to.
     pub(crate) fn resolve(&self, name: &str) -> Option<CommitId> {
-        let id = self.look_up(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
+        let id = self.read(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
         id.ok()?.parse().ok()
     }
 
     /// The branch that is checked out, or `None` on a detached `HEAD`.
     pub(crate) fn current_branch(&self) -> Option<String> {
-        let name = self.look_up(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
+        let name = self.read(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
         name.strip_prefix("refs/heads/").map(String::from)
     }
 
     /// Whether `ancestor` is `commit`, or is in its history.
     pub(crate) fn is_ancestor(&self, ancestor: &CommitId, commit: &CommitId) -> bool {
-        ancestor == commit
-            || self.look_up(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
+        ancestor == commit || self.read(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
     }
 
     /// Git gets a moment to finish if we are killed, since even on TERM it sometimes leaves a lock
-    /// file behind in the user's repository.
+    /// file behind in the user's repository. A query is left to end by itself, which is quicker.
     fn run(
         &self,
         args: &[&str],
         stdin: &[u8],
         timeout: Duration,
         lock: Option<&Lock>,
-    ) -> GitResult {
-        let bounds = self.bounds(timeout);
-        self.output(args, child::run_with_grace(&mut self.command(args), stdin, bounds, lock))
-    }
-
-    fn bounds(&self, timeout: Duration) -> Bounds<'a> {
-        Bounds { timeout, limit: Limit::mib(64), keeps_end: false, interrupt: self.interrupt }
-    }
-
-    fn output(&self, args: &[&str], finished: Finished) -> GitResult {
-        if !finished.succeeded() {
-            return Err(GitError::new(args, &finished, self.env));
+    ) -> GitResult<Vec<u8>> {
+        let (limit, interrupt) = (Limit::mib(64), self.interrupt);
+        let bounds = Bounds { timeout, limit, keeps_end: false, interrupt };
+        let finished = if lock.is_none() && is_query(args) {
+            child::run_brief(&mut self.command(args), stdin, bounds)
+        } else {
+            child::run_with_grace(&mut self.command(args), stdin, bounds, lock)
+        };
+        if finished.succeeded() {
+            Ok(finished.stdout)
+        } else {
+            Err(GitError::new(args, &finished, self.env))
         }
-        Ok(text::lossy(&finished.stdout).trim_end_matches('\n').into())
     }
+}
+
+/// The subcommand among git's arguments, such as `fetch`.
+pub(super) fn subcommand<'a>(args: &[&'a str]) -> &'a str {
+    args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"")
+}
+
+/// Whether a command ends at once by itself, and runs no filter or hook.
+fn is_query(args: &[&str]) -> bool {
+    QUERIES.contains(&subcommand(args)) && !args.contains(&"--filters")
+}
+
+fn as_text(stdout: Vec<u8>) -> String {
+    text::lossy(&stdout).trim_end_matches('\n').into()
 }

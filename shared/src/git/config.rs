@@ -18,7 +18,7 @@ impl Config {
     /// Parses `git config --list --show-scope -z`, which prints `SCOPE\0KEY\nVALUE\0` for each entry.
     /// The `command` scope is left out, because it holds the settings that jsc itself passes.
     pub(crate) fn read(git: &Git<'_>) -> Config {
-        let listed = git.look_up(&["config", "--list", "--show-scope", "-z"]).unwrap_or_default();
+        let listed = git.read(&["config", "--list", "--show-scope", "-z"]).unwrap_or_default();
         let fields: Vec<_> = listed.split('\0').collect();
         let entries = fields.chunks_exact(2).filter(|entry| entry[0] != "command");
         let setting = |entry: &[&str]| {

@@ -40,7 +40,7 @@ impl DiffStat {
 
 impl Git<'_> {
     pub(crate) fn diff_stat(&self, base: &CommitId, head: &CommitId) -> GitResult<DiffStat> {
-        let listed = self.look_up(&["diff-tree", "-r", "-M", "-z", "--numstat", base, head])?;
+        let listed = self.read(&["diff-tree", "-r", "-M", "-z", "--numstat", base, head])?;
         Ok(DiffStat::parse(&listed))
     }
 
@@ -54,7 +54,7 @@ impl Git<'_> {
         args.extend(["--format=%P-%s", head, "--not"]);
         args.extend(known.iter().map(AsRef::as_ref).chain(["--"]));
         // Each commit takes two lines: `commit ID`, and `PARENT PARENT-SUBJECT`.
-        let listed = self.look_up(&args)?;
+        let listed = self.read(&args)?;
         let lines: Vec<_> = listed.split('\n').collect();
         let commit = |pair: &[&str]| {
             let (parents, subject) = pair[1].split_once('-')?;
@@ -102,7 +102,7 @@ impl Git<'_> {
     }
 
     pub(crate) fn have_same_files(&self, one: &CommitId, other: &CommitId) -> bool {
-        one == other || self.look_up(&["diff-tree", "--quiet", one, other]).is_ok()
+        one == other || self.read(&["diff-tree", "--quiet", one, other]).is_ok()
     }
 
     /// Whether these files of the checkout are as a commit has them.
@@ -137,7 +137,7 @@ impl Git<'_> {
         let mut args =
             vec!["diff-tree", "-r", "-z", "--name-only", "--no-renames", &filter, base, head, "--"];
         args.extend(pathspecs.iter().map(AsRef::as_ref));
-        Ok(self.look_up(&args)?.split_terminator('\0').map(String::from).collect())
+        Ok(self.read(&args)?.split_terminator('\0').map(String::from).collect())
     }
 
     /// The newest commit that `one` shares with any of the others. Of several, the first of the others
@@ -145,7 +145,7 @@ impl Git<'_> {
     pub(crate) fn merge_base(&self, one: &CommitId, others: &[CommitId]) -> Option<CommitId> {
         let mut args = vec!["merge-base", "--all", one];
         args.extend(others.iter().map(|id| &**id));
-        let listed = self.look_up(&args).ok()?;
+        let listed = self.read(&args).ok()?;
         let preferred =
             listed.lines().find(|id| others.first().is_some_and(|first| **first == **id));
         preferred.or(listed.lines().next())?.parse().ok()

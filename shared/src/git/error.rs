@@ -18,9 +18,8 @@ pub(crate) struct GitError {
 
 impl GitError {
     pub(super) fn new(args: &[&str], finished: &Finished, env: &Environment) -> GitError {
-        let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         GitError {
-            verb: verb.map(|verb| verb.to_string()).unwrap_or_default(),
+            verb: super::command::subcommand(args).into(),
             status: finished.status.clone(),
             stderr: env.redact(&text::lossy(&finished.stderr)),
         }

@@ -54,7 +54,7 @@ impl Git<'_> {
 
     /// Whether any folder has a `.gitattributes` file.
     pub(crate) fn has_attributes(&self) -> GitResult<bool> {
-        Ok(!self.look_up(&["ls-files", "--", ".gitattributes", "*/.gitattributes"])?.is_empty())
+        Ok(!self.read(&["ls-files", "--", ".gitattributes", "*/.gitattributes"])?.is_empty())
     }
 
     /// Makes the index agree with these files, including those that were deleted.

@@ -46,7 +46,7 @@ pub(crate) fn digest(repo: &Repo<'_>, base: &CommitId, head: &CommitId) -> Optio
     }
     let mut known = repo.cache.patch_digests.lock().unwrap_or_else(PoisonError::into_inner);
     let digest = known.entry([base.clone(), head.clone()]).or_insert_with(|| {
-        let patch = repo.git.look_up(&[&DIFF[..], &[base, head]].concat()).ok()?;
+        let patch = repo.git.read(&[&DIFF[..], &[base, head]].concat()).ok()?;
         let lines: Vec<_> = telling_lines(&patch).collect();
         (!patch.is_empty()).then(|| digest::short(lines.join("\n")))
     });

@@ -30,7 +30,7 @@ impl Git<'_> {
             let worktree = (!worktree.is_empty()).then(|| worktree.into());
             Some(Ref { name: name.into(), commit: commit.parse().ok()?, worktree })
         };
-        Ok(self.look_up(&args)?.lines().filter_map(parse).collect())
+        Ok(self.read(&args)?.lines().filter_map(parse).collect())
     }
 
     /// The branches, remote-tracking branches and tags, as the content of a `packed-refs` file.
@@ -49,7 +49,7 @@ impl Git<'_> {
         let is_own = name.starts_with("refs/jsc/")
             || name.strip_prefix("refs/heads/").is_some_and(is_a_runs);
         let unlock = || {
-            let path = self.look_up(&["rev-parse", "--git-path", &format!("{name}.lock")]);
+            let path = self.read(&["rev-parse", "--git-path", &format!("{name}.lock")]);
             path.is_ok_and(|path| std::fs::remove_file(self.dir.join(path)).is_ok())
         };
         update().or_else(|error| if is_own && unlock() { update() } else { Err(error) })
@@ -94,7 +94,7 @@ impl Git<'_> {
         key: &str,
         value: &str,
     ) -> GitResult<()> {
-        self.look_up(&["config", "--file", &crate::base::show(file), key, value]).map(drop)
+        self.read(&["config", "--file", &crate::base::show(file), key, value]).map(drop)
     }
 
     /// Whether a ref has ever held the commit, as far as its reflog knows.
@@ -109,12 +109,12 @@ impl Git<'_> {
             let (commit, reason) = line.split_once(' ').unwrap_or((line, ""));
             Some((commit.parse().ok()?, reason.into()))
         };
-        self.look_up(&args).unwrap_or_default().lines().filter_map(entry).collect()
+        self.read(&args).unwrap_or_default().lines().filter_map(entry).collect()
     }
 
     /// The linked worktrees, each with its folder and commit.
     pub(crate) fn linked_worktrees(&self) -> GitResult<Vec<(String, CommitId)>> {
-        let listed = self.look_up(&["worktree", "list", "--porcelain"])?;
+        let listed = self.read(&["worktree", "list", "--porcelain"])?;
         let entry = |lines: &str| {
             let (folder, rest) = lines.strip_prefix("worktree ")?.split_once("\nHEAD ")?;
             Some((folder.into(), rest.lines().next()?.parse().ok()?))

@@ -70,7 +70,7 @@ impl RemoteFile<'_> {
             fetched => fetched?,
         };
         let format = "--batch-check=%(objecttype) %(objectname)";
-        let arrived = self.alone().look_up(&["cat-file", "--batch-all-objects", format])?;
+        let arrived = self.alone().read(&["cat-file", "--batch-all-objects", format])?;
         let mut commits = arrived.lines().filter_map(|line| line.strip_prefix("commit "));
         if let (Some(commit), None) = (commits.next(), commits.next()) {
             return Ok((commit.parse().ok(), true));
@@ -121,7 +121,7 @@ impl Repo<'_> {
     pub(crate) fn delete_shared_ref_copies(&self) -> GitResult<()> {
         let patterns = ["refs/jsc/fetched*-runs", "refs/jsc/fetched*/**/*-runs"];
         let args = ["for-each-ref", "--format=delete %(refname)", patterns[0], patterns[1]];
-        let orders: String = self.git.look_up(&args)?.lines().flat_map(|it| [it, "\n"]).collect();
+        let orders: String = self.git.read(&args)?.lines().flat_map(|it| [it, "\n"]).collect();
         let _turn = self.lock_git();
         self.git.read_with_stdin(&["update-ref", "--stdin"], orders.as_bytes()).map(drop)
     }

@@ -79,7 +79,7 @@ impl<'a> Repo<'a> {
         }
         let recorded = || {
             let target =
-                self.git.look_up(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")]).ok()?;
+                self.git.read(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")]).ok()?;
             fetched(target.strip_prefix(&prefix)?.into())
         };
         let (commit, name) = (self.known_default_branch().and_then(fetched))

@@ -3,8 +3,8 @@
 use crate::store::{Cause, GateRecords, Note, Record, RunDir};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{cell::Cell, sync::Arc};
 
 /// Why an attempt ends before its steps are done.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,9 +33,9 @@ pub(super) struct Control {
     pub gate: GateRecords,
     signalled: Arc<AtomicBool>,
     max_runtime_seconds: i64,
-    /// The time used so far. It leaves out time held at the gate, and time that the machine slept.
-    used: Cell<Duration>,
-    last_poll: Cell<Instant>,
+    /// The time used so far, and when that was counted. It leaves out time held at the gate, and time
+    /// that the machine slept.
+    used: Mutex<(Duration, Instant)>,
 }
 
 impl Control {
@@ -50,16 +50,16 @@ impl Control {
             gate,
             signalled,
             max_runtime_seconds: record.config.max_runtime_seconds,
-            used: Cell::new(Duration::ZERO),
-            last_poll: Cell::new(Instant::now()),
+            used: Mutex::new((Duration::ZERO, Instant::now())),
         }
     }
 
     /// Returns an error once the attempt has to end. Whatever waits for a process polls this.
     pub(super) fn poll(&self) -> Result<(), Stop> {
-        let elapsed = self.last_poll.replace(Instant::now()).elapsed();
+        let (used, counted_at) = &mut *self.used.lock().unwrap_or_else(PoisonError::into_inner);
+        let elapsed = std::mem::replace(counted_at, Instant::now()).elapsed();
         if !self.gate.is_holding() {
-            self.used.set(self.used.get().saturating_add(elapsed));
+            *used = used.saturating_add(elapsed);
         }
         if let Some(cause) = self.dir.asked_to_end(self.attempt) {
             return Err(Stop::new(cause, cause.as_requested()));
@@ -68,7 +68,7 @@ impl Control {
             return Err(Stop::new(Cause::Stop, Note::SupervisorSignalled));
         }
         let seconds = self.max_runtime_seconds;
-        if self.used.get() >= Duration::from_secs(seconds.unsigned_abs()) {
+        if *used >= Duration::from_secs(seconds.unsigned_abs()) {
             return Err(Stop::new(Cause::Deadline, Note::Deadline { seconds }));
         }
         Ok(())

@@ -4,6 +4,7 @@
 //! the rules, and runs the real program in a sandbox of its own, whose home holds the login.
 
 use crate::agent::allow;
+use crate::base::child::Interrupt;
 use crate::base::input::{open_listed, read_all};
 use crate::base::{
     Bounds, Error, Finished, Limit, Result, atomic, child, digest, paths_in, show, text,
@@ -76,7 +77,7 @@ impl Relay {
     }
 
     /// Answers the requests that wait. Returns the calls that no rule allows, each with a rule that would.
-    pub(super) fn serve(&self, interrupt: &dyn Fn() -> bool) -> Vec<(String, Option<String>)> {
+    pub(super) fn serve(&self, interrupt: &Interrupt<'_>) -> Vec<(String, Option<String>)> {
         let mut denied = Vec::new();
         for path in paths_in(&self.sandbox.requests()) {
             let id = show(Path::new(path.file_name().unwrap_or_default()));
@@ -115,7 +116,7 @@ impl Relay {
     fn answer(
         &self,
         request: &str,
-        interrupt: &dyn Fn() -> bool,
+        interrupt: &Interrupt<'_>,
         denied: &mut Vec<(String, Option<String>)>,
     ) -> Result<Finished> {
         let malformed = || Error::input("the request is malformed, or larger than 4 MiB");
