@@ -26,13 +26,23 @@ pub(crate) fn map<'a, T: Sync, R: Send>(
             .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
             .collect();
         let mut done = drain();
-        for helper in helpers {
-            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
+        done.extend(helpers.into_iter().flat_map(result_of));
         done
     });
     done.sort_unstable_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Runs `aside` on another thread while this one runs `here`. If no thread can be had, they take turns.
+pub(crate) fn join<A, B: Send>(here: impl FnOnce() -> A, aside: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, &aside);
+        (here(), helper.map_or_else(|_| aside(), result_of))
+    })
+}
+
+fn result_of<T>(helper: thread::ScopedJoinHandle<'_, T>) -> T {
+    helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// How many threads are worth having for work on a disk's files.

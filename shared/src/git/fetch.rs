@@ -1,7 +1,7 @@
 //! Fetches the remote's branches. None of it may be called under the project's lock.
 
 use super::{GitError, GitResult, Repo};
-use crate::base::{Lock, atomic};
+use crate::base::{Lock, atomic, parallel};
 use crate::sources::branch::is_plain_name;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{collections::BTreeSet, fs};
@@ -74,12 +74,13 @@ impl<'a> Repo<'a> {
 
     /// Fetches, and asks the remote which branch is its default now.
     pub(crate) fn fetch_base(&self) {
-        if !self.fetch() {
+        if !self.has_remote() || self.cache.fetches.first.get().is_some_and(Result::is_err) {
             return;
         }
         self.cache.fetches.default_branch.get_or_init(|| {
+            let ask = || self.git.remote(&["ls-remote", "--symref", self.remote_name(), "HEAD"]);
+            let (true, listed) = parallel::join(|| self.fetch(), ask) else { return };
             // The first line of the answer is `ref: refs/heads/main<TAB>HEAD`.
-            let listed = self.git.remote(&["ls-remote", "--symref", self.remote_name(), "HEAD"]);
             let listed =
                 listed.inspect_err(|error| self.note_extra_error(error)).unwrap_or_default();
             let mut names = listed.lines().filter_map(|line| line.strip_prefix("ref: refs/heads/"));

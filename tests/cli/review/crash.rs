@@ -3,8 +3,8 @@
 use super::*;
 
 /// Kills the process in `../victim` at the call of git whose number is in `$KILL_AT`. That call is
-/// still made, as it would be by a git that outlives its parent.
-const KILLER: &str = r#"if [ -n "$KILL_AT" ] && [ $(wc -l <"$DESK/git-calls") -eq "$KILL_AT" ]; then
+/// still made, as it would be by a git that outlives its parent. Two calls at once may skip a number.
+const KILLER: &str = r#"if [ -n "$KILL_AT" ] && [ $(wc -l <"$DESK/git-calls") -ge "$KILL_AT" ]; then
     real-git "$@"; kill -s KILL $(cat "$DESK/victim"); exit
 fi"#;
 
