@@ -35,7 +35,7 @@ pub(super) fn command(policy: &Policy, program: &OsStr) -> Command {
         return Command::new(program);
     }
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.arg("-p").arg(profile(policy)).arg(program);
+    command.arg("-p").arg(profile(policy)).arg(program).env(super::FAMILY, "jsc");
     command
 }
 

@@ -19,12 +19,15 @@ pub(crate) use confine::make_temporary_folder;
 pub(crate) use policy::{Exposed, Policy};
 
 use crate::base::places::{sibling, user_home, var};
-use crate::base::{Error, Result, atomic, digest, jsc_home, show, text};
+use crate::base::{Error, Result, atomic, child::quote_all, digest, jsc_home, show, text};
 use crate::sources::Environment;
 use std::path::{Path, PathBuf};
 
 /// The status with which a program ends if it could not be put in the sandbox.
 pub(crate) const NOT_STARTED: i32 = 125;
+
+/// The variable that names the family of a process inside.
+const FAMILY: &str = "JSC_SANDBOX";
 
 /// What one sandbox lets in, beside the system and the user's toolchains.
 #[derive(Default)]
@@ -137,7 +140,21 @@ impl Sandbox {
 
     /// The brief launcher as the start of a shell line.
     pub(crate) fn shell_prefix(&self) -> String {
-        crate::base::child::quote_all(&self.brief_launcher)
+        quote_all(&self.brief_launcher)
+    }
+
+    /// Returns a script that runs its arguments inside, without the right to change `folder`. Called
+    /// from inside, it takes no right away.
+    pub(crate) fn read_only(&self, folder: &Path) -> Result<PathBuf> {
+        let (mut policy, file) = (self.policy()?, self.public().join("policy-read-only.json"));
+        policy.write.retain(|path| path != folder);
+        policy.read.push(folder.into());
+        policy.save(&file)?;
+        let inside = quote_all(&launcher(confine::BRIEF_FLAG, &file)?);
+        self.script(
+            "read-only",
+            &format!("[ -n \"${FAMILY}\" ] || set -- {inside} \"$@\"\nexec \"$@\""),
+        )
     }
 
     /// Writes a shell script among its public files, and returns the script's path.

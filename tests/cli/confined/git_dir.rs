@@ -55,6 +55,36 @@ fn a_filter_leaves_no_process_behind() {
 }
 
 #[test]
+fn a_prompt_runs_the_users_filter_inside_and_it_can_change_nothing() {
+    let rewritten =
+        format!("{}; git config {WATCHER}; touch written; tr a-z A-Z", leaves("filter"));
+    for (mode, folder) in [("on", "."), ("on", "sub"), ("off", ".")] {
+        let Some(project) = project() else { return };
+        project.write("clean", "cat\n").write(".gitattributes", "*.txt filter=own\n").push();
+        project.git("config --global filter.own.clean 'sh ./clean %f'");
+        project
+            .write("../rewritten", format!("echo \"<$1>\"; {rewritten}\n"))
+            .set(&format!("--sandbox {mode}"));
+        let job = format!(
+            r#"git clone -q . sub; git add sub; cd {folder}; cat "$DESK/rewritten" >clean"#
+        );
+        let enter = format!("{} && cd {folder}", keep(&project, &job));
+        let name = r#""a 'b' \$(touch x).txt""#;
+        let look = format!(
+            "{enter} && echo text >{name} && git add {name} && git status >/dev/null && git show :{name}"
+        );
+        project.sh(&look).success().prints(&["<a 'b' $(touch x).txt>\nTEXT"]);
+        for mark in ["filter", "watcher"] {
+            assert_eq!(was_left(&project, mark), mode == "off", "{mark} in {folder}");
+        }
+        project
+            .sh(&format!("{enter} && test ! -e x && test -e written"))
+            .code(i32::from(mode == "on"));
+        project.sh("jsc-review show 1").success();
+    }
+}
+
+#[test]
 fn a_forged_submodule_does_not_lead_jsc_to_another_repository() {
     let Some(project) = project() else { return };
     project.sh("git init -q ../other && git -C ../other config own.key kept && : >../other/.git/hooks/own").success();

@@ -14,7 +14,7 @@ mod broker;
 mod filter;
 mod sys;
 
-use super::Policy;
+use super::{FAMILY, Policy};
 use crate::base::{digest, process, show};
 use broker::Broker;
 use landlock::{
@@ -27,9 +27,6 @@ use std::io::{self, ErrorKind, IsTerminal, PipeWriter, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::{path::PathBuf, thread, time::Duration};
-
-/// The variable that names the family of a process inside.
-const FAMILY: &str = "JSC_SANDBOX";
 
 /// The first version of Landlock that lets a file be moved between folders, which git needs.
 const OLDEST_ABI: i32 = 2;
