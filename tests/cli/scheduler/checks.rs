@@ -135,3 +135,12 @@ fn last_run_is_a_day_back_for_a_command_that_was_never_on() {
     let decision = project.at(DAY).decision("--only watch --force");
     mentions(decision["text"].as_str().unwrap(), &["2026-12-25T09:00:00Z"]);
 }
+
+#[test]
+fn a_start_that_fails_is_a_failure_only_of_a_tick_that_waits() {
+    for (flag, status) in [("", 0), ("--wait", 1)] {
+        let mut project = watching("", MARKS);
+        project.at(HOUR).set("--runner default");
+        project.sh(&format!("jsc-tick --json {flag}")).code(status).prints(&["start-failed"]);
+    }
+}
