@@ -2,11 +2,12 @@
 //! profile that hides the same things. Without a profile, it goes into jsc's as a whole.
 
 use super::{Job, codex_profile::Profile, project};
-use crate::base::child::{self, quote};
+use crate::base::child::quote;
 use crate::base::{Error, Limit, Result, show};
+use crate::line::{Role, Site, Wait};
 use crate::sandbox::{Policy, Sandbox};
 use serde_json::Value;
-use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 /// The agent can write the settings and instructions in its checkout, so Codex must not read them.
 pub(super) fn distrust(folder: &str) -> [String; 2] {
@@ -27,10 +28,11 @@ fn servers_in(job: &Job<'_>, folder: &Path, launcher: &[String]) -> Result<Vec<V
     if !project::text_of(&file).is_some_and(|it| it.contains("mcp_servers")) {
         return Ok(Vec::new());
     }
-    let mut command = job.env.apply(Command::new("/usr/bin/env"));
-    command.args(launcher).arg(job.env.find("codex").map_err(Error::input)?);
-    command.args(["mcp", "list", "--json"]).current_dir(folder).env("CODEX_HOME", folder);
-    let listed = child::run(&mut command, b"", Duration::from_secs(60), Limit::mib(1));
+    let (site, codex) = (Site::new(job.env, folder), job.env.find("codex").map_err(Error::input)?);
+    let listed = (site.program(Role::Check, [&*show(&codex), "mcp", "list", "--json"]))
+        .with([("CODEX_HOME", show(folder))])
+        .behind(launcher.into())
+        .run(Wait::Answer(Duration::from_secs(60), Limit::mib(1)));
     let mut servers: Vec<Value> = serde_json::from_slice(&listed.stdout).map_err(|_| {
         Error::input(format!("codex cannot read {}: it {}", file.display(), listed.account()))
     })?;

@@ -1,8 +1,9 @@
 //! Compares an agent's version with the oldest that its adapter supports.
 
-use crate::base::{Limit, child, text};
+use crate::base::text;
+use crate::line::Site;
 use crate::sources::Environment;
-use std::{path::Path, process::Command, time::Duration};
+use std::path::Path;
 
 /// The numbers of a word such as `0.177.3` or `0.178.0-alpha.1`.
 fn numbers(word: &str) -> Option<[u32; 3]> {
@@ -23,8 +24,7 @@ fn judge(printed: &str, oldest: &str) -> Result<String, String> {
 
 /// Asks the program for its version, and says whether that will do.
 pub(crate) fn check(program: &Path, oldest: &str, env: &Environment) -> Result<String, String> {
-    let mut command = env.apply(Command::new(program));
-    let answer = child::run(command.arg("--version"), b"", Duration::from_secs(30), Limit::kib(64));
+    let answer = Site::here(env).ask(program, &["--version"]);
     let named = |said| format!("{} {said}", program.display());
     judge(&text::lossy(&answer.stdout), oldest).map(named).map_err(named)
 }

@@ -2,7 +2,8 @@
 //! roster.
 
 use crate::base::places::{absolute, user_home};
-use crate::base::{Input, Limit, Result, Time, child, digest, show, text};
+use crate::base::{Input, Limit, Result, Time, digest, show, text};
+use crate::line::{Line, Role, Site, Wait};
 use crate::sources::Environment;
 use crate::sources::roster::{self, Row};
 use crate::store::{Fleet, GateRecords, LiveLedger, ObservedRun, RunDir, project::all_states};
@@ -10,7 +11,7 @@ use crate::wire::{
     Code, Problem, RunState, Session, SessionState, SessionVerdict, Source, Verdict,
 };
 use std::path::{Path, PathBuf};
-use std::{process::Command, time::Duration};
+use std::time::Duration;
 
 const ROSTER_TIME: Duration = Duration::from_secs(5);
 const ROSTER_SIZE: Limit = Limit::mib(64);
@@ -118,25 +119,28 @@ impl OtherSession {
 
 impl Roster {
     pub(crate) fn read(&self) -> Result<Result<Vec<Row>, Problem>> {
-        let printed = |command: Command, name: &str| -> Result<_> {
-            let mut command = Environment::inherited()?.apply(command);
-            let finished = child::run(&mut command, b"", ROSTER_TIME, ROSTER_SIZE);
+        let printed = |line: Line<'_>, name: &str| {
+            let finished = line.run(Wait::Answer(ROSTER_TIME, ROSTER_SIZE));
             let failure = (!finished.succeeded()).then(|| format!("it {}", finished.account()));
-            Ok((name.to_owned(), failure.map_or(Ok(finished.stdout), Err)))
+            (name.to_owned(), failure.map_or(Ok(finished.stdout), Err))
         };
         let (source, bytes) = match self {
             Roster::None => return Ok(Ok(Vec::new())),
             Roster::Input(input) => {
                 (input.name(), input.try_read(ROSTER_SIZE).map_err(|error| error.to_string()))
             }
-            Roster::Line(line) => printed(child::shell(line), line)?,
+            Roster::Line(line) => {
+                printed(Site::here(&Environment::inherited()?).shell(Role::Check, line), line)
+            }
             Roster::Claude => {
-                let Ok(program) = Environment::inherited()?.find("claude") else {
+                let env = Environment::inherited()?;
+                let Ok(claude) = env.find("claude").map(|it| show(&it)) else {
                     return Ok(Ok(Vec::new()));
                 };
-                let mut claude = Command::new(&program);
-                claude.args(["agents", "--json", "--all"]);
-                printed(claude, &show(&program))?
+                printed(
+                    Site::here(&env).program(Role::Check, [&claude, "agents", "--json", "--all"]),
+                    &claude,
+                )
             }
         };
         let rows = bytes.and_then(|bytes| roster::parse(&text::decode(&bytes).text));

@@ -1,8 +1,9 @@
 //! `jsc-sessions` lists the runs and sessions on this machine, with their current states.
 
 use super::members::{self, OtherSession};
-use crate::base::child::{self, Status};
+use crate::base::child::Status;
 use crate::base::{Document, Error, Exit, Limit, Result, Time, output};
+use crate::line::{Role, Site, Wait};
 use crate::plan::check::TIMEOUT;
 use crate::sources::Environment;
 use crate::store::Fleet;
@@ -38,8 +39,9 @@ impl Query {
     fn list(&self) -> Result<(Sessions, Exit)> {
         let mut document = Sessions::default();
         if let Some(line) = &self.health {
-            let mut command = Environment::inherited()?.apply(child::shell(line));
-            let finished = child::run(&mut command, b"", TIMEOUT, Limit::mib(4));
+            let env = Environment::inherited()?;
+            let wait = Wait::Answer(TIMEOUT, Limit::mib(4));
+            let finished = Site::here(&env).shell(Role::Check, line).run(wait);
             let exit = match finished.status {
                 Status::Exited(code) => Exit(code as u8),
                 _ => Exit::BAD_INPUT,

@@ -127,6 +127,11 @@ impl<'a> Git<'a> {
         name.strip_prefix("refs/heads/").map(String::from)
     }
 
+    /// The shell line through which git would show a long text.
+    pub(crate) fn pager(&self) -> Option<String> {
+        self.read(&["var", "GIT_PAGER"]).ok()
+    }
+
     /// Whether `ancestor` is `commit`, or is in its history.
     pub(crate) fn is_ancestor(&self, ancestor: &CommitId, commit: &CommitId) -> bool {
         ancestor == commit || self.read(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()

@@ -8,16 +8,17 @@ pub(crate) use host::{Deadline, Host, Observer, end_processes};
 pub(crate) use output::{Stream, Tail};
 
 use crate::base::child::{self, SHELL};
-use crate::base::{Bounds, Finished};
+use crate::base::{Bounds, Finished, Limit};
 use crate::sandbox::Sandbox;
 use crate::sources::Environment;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{ffi::OsString, ops::ControlFlow};
+use std::{ffi::OsString, ops::ControlFlow, time::Duration};
 
 /// What a line is run for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
+    /// A check, or another program that is asked a question.
     Check,
     Notify,
     /// The `--pr-with` line.
@@ -73,7 +74,10 @@ pub(crate) type Reader<'a> = dyn FnMut(Stream, &str) -> ControlFlow<()> + 'a;
 
 /// How a line is waited for.
 pub(crate) enum Wait<'a> {
-    /// Its output is returned. Several threads may do this at once.
+    /// Its output is returned, if that comes within the time and the limit. Several threads may do this
+    /// at once.
+    Answer(Duration, Limit),
+    /// The same for a line that changes something, and gets a moment to finish if this process is killed.
     Within(Bounds<'a>),
     /// Its output goes to the host's log, and the end of that is returned as `stdout`.
     Logged(&'a Host<'a>),
@@ -86,6 +90,17 @@ pub(crate) enum Wait<'a> {
 impl<'a> Site<'a> {
     pub(crate) fn new(env: &'a Environment, folder: &Path) -> Site<'a> {
         Site { env, folder: folder.into(), variables: Vec::new(), git: None, sandbox: None }
+    }
+
+    /// The folder that this process runs in, or `/` if that is gone.
+    pub(crate) fn here(env: &'a Environment) -> Site<'a> {
+        Site::new(env, &std::env::current_dir().unwrap_or("/".into()))
+    }
+
+    /// Runs a program that only has to answer a question, such as what its version is.
+    pub(crate) fn ask(&self, program: &Path, args: &[&str]) -> Finished {
+        let words = [program.as_os_str()].into_iter().chain(args.iter().map(|it| it.as_ref()));
+        self.program(Role::Check, words).run(Wait::Answer(Duration::from_secs(30), Limit::mib(1)))
     }
 
     pub(crate) fn with(mut self, more: impl IntoIterator<Item = (&'static str, String)>) -> Self {
@@ -151,7 +166,7 @@ impl Line<'_> {
     pub(crate) fn run(self, wait: Wait<'_>) -> Finished {
         let stdin = self.stdin.as_bytes();
         match wait {
-            Wait::Within(Bounds { timeout, limit, .. }) if self.role == Role::Check => {
+            Wait::Answer(timeout, limit) => {
                 child::run(&mut self.command(&[]), stdin, timeout, limit)
             }
             Wait::Within(bounds) => {

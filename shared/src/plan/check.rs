@@ -1,7 +1,7 @@
 //! Runs a row's check, and says what it found.
 
 use super::after::Parents;
-use crate::base::{Bounds, Limit, child::Status, digest, text};
+use crate::base::{Limit, child::Status, digest, text};
 use crate::git::Branch;
 use crate::line::{Role, Site, Wait};
 use crate::sources::{due, each};
@@ -128,8 +128,7 @@ impl Work {
 }
 
 pub(super) fn run(site: &Site<'_>, command: &Command, when: &str, timeout: Duration) -> Check {
-    let bounds = Bounds { timeout, limit: STREAM, keeps_end: false, interrupt: None };
-    let mut finished = site.shell(Role::Check, when).run(Wait::Within(bounds));
+    let mut finished = site.shell(Role::Check, when).run(Wait::Answer(timeout, STREAM));
     finished.stderr = site.env.redact(&text::lossy(&finished.stderr)).into_bytes();
     let printed = text::lossy(&finished.stdout);
     let last_stderr_line =

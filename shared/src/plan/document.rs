@@ -3,7 +3,7 @@
 use super::{Settings, Snapshot};
 use crate::base::{child::quote, show, text};
 use crate::store::{Context, PicksFile, Project, event::Event};
-use crate::wire::{Agent, Code, Command, Decision, Plan, Problem, Schedule};
+use crate::wire::{Code, Command, Decision, Plan, Problem, Schedule};
 use std::path::Path;
 
 /// Returns the plan that holds these decisions, with every problem that affects them.
@@ -75,10 +75,9 @@ pub(crate) fn uncounted_cost(command: &Command, picks: &PicksFile) -> Option<Pro
         (false, true) => ("--usd-per-run does", "--max-runtime does"),
         (false, false) => return None,
     };
-    let silent = if config.runner.is_some() {
-        "a --runner line"
-    } else {
-        (config.agent == Agent::Codex).then_some("codex")?
+    let silent = match config.runner {
+        Some(_) => "a --runner line".into(),
+        None => (!config.agent.reports_cost()).then(|| config.agent.to_string())?,
     };
     let message =
         format!("{silent} reports no cost, so {flags} not bound `{}`: {instead}", command.name);

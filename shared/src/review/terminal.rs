@@ -1,9 +1,10 @@
 //! The keys, lines and pager of a person at a terminal.
 
 use crate::base::{Error, Result, child, output, places::var, text};
+use crate::{git::Git, sources::Environment};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 use std::io::{self, IsTerminal, Write};
-use std::process::{Command, Stdio};
+use std::{path::Path, process::Stdio};
 
 pub(crate) fn is_attended() -> bool {
     io::stdin().is_terminal() && output::is_terminal()
@@ -57,25 +58,12 @@ pub(crate) fn line(prompt: &str) -> Result<Option<String>> {
 }
 
 /// Prints text, at a terminal through the pager that git would use.
-pub(crate) fn page(text: &str, folder: &std::path::Path) -> Result<()> {
-    let ask = || {
-        Command::new("git")
-            .args(["var", "GIT_PAGER"])
-            .current_dir(folder)
-            .stderr(Stdio::null())
-            .output()
-            .ok()
-    };
+pub(crate) fn page(text: &str, folder: &Path) -> Result<()> {
     let pager =
-        is_attended().then(ask).flatten().map(|it| text::lossy(&it.stdout).trim().to_owned());
+        is_attended().then(|| Git::new(folder, &Environment::without_file()).pager()).flatten();
     let spawn = |line: String| {
-        let mut shell = Command::new(child::SHELL);
-        shell
-            .args(["-c", &line])
-            .env("LESS", var("LESS").unwrap_or("FRX".into()))
-            .stdin(Stdio::piped())
-            .spawn()
-            .ok()
+        let less = var("LESS").unwrap_or("FRX".into());
+        child::shell(&line).env("LESS", less).stdin(Stdio::piped()).spawn().ok()
     };
     let Some(mut pager) = pager.filter(|it| !it.is_empty()).and_then(spawn) else {
         return output::write(text.as_bytes());

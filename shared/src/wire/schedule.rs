@@ -16,6 +16,11 @@ impl Agent {
     /// Every agent, in order of preference.
     pub(crate) const ALL: [Agent; 2] = [Agent::ClaudeCode, Agent::Codex];
 
+    /// Whether its output says what a call has cost.
+    pub(crate) fn reports_cost(self) -> bool {
+        self == Agent::ClaudeCode
+    }
+
     /// The file in which this agent looks for a skill.
     pub(crate) fn skill_file(self, skill: &str) -> String {
         format!("{}/{skill}/SKILL.md", self.skills_dir())

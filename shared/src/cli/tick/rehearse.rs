@@ -2,9 +2,10 @@
 
 use super::runner;
 use crate::agent;
-use crate::base::{Exit, Limit, Result, child, digest::random_uuid, output, parallel, places::var};
+use crate::base::{Exit, Result, child, digest::random_uuid, output, parallel, places::var};
 use crate::checkout::start;
 use crate::cli::scope::Scope;
+use crate::line::Site;
 use crate::plan::{Check, Planner, Settings, Snapshot, check, decide::preview, note_strangers};
 use crate::run::rehearsal;
 use crate::sources::{Environment, schedule::named};
@@ -12,7 +13,7 @@ use crate::start::notifier;
 use crate::store::{CheckoutKind, Context, EventKind, Publish, RunConfig, event::Event};
 use crate::timer::{carried, crontab, units::TickCommand};
 use crate::wire::{Command, Decision, Hold, Outcome};
-use std::{collections::HashMap, path::Path, time::Duration};
+use std::{collections::HashMap, path::Path};
 
 /// The result of one test: what is in order, or what is wrong.
 type Finding = Result<String, String>;
@@ -212,8 +213,7 @@ fn agent_is_ready(config: &RunConfig, env: &Environment, root: &Path) -> Finding
     }
     let agent::Login { question, command: login, key } =
         agent::adapter(config).login().ok_or("it has no login")?;
-    let mut command = env.apply(std::process::Command::new(&program));
-    let answer = child::run(command.args(question), b"", Duration::from_secs(30), Limit::mib(1));
+    let answer = Site::here(env).ask(&program, &question);
     let program = program.display();
     match answer.status {
         child::Status::Exited(0) => Ok(format!("{program} is logged in")),

@@ -1,8 +1,9 @@
 //! Finds a program that a `--runner` line needs and that is not installed, without running the line.
 
-use crate::base::{Limit, child};
+use crate::base::child;
+use crate::line::Site;
 use crate::sources::Environment;
-use std::{path::Path, process::Command, time::Duration};
+use std::path::Path;
 
 /// These start the program that is named after them.
 const WRAPPERS: [&str; 4] = ["exec", "command", "env", "nohup"];
@@ -10,9 +11,8 @@ const WRAPPERS: [&str; 4] = ["exec", "command", "env", "nohup"];
 /// The shell is asked, since only it knows its builtins and keywords.
 pub(super) fn missing_program(line: &str, env: &Environment, root: &Path) -> Option<String> {
     programs(line).into_iter().find(|program| {
-        let mut shell = env.apply(Command::new(child::SHELL));
-        shell.current_dir(root).args(["-c", r#"command -v "$1""#, "sh", program]);
-        let answer = child::run(&mut shell, b"", Duration::from_secs(30), Limit::kib(64));
+        let args = ["-c", r#"command -v "$1""#, "sh", program];
+        let answer = Site::new(env, root).ask(child::SHELL.as_ref(), &args);
         matches!(answer.status, child::Status::Exited(1..))
     })
 }
