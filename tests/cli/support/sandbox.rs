@@ -92,10 +92,12 @@ impl Sandbox {
     pub fn script(&self, name: &str, lines: &str) -> &Self {
         // It may be a link to the machine's own program, which must not be written through.
         let _ = fs::remove_file(self.bin.join(name));
+        // A rehearsal runs it without the test's variables.
+        let desk = self.env.get("DESK").map(|desk| format!("DESK='{desk}'\n")).unwrap_or_default();
         // Written by a child, for the reason given in `toolbox::detach`.
         let mut sh = Command::new(self.bin.join("sh"));
         sh.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod 755 "$0""#]);
-        sh.arg(self.bin.join(name)).arg(lines).env("PATH", &self.bin);
+        sh.arg(self.bin.join(name)).arg(desk + lines).env("PATH", &self.bin);
         assert!(sh.status().unwrap().success());
         self
     }
