@@ -1,8 +1,8 @@
 //! Gives a checkout its sandbox, and says what that lets in.
 
-use super::{Checkout, settings};
+use super::{Checkout, settings, submodules};
 use crate::base::{Result, child, paths_in, show};
-use crate::git::{Config, Git};
+use crate::git::Config;
 use crate::sandbox::{Access, Sandbox};
 use crate::sources::Environment;
 use crate::store::{Confinement, SandboxMode, paths, project::git_dirs};
@@ -15,22 +15,13 @@ const PUT_BACK: &str = r#"if [ -L "$1" ] || [ ! -d "$1" ]; then
 fi
 rm -rf "$1/config" "$1/commondir" && cp "$2" "$1/config""#;
 
-/// The folders of a repository's objects, with those that it borrows and those of its submodules.
-fn object_stores(git: &Git<'_>, found: &mut Vec<PathBuf>) {
-    let Some((_, git_dir)) = git_dirs(git.dir) else { return };
+/// The folders of a repository's objects, with those that it borrows.
+fn object_stores(repository: &Path) -> Vec<PathBuf> {
+    let Some((_, git_dir)) = git_dirs(repository) else { return Vec::new() };
     let objects = git_dir.join("objects");
     let borrowed = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
-    found.extend(
-        borrowed
-            .lines()
-            .map(|path| objects.join(path))
-            .chain([objects.clone(), git_dir.join("lfs/objects")]),
-    );
-    if git.dir.join(".gitmodules").exists() {
-        for (path, _) in git.submodules().unwrap_or_default() {
-            object_stores(&Git { dir: &git.dir.join(path), ..*git }, found);
-        }
-    }
+    let borrowed = borrowed.lines().map(|path| objects.join(path));
+    borrowed.chain([objects.clone(), git_dir.join("lfs/objects")]).collect()
 }
 
 /// Opens the sandbox of a run in a folder that is not in git.
@@ -82,7 +73,9 @@ impl Checkout<'_> {
             write: vec![self.folder.clone()],
             ..Access::default()
         };
-        object_stores(&repo.git, &mut access.read);
+        for path in submodules::checked_out(&repo.git).into_iter().chain([PathBuf::new()]) {
+            access.read.extend(object_stores(&repo.git.dir.join(path)));
+        }
         access.read.push(source.lfs_dir().join("objects"));
         access.read.extend(source.hooks_path().map(PathBuf::from).filter(|it| it.is_absolute()));
         access.hidden = vec![repo.git.dir.into(), repo.git_dir.into()];

@@ -85,6 +85,65 @@ fn a_prompt_runs_the_users_filter_inside_and_it_can_change_nothing() {
 }
 
 #[test]
+fn no_repository_that_the_agent_has_left_keeps_its_settings() {
+    for (made, remote) in [
+        ("git clone -q . a/sub", "origin"),
+        ("echo a >>.gitignore; git clone -q . a/sub; chmod 111 a", "origin"),
+        (
+            "mkdir -p .git/modules a; git clone -q --separate-git-dir .git/modules/sub . a/sub",
+            "origin",
+        ),
+        ("git clone -q . b; git -C b worktree add -q ../a/sub", "origin"),
+        (r#"mkdir a; git clone -q --separate-git-dir "$DESK/outside/sub" . a/sub"#, ""),
+    ] {
+        let Some(project) = Some(project_in(Sandbox::unprivileged())).filter(can_confine) else {
+            return;
+        };
+        let enter = keep(&project, &format!("{made}; git -C a/sub config {WATCHER}"));
+        project
+            .sh(&format!("{enter} && git -C a/sub status && git add -A && git status"))
+            .success();
+        assert!(!was_left(&project, "watcher"), "{made}");
+        let own_remotes =
+            format!("{enter}/a/sub && ! git rev-parse --show-prefix | grep -q sub && git remote");
+        assert_eq!(project.sh(&own_remotes).text().trim(), remote, "{made}");
+    }
+}
+
+#[test]
+fn a_prompt_runs_no_hook_of_a_nested_repository() {
+    let Some(project) = project() else { return };
+    project.git("config --global core.hooksPath .githooks");
+    let hook = "sub/.githooks/post-index-change";
+    let job = format!(
+        "git clone -q . sub; mkdir sub/.githooks; echo '{}' >{hook}; chmod +x {hook}",
+        leaves("hook")
+    );
+    let enter = keep(&project, &job);
+    project.sh(&format!("{enter}/sub && touch -t 200001010000 code && git status")).success();
+    assert!(!was_left(&project, "hook"));
+}
+
+#[test]
+fn a_persons_git_writes_through_no_link_of_the_agents() {
+    let Some(project) = project() else { return };
+    let links = r#"for name in COMMIT_EDITMSG logs/HEAD FETCH_HEAD; do ln -sf "$DESK/outside/file" .git/$name; done"#;
+    let enter = keep(&project, links);
+    project.sh(&format!("{enter} && {COMMIT} && git fetch -q .")).success();
+    assert_eq!(project.read("../outside/file"), "dummy\n");
+}
+
+#[test]
+fn a_repository_gets_nothing_from_one_of_the_users_that_is_no_submodule() {
+    let Some(project) = project() else { return };
+    project
+        .sh("git init -q own && git -C own config own.key dummy && echo own >>.git/info/exclude")
+        .success();
+    let enter = keep(&project, "git clone -q . own; git add -f own");
+    project.sh(&format!("{enter} && git -C own config own.key")).code(1);
+}
+
+#[test]
 fn a_forged_submodule_does_not_lead_jsc_to_another_repository() {
     let Some(project) = project() else { return };
     project.sh("git init -q ../other && git -C ../other config own.key kept && : >../other/.git/hooks/own").success();
@@ -122,7 +181,8 @@ fn an_index_that_cannot_be_listed_does_not_lead_a_prompt_to_the_agents_settings(
 fn a_later_run_cannot_change_a_kept_checkouts_index() {
     for link in ["ln", "ln -s"] {
         let Some(project) = project() else { return };
-        let in_cache = "$(cd ~/.cache && pwd -P)/index";
+        // This stands for a cache, which lasts from one run to the next.
+        let in_cache = r#""$DESK/outside/index""#;
         let nested = format!("git clone -q . sub; git -C sub config {WATCHER}");
         let linked = format!("mv .git/index {in_cache}; {link} {in_cache} .git/index");
         let enter = keep(&project, &format!("{nested}; {linked}"));
