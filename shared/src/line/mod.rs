@@ -92,9 +92,10 @@ impl<'a> Site<'a> {
         Site { env, folder: folder.into(), variables: Vec::new(), git: None, sandbox: None }
     }
 
-    /// The folder that this process runs in, or `/` if that is gone.
+    /// The folder that this process runs in, or `/` if that cannot be entered.
     pub(crate) fn here(env: &'a Environment) -> Site<'a> {
-        Site::new(env, &std::env::current_dir().unwrap_or("/".into()))
+        let folder = std::env::current_dir().ok().filter(|it| it.join(".").is_dir());
+        Site::new(env, &folder.unwrap_or("/".into()))
     }
 
     /// Runs a program that only has to answer a question, such as what its version is.
