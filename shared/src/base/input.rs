@@ -180,6 +180,12 @@ pub(crate) fn read_regular(path: &Path, limit: Limit) -> Result<Vec<u8>, ReadErr
     read_all(&open_regular(rustix::fs::CWD, path)?, limit)
 }
 
+/// Whether `path` leads to a file that can be run.
+pub(crate) fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
+}
+
 /// Whether `path` is a symbolic link, broken or not.
 pub(crate) fn is_link(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_symlink())

@@ -1,19 +1,22 @@
 //! Gives a checkout its sandbox, and says what that lets in.
 
 use super::{Checkout, settings, submodules};
-use crate::base::{Result, child, paths_in, show};
+use crate::base::{Result, child, input::is_executable, paths_in, show};
 use crate::git::Config;
 use crate::sandbox::{Access, Sandbox};
 use crate::sources::Environment;
 use crate::store::{Confinement, SandboxMode, paths, project::git_dirs};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, os::unix::fs::MetadataExt};
 
 /// Puts the settings in `$2` back into the git folder `$1`, or removes what has taken that folder's place.
 const PUT_BACK: &str = r#"if [ -L "$1" ] || [ ! -d "$1" ]; then
     rm -f "$1"; echo "jsc: a hook has replaced $1, so run no more git commands there" >&2; exit 1
 fi
 rm -rf "$1/config" "$1/commondir" && cp "$2" "$1/config""#;
+
+/// The hooks that a prompt or an editor sets off, with a `git status` or a `git fetch` of its own.
+const UNASKED_HOOKS: [&str; 2] = ["post-index-change", "reference-transaction"];
 
 /// The folders of a repository's objects, with those that it borrows.
 fn object_stores(repository: &Path) -> Vec<PathBuf> {
@@ -89,28 +92,30 @@ impl Checkout<'_> {
 
     /// Makes the hooks run in the sandbox when a person's own git calls them. A hook can write the
     /// checkout's configuration, so that is put back after each. That happens inside too, since
-    /// the hook may have left links.
-    pub(super) fn confine_hooks(&self) -> Result<()> {
+    /// the hook may have left links. The program `read_only` runs those that nobody has asked for.
+    pub(super) fn confine_hooks(&self, read_only: &Path) -> Result<()> {
         let (Some(sandbox), git_dir) = (self.sandbox()?, self.git_dir()) else { return Ok(()) };
         let (shims, trusted) = (sandbox.public().join("hooks"), sandbox.public().join("config"));
-        let [git_dir_word, copy] = [&git_dir, &trusted].map(|it| child::quote(&show(it)));
+        let word = |path: &Path| child::quote(&show(path));
+        let (git_dir_word, copy) = (word(&git_dir), word(&trusted));
         let (inside, put_back) = (sandbox.shell_prefix(), child::quote(PUT_BACK));
         crate::base::atomic::remove_tree(&shims)?;
-        for hook in paths_in(&self.hooks_dir()?) {
-            if let (Some(name), true) = (
-                hook.file_name(),
-                hook.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0),
-            ) {
-                let run = child::quote(&show(&hook));
-                let lines = format!(
+        for hook in paths_in(&self.hooks_dir()?).filter(|it| is_executable(it)) {
+            let name = hook.file_name().unwrap_or_default();
+            // A shell runs a script that lacks `#!`, as git does.
+            let run = format!(r#"/bin/sh -c 'exec "$0" "$@"' {}"#, word(&hook));
+            let lines = if UNASKED_HOOKS.iter().any(|it| name.eq_ignore_ascii_case(it)) {
+                format!("exec {} {run} \"$@\"", word(read_only))
+            } else {
+                format!(
                     "{inside} cat {git_dir_word}/config >{copy} </dev/null || exit\n\
                      {inside} {run} \"$@\"\n\
                      status=$?\n\
                      {inside} /bin/sh -c {put_back} jsc {git_dir_word} {copy} || exit\n\
                      exit $status"
-                );
-                sandbox.script(&format!("hooks/{}", name.display()), &lines)?;
-            }
+                )
+            };
+            sandbox.script(&format!("hooks/{}", name.display()), &lines)?;
         }
         self.repo.git.set_in_file(&git_dir.join("config"), "core.hooksPath", &show(&shims))?;
         Ok(())

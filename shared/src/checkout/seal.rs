@@ -17,7 +17,7 @@ impl Checkout<'_> {
             self.sandbox().and_then(|it| it.map(|it| it.read_only(&self.folder)).transpose());
         // If the sandbox cannot be made, the filters fail.
         self.put_back(guard.clone().unwrap_or(Some("false".into())))?;
-        guard.and(self.confine_hooks())
+        guard?.map_or(Ok(()), |guard| self.confine_hooks(&guard))
     }
 
     /// The same for a checkout in which only jsc's lines will run.

@@ -2,6 +2,7 @@
 
 use super::env_file::{self, EnvFile};
 use super::variables;
+use crate::base::input::is_executable;
 use crate::base::places::{sibling, var};
 use crate::base::{Limit, Result, jsc_home, output, read_regular, show, text};
 use crate::wire::{Code, Problem};
@@ -176,12 +177,8 @@ impl Environment {
     /// Finds a program on this environment's `PATH`. The error is a message for the user.
     pub(crate) fn find(&self, program: &str) -> Result<PathBuf, String> {
         let path = self.get("PATH").unwrap_or_default();
-        let runs = |file: &PathBuf| {
-            file.metadata()
-                .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-        };
         let folders = std::env::split_paths(&path).filter(|dir| dir.is_absolute());
-        let found = folders.map(|dir| dir.join(program)).find(runs);
+        let found = folders.map(|dir| dir.join(program)).find(|it| is_executable(it));
         found.ok_or_else(|| format!("{program} is not on the PATH ({path}): install it, and repeat `jsc-tick --install` from a shell that finds it"))
     }
 

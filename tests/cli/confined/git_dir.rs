@@ -125,6 +125,25 @@ fn a_prompt_runs_no_hook_of_a_nested_repository() {
 }
 
 #[test]
+fn a_hook_that_a_prompt_sets_off_can_change_nothing() {
+    let prompt = "touch -t 200001010000 code && git status && git fetch -q . HEAD:refs/new";
+    for name in ["post-index-change", "reference-transaction"] {
+        let Some(project) = project() else { return };
+        project.git("config core.hooksPath hooks");
+        let job = format!(
+            "mkdir hooks; echo 'touch written; {}' >hooks/{name}; chmod +x hooks/*",
+            leaves("hook")
+        );
+        let enter = keep(&project, &job);
+        project
+            .sh(&format!("{enter} && {prompt} && test ! -e written"))
+            .success()
+            .says(&["ran-hook"]);
+        assert!(!was_left(&project, "hook"));
+    }
+}
+
+#[test]
 fn a_persons_git_writes_through_no_link_of_the_agents() {
     let Some(project) = project() else { return };
     let links = r#"for name in COMMIT_EDITMSG logs/HEAD FETCH_HEAD; do ln -sf "$DESK/outside/file" .git/$name; done"#;
