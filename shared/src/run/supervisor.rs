@@ -90,6 +90,7 @@ fn attempt(
         monitor: &monitor,
         host: &host,
         imported: &imported,
+        earlier: &RefCell::new(None),
     };
     let verb = if record.latest.kind == AttemptKind::Start { "started" } else { "resumed" };
     let (at, folder) = (Time::local(record.latest.started_at), record.folder().display());

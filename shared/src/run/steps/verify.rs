@@ -123,14 +123,14 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
         is_flaky: unchanged.is_some(),
         ..Verification::default()
     };
-    let mut used = None;
+
     if refusal.is_none() && record.config.verify.is_some() && checkout.is_the_users() {
         let site = run.site()?;
         refusal = checkout.not_counting(false, || in_place(run, &site))?.err().map(refused);
     } else if refusal.is_none() && record.config.verify.is_some() {
-        let scratch = used.insert(run.scratch(repo, &judged)?);
+        let scratch = run.measure_during(repo, || run.scratch(repo, &judged))?;
         found.lines = Some(record.config.lines());
-        refusal = run.try_lines(scratch).err().map(refused);
+        refusal = run.try_lines(&scratch).err().map(refused);
         if refusal.is_some() {
             let (_, ignored) = status::with_ignored(&checkout.git())?;
             found.ignored = text::first_few(
@@ -142,11 +142,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
     if unchanged.is_some() && refusal.is_some() {
         return Ok(Verdict::Unchanged);
     }
-    let conclude = || conclude(run, Some([&work.base, &judged]), found, refusal);
-    match used {
-        Some(scratch) => scratch.remove_during(|| conclude().inspect(|_| run.measure())),
-        None => conclude(),
-    }
+    conclude(run, Some([&work.base, &judged]), found, refusal)
 }
 
 /// Runs the verify line in the project's own folder, which needs no setup.
