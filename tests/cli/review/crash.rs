@@ -3,8 +3,13 @@
 use super::*;
 
 /// Kills the process in `../victim` at the call of git whose number is in `$KILL_AT`. That call is
-/// still made, as it would be by a git that outlives its parent. Two calls at once may skip a number.
-const KILLER: &str = r#"if [ -n "$KILL_AT" ] && [ $(wc -l <"$DESK/git-calls") -ge "$KILL_AT" ]; then
+/// still made, as it would be by a git that outlives its parent. Each call takes its number by creating
+/// a file, since two may run at once.
+const KILLER: &str = r#"call=1
+until [ -z "$KILL_AT" ] || { [ ! -e "$DESK/numbers/$call" ] && (set -C; : >"$DESK/numbers/$call") 2>/dev/null; }; do
+    call=$((call + 1))
+done
+if [ -n "$KILL_AT" ] && [ $call -eq "$KILL_AT" ]; then
     real-git "$@"; kill -s KILL $(cat "$DESK/victim"); exit
 fi"#;
 
@@ -17,7 +22,8 @@ fn kill_at_each_call(verb: &str, check: impl Fn(&Project, bool)) {
     project.set("--verify true").sh("mkdir ../saved; cp -Rp ../repo ../jsc ../saved").success();
     wrap_git(&project, KILLER);
     for call in 1.. {
-        let restore = "cd ..; rm -rf repo jsc; cp -Rp saved/repo saved/jsc .; : >git-calls";
+        let restore =
+            "cd ..; rm -rf repo jsc numbers; cp -Rp saved/repo saved/jsc .; mkdir numbers";
         project.sh(restore).success();
         let line = format!("echo $$ >../victim; KILL_AT={call} exec jsc-review {verb}");
         if project.sh(&line).get_output().status.success() {
