@@ -37,7 +37,7 @@ impl Checkout<'_> {
         nested.sort_by_key(|path| known.contains(path));
         let (mut outcomes, mut indexes) = (Vec::new(), vec![(PathBuf::new(), self.git_dir())]);
         for path in nested {
-            let [own, common] = git_dirs(&top, &top.join(&path));
+            let [own, common] = trusted_git_dirs(&top, &top.join(&path));
             if own != common {
                 outcomes.push(put(&own, "commondir", b"../..\n"));
             }
@@ -62,20 +62,24 @@ impl Checkout<'_> {
 fn survey(top: &Path) -> Vec<PathBuf> {
     let (mut open, mut found) = (vec![(top.to_owned(), false)], Vec::new());
     while let Some((folder, is_gits)) = open.pop() {
-        if folder.join(".").read_dir().is_err() {
+        // Opening `.` in it fails if the folder cannot be entered, and not only if it cannot be listed.
+        let list = || folder.join(".").read_dir();
+        let listed = list().or_else(|_| {
             make_writable(&folder);
-        }
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            list()
+        });
+        for entry in listed.into_iter().flatten().flatten() {
+            let path = folder.join(entry.file_name());
             // The file system may ignore the case of a name.
             let is_dot_git = entry.file_name().eq_ignore_ascii_case(".git")
                 && folder.join(".git").symlink_metadata().is_ok();
             let below = folder.strip_prefix(top).ok().filter(|it| is_dot_git && is_below(it));
             found.extend(below.map(PathBuf::from));
             match entry.file_type() {
-                Ok(kind) if kind.is_dir() => open.push((entry.path(), is_gits || is_dot_git)),
+                Ok(kind) if kind.is_dir() => open.push((path, is_gits || is_dot_git)),
                 Ok(kind) if is_gits && !kind.is_file() => {
                     make_writable(&folder);
-                    let _ = fs::remove_file(entry.path());
+                    let _ = fs::remove_file(path);
                 }
                 _ => {}
             }
@@ -86,13 +90,13 @@ fn survey(top: &Path) -> Vec<PathBuf> {
 
 /// A repository's own git folder, and the one with its settings. The `.git` of a submodule or a linked
 /// worktree is a file, which counts only if it leads through no link into another `.git` below `top`.
-fn git_dirs(top: &Path, repository: &Path) -> [PathBuf; 2] {
+fn trusted_git_dirs(top: &Path, repository: &Path) -> [PathBuf; 2] {
     let dot_git = repository.join(".git");
     let is_surveyed =
         |dir: &Path| dir.strip_prefix(top).is_ok_and(|it| it.iter().any(|name| name == ".git"));
     let named = || {
         let bytes = read_regular(&dot_git, Limit::kib(16)).ok().filter(|_| !is_link(&dot_git))?;
-        // Git takes every other byte for a part of the name.
+        // Git strips only the line end, so a space before it is part of the name.
         let name = bytes.strip_prefix(b"gitdir: ")?.trim_end_with(|c| c == '\n' || c == '\r');
         let dir = repository.join(OsStr::from_bytes(name));
         let is_direct = !dir.ancestors().any(is_link);

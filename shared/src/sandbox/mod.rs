@@ -134,8 +134,12 @@ impl Sandbox {
 
     /// Saves another policy beside its own, and returns the launcher for that.
     pub(crate) fn variant(&self, name: &str, policy: &Policy) -> Result<Vec<String>> {
+        launcher(confine::FLAG, &self.save_policy(name, policy)?)
+    }
+
+    fn save_policy(&self, name: &str, policy: &Policy) -> Result<PathBuf> {
         let file = self.public().join(format!("policy-{name}.json"));
-        policy.save(&file).and_then(|()| launcher(confine::FLAG, &file))
+        policy.save(&file).map(|()| file)
     }
 
     /// The brief launcher as the start of a shell line.
@@ -146,10 +150,10 @@ impl Sandbox {
     /// Returns a script that runs its arguments inside, without the right to change `folder`. Called
     /// from inside, it takes no right away.
     pub(crate) fn read_only(&self, folder: &Path) -> Result<PathBuf> {
-        let (mut policy, file) = (self.policy()?, self.public().join("policy-read-only.json"));
+        let mut policy = self.policy()?;
         policy.write.retain(|path| path != folder);
         policy.read.push(folder.into());
-        policy.save(&file)?;
+        let file = self.save_policy("read-only", &policy)?;
         let inside = quote_all(&launcher(confine::BRIEF_FLAG, &file)?);
         self.script(
             "read-only",

@@ -123,7 +123,6 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
         is_flaky: unchanged.is_some(),
         ..Verification::default()
     };
-
     if refusal.is_none() && record.config.verify.is_some() && checkout.is_the_users() {
         let site = run.site()?;
         refusal = checkout.not_counting(false, || in_place(run, &site))?.err().map(refused);
