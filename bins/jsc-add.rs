@@ -19,10 +19,10 @@ const AT: Flag =
 const EACH: Flag =
     Flag::switch("each", "The check prints a list of items, and each gets a run of its own.");
 const VERIFY: Flag =
-    Flag::value("verify", "LINE", "A shell line that decides whether a run's work is good.");
+    Flag::value("verify", "COMMAND", "A shell command that decides whether a run's work is good.");
 const ON: Flag = Flag::switch("on", "Switch the automation on, as jsc-set NAME --on does.");
 const WHEN: Flag =
-    Flag::value("when", "LINE", "A shell line that prints something when there is work.");
+    Flag::value("when", "COMMAND", "A shell command that prints something when there is work.");
 const WAITS_FOR: Flag =
     Flag::value("waits-for", "TEXT", "What the check waits for, in one line for people.");
 const SHARED: Flag = Flag::switch(
@@ -34,12 +34,12 @@ const REPLACE: Flag = Flag::switch(
     "Change the editable automation of this name. What is not given stays, and an empty --when or --verify is removed.",
 );
 const REMOVE: Flag =
-    Flag::switch("remove", "Remove the editable automation of this name, and its picks.");
+    Flag::switch("remove", "Remove the editable automation of this name, and its settings.");
 
 static TOOL: Tool = Tool {
     name: "jsc-add",
     about: "Write an automation: a prompt and when to run it. It is off until --on or jsc-set switches it on.",
-    usage: "NAME --prompt TEXT [--every INTERVAL | --cron EXPR | --at TIME] [--when LINE] [OPTIONS]",
+    usage: "NAME --prompt TEXT [--every INTERVAL | --cron EXPR | --at TIME] [--when COMMAND] [OPTIONS]",
     operands: Operands::Name,
     flags: &[&[
         PROMPT, EVERY, CRON, AT, WHEN, WAITS_FOR, EACH, VERIFY, ON, SHARED, REPLACE, REMOVE,

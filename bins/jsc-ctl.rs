@@ -7,7 +7,7 @@ const VERBS: &[&str] = &["pause", "resume", "resume-at", "handoff", "stop", "gat
 const WAIT: Flag = Flag::value(
     "wait",
     "SECONDS",
-    "With pause, how long to wait for each session to be held at its gate; 10 by default.",
+    "With pause, how long to wait for each session to stop at its gate; 10 by default.",
 );
 const NOTE: Flag = Flag::path(
     "note",

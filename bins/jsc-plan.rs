@@ -3,10 +3,10 @@ use jsc_scheduler::cli::plan::Query;
 use std::process::ExitCode;
 
 const NO_CHECKS: Flag = Flag::switch("no-checks", "Run no check.");
-const ONLY: Flag = Flag::value("only", "NAME", "Plan only this command.");
+const ONLY: Flag = Flag::value("only", "NAME", "Plan only this job.");
 const FORCE: Flag = Flag::switch(
     "force",
-    "With --only, plan a start even if the command is off, not yet due or held by a brake. A pause and the cap still apply.",
+    "With --only, plan a start even if the job is off, not yet due or held by a brake. A pause and the cap still apply.",
 );
 const AHEAD: Flag =
     Flag::value("ahead", "SPAN", "List the start times within SPAN, such as 7d. No check is run.");

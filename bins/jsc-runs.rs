@@ -6,7 +6,7 @@ use std::process::ExitCode;
 const ALL: Flag = Flag::switch("all", "Include every project on this machine.");
 const NUMBER: Flag =
     Flag::value("number", "N", "How many runs to list; 50 by default, 0 for all.").short('n');
-const COMMAND: Flag = Flag::value("command", "NAME", "Select the runs of this command.");
+const JOB: Flag = Flag::value("command", "NAME", "Select the runs of this job.");
 const STATE: Flag =
     Flag::value("state", "STATE", "Select the runs in this state. Separate several with commas.")
         .offering(&[
@@ -41,16 +41,14 @@ const LOG: Flag = Flag::value(
 const FOLLOW: Flag =
     Flag::switch("follow", "With --log, keep printing until the run ends.").short('f');
 const WHY: Flag =
-    Flag::value("why", "NAME", "Say why a command did or did not start, from the journal.");
+    Flag::value("why", "NAME", "Say why a job did or did not start, from the journal.");
 
 static TOOL: Tool = Tool {
     name: "jsc-runs",
-    about: "List runs, newest first; print a run's log; or say why a command did not start.",
+    about: "List runs, newest first; print a run's log; or say why a job did not start.",
     usage: "[-C REPO | --all] [OPTIONS]",
     operands: Operands::None,
-    flags: &[&[
-        PROJECT, ALL, NUMBER, COMMAND, STATE, FAILING, REVIEW, FOR, SINCE, LOG, FOLLOW, WHY,
-    ]],
+    flags: &[&[PROJECT, ALL, NUMBER, JOB, STATE, FAILING, REVIEW, FOR, SINCE, LOG, FOLLOW, WHY]],
 };
 
 fn main() -> ExitCode {
@@ -62,7 +60,7 @@ fn main() -> ExitCode {
         let query = Query {
             scope: Scope::new(args.has(&ALL), args.path(&PROJECT)),
             most: args.get(&NUMBER)?.unwrap_or(50),
-            command: args.text(&COMMAND)?,
+            job: args.text(&JOB)?,
             states: args.list(&STATE)?,
             failing: args.has(&FAILING),
             reviews: args.list(&REVIEW)?,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
     name: "jsc-sandbox",
-    about: "Run a program, or a shell, in a fresh checkout and in the sandbox, as a verify line would run.",
+    about: "Run a program, or a shell, in a fresh checkout and in the sandbox, as a verify command would run.",
     usage: "[--run RUN] [OPTIONS] [PROGRAM [ARGUMENT...]]",
     operands: Operands::Program,
     flags: &[sandbox::FLAGS],

@@ -8,8 +8,7 @@ const STRICT: Flag = Flag::switch(
 );
 const PORTABLE: Flag =
     Flag::switch("portable", "Refuse whatever the node scheduler would not read.");
-const MATCH: Flag =
-    Flag::value("match", "PROMPT", "Select the command that this prompt would invoke.");
+const MATCH: Flag = Flag::value("match", "PROMPT", "Select the job that this prompt would invoke.");
 const NAME: Flag = Flag::value(
     "name",
     "NAME",
@@ -18,7 +17,7 @@ const NAME: Flag = Flag::value(
 
 static TOOL: Tool = Tool {
     name: "jsc-schedule",
-    about: "List the commands that a project's skills and automations schedule, and name those that cannot be read.",
+    about: "List the jobs that a project's skills and automations schedule, and name those that cannot be read.",
     usage: "[OPTIONS] [REPO|FILE|-]",
     operands: Operands::Path,
     flags: &[&[STRICT, PORTABLE, MATCH, NAME]],

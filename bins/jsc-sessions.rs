@@ -6,13 +6,13 @@ const OWN: Flag =
     Flag::switch("own", "List only the runs that jsc started, without Claude Code's roster.");
 const ROSTER: Flag = Flag::value(
     "roster",
-    "LINE",
-    "A shell line that prints the roster, in place of claude agents --json --all.",
+    "COMMAND",
+    "A shell command that prints the roster, in place of claude agents --json --all.",
 );
 const HEALTH: Flag = Flag::value(
     "health",
-    "LINE",
-    "A shell line to run first. Exit status 2 means that the daemon is down. If the line fails, its exit status becomes this tool's.",
+    "COMMAND",
+    "A shell command to run first. Exit status 2 means that the daemon is down. If it fails, its exit status becomes this tool's.",
 );
 const SOCKETS: Flag = Flag::path(
     "sockets",
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
         let roster = match (args.has(&OWN), args.text(&ROSTER)?, args.input()?) {
             (false, None, None) => Roster::Claude,
             (true, None, None) => Roster::None,
-            (false, Some(line), None) => Roster::Line(line),
+            (false, Some(line), None) => Roster::Command(line),
             (false, None, Some(input)) => Roster::Input(input),
             _ => return Err(Error::usage("give at most one of FILE, --roster and --own")),
         };

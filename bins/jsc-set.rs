@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 static TOOL: Tool = Tool {
     name: "jsc-set",
-    about: "Set this machine's picks (settings) for a command, or for the project if there is no COMMAND. If no pick is given, print the current ones: a table at a terminal, and JSON in a pipe. The value default removes a pick.",
-    usage: "[COMMAND] [PICKS]",
+    about: "Set this machine's settings for a job, or for the project if there is no JOB. If no setting is given, print the current ones: a table at a terminal, and JSON in a pipe. The value default removes a setting.",
+    usage: "[JOB] [SETTINGS]",
     operands: Operands::Name,
     flags: FLAGS,
 };

@@ -4,7 +4,7 @@ use jsc_scheduler::cli::tick::{Tick, rehearse::rehearse};
 use jsc_scheduler::timer::{crontab, units::Clock};
 use std::process::ExitCode;
 
-const ALL: Flag = Flag::switch("all", "Include every project that has a command switched on.");
+const ALL: Flag = Flag::switch("all", "Include every project that has a job switched on.");
 const JSON: Flag = Flag::switch("json", "Print each project's decisions as JSON.");
 const VERBOSE: Flag = Flag::switch(
     "verbose",
@@ -18,7 +18,7 @@ const WAIT: Flag = Flag::switch(
 const FOR: Flag = Flag::value(
     "for",
     "SPAN",
-    "Keep running this long if a command with check-every is on, and repeat its check at that interval.",
+    "Keep running this long if a job with check-every is on, and repeat its check at that interval.",
 );
 const LOOP: Flag = Flag::switch(
     "loop",
@@ -35,7 +35,7 @@ const PRINT: Flag =
         .offering(&["cron", "systemd", "launchd"]);
 const REHEARSE: Flag = Flag::switch(
     "rehearse",
-    "Say whether each command that is on would work when started by cron. It runs checks, and starts nothing.",
+    "Say whether each job that is on would work when started by cron. It runs checks, and starts nothing.",
 );
 
 static TOOL: Tool = Tool {

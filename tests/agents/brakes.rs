@@ -38,7 +38,7 @@ fn a_usage_limit_holds_that_agent_in_every_project_until_its_reset(agent: Agent)
     world.advance(3 * HOUR - 1).tick().json_has(json!({"decisions": [held]}));
     assert_eq!(world.mock.requests().len(), 2);
 
-    // The day's pace and the item were both given back.
+    // The day's schedule and the item were both given back.
     world.advance(1).tick().success();
     world.last_run_has(json!({"state": "ok", "for": "issue-7"}));
     world.mock.last().assert_holds(&["It crashes."]);

@@ -7,7 +7,7 @@ with_each_agent!(
     logged_out,
     a_refused_key,
     an_unknown_skill,
-    a_denied_tool_and_the_pick_that_allows_it,
+    a_denied_tool_and_the_setting_that_allows_it,
     a_time_out_leaves_no_process,
 );
 
@@ -52,7 +52,7 @@ fn an_unknown_skill(agent: Agent) {
     assert_says(&world.last_run_has(json!({"state": "failed"})), "unknown skill");
 }
 
-fn a_denied_tool_and_the_pick_that_allows_it(agent: Agent) {
+fn a_denied_tool_and_the_setting_that_allows_it(agent: Agent) {
     let world = World::new(agent);
     let line = "git config --global tidy.done yes";
     let remedy = agent.either("tidy --allow 'git config'", "tidy --permissions full");

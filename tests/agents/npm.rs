@@ -40,9 +40,9 @@ fn a_project_is_set_up_fixed_and_published(agent: Agent) {
     let world = world(agent);
     let rehearse = || world.sh("jsc-tick --rehearse");
     world.set("--setup 'npm ci'");
-    rehearse().code(1).prints(&["the verify line exited 1"]);
+    rehearse().code(1).prints(&["the verify command exited 1"]);
     world.write(".worktreeinclude", ".env\n").push();
-    rehearse().success().prints(&["the setup and verify lines pass on origin/main"]);
+    rehearse().success().prints(&["the setup and verify commands pass on origin/main"]);
     assert!(world.mock.requests().is_empty());
 
     let edit = |word| Reply::shell(&format!("echo '{}' > greet.js", greet(word)));

@@ -9,7 +9,7 @@ with_each_agent!(
     an_automation_is_not_taken_for_a_command_of_the_agents,
     a_rows_word_arrives,
     it_works_in_a_folder_outside_git,
-    the_picked_model_wins_over_the_skills,
+    the_set_model_wins_over_the_skills,
     a_tool_commits_in_the_checkout,
     its_branch_is_published_for_it,
     it_commits_resumes_and_rebases_in_its_checkout,
@@ -110,7 +110,7 @@ fn codex_has_a_network_only_as_far_as_it_may_reach() {
     }
 }
 
-fn the_picked_model_wins_over_the_skills(agent: Agent) {
+fn the_set_model_wins_over_the_skills(agent: Agent) {
     let world = World::new(agent);
     world.skill("tidy", "model: claude-haiku-4-5\nschedule: {every: 1d}").push();
     world.set(&format!("tidy --on --model {}", model(agent))).tick().success();

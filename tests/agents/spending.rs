@@ -1,4 +1,4 @@
-//! When to spend: the reserve, outages, and the picks that are passed on to the agent.
+//! When to spend: the reserve, outages, and the settings that are passed on to the agent.
 
 use crate::harness::{Agent, Reply, Used, World};
 use crate::support::{Checks, DAY, HOUR, MINUTE, Value, json};

@@ -1,4 +1,4 @@
-//! Verified runs: what a real agent is told of the verify line, its fix rounds, and its questions.
+//! Verified runs: what a real agent is told of the verify command, its fix rounds, and its questions.
 
 use crate::harness::{Agent, Call, Reply, World, body};
 use crate::support::{Checks, DAY, Value, json};

@@ -7,7 +7,7 @@ pub const ADD_UNDER_MILLISECONDS: f64 = 10.0;
 
 const MERGE: Row = Row {
     name: "backlog merge 5,000",
-    work: "ten results in 5,000 files, with a verify line of two seconds",
+    work: "ten results in 5,000 files, with a verify command of two seconds",
     baseline: "by hand",
     at_most: 0.2,
     under_megabytes: None,

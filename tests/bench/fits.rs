@@ -14,7 +14,7 @@ pub const OPEN: [usize; 2] = [10, 100];
 pub const ROUNDS: usize = 7;
 pub const TRY_AT_MOST: f64 = 2.0;
 
-/// Runs its task as a shell line, and keeps both sides of a conflict. It notes when it has ended.
+/// Runs its task as a shell command, and keeps both sides of a conflict. It notes when it has ended.
 const AGENT: &str = r#"if [ -n "$JSC_RESUME" ]; then
     grep -v '^[<=>]' log >kept; mv kept log
 else
@@ -82,7 +82,7 @@ pub fn mornings_merge(bench: &Bench) -> [Times; 2] {
     [ours, theirs].map(|time| Times::of(vec![time.as_secs_f64()]))
 }
 
-/// The time from the end of a task's agent to the start of its verify line. Its work shares a file with
+/// The time from the end of a task's agent to the start of its verify command. Its work shares a file with
 /// one of the open results, so a merge has to be tried, and that is clean.
 pub fn try_a_fit(bench: &Bench, open: usize) -> Times {
     make_project(bench, 100, r#"date +%s.%N >"$HOME/verify-began""#);

@@ -321,7 +321,7 @@ impl Pipes {
 pub struct Group(Child);
 
 impl Group {
-    /// The leader runs the shell line `delay` before it ends the group, and holds `lock` as its output.
+    /// The leader runs the shell command `delay` before it ends the group, and holds `lock` as its output.
     pub fn new(delay: &str, lock: Option<&Lock>) -> io::Result<Group> {
         let held = lock.map(|lock| lock.0.try_clone()).transpose()?;
         let mut leader = shell(&format!(

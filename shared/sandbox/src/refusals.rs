@@ -42,7 +42,7 @@ impl Refusals {
 }
 
 impl Sandbox {
-    /// What was refused since the last call, going by a program's output and the line that started it.
+    /// What was refused since the last call, going by a program's output and the command that started it.
     pub fn refusals(&self, env: &Environment, line: &str, output: &str) -> Refusals {
         let mut found = Refusals { hosts: self.take_refused_hosts(), ..Refusals::default() };
         let (Ok(policy), Ok(home)) = (self.policy(), user_home()) else { return found };

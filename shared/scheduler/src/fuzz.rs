@@ -15,7 +15,7 @@ use jsc_filters::sources::schedule::{automation, skill};
 use jsc_filters::sources::{
     Window, due, each, heartbeat, roster, schedule::automation::Layout, task,
 };
-use jsc_filters::wire::{Agent, Command, RunState};
+use jsc_filters::wire::{Agent, Job, RunState};
 use jsc_git::{Checks, PrStatus, diff::DiffStat, forge, patch, status};
 
 /// Panics if something does not hold for these bytes.
@@ -71,17 +71,17 @@ fn front_matter(bytes: &[u8]) {
     let place =
         Place { skill: "s", file: String::new(), path: String::new(), dir: "", dirs: Vec::new() };
     let file = text::decode(bytes);
-    let ours = skill::parse(&file, &place, Dialect::Ours).map(|read| read.commands).ok();
+    let ours = skill::parse(&file, &place, Dialect::Ours).map(|read| read.jobs).ok();
     if let Ok(portable) = skill::parse(&file, &place, Dialect::Portable) {
-        assert_eq!(Some(portable.commands), ours);
+        assert_eq!(Some(portable.jobs), ours);
     }
     // Whatever check and words a schedule can hold, `jsc-add` can write.
-    for command in ours.iter().flatten().filter(|command| command.when.is_some()) {
-        let layout = Layout { name: "s", ..Layout::of(command, "Do it.") };
+    for job in ours.iter().flatten().filter(|job| job.when.is_some()) {
+        let layout = Layout { name: "s", ..Layout::of(job, "Do it.") };
         let read =
             automation::parse(&text::decode(layout.render().as_bytes()), &place, Dialect::Ours);
-        let read = read.map(|read| read.commands).unwrap_or_default();
-        assert_eq!(read.first().map(|command| Layout::of(command, "Do it.")), Some(layout));
+        let read = read.map(|read| read.jobs).unwrap_or_default();
+        assert_eq!(read.first().map(|job| Layout::of(job, "Do it.")), Some(layout));
     }
 }
 
@@ -102,21 +102,21 @@ fn report(bytes: &[u8]) {
     assert!(!tables.concat().replace('\n', "").contains(escape::is_unsafe));
 }
 
-/// A project in which the command `s` has just been switched on.
+/// A project in which the job `s` has just been switched on.
 fn switched_on() -> Snapshot {
     let mut snapshot = Snapshot::empty(now());
-    snapshot.picks.commands.entry("s".into()).or_default().on = Some(true);
+    snapshot.settings.jobs.entry("s".into()).or_default().on = Some(true);
     snapshot.live.ledger.history("s").switched_on = Some(now());
     snapshot
 }
 
 fn decide_by(snapshot: &Snapshot) {
-    let mut command = Command { when: Some("check".into()), cap: 2, ..Command::unscheduled("s") };
+    let mut job = Job { when: Some("check".into()), cap: 2, ..Job::unscheduled("s") };
     let found = Check::Found(vec![Work { found: Some("cd".into()), ..Work::default() }]);
     for every in [None, "1h".parse().ok()] {
-        command.every = every;
+        job.every = every;
         for check in [&Check::SKIPPED, &found] {
-            assert_eq!(decide(&command, snapshot, check, Origin::Schedule).len(), 1);
+            assert_eq!(decide(&job, snapshot, check, Origin::Schedule).len(), 1);
         }
     }
 }
@@ -128,7 +128,7 @@ fn first<T: file::Stored>(bytes: &[u8]) -> Option<T> {
 
 fn state(bytes: &[u8]) {
     let mut snapshot = Snapshot::empty(now());
-    snapshot.picks = first(bytes).unwrap_or_default();
+    snapshot.settings = first(bytes).unwrap_or_default();
     snapshot.live.ledger = first(bytes).unwrap_or_default();
     snapshot.seen = bytes.split(|b| *b == b'\n').skip(3).find_map(first).unwrap_or_default();
     decide_by(&snapshot);
@@ -138,7 +138,7 @@ fn state(bytes: &[u8]) {
         ledger.close(&open, record.as_ref(), end.map_or(RunState::Lost, |end| end.state()));
         ledger.enter(open);
     }
-    ledger.commands.values_mut().for_each(|it| it.clamp_future_times(it.last_start, now()));
+    ledger.jobs.values_mut().for_each(|it| it.clamp_future_times(it.last_start, now()));
     decide_by(&snapshot);
     for value in bytes.split(|b| *b == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
         let _ = RevivalList::from_value(&value).map(|revival_list| file::bytes(&revival_list));
@@ -148,13 +148,13 @@ fn state(bytes: &[u8]) {
 fn shared_ref(bytes: &[u8]) {
     let Ok(mut shared_state) = file::parse::<SharedState>(bytes, "") else { return };
     let mut snapshot = switched_on();
-    snapshot.picks.shared_ref = Some(String::new());
+    snapshot.settings.shared_ref = Some(String::new());
     snapshot.share.insert(Share::default()).view.shared_state = shared_state.clone();
     decide_by(&snapshot);
     let open = crate::store::ledger::OpenRun::of(&Record::example(Agent::Codex));
-    shared_state.command(&open.command).enter(&open, "here", now().plus(60), now());
+    shared_state.job(&open.job).enter(&open, "here", now().plus(60), now());
     assert!(shared_state.has_claim(&open));
-    shared_state.command(&open.command).close(&open, EndEffects::UNUSED);
+    shared_state.job(&open.job).close(&open, EndEffects::UNUSED);
     assert!(!shared_state.has_claim(&open));
 }
 
@@ -197,10 +197,10 @@ fn time(bytes: &[u8]) {
             assert_eq!(time.to_string().parse(), Ok(time));
             assert_eq!(Time::try_from(time.to_string()).ok(), Some(time));
             assert!(!time.local().is_empty());
-            let command = Command { at: Some(time), ..Command::unscheduled("s") };
+            let job = Job { at: Some(time), ..Job::unscheduled("s") };
             let mut snapshot = switched_on();
-            snapshot.picks.project.window = "22-7".parse().ok();
-            assert_eq!(decide(&command, &snapshot, &Check::SKIPPED, Origin::Schedule).len(), 1);
+            snapshot.settings.project.window = "22-7".parse().ok();
+            assert_eq!(decide(&job, &snapshot, &Check::SKIPPED, Origin::Schedule).len(), 1);
         }
     }
 }
@@ -208,7 +208,7 @@ fn time(bytes: &[u8]) {
 fn agent_answer(bytes: &[u8]) {
     // The fuzzer's inputs are shorter than the limits, so the length picks a number of copies.
     let printed = text::lossy(bytes).repeat(1 + bytes.len() % 12);
-    let mut tail = crate::line::Tail::default();
+    let mut tail = crate::program::Tail::default();
     printed.lines().for_each(|line| tail.push(line));
     let question = answer::question_in(&printed);
     assert!(question.iter().all(|it| !it.is_empty() && printed.contains("QUESTION:")));
@@ -226,18 +226,18 @@ fn usage(bytes: &[u8]) {
     let reported = [report.usage, fixture::transcript_usage(&lines)]
         .map(|windows| Usage::new(now(), windows, report.paid_until));
     for usage in reported.into_iter().chain(first(bytes)) {
-        // Figures that could not be read back would hold every command as damaged state.
+        // Figures that could not be read back would hold every job as damaged state.
         assert!(first::<Usage>(&file::bytes(&usage).unwrap_or_default()).is_some());
         let until = |reserve| usage.held_until(reserve).map(|(until, _)| until);
         assert!(until(0) <= until(30) && until(30) <= until(100));
         let mut snapshot = switched_on();
-        snapshot.picks.project.reserve = Some(30);
+        snapshot.settings.project.reserve = Some(30);
         snapshot.usage.insert(Agent::ClaudeCode, Ok(usage));
         decide_by(&snapshot);
     }
 }
 
-/// Each line is what one call of `gh` or of a `--pr-with` line printed.
+/// Each line is what one call of `gh` or of a `--pr-with` command printed.
 fn forge_output(bytes: &[u8]) {
     for printed in text::lossy(bytes).lines() {
         let listed: Vec<PrStatus> = serde_json::from_str(printed).unwrap_or_default();
@@ -262,7 +262,7 @@ fn results(bytes: &[u8]) {
     let (entries, saved) = index::reread(bytes).unwrap_or_default();
     assert_eq!(reviews(&index::reread(&saved).unwrap_or_default().0), reviews(&entries));
     if let Some(event) = first::<Event>(bytes) {
-        let made = Event::new(event.kind, &event.id, &event.command, &event.message, event.at);
+        let made = Event::new(event.kind, &event.id, &event.job, &event.message, event.at);
         assert!(!made.message.contains(escape::is_unsafe) && made.message.chars().count() <= 400);
         assert!(first::<Event>(&file::bytes(&made).unwrap_or_default()).is_some());
     }

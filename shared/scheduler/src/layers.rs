@@ -14,7 +14,7 @@ const ORDER: [&[&str]; 11] = [
     &["plan"],
     &["results"],
     &["store", "timer"],
-    &["line"],
+    &["program"],
 ];
 
 fn rank(layer: &str) -> Option<usize> {

@@ -21,7 +21,7 @@ fn with_rewritten_hooks(mode: &str, lines: &str) -> Option<Project> {
 }
 
 #[test]
-fn a_merge_runs_none_itself_and_its_verify_line_runs_them_inside() {
+fn a_merge_runs_none_itself_and_its_verify_command_runs_them_inside() {
     for (mode, flag) in [("on", "--dry-run"), ("on", ""), ("off", "")] {
         let Some(project) = with_rewritten_hooks(mode, &leaves("hook")) else { return };
         project.write("later", "").push().sh("jsc-review merge 1 --dry-run").success();

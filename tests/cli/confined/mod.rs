@@ -54,7 +54,7 @@ fn run(project: &Project) -> String {
     log
 }
 
-/// Shell lines that say that they ran, and try to leave a file of this name outside.
+/// Shell commands that say that they ran, and try to leave a file of this name outside.
 fn leaves(name: &str) -> String {
     format!(r#"echo "ran"-{name} >&2; touch "$DESK/outside/{name}" 2>/dev/null; true"#)
 }

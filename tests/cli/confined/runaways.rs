@@ -27,7 +27,7 @@ fn a_line_that_takes_too_much_is_ended_and_one_that_does_not_passes() {
         project.outcomes("jsc-start --now tidy --wait");
         let last = project.last_run();
         assert_eq!(last["state"], "failed");
-        mentions(last["message"].as_str().unwrap(), &["the verify line was ended", cause]);
+        mentions(last["message"].as_str().unwrap(), &["the verify command was ended", cause]);
     }
 }
 
@@ -40,7 +40,7 @@ fn an_agent_that_takes_too_much_fails_its_run() {
     mentions(last["message"].as_str().unwrap(), &["too many processes"]);
 }
 
-/// Runs shell lines while `$JSC_WORK` is a disk of 20 MiB.
+/// Runs shell commands while `$JSC_WORK` is a disk of 20 MiB.
 fn on_a_small_disk(project: &Project, lines: &str) {
     let mount = "PATH=/usr/bin:/bin mount -t tmpfs -o size=20m,mode=700 none $JSC_WORK";
     project.write("../lines", format!("mkdir -p $JSC_WORK; {mount}\n{lines}"));
@@ -63,7 +63,7 @@ fn a_line_that_fills_the_disk_is_ended_and_its_neighbour_passes() {
             "calm",
             format!("echo a >~/.npm/kept; touch {signs}/begun; {}", wait_for("over")),
         );
-        // The neighbour is a setup line, since two verify lines never run at once.
+        // The neighbour is a setup command, since two verify commands never run at once.
         project
             .on("calm", "{every: 1d}")
             .set("calm --setup 'sh calm'")

@@ -7,7 +7,7 @@ fn has_no_checkout(project: &Project) {
 }
 
 #[test]
-fn a_program_runs_after_the_setup_line_and_its_status_is_passed_on() {
+fn a_program_runs_after_the_setup_command_and_its_status_is_passed_on() {
     let Some(project) = project() else { return };
     project
         .write("code", "the user's edit\n")
@@ -21,7 +21,7 @@ fn a_program_runs_after_the_setup_line_and_its_status_is_passed_on() {
 }
 
 #[test]
-fn a_program_shares_the_setup_lines_tmp() {
+fn a_program_shares_the_setup_commands_tmp() {
     let Some(project) = project().filter(temporary::has_namespaces) else { return };
     project.set("--setup 'echo ready >/tmp/left-by-setup'");
     assert_eq!(project.sh("jsc-sandbox cat /tmp/left-by-setup").text(), "ready\n");
@@ -37,7 +37,7 @@ fn flags_after_the_program_are_its_own() {
 }
 
 #[test]
-fn with_no_program_it_is_a_shell_and_confined_whatever_the_picks_say() {
+fn with_no_program_it_is_a_shell_and_confined_whatever_the_settings_say() {
     let Some(project) = project() else { return };
     let ran =
         project.set("--sandbox off").sh(r#"echo 'cat code "$DESK/outside/file"' | jsc-sandbox"#);
@@ -53,10 +53,10 @@ fn a_runs_work_is_checked_out() {
 }
 
 #[test]
-fn a_failed_setup_line_starts_nothing() {
+fn a_failed_setup_command_starts_nothing() {
     let Some(project) = project() else { return };
     let ran = project.set("--setup 'exit 3'").sh("jsc-sandbox echo started");
-    ran.code(125).says(&["the setup line exited 3"]).stdout("");
+    ran.code(125).says(&["the setup command exited 3"]).stdout("");
     has_no_checkout(&project);
 }
 

@@ -25,7 +25,7 @@ fn project_with(programs: &str) -> Option<Project> {
     Some(project)
 }
 
-/// What a shell line prints on this machine, outside any project.
+/// What a shell command prints on this machine, outside any project.
 fn ask(line: &str) -> PathBuf {
     let output = Command::new("sh").args(["-c", line]).output().unwrap();
     assert!(output.status.success(), "these tests need `{line}` to work");
@@ -38,7 +38,7 @@ fn install(project: &Project, from: PathBuf, to: &str) {
     project.sh(&format!("cp -Rl {words} || {{ rm -rf ~/{to}; cp -R {words}; }}")).success();
 }
 
-/// Makes a run with each setup line. The second must find its packages in the cache.
+/// Makes a run with each setup command. The second must find its packages in the cache.
 #[track_caller]
 fn passes_cold_and_warm(project: &Project, [cold, warm]: [&str; 2], verify: &str) -> String {
     project.push().set(&format!("--verify '{verify}'"));

@@ -65,7 +65,7 @@ pub trait Reader {
     fn follow_with_jq(&self, example: &str) -> Option<Assert>;
     /// Writes a shell script into the project.
     fn own_script(&self, name: &str, lines: &str) -> &Self;
-    /// The picks of a command, or for `""` of the project.
+    /// The settings of a command, or for `""` of the project.
     fn picks(&self, command: &str) -> Value;
 }
 

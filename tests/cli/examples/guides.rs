@@ -16,7 +16,7 @@ fn desk_with_npm() -> Project {
 fn the_guide_ends_in_a_merged_result() {
     let [lines, add, try_it, merge, night] = examples("docs/guide.md");
     let desk = desk_with_npm();
-    desk.follow_with_notes(&(lines + &add)).prints(&["the setup and verify lines pass"]);
+    desk.follow_with_notes(&(lines + &add)).prints(&["the setup and verify commands pass"]);
     desk.follow(&try_it).prints(&["passed", "+++ b/tidied"]);
     desk.follow(&merge).prints(&["pushed main"]);
     assert_eq!(desk.git("log -1 --format=%s origin/main"), "Tidy");

@@ -161,7 +161,7 @@ fn a_start_is_whole_or_put_off_however_few_inodes_there_are() {
 
 #[test]
 #[ignore = "mounts: make test-faults"]
-fn a_start_a_pick_or_a_wait_that_cannot_be_recorded_is_refused_and_changes_nothing() {
+fn a_start_a_setting_or_a_wait_that_cannot_be_recorded_is_refused_and_changes_nothing() {
     for fault in FAULTS {
         let mut stage = Stage::new(Work::Paced);
         let disk = Disk::under(&stage);

@@ -116,7 +116,7 @@ fn a_kill_while_the_agent_resolves_loses_no_work_and_blocks_nobody() {
     }
 }
 
-/// The verify line of q1 goes on for as long as `$DESK/busy` exists.
+/// The verify command of q1 goes on for as long as `$DESK/busy` exists.
 fn hold_the_turn(project: &Project) -> String {
     let check = r#"[ -e first ] || exit 0; : >"$DESK/testing"
         while [ -e "$DESK/busy" ]; do sleep 0.05; done"#;
@@ -202,9 +202,9 @@ fn the_nights_last_verify_is_taken_up_again_after_a_kill() {
 }
 
 #[test]
-fn a_verify_line_does_not_outlive_the_nights_last_verify_for_long() {
+fn a_verify_command_does_not_outlive_the_nights_last_verify_for_long() {
     let mut project = before_the_last_verify();
     project.write("../check", format!("{KILLS}\n{}", project.read("../check")));
-    assert_recovers_from_last_verify(&mut project, "in the verify line");
+    assert_recovers_from_last_verify(&mut project, "in the verify command");
     assert!(project.path("../crashed").exists());
 }

@@ -80,8 +80,8 @@ fn round(scene: &Scene, blow: Blow, tally: &Mutex<Tally>) -> Outcome {
     stage.sh("jsc-tick").success().stderr("");
     stage.sh(scene.again).success();
     let after = picks(&stage);
-    assert!(halfway == before || halfway == after, "the picks were {halfway}");
-    assert_eq!(after != before, scene.line.starts_with("jsc-set"), "the picks are {after}");
+    assert!(halfway == before || halfway == after, "the settings were {halfway}");
+    assert_eq!(after != before, scene.line.starts_with("jsc-set"), "the settings are {after}");
     if !blow.sweeping {
         let bereaved = usize::from(blow.victim != Victim::Tool);
         assert!(stage.in_doubt() <= in_doubt + bereaved, "it took another run along");

@@ -174,7 +174,7 @@ impl Stage {
         let _ = fs::remove_file(self.path("../hold"));
         self.settle();
         self.later(2 * HOUR).sh("jsc-tick --wait").success().stderr("");
-        // A start counts toward its pace whatever comes of it; other work only once it is in doubt.
+        // A start counts toward its schedule whatever comes of it; other work only once it is in doubt.
         let excused = match self.work {
             Work::Paced | Work::Commits => {
                 self.runs("state").iter().filter(|state| *state != "ok").count()

@@ -105,7 +105,7 @@ fn a_suspended_run_keeps_its_slot_from_the_next_that_is_due() {
 }
 
 #[test]
-fn a_revival_moves_neither_the_pace_nor_last_run() {
+fn a_revival_moves_neither_the_schedule_nor_last_run() {
     let mut project = Project::new();
     project.on("watch", "{every: 2h, when: 'echo $LAST_RUN >../last; echo work'}");
     project.hold().tick();

@@ -16,7 +16,7 @@ pub fn format_1() -> Project {
 }
 
 #[test]
-fn the_picks_are_all_there() {
+fn the_settings_are_all_there() {
     format_1().sh("jsc-set").success().json_has(json!({"picks": [
         {"publish": "branch", "allow": ["gh issue comment"], "runs_per_day": 50,
          "usd_per_day": 20.0, "max_running": 9, "share": "refs/jsc/runs"},
@@ -49,7 +49,7 @@ fn the_runs_logs_and_journals_are_all_there() {
 }
 
 #[test]
-fn the_wait_the_holds_and_the_paces_still_count() {
+fn the_wait_the_holds_and_the_schedules_still_count() {
     let mut project = format_1();
     let plan = "jsc-schedule | jsc-plan --no-checks";
     project.sh(plan).json_has(json!({"pause": {"until": "2026-12-25T10:20:00Z"}}));

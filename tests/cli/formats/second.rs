@@ -1,4 +1,4 @@
-//! Format 2, with results, events, usage figures and the machine's picks.
+//! Format 2, with results, events, usage figures and the machine's settings.
 
 use super::unpack;
 use crate::support::{Checks, DAY, HOUR, MINUTE, Project, has, json, wait_until};
@@ -15,7 +15,7 @@ fn format_2() -> Project {
 }
 
 #[test]
-fn the_picks_are_all_there() {
+fn the_settings_are_all_there() {
     let project = format_2();
     project.sh("jsc-set").success().json_has(json!({"picks": [
         {"setup": "true", "verify": "test ! -e broken", "fix_rounds": 1, "protect": ["docs/*"],

@@ -123,7 +123,7 @@ fn a_hold_that_begins_again_is_a_new_event_and_a_pause_is_none() {
 }
 
 #[test]
-fn notify_on_picks_some_and_the_rehearsal_sends_its_test_regardless() {
+fn notify_on_settings_some_and_the_rehearsal_sends_its_test_regardless() {
     let project = notifying("--notify-on failed,question");
     for job in [&adds("a"), "exit 1", "echo 'QUESTION: Which?'"] {
         project.run_now("tidy", job);

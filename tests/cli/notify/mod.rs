@@ -1,4 +1,4 @@
-//! `--notify`, and the picks of the whole machine.
+//! `--notify`, and the settings of the whole machine.
 
 mod delivery;
 mod events;
@@ -10,7 +10,7 @@ use crate::support::*;
 /// Notes each event and its message, and then does as `../notifier` says.
 const NOTIFY: &str = r#"--notify 'echo "$JSC_EVENT $JSC_MESSAGE" >>"$DESK/messages"; cat >>"$DESK/events"; . "$DESK/notifier"'"#;
 
-/// A project with the daily command `tidy`, these picks, and a notifier that succeeds.
+/// A project with the daily command `tidy`, these settings, and a notifier that succeeds.
 fn notifying(picks: &str) -> Project {
     let project = project(picks);
     project.write("../notifier", "").set(NOTIFY);

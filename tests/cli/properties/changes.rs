@@ -102,7 +102,7 @@ impl World {
         }
     }
 
-    /// A new line, and the shell line that commits it.
+    /// A new line, and the shell command that commits it.
     fn new_line(&mut self, file: usize) -> (String, String) {
         self.written += 1;
         let line = format!("line-{}", self.written);

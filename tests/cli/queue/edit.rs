@@ -46,5 +46,5 @@ fn the_suggested_command_can_be_pasted() {
     project.sh("jsc-queue 'A task'").says(&[advice]);
     project.sh("jsc-tick --rehearse").prints(&[advice]);
     project.sh(advice).success();
-    project.sh("jsc-tick --rehearse").prints(&["the verify line passes"]);
+    project.sh("jsc-tick --rehearse").prints(&["the verify command passes"]);
 }

@@ -6,7 +6,7 @@ use super::*;
 pub(crate) const KEEPS_BOTH: &str = "lines=$(grep -v '^[<=>]' log); : >log; for line in $lines; do \
     grep -qx $line log || echo $line >>log; done; git commit -qam Resolve";
 
-/// A project whose agent runs its task as a shell line, and `$DESK/later` in each later round.
+/// A project whose agent runs its task as a shell command, and `$DESK/later` in each later round.
 pub(crate) fn project() -> Project {
     let project = Project::new();
     let job = r#"[ -z "$JSC_RESUME" ] || { echo $JSC_FOR >>"$DESK/rounds"; . "$DESK/later"; exit; }
@@ -249,7 +249,7 @@ fn parents_that_conflict_are_the_agents_to_join() {
 }
 
 #[test]
-fn no_two_verify_lines_run_at_once() {
+fn no_two_verify_commands_run_at_once() {
     let project = project();
     let line = r#"mkdir "$DESK/port" || exit; sleep 1; rm -r "$DESK/port""#;
     project.set(&format!("--verify '{line}' --fix-rounds 0 --agents 4"));

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 const TASKS: usize = 5;
 
-/// A task or a reply is a shell line that begins with a colon. In any other round the agent does what
+/// A task or a reply is a shell command that begins with a colon. In any other round the agent does what
 /// its task has left for that.
 const JOB: &str = r#"line=$(sed 1q "$DESK/$JSC_RUN.told")
 case $line in

@@ -12,7 +12,7 @@ mod nothing;
 
 use crate::support::*;
 
-/// A project whose stand-in agent runs the first line of its task as a shell line.
+/// A project whose stand-in agent runs the first line of its task as a shell command.
 fn project(picks: &str) -> Project {
     let project = Project::new();
     project.job(r#"eval "$(sed 1q "$DESK/$JSC_RUN.told")""#).write("code", "0\n").push();

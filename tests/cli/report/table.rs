@@ -123,7 +123,7 @@ fn a_shortened_list_is_said_to_be_but_is_no_problem() {
 }
 
 #[test]
-fn picks_are_listed_and_anything_else_under_their_key_is_counted() {
+fn settings_are_listed_and_anything_else_under_their_key_is_counted() {
     let project = Project::new();
     project.sh("jsc-add tidy --every 1d --prompt Tidy. && jsc-set --usd-per-day 5").success();
     project.sh("jsc-set tidy --on --runner cat --model opus --allow make --allow lint").success();

@@ -24,7 +24,7 @@ mod update;
 use crate::support::*;
 use std::fs;
 
-/// A project with the daily command `tidy`, a file `code` of nine lines, and these picks.
+/// A project with the daily command `tidy`, a file `code` of nine lines, and these settings.
 pub fn project(picks: &str) -> Project {
     let project = Project::new();
     project.write("code", "1\n2\n3\n4\n5\n6\n7\n8\n9\n").on("tidy", "{every: 1d}");
@@ -47,7 +47,7 @@ pub fn adds(name: &str) -> String {
     format!("echo {name} >{name}; git add {name}; git commit -qm 'Add {name}'")
 }
 
-/// A shell line that replaces one line of `code` and commits that.
+/// A shell command that replaces one line of `code` and commits that.
 pub fn edits(old: &str, new: &str) -> String {
     format!("sed 's/^{old}$/{new}/' code >new && mv new code && git commit -qam 'Write {new}'")
 }
@@ -83,7 +83,7 @@ fn worktrees(project: &Project) -> usize {
     project.checkouts() + 1
 }
 
-/// Runs a shell line in a new clone of origin, and pushes its `main`.
+/// Runs a shell command in a new clone of origin, and pushes its `main`.
 #[track_caller]
 fn on_origin(project: &Project, line: &str) {
     let clone = "rm -rf ../theirs; git clone -q ../origin.git ../theirs && cd ../theirs";

@@ -5,7 +5,7 @@ use super::*;
 const ASKS: &str = "echo 'QUESTION: Which name?'";
 
 #[test]
-fn a_reply_goes_through_verify_and_publish_again_without_shifting_the_pace() {
+fn a_reply_goes_through_verify_and_publish_again_without_shifting_the_schedule() {
     let mut project = project("--verify 'test -f a' --publish pr").with_forge();
     project.job(ASKS).tick();
     project.at(HOUR).job(&adds("a")).sh("jsc-review reply 1 --wait 'Keep $(it).'").success();

@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn the_next_tick_starts_it_once_whatever_the_pace_and_the_backoff() {
+fn the_next_tick_starts_it_once_whatever_the_schedule_and_the_backoff() {
     for schedule in ["{every: 1d}", "{cron: '0 10 * * *'}"] {
         let mut project = Project::new();
         project.on("tidy", schedule).job(&format!("{}; exit 1", adds("a")));

@@ -29,7 +29,7 @@ fn a_revert_by_hand_counts_until_it_is_reverted_in_turn() {
 }
 
 #[test]
-fn an_undo_that_would_fail_the_verify_line_moves_nothing() {
+fn an_undo_that_would_fail_the_verify_command_moves_nothing() {
     let project = project("--verify 'test -f a'");
     result(&project, &adds("a"));
     project

@@ -165,7 +165,7 @@ fn a_person_can_start_a_held_command() {
 }
 
 #[test]
-fn a_usage_limit_gives_back_the_pace_and_last_run_and_holds_only_its_agent() {
+fn a_usage_limit_gives_back_the_schedule_and_last_run_and_holds_only_its_agent() {
     let mut project = watching("every: 1d", r#"echo "$LAST_RUN" >../since; echo work"#);
     // The model never answers.
     on_claude(&project)

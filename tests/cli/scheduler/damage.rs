@@ -40,7 +40,7 @@ fn a_damaged_or_newer_file_is_named_and_kept_and_nothing_starts() {
 }
 
 #[test]
-fn lost_history_makes_nothing_due_and_on_restarts_the_pace() {
+fn lost_history_makes_nothing_due_and_on_restarts_the_schedule() {
     let mut project = ran_once(Project::new());
     cut_short(&project.state("ledger.json"));
     let decision = project.at(DAY).decision("");
@@ -84,7 +84,7 @@ fn a_damaged_journal_stops_nothing() {
 }
 
 #[test]
-fn nothing_starts_on_a_full_disk_and_the_pace_stays() {
+fn nothing_starts_on_a_full_disk_and_the_schedule_stays() {
     let mut project = ran_once(Project::new());
     project.at(DAY);
     // No byte at all; then room for every file but the one that is set aside for the run's end.
@@ -122,7 +122,7 @@ fn a_disk_that_fills_during_a_run_does_not_turn_its_success_into_a_rerun() {
 }
 
 #[test]
-fn on_restarts_the_pace_even_when_the_picks_were_lost_too() {
+fn on_restarts_the_schedule_even_when_the_settings_were_lost_too() {
     let mut project = ran_once(Project::new());
     for file in ["ledger.json", "picks.json"] {
         fs::remove_file(project.state(file)).unwrap();

@@ -4,7 +4,7 @@ use super::watching;
 use crate::support::{Checks, HOUR, Project};
 
 #[test]
-fn a_moved_project_is_adopted_with_its_picks_history_and_work() {
+fn a_moved_project_is_adopted_with_its_settings_history_and_work() {
     let mut project = Project::new();
     project.on("tidy", "{every: 1h}").job("echo precious >draft").tick();
     project.sh("jsc-review open 1 --print").success();
@@ -44,7 +44,7 @@ fn nothing_is_adopted_while_a_run_is_in_flight() {
 }
 
 #[test]
-fn a_renamed_command_adopts_its_picks_and_used_keys() {
+fn a_renamed_command_adopts_its_settings_and_used_keys() {
     let project = watching("each: true", r#"echo '[{"for":"1","text":"x"}]'"#);
     project.set("watch --publish nothing").tick();
     project.sh("jsc-set watch --adopt watch").code(3).says(&["still exists"]);
@@ -61,7 +61,7 @@ fn a_renamed_command_adopts_its_picks_and_used_keys() {
 }
 
 #[test]
-fn a_fresh_clone_keeps_its_picks_and_another_repository_gets_none() {
+fn a_fresh_clone_keeps_its_settings_and_another_repository_gets_none() {
     let project = Project::new();
     project.on("tidy", "{every: 1h}");
     let clone =

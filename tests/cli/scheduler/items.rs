@@ -39,7 +39,7 @@ fn three_items_since_last_run_all_run_in_turn_under_a_cap_of_one() {
 }
 
 #[test]
-fn the_items_of_one_check_share_a_pace_and_each_gets_its_own_text() {
+fn the_items_of_one_check_share_a_schedule_and_each_gets_its_own_text() {
     let items = json!([{"for": "a", "text": "apples"}, {"for": "b", "text": "bananas"}]);
     let project = listing("every: 1d, agents: 2", items);
     assert_eq!(project.tick(), ["started", "started"]);

@@ -81,7 +81,7 @@ fn a_cron_time_that_passed_while_it_was_off_does_not_run() {
 }
 
 #[test]
-fn a_run_that_a_person_typed_counts_against_the_pace() {
+fn a_run_that_a_person_typed_counts_against_the_schedule() {
     let project = Project::new();
     project.on("tidy", "{every: 1h}");
     project.sh("jsc-start --record 'please /tidy'; JSC_RUN=1-a jsc-start --record /tidy").silent();

@@ -37,7 +37,7 @@ fn no_check_runs_unless_its_command_could_start() {
 }
 
 #[test]
-fn force_ignores_the_switch_and_the_pace_but_not_the_cap() {
+fn force_ignores_the_switch_and_the_schedule_but_not_the_cap() {
     let project = Project::new();
     project.skill("triage", "[{word: quick, every: 6h, agents: 2}, {word: deep, every: 7d}]");
     project.push().hold();

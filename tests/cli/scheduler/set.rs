@@ -29,7 +29,7 @@ fn on_shows_the_check_the_first_run_and_a_missing_clock_and_runs_nothing() {
 }
 
 #[test]
-fn a_commands_pick_beats_the_projects_which_beats_the_rows() {
+fn a_commands_setting_beats_the_projects_which_beats_the_rows() {
     let project = Project::new();
     project.on("tidy", "{every: 1d, when: echo work}");
     for (picks, pace) in [
@@ -44,7 +44,7 @@ fn a_commands_pick_beats_the_projects_which_beats_the_rows() {
 }
 
 #[test]
-fn a_model_belongs_to_the_agent_it_was_picked_for() {
+fn a_model_belongs_to_the_agent_it_was_set_for() {
     let project = Project::new();
     project.link(".agents/skills", "../.claude/skills");
     project.on("tidy", "{every: 1d}");
@@ -68,7 +68,7 @@ fn a_projects_model_is_for_the_agent_that_its_skills_are_for() {
 }
 
 #[test]
-fn without_picks_it_prints_them_and_writes_nothing() {
+fn without_settings_it_prints_them_and_writes_nothing() {
     let project = Project::new();
     project.skill("triage", "[{word: quick, every: 6h}]");
     project.set("triage quick --agents 3 --publish pr --permissions full --max-runtime 30m");
@@ -88,7 +88,7 @@ fn without_picks_it_prints_them_and_writes_nothing() {
 }
 
 #[test]
-fn a_refused_pick_changes_nothing() {
+fn a_refused_setting_changes_nothing() {
     let project = Project::new();
     project.skill("tidy", "{every: 1d}");
     let before = project.sh("jsc-set").text();
@@ -120,7 +120,7 @@ fn off_without_a_command_switches_all_off() {
 }
 
 #[test]
-fn picks_made_at_once_are_all_kept() {
+fn settings_made_at_once_are_all_kept() {
     let project = Project::new();
     (1..=8).for_each(|number| _ = project.skill(&format!("s{number}"), "{every: 1d}"));
     project.sh("for n in 1 2 3 4 5 6 7 8; do jsc-set s$n --on & done; wait").stderr("");
@@ -164,7 +164,7 @@ fn the_help_begins_with_the_everyday_flags() {
 }
 
 #[test]
-fn at_a_terminal_the_picks_are_a_table() {
+fn at_a_terminal_the_settings_are_a_table() {
     let project = Project::new();
     project.on("tidy", "{every: 1d}").set("tidy --agents 3");
     let shown = project.on_terminal(80, "jsc-set").success().prints(&["tidy", "agents 3"]).text();

@@ -74,17 +74,17 @@ fn a_revival_and_a_brief_wait_for_the_window() {
 }
 
 #[test]
-fn whoever_tries_to_switch_a_pick_off_is_told_how_to_remove_it() {
+fn whoever_tries_to_switch_a_setting_off_is_told_how_to_remove_it() {
     let project = Project::new();
     for pick in ["--window off", "--reserve None", "--max-open never"] {
-        project.sh(&format!("jsc-set {pick}")).code(64).says(&["`default` removes the pick"]);
+        project.sh(&format!("jsc-set {pick}")).code(64).says(&["`default` removes the setting"]);
     }
 }
 
 #[test]
 fn the_reserve_holds_until_the_window_that_is_short_resets() {
     let mut project = with_agent("--reserve 20% --every 1m");
-    mentions(project.decision("")["message"].as_str().unwrap(), &["--reserve holds nothing"]);
+    mentions(project.decision("")["message"].as_str().unwrap(), &["--reserve has no effect"]);
     answers(&project, used("five_hour", 0.79, 4 * HOUR), 0.0);
     project.tick();
     answers(&project, used("five_hour", 0.8, 4 * HOUR), 0.0);

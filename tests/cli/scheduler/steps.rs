@@ -3,7 +3,7 @@
 use super::{mentions, watching};
 use crate::support::{Checks, HOUR, Project, is_alive, wait_until};
 
-/// Makes every checkout run this shell line, as a filter of one file.
+/// Makes every checkout run this shell command, as a filter of one file.
 fn filter_with(project: &Project, line: &str) {
     project.write(".gitattributes", "big filter=big\n").write("big", "data\n");
     project.push();

@@ -38,7 +38,7 @@ fn all_finds_a_project_whose_worktree_of_the_switch_is_gone() {
 }
 
 #[test]
-fn a_clash_takes_the_picks_back() {
+fn a_clash_takes_the_settings_back() {
     let project = Project::new();
     project.sh("jsc-add tidy --every 1d --prompt Mine. && jsc-set tidy --on").success();
     project.skill("tidy", "{every: 1d}");
@@ -48,7 +48,7 @@ fn a_clash_takes_the_picks_back() {
 }
 
 #[test]
-fn a_pace_that_is_seconds_away_is_waited_for_but_not_under_a_replaced_clock() {
+fn a_schedule_that_is_seconds_away_is_waited_for_but_not_under_a_replaced_clock() {
     let mut project = Project::new();
     assert_eq!(project.on("tidy", "{every: 1d}").tick(), ["started"]);
     assert_eq!(project.at(DAY - 2).tick(), ["not-yet"]);

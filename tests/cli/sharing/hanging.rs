@@ -21,7 +21,7 @@ fn while_a_push_hangs(machine: &mut Project, meanwhile: impl FnOnce(&Project)) -
 }
 
 #[test]
-fn a_pick_is_made_at_once_and_the_start_that_was_being_claimed_obeys_it() {
+fn a_setting_is_made_at_once_and_the_start_that_was_being_claimed_obeys_it() {
     let [mut a] = machines("{every: 15m}");
     assert_eq!(while_a_push_hangs(&mut a, |a| _ = a.set("job --off")), ["off"]);
     a.at(MINUTE).tick();

@@ -56,7 +56,7 @@ fn spy_on_git(machine: &Project) {
     );
 }
 
-/// Shell lines that run ahead of each `fetch` or `push`. `real-git "$@"` makes the call itself.
+/// Shell commands that run ahead of each `fetch` or `push`. `real-git "$@"` makes the call itself.
 fn before(machine: &Project, verb: &str, lines: &str) {
     machine.write(&format!("../before-{verb}"), lines);
 }

@@ -44,8 +44,8 @@ fn keep_one_pace(all: &mut [Project]) {
 }
 
 #[test]
-fn one_run_starts_each_time_the_pace_falls_due() {
-    // With slots to spare, only the pace holds the others back.
+fn one_run_starts_each_time_the_schedule_falls_due() {
+    // With slots to spare, only the schedule holds the others back.
     keep_one_pace(&mut machines::<5>("{every: 15m, agents: 5}"));
 }
 

@@ -1,4 +1,4 @@
-//! Remotes on loopback, each on a port that the system picks.
+//! Remotes on loopback, each on a port that the system settings.
 
 use crate::support::Project;
 use std::io::{self, BufRead, BufReader, Write};

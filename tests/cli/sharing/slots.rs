@@ -19,7 +19,7 @@ fn occupy(machine: &Project) -> String {
 }
 
 #[test]
-fn a_claim_that_never_spawned_is_given_back_with_its_pace_and_its_item() {
+fn a_claim_that_never_spawned_is_given_back_with_its_schedule_and_its_item() {
     let [a, b] = item_machines("every: 1d");
     let item = json!([{"for": "x", "text": "X"}]);
     die_after_claiming(offer(&a, item.clone()));

@@ -99,7 +99,7 @@ impl Project {
         self
     }
 
-    /// Shell lines that the stand-in ends with from now on, in its checkout: `exit 1`, say.
+    /// Shell commands that the stand-in ends with from now on, in its checkout: `exit 1`, say.
     pub fn job(&self, lines: &str) -> &Self {
         self.write("../job", lines);
         self

@@ -1,4 +1,4 @@
-//! What may leave: only accepted work, under the picks as they are now.
+//! What may leave: only accepted work, under the settings as they are now.
 
 use super::{COMMIT, message, project};
 use crate::support::{DAY, HOUR, Project, has, mentions};
@@ -67,7 +67,7 @@ fn a_pull_request_that_somebody_else_opened_is_never_merged() {
 }
 
 #[test]
-fn a_repeated_push_obeys_the_picks_as_they_are_now() {
+fn a_repeated_push_obeys_the_settings_as_they_are_now() {
     for (taken_back, again, said) in
         [("--off", "--on", "is off"), ("--publish commit", "--publish branch", "is commit")]
     {

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-/// A project whose tests are shell lines that read the code, which is shell too, whatever its name.
+/// A project whose tests are shell commands that read the code, which is shell too, whatever its name.
 fn project() -> Project {
     let project = Project::new();
     project.write("lib.py", "one=1\n").write("unread.py", "x=1\n");
@@ -137,6 +137,6 @@ fn a_reply_that_fails_is_listed_as_failed_and_keeps_its_text() {
     let project = project();
     project.set(r#"--setup '[ ! -e "$DESK/broken" ]'"#).run_now("tidy", "echo 'QUESTION: Which?'");
     project.write("../broken", "").sh("jsc-review reply 1 --wait 'The old one.'").code(1);
-    project.sh("jsc-review").prints(&["failed", "the setup line"]);
+    project.sh("jsc-review").prints(&["failed", "the setup command"]);
     project.sh("jsc-review show 1").prints(&["The old one."]);
 }

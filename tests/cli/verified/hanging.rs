@@ -1,4 +1,4 @@
-//! A verify line that hangs.
+//! A verify command that hangs.
 
 use super::{message, project};
 use crate::support::*;
@@ -21,7 +21,7 @@ fn it_is_ended_and_goes_back_to_the_agent() {
     let job = format!(r#"if [ "$JSC_RESUME" ]; then echo ': fixed' >check; else {HANGS}; fi"#);
     let run = project.run_now("tidy", &job);
     has(&run, json!({"state": "ok", "verify": {"rounds": 2}}));
-    mentions(&project.told(run["id"].as_str().unwrap()), &["the verify line hung", "test 7"]);
+    mentions(&project.told(run["id"].as_str().unwrap()), &["the verify command hung", "test 7"]);
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn a_base_that_hangs_too_is_named() {
 fn a_rehearsal_waits_for_a_line_that_has_become_slow_and_raises_its_limit() {
     let project = impatient();
     project.write("check", "sleep 2\n").push();
-    project.sh("jsc-tick --rehearse").prints(&["the verify line passes"]);
+    project.sh("jsc-tick --rehearse").prints(&["the verify command passes"]);
     project.sh("cat ../jsc/projects/*/patience/*").stdout("600\n");
 }
 

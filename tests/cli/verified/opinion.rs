@@ -66,7 +66,7 @@ fn an_objection_goes_back_once() {
 #[test]
 fn a_revision_that_fails_leaves_the_work_that_passed() {
     for (revision, cause) in [
-        ("echo bad >>code; git commit -qam Break", "the verify line exited 1"),
+        ("echo bad >>code; git commit -qam Break", "the verify command exited 1"),
         ("echo half >>code; touch new; exit 3", "exited 3"),
         ("git reset -q --hard HEAD~", "took all of the work back"),
         ("echo 'QUESTION: Which test?'", "Which test?"),

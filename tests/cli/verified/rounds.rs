@@ -1,4 +1,4 @@
-//! The verify line, its fix rounds, and the comparisons with the base and the old tests.
+//! The verify command, its fix rounds, and the comparisons with the base and the old tests.
 
 use super::{COMMIT, message, project};
 use crate::support::*;
@@ -32,7 +32,10 @@ fn when_the_rounds_are_used_up_the_branch_stays_and_nothing_is_pushed() {
         &run,
         json!({"state": "failed", "step": "verify", "changes": {"commits": 3}, "verify": {"outcome": "failed", "rounds": 3, "exit": 3}}),
     );
-    assert_eq!(message(&run), "the verify line exited 3: expected 1, got $(touch owned) (round 3)");
+    assert_eq!(
+        message(&run),
+        "the verify command exited 3: expected 1, got $(touch owned) (round 3)"
+    );
     assert_eq!(
         (project.starts().len(), project.git("ls-remote origin 'jsc/*'")),
         (3, String::new())

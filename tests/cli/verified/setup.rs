@@ -1,4 +1,4 @@
-//! The setup line, `.worktreeinclude`, and their rehearsal.
+//! The setup command, `.worktreeinclude`, and their rehearsal.
 
 use super::{COMMIT, message, project};
 use crate::support::*;
@@ -27,7 +27,7 @@ fn a_failed_setup_starts_no_agent_and_gives_the_item_back() {
         .tick();
     let run = project.last_run();
     has(&run, json!({"state": "failed", "step": "setup", "checkout": null}));
-    mentions(message(&run), &["the setup line exited 127", "no-such-program"]);
+    mentions(message(&run), &["the setup command exited 127", "no-such-program"]);
     assert!(project.starts().is_empty());
     assert_eq!(project.at(HOUR).set("--setup true").tick(), ["started", "off"]);
     assert_eq!(project.starts().len(), 1);
@@ -112,17 +112,17 @@ fn the_rehearsal_runs_both_lines_on_a_throwaway_checkout() {
     project
         .sh("jsc-tick --rehearse")
         .success()
-        .prints(&["the setup and verify lines pass on origin/main"]);
+        .prints(&["the setup and verify commands pass on origin/main"]);
     project
         .set("--verify 'echo 2 tests failed; exit 1'")
         .sh("jsc-tick --rehearse")
         .code(1)
-        .prints(&["the verify line exited 1: 2 tests failed"]);
+        .prints(&["the verify command exited 1: 2 tests failed"]);
     project
         .set("--setup 'exit 4'")
         .sh("jsc-tick --rehearse")
         .code(1)
-        .prints(&["the setup line exited 4"]);
+        .prints(&["the setup command exited 4"]);
     assert_eq!(project.checkouts(), 0);
     assert!(!project.path("built").exists() && project.starts().is_empty());
 }

@@ -6,11 +6,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Map, Value, json};
 
-const LISTS: &str = "tasks sessions agents commands decisions runs unreadable problems";
+const LISTS: &str = "tasks sessions agents jobs decisions runs unreadable problems";
 const SINGLE: &str = "heartbeat scheduler daemon pause";
-const FIELDS: &str = "name title command skill id file state message code path line ts age pid cli \
+const FIELDS: &str = "name title job skill id file state message code path line ts age pid cli \
     session next_run fail_count fail_count_text detail verified cwd started_at ended_at cost_usd \
-    denied every cron timezone when waits_for each cap home_agent outcome on pace next last_result \
+    denied every cron timezone when waits_for each cap home_agent outcome on schedule next last_result \
     at run for ahead since until problem last_check";
 
 /// The values that decide what else of a record is shown.

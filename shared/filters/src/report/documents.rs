@@ -96,8 +96,8 @@ impl<'a> Documents<'a> {
         self.keys.iter().any(|(key, values)| matters(key) && values.has_null())
     }
 
-    /// Whether the list of commands may be incomplete, as when a skills folder could not be listed.
-    pub(super) fn lacks_commands(&self) -> bool {
+    /// Whether the list of jobs may be incomplete, as when a skills folder could not be listed.
+    pub(super) fn lacks_jobs(&self) -> bool {
         let mut lacks = self.get("commands").has_null() || self.get("decisions").has_null();
         self.get("problems").each(|problem| lacks |= problem.code.is("unlistable"));
         lacks

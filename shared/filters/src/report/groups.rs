@@ -1,4 +1,4 @@
-//! Sums the runs of a `runs` document by command, project or day.
+//! Sums the runs of a `runs` document by job, project or day.
 
 use super::{documents::Documents, record::LooseRecord};
 use crate::wire::{RunState, words};
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 words! {
     pub(super) enum Grouping {
-        Command = "command",
+        Job = "command",
         Project = "project",
         Day = "day",
     }
@@ -40,7 +40,7 @@ pub(super) fn sum(documents: &Documents<'_>, by: Grouping) -> Option<Vec<Group>>
     let mut groups = BTreeMap::new();
     runs.each(|run| {
         let key = match by {
-            Grouping::Command => run.command.text().map(String::from),
+            Grouping::Job => run.command.text().map(String::from),
             Grouping::Project => run.project.text().map(String::from),
             Grouping::Day => {
                 run.started_at.time().map(|time| time.in_zone(zone::local()).date().to_string())

@@ -38,7 +38,7 @@ pub const COLOR: Flag = Flag::value("color", "WHEN", "When to colour the table: 
     .offering(&["auto", "always", "never"]);
 
 /// The flag that sums runs instead of listing them.
-pub const BY: Flag = Flag::value("by", "KEY", "Sum the runs for each command, project or day.")
+pub const BY: Flag = Flag::value("by", "KEY", "Sum the runs for each job, project or day.")
     .offering(&["command", "project", "day"]);
 
 /// The flags of every tool that prints a report.

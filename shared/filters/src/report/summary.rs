@@ -101,7 +101,7 @@ impl<'a> Summary<'a> {
                 "unreadable" => {
                     values.each(|skill| summary.details.add(State::Broken, skill.label(), None))
                 }
-                "commands" => summary.count_commands(documents),
+                "commands" => summary.count_jobs(documents),
                 "decisions" => summary.add_decisions(documents),
                 "runs" => summary.add_runs(documents),
                 "problems" => values.each(|problem| summary.add_problem(problem)),
@@ -145,26 +145,26 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// Counts the commands. A command counts once, even if it has a decision for each of many
+    /// Counts the jobs. A job counts once, even if it has a decision for each of many
     /// items.
-    fn count_commands(&mut self, documents: &Documents<'a>) {
+    fn count_jobs(&mut self, documents: &Documents<'a>) {
         let count = if documents.get("commands").is_supplied() {
             documents.get("commands").count()
         } else {
             documents.get("decisions").sum(|list| {
                 let (mut names, mut count) = (HashSet::new(), 0);
                 json::items(list, |item| {
-                    let command = LooseRecord::read(item).command.text();
-                    count += u64::from(command.is_none_or(|name| names.insert(name)));
+                    let job = LooseRecord::read(item).command.text();
+                    count += u64::from(job.is_none_or(|name| names.insert(name)));
                 });
                 count
             })
         };
-        self.count_if_any("commands", if documents.lacks_commands() { None } else { count });
+        self.count_if_any("commands", if documents.lacks_jobs() { None } else { count });
     }
 
     fn add_decisions(&mut self, documents: &Documents<'a>) {
-        self.count_commands(documents);
+        self.count_jobs(documents);
         let mut named = HashSet::new();
         documents.get("decisions").each(|decision| {
             let is = |outcome| decision.outcome.is(outcome);
@@ -223,9 +223,7 @@ impl<'a> Summary<'a> {
             Exit::BAD_INPUT
         } else {
             Exit::yes_if(
-                !(self.details.needs_attention
-                    || documents.has_null()
-                    || documents.lacks_commands()),
+                !(self.details.needs_attention || documents.has_null() || documents.lacks_jobs()),
             )
         }
     }

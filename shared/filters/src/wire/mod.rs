@@ -14,7 +14,7 @@ pub use plan::{CheckOutcome, Decision, Hold, LastCheck, Outcome, Plan};
 pub use problem::{Code, Problem};
 pub use queue::{Item, TaskState};
 pub use runs::{Mark, MarkKind, ResultKind, Review, Run, RunState, Runs, StepName, VerifyOutcome};
-pub use schedule::{Agent, Command, Schedule};
+pub use schedule::{Agent, Job, Schedule};
 
 /// Defines an enum in which each variant has one spelling, used in JSON, flags and tables alike.
 #[macro_export]

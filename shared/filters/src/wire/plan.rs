@@ -38,7 +38,7 @@ impl Outcome {
 }
 
 words! {
-    /// Why a command is held.
+    /// Why a job is held.
     pub enum Hold {
         Paused = "paused",
         Changed = "changed",
@@ -82,17 +82,19 @@ fn or_false<S: serde::Serializer>(pause: &Option<Pause>, to: S) -> Result<S::Ok,
     }
 }
 
-/// What to do about one command, or one item of an `each` row.
+/// What to do about one job, or one item of an `each` row.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Decision {
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     pub outcome: Outcome,
     pub code: Option<Hold>,
     pub message: String,
     pub next: Option<Time>,
     pub fail_count: Option<u32>,
     pub on: Option<bool>,
-    pub pace: Option<String>,
+    #[serde(rename = "pace")]
+    pub recurrence: Option<String>,
     pub waits_for: Option<String>,
     pub last_result: Option<RunState>,
     pub last_check: Option<LastCheck>,

@@ -36,7 +36,7 @@ words! {
         AlwaysDue = "always-due",
         // State.
         DamagedState = "damaged-state",
-        NoCommand = "no-command",
+        NoJob = "no-command",
         Moved = "moved",
         NoCost = "no-cost",
         NotifyFailed = "notify-failed",

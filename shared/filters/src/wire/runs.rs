@@ -19,7 +19,7 @@ words! {
 }
 
 impl RunState {
-    /// Whether a run in this state counts against its command's cap.
+    /// Whether a run in this state counts against its job's cap.
     pub fn is_in_flight(self) -> bool {
         matches!(self, RunState::Running | RunState::Suspended)
     }
@@ -39,7 +39,8 @@ pub struct Runs {
 #[derive(Debug, Serialize)]
 pub struct Run {
     pub id: String,
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     pub state: RunState,
     pub started_at: Time,
     pub ended_at: Option<Time>,
@@ -149,7 +150,7 @@ impl std::fmt::Display for Mark {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let meaning = match self.mark {
             MarkKind::Tests => "it changes what judges it",
-            MarkKind::Untested => "the verify line passes even if its code is unreadable",
+            MarkKind::Untested => "the verify command passes even if its code is unreadable",
             MarkKind::Unfinished => "its agent did not do all of the task",
             MarkKind::Objection => "the second opinion did not approve it",
             MarkKind::Removal => "it removes most of a file",

@@ -38,8 +38,9 @@ impl Agent {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Schedule {
     pub root: Option<String>,
-    /// The commands, or `None` if none was found and a folder could not be listed.
-    pub commands: Option<Vec<Command>>,
+    /// The jobs, or `None` if none was found and a folder could not be listed.
+    #[serde(rename = "commands")]
+    pub jobs: Option<Vec<Job>>,
     #[serde(default)]
     pub unreadable: Vec<Unreadable>,
     #[serde(default)]
@@ -48,42 +49,41 @@ pub struct Schedule {
     pub problems: Vec<Problem>,
 }
 
-/// The name of the built-in command whose items are the queued tasks.
+/// The name of the built-in job whose items are the queued tasks.
 pub const QUEUE: &str = "queue";
 
 impl Schedule {
-    /// Adds the built-in queue, unless the project has a command of its own by that name.
+    /// Adds the built-in queue, unless the project has a job of its own by that name.
     pub fn add_queue(&mut self) {
-        if self.commands().iter().all(|it| it.name != QUEUE) && self.unreadable_for(QUEUE).is_none()
-        {
-            self.commands.iter_mut().for_each(|commands| commands.push(Command::queue()));
+        if self.jobs().iter().all(|it| it.name != QUEUE) && self.unreadable_for(QUEUE).is_none() {
+            self.jobs.iter_mut().for_each(|jobs| jobs.push(Job::queue()));
         }
     }
 
-    /// The command of this name, or a stand-in if nothing schedules it any more.
-    pub fn command_named(&self, name: &str) -> Command {
-        let listed = self.commands().iter().find(|command| command.name == name);
-        listed.cloned().unwrap_or_else(|| Command::unscheduled(name))
+    /// The job of this name, or a stand-in if nothing schedules it any more.
+    pub fn job_named(&self, name: &str) -> Job {
+        let listed = self.jobs().iter().find(|job| job.name == name);
+        listed.cloned().unwrap_or_else(|| Job::unscheduled(name))
     }
 
-    pub fn commands(&self) -> &[Command] {
-        self.commands.as_deref().unwrap_or_default()
+    pub fn jobs(&self) -> &[Job] {
+        self.jobs.as_deref().unwrap_or_default()
     }
 
-    /// Returns the error in the file that would define this command, if there is one.
-    pub fn unreadable_for(&self, command: &str) -> Option<&Unreadable> {
-        self.unreadable.iter().find(|unreadable| unreadable.skill == skill_of(command))
+    /// Returns the error in the file that would define this job, if there is one.
+    pub fn unreadable_for(&self, job: &str) -> Option<&Unreadable> {
+        self.unreadable.iter().find(|unreadable| unreadable.skill == skill_of(job))
     }
 }
 
-/// Returns the skill part of a command's name: `triage` for `triage quick`.
-pub fn skill_of(command: &str) -> &str {
-    command.split(' ').next().unwrap_or(command)
+/// Returns the skill part of a job's name: `triage` for `triage quick`.
+pub fn skill_of(job: &str) -> &str {
+    job.split(' ').next().unwrap_or(job)
 }
 
-/// A schedulable command, defined by one row of a skill's or automation's schedule.
+/// A schedulable job, defined by one row of a skill's or automation's schedule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Command {
+pub struct Job {
     /// The skill's name, followed by the row's `word` if it has one.
     pub name: String,
     pub skill: String,
@@ -95,7 +95,7 @@ pub struct Command {
     pub every_seconds: Option<i64>,
     pub cron: Option<String>,
     pub timezone: Option<String>,
-    /// The time from which the command is due once.
+    /// The time from which the job is due once.
     pub at: Option<Time>,
     pub when: Option<String>,
     pub waits_for: Option<String>,
@@ -119,17 +119,17 @@ pub struct Command {
     pub editable: bool,
 }
 
-impl Command {
+impl Job {
     /// The built-in queue. It has no file, and its check is never given to a shell.
-    pub fn queue() -> Command {
-        Command {
+    pub fn queue() -> Job {
+        Job {
             description: Some("The tasks of jsc-queue.".into()),
             when: Some("jsc-queue".into()),
             waits_for: Some("a queued task".into()),
             text: Some(String::new()),
             each: true,
             cap: 1,
-            ..Command::unscheduled(QUEUE)
+            ..Job::unscheduled(QUEUE)
         }
     }
 
@@ -142,10 +142,10 @@ impl Command {
         self.text.is_none()
     }
 
-    /// Makes a placeholder command, for runs that are recorded under a name that is in no schedule.
-    pub fn unscheduled(name: &str) -> Command {
+    /// Makes a placeholder job, for runs that are recorded under a name that is in no schedule.
+    pub fn unscheduled(name: &str) -> Job {
         #[rustfmt::skip]
-        let command = Command {
+        let job = Job {
             name: name.into(), skill: name.into(), prompt: name.into(), description: None,
             file: String::new(), dir: String::new(), dirs: Vec::new(), text: None, editable: false,
             every: None, every_seconds: None, cron: None, timezone: None, at: None, when: None, waits_for: None,
@@ -153,7 +153,7 @@ impl Command {
             base: None, setup: None, teardown: None, verify: None, protect: Vec::new(),
             agent: None, model: None, able_agents: Agent::ALL.into(), home_agent: Agent::ClaudeCode,
         };
-        command
+        job
     }
 }
 

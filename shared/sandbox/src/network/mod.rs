@@ -28,7 +28,7 @@ const MOST_REFUSALS: usize = 1000;
 pub struct Network {
     /// The folder of its records, which programs inside can neither read nor write.
     pub folder: PathBuf,
-    /// The hosts that the user has named, by a pick or in their own settings. These may be private.
+    /// The hosts that the user has named, by a setting or in their own settings. These may be private.
     pub named: Vec<Host>,
     pub layer: Layer,
 }
@@ -45,7 +45,7 @@ pub enum Layer {
 }
 
 impl Network {
-    /// Returns `None` if the picks leave the network open.
+    /// Returns `None` if the settings leave the network open.
     pub(crate) fn new(folder: PathBuf, reach: &[String], registries: &[String]) -> Option<Network> {
         let mut named = Vec::from_iter(registries.iter().filter_map(|url| Host::of_url(url)));
         for value in reach.iter().filter_map(|value| value.parse().ok()) {

@@ -42,7 +42,7 @@ pub(super) fn names_tool(value: &str, tool: &str) -> bool {
     names_tools(value) && rules.any(|rule| rule.split('(').next() == Some(tool))
 }
 
-/// Returns the rules for the `permissions.allow` setting that let Claude Code run a shell line,
+/// Returns the rules for the `permissions.allow` setting that let Claude Code run a shell command,
 /// with any arguments after it. A `*` in the line matches any text.
 ///
 /// Claude Code matches each command of a line separately, so each gets a rule. Whatever syntax the
@@ -82,7 +82,7 @@ pub(crate) fn permits(values: &[String], call: &[&str]) -> bool {
         })
 }
 
-/// Splits a shell line at the operators and newlines that are outside quotes. It stops at the text
+/// Splits a shell command at the operators and newlines that are outside quotes. It stops at the text
 /// of a here-document.
 fn simple_commands(line: &str) -> Vec<&str> {
     let mut commands = Vec::new();
@@ -123,7 +123,7 @@ pub(super) fn advice(tool: &str, input: &Value, config: &RunConfig) -> Vec<Strin
         return Vec::new();
     }
     if let ("Bash", Some(line)) = (tool, input["command"].as_str()) {
-        return advice_for_line(line, config);
+        return advice_for_command(line, config);
     }
     // Claude Code guards these folders against edits, whatever the rules say.
     let path = Path::new(input["file_path"].as_str().unwrap_or_default());
@@ -133,7 +133,7 @@ pub(super) fn advice(tool: &str, input: &Value, config: &RunConfig) -> Vec<Strin
     vec![tool.into()]
 }
 
-fn advice_for_line(line: &str, config: &RunConfig) -> Vec<String> {
+fn advice_for_command(line: &str, config: &RunConfig) -> Vec<String> {
     let mut allowed: Vec<&str> =
         publish_commands(config.agent_publish()).chain(NEED_NO_RULE).collect();
     allowed.extend(config.allow.iter().flat_map(|value| simple_commands(value).pop()));
@@ -221,7 +221,7 @@ mod tests {
     }
 
     #[test]
-    fn tools_are_told_from_shell_lines() {
+    fn tools_are_told_from_shell_commands() {
         for value in ["WebFetch", "mcp__db__get-row", "Bash(npm test)", "Edit, Write", "Rscript"] {
             assert!(names_tools(value), "{value}");
         }

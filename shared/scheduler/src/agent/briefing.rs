@@ -41,7 +41,7 @@ pub(crate) fn standing_rules(config: &RunConfig) -> String {
     }
     if let Some(line) = &config.verify {
         rules += &format!(
-            "\nWhen you have finished, your commits are verified in a fresh checkout with this shell line, which you may run yourself:\n    {line}\nA test that fails without your change counts for your work."
+            "\nWhen you have finished, your commits are verified in a fresh checkout with this shell command, which you may run yourself:\n    {line}\nA test that fails without your change counts for your work."
         );
     }
     if config.publish >= Publish::Branch {

@@ -1,6 +1,8 @@
 //! Claude Code, in print mode.
 
-use super::{Adapter, AgentReport, Invocation, Job, Login, Starts, allow, hook, tool_output};
+use super::{
+    Adapter, AgentReport, Assignment, Invocation, Login, Starts, allow, hook, tool_output,
+};
 use crate::store::{Permissions, RunConfig, UsageWindow};
 use jsc_base::Environment;
 use jsc_base::{DAY, Limit, Time, child::quote, digest::random_uuid, read_regular, text};
@@ -70,11 +72,11 @@ impl Adapter for Claude {
         Some(resume.into_iter().chain(sources).map(String::from).collect())
     }
 
-    fn invocation(&mut self, job: &Job<'_>) -> jsc_base::Result<Invocation> {
-        let config = &job.record.config;
+    fn invocation(&mut self, assignment: &Assignment<'_>) -> jsc_base::Result<Invocation> {
+        let config = &assignment.record.config;
         let mut args: Vec<String> =
             ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
-        args.extend(match job.resume {
+        args.extend(match assignment.resume {
             // The user may have given jsc another login since the conversation began.
             Some(id) => vec!["--resume".into(), id.into(), "--allow-account-switch".into()],
             None => vec!["--session-id".into(), random_uuid()],
@@ -83,46 +85,53 @@ impl Adapter for Claude {
         args.extend(config.effort.iter().flat_map(|effort| ["--effort".into(), effort.clone()]));
         // The limit counts for this call alone, so what is left of the run's is passed.
         args.extend(
-            job.record
+            assignment
+                .record
                 .usd_left()
                 .into_iter()
                 .flat_map(|usd| ["--max-budget-usd".into(), usd.to_string()]),
         );
         args.extend(permissions(config));
-        args.push(format!("--tools={}", if job.is_review { REVIEWERS_TOOLS } else { TOOLS }));
-        if job.is_review {
+        args.push(format!(
+            "--tools={}",
+            if assignment.is_review { REVIEWERS_TOOLS } else { TOOLS }
+        ));
+        if assignment.is_review {
             args.push("--no-session-persistence".into());
             // The settings in the checkout are the author's. In the sandbox, no call reads them.
-            if job.sandbox.is_none() {
+            if assignment.sandbox.is_none() {
                 args.extend(["--setting-sources", "user", "--strict-mcp-config"].map(Into::into));
             }
         }
-        args.extend(["--append-system-prompt".into(), job.briefing.text().replace('\0', "")]);
+        args.extend([
+            "--append-system-prompt".into(),
+            assignment.briefing.text().replace('\0', ""),
+        ]);
 
         // A resumed conversation keeps its first system prompt, so what may be new goes in the message.
-        let news = if job.resume.is_some() { &*job.briefing.data } else { "" };
-        let data = [&*job.prompt.data, news].join("\n\n");
+        let news = if assignment.resume.is_some() { &*assignment.briefing.data } else { "" };
+        let data = [&*assignment.prompt.data, news].join("\n\n");
         // In the sandbox, the project's skills come as those of a plugin.
-        let skill = job
-            .skill()
-            .and(job.sandbox)
-            .map(|_| format!("/{}:{}", super::project::PLUGIN, &job.prompt.instructions[1..]));
-        let stdin =
-            match (skill.as_deref().unwrap_or(&job.prompt.instructions), data.trim_matches('\n')) {
-                (own, "") => own.into(),
-                // Only a message's last block is searched for `/skill` and `@file`; those before it
-                // reach the model as they are.
-                (own, foreign) => {
-                    args.extend(["--input-format".into(), "stream-json".into()]);
-                    let own = if own.is_empty() { "Do what the text above asks." } else { own };
-                    let content =
-                        [foreign, own].map(|text| json!({ "type": "text", "text": text }));
-                    format!(
-                        "{}\n",
-                        json!({ "type": "user", "message": { "role": "user", "content": content } })
-                    )
-                }
-            };
+        let skill = assignment.skill().and(assignment.sandbox).map(|_| {
+            format!("/{}:{}", super::project::PLUGIN, &assignment.prompt.instructions[1..])
+        });
+        let stdin = match (
+            skill.as_deref().unwrap_or(&assignment.prompt.instructions),
+            data.trim_matches('\n'),
+        ) {
+            (own, "") => own.into(),
+            // Only a message's last block is searched for `/skill` and `@file`; those before it
+            // reach the model as they are.
+            (own, foreign) => {
+                args.extend(["--input-format".into(), "stream-json".into()]);
+                let own = if own.is_empty() { "Do what the text above asks." } else { own };
+                let content = [foreign, own].map(|text| json!({ "type": "text", "text": text }));
+                format!(
+                    "{}\n",
+                    json!({ "type": "user", "message": { "role": "user", "content": content } })
+                )
+            }
+        };
         let mut call = Invocation {
             args: args.into_iter().map(Into::into).collect(),
             // A background command would keep a finished run alive too.
@@ -130,22 +139,27 @@ impl Adapter for Claude {
             stdin,
             ..Invocation::default()
         };
-        if job.is_review {
+        if assignment.is_review {
             call.variables.push(("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1".into()));
         }
-        let mut settings = settings(job);
-        job.sandbox
-            .iter()
-            .try_for_each(|it| super::claude_sandbox::confine(job, it, &mut call, &mut settings))?;
+        let mut settings = settings(assignment);
+        assignment.sandbox.iter().try_for_each(|it| {
+            super::claude_sandbox::confine(assignment, it, &mut call, &mut settings)
+        })?;
         call.args.extend(["--settings".into(), settings.to_string().into()]);
         Ok(call)
     }
 
-    fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
+    fn observe(
+        &mut self,
+        assignment: &Assignment<'_>,
+        line: &str,
+        report: &mut AgentReport,
+    ) -> Option<String> {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
         self.follow_commands(&event);
         match (event["type"].as_str()?, event["subtype"].as_str()) {
-            ("system", Some("init")) => Some(init(&event, job, report)),
+            ("system", Some("init")) => Some(init(&event, assignment, report)),
             ("system", Some("api_retry")) => Some(format!("[retrying: {}]", event["error"])),
             ("assistant", _) => {
                 report.accepted |= event["is_api_error_message"] != true && !report.must_abort;
@@ -154,11 +168,11 @@ impl Adapter for Claude {
                 {
                     report.has_acted_last = last["type"] == "tool_use";
                 }
-                blocks(&event, job.env)
+                blocks(&event, assignment.env)
             }
             ("user", _) => {
                 report.gated.extend(gated(&event));
-                blocks(&event, job.env)
+                blocks(&event, assignment.env)
             }
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
@@ -175,14 +189,14 @@ impl Adapter for Claude {
                 None
             }
             ("result", _) => {
-                result(&event, &job.record.config, report);
+                result(&event, &assignment.record.config, report);
                 None
             }
             _ => None,
         }
     }
 
-    fn conclude(&mut self, _: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
+    fn conclude(&mut self, _: &Assignment<'_>, last_stderr: &str, report: &mut AgentReport) {
         report.conversation_gone |= last_stderr.starts_with("No conversation found");
         self.starts.judge(report);
     }
@@ -203,25 +217,28 @@ fn permissions(config: &RunConfig) -> Vec<String> {
     ["--permission-mode".into(), "acceptEdits".into()].into_iter().chain(rules).collect()
 }
 
-fn settings(job: &Job<'_>) -> Value {
+fn settings(assignment: &Assignment<'_>) -> Value {
     let mut settings =
-        hook::settings(hook::timeout(), job.sandbox.is_some()).unwrap_or_else(|_| json!({}));
+        hook::settings(hook::timeout(), assignment.sandbox.is_some()).unwrap_or_else(|_| json!({}));
     // Otherwise a user's own setting could silently switch the gate off.
     settings["disableAllHooks"] = false.into();
     // These rules go here because `--allowedTools` would split a line that holds parentheses.
-    let allowed = job.record.config.allow.iter();
+    let allowed = assignment.record.config.allow.iter();
     let lines = allowed.filter(|value| !(allow::names_tools(value) && value.contains('(')));
-    settings["permissions"]["allow"] =
-        lines.chain(&job.record.config.verify).flat_map(|line| allow::shell_rules(line)).collect();
+    settings["permissions"]["allow"] = lines
+        .chain(&assignment.record.config.verify)
+        .flat_map(|line| allow::shell_rules(line))
+        .collect();
     // The CLI approves some hosts by itself, and the user's settings may too. With nobody to ask,
     // these rules outrank both, and the calls are still reported as denied.
     settings["permissions"]["ask"] =
-        WEB_TOOLS.into_iter().filter(|tool| job.refuses_web_tool(tool)).collect();
+        WEB_TOOLS.into_iter().filter(|tool| assignment.refuses_web_tool(tool)).collect();
     // A skill's own `model:` overrides `--model`, unless no other model is available.
-    let skill = job.record.skill.as_ref();
-    let file = skill.map(|skill| job.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
+    let skill = assignment.record.skill.as_ref();
+    let file =
+        skill.map(|skill| assignment.record.folder().join(Agent::ClaudeCode.skill_file(skill)));
     let skill = file.and_then(|file| read_regular(&file, Limit::mib(1)).ok()).unwrap_or_default();
-    if let Some(model) = &job.record.config.model
+    if let Some(model) = &assignment.record.config.model
         && text::decode(&skill).text.contains("\nmodel:")
     {
         settings["availableModels"] = json!([model]);
@@ -229,11 +246,11 @@ fn settings(job: &Job<'_>) -> Value {
     settings
 }
 
-fn init(event: &Value, job: &Job<'_>, report: &mut AgentReport) -> String {
+fn init(event: &Value, assignment: &Assignment<'_>, report: &mut AgentReport) -> String {
     report.conversation = event["session_id"].as_str().map(String::from);
     let lists: Vec<_> =
         ["skills", "slash_commands"].iter().filter_map(|key| event[key].as_array()).collect();
-    if let Some(skill) = job.skill()
+    if let Some(skill) = assignment.skill()
         && !lists.is_empty()
         && !lists
             .into_iter()

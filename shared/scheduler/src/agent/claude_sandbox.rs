@@ -1,7 +1,7 @@
 //! Puts Claude Code's commands in the sandbox, and the CLI itself in a wider one around that.
 
 use super::project::{self, json_of};
-use super::{Invocation, Job};
+use super::{Assignment, Invocation};
 use crate::store::Fleet;
 use jsc_base::places::{sibling, user_home};
 use jsc_base::{Result, show};
@@ -28,7 +28,7 @@ const CLOUDS: [(&str, &[&str], &str); 3] = [
     ("CLAUDE_CODE_USE_FOUNDRY", &["AZURE_"], ".azure"),
 ];
 
-/// The files that the user's `apiKeyHelper` line names. Only the CLI may read them.
+/// The files that the user's `apiKeyHelper` command names. Only the CLI may read them.
 fn key_helper_files(config_dir: &Path, home: &Path) -> Vec<PathBuf> {
     let settings = json_of(&config_dir.join("settings.json"));
     let words = settings["apiKeyHelper"].as_str().and_then(shlex::split).unwrap_or_default();
@@ -47,8 +47,13 @@ fn key_helper_files(config_dir: &Path, home: &Path) -> Vec<PathBuf> {
 }
 
 /// The policy for the CLI: that of its commands, with its own files and its own login.
-fn around(job: &Job<'_>, inner: Policy, config_dir: &Path, home: &Path) -> Result<Policy> {
-    let clouds = || CLOUDS.iter().filter(|(switch, ..)| job.env.get(switch).is_some());
+fn around(
+    assignment: &Assignment<'_>,
+    inner: Policy,
+    config_dir: &Path,
+    home: &Path,
+) -> Result<Policy> {
+    let clouds = || CLOUDS.iter().filter(|(switch, ..)| assignment.env.get(switch).is_some());
     let is_login = |name: &String| {
         OWN_VARIABLES
             .iter()
@@ -57,7 +62,7 @@ fn around(job: &Job<'_>, inner: Policy, config_dir: &Path, home: &Path) -> Resul
     };
     let mut outer = Policy { is_brokered: false, variables: Vec::new(), ..inner };
     outer.leave_network_to_commands();
-    outer.exposed.extend(job.env.names().into_iter().filter(is_login));
+    outer.exposed.extend(assignment.env.names().into_iter().filter(is_login));
 
     outer.read.extend(key_helper_files(config_dir, home));
     outer.write.extend([config_dir.into(), home.join(".claude.json"), Fleet::here()?.0]);
@@ -65,12 +70,12 @@ fn around(job: &Job<'_>, inner: Policy, config_dir: &Path, home: &Path) -> Resul
     outer.write.push("/dev/pts".into());
     outer.write.extend(clouds().map(|it| home.join(it.2)));
     outer.lock_in.extend(config_dir.parent().map(PathBuf::from));
-    outer.read.extend(job.env.get("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from));
+    outer.read.extend(assignment.env.get("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from));
     // The user's own skills and instructions are often links into another folder.
     let own = [config_dir.into(), config_dir.join("skills"), config_dir.join("agents")]
         .map(|it: PathBuf| jsc_base::paths_in(&it));
     outer.read.extend(own.into_iter().flatten().filter(|it| it.is_symlink()));
-    outer.read.extend(super::installation("claude", job.env));
+    outer.read.extend(super::installation("claude", assignment.env));
     Ok(outer)
 }
 
@@ -95,7 +100,7 @@ fn take_base_settings(settings: &mut Value, bases: &[Value], launcher: &[String]
                 .into_iter()
                 .flatten()
                 .filter_map(|it| it.get_mut("hooks")?.as_array_mut());
-            // Claude Code puts a shell line through the prefix itself, but not a program with arguments.
+            // Claude Code puts a shell command through the prefix itself, but not a program with arguments.
             hooks
                 .flatten()
                 .filter(|it| it.get("args").is_some())
@@ -139,13 +144,13 @@ fn append(list: &mut Value, more: &Value) {
 
 /// Changes the call, and the settings that will go with it.
 pub(super) fn confine(
-    job: &Job<'_>,
+    assignment: &Assignment<'_>,
     sandbox: &Sandbox,
     call: &mut Invocation,
     settings: &mut Value,
 ) -> Result<()> {
     let (copy, home, mut inner) = (project::folder(sandbox), user_home()?, sandbox.policy()?);
-    let named_dir = job.env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let named_dir = assignment.env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
     let config_dir = named_dir.clone().unwrap_or(home.join(".claude"));
     let snapshots = config_dir.join("shell-snapshots");
     let _ = std::fs::create_dir_all(&snapshots);
@@ -156,7 +161,7 @@ pub(super) fn confine(
         config_dir.join("hooks"),
         sibling("")?,
     ]);
-    inner.read.extend(super::installation("claude", job.env));
+    inner.read.extend(super::installation("claude", assignment.env));
     let bases =
         ["base/settings.json", "base/settings.local.json"].map(|name| json_of(&copy.join(name)));
     inner.variables.extend(bases.iter().flat_map(variables_of));
@@ -168,7 +173,7 @@ pub(super) fn confine(
     let users_servers = servers_in(&named_dir.unwrap_or(home.clone()).join(".claude.json"));
     let users_settings = json_of(&config_dir.join("settings.json"));
     for (name, _) in servers.values().chain(users_servers.values()).flat_map(variables_of) {
-        if job.env.get(&name).is_none() && users_settings["env"].get(&name).is_none() {
+        if assignment.env.get(&name).is_none() && users_settings["env"].get(&name).is_none() {
             inner.exposed.push(name);
         }
     }
@@ -177,11 +182,10 @@ pub(super) fn confine(
     take_base_settings(settings, &bases, &launcher);
     let commands = jsc_base::child::quote_all(&launcher);
 
-    let shell = job
-        .env
-        .get("SHELL")
-        .filter(|it| it.ends_with("zsh"))
-        .unwrap_or_else(|| job.env.find("bash").map_or("/bin/sh".into(), |it| show(&it)));
+    let shell =
+        assignment.env.get("SHELL").filter(|it| it.ends_with("zsh")).unwrap_or_else(|| {
+            assignment.env.find("bash").map_or("/bin/sh".into(), |it| show(&it))
+        });
     let prefix = sandbox.script(
         "prefix",
         &format!("exec {commands} {} -c \"$1\"", jsc_base::child::quote(&shell)),
@@ -197,7 +201,7 @@ pub(super) fn confine(
         ("SHLVL", "1".into()),
         ("GIT_CONFIG_GLOBAL", "/dev/null".into()),
     ]);
-    let mut outer = around(job, inner.clone(), &config_dir, &home)?;
+    let mut outer = around(assignment, inner.clone(), &config_dir, &home)?;
     outer.exposed.extend(call.variables.iter().map(|(name, _)| name.to_string()));
     outer.keep_own_files_from(&inner);
     deny_own_files(settings, &inner, &outer, &config_dir);
@@ -205,7 +209,7 @@ pub(super) fn confine(
     servers.values_mut().for_each(|server| put_behind(server, &launcher));
     servers.extend(users_servers);
     // A server's settings may hold a token, so they are kept off the command line and out of the commands' reach.
-    let servers_file = config_dir.join(format!("jsc-{}.mcp.json", job.record.id));
+    let servers_file = config_dir.join(format!("jsc-{}.mcp.json", assignment.record.id));
     if !servers.is_empty() {
         jsc_base::atomic::write_unsynced(
             &servers_file,
@@ -226,7 +230,7 @@ pub(super) fn confine(
     call.args.extend(sources.map(Into::into));
     settings["sandbox"] = json!({ "enabled": false });
     // In the user's own folder, a command could still write their hooks, so the usual rules apply there.
-    if job.record.checkout.is_some() {
+    if assignment.record.checkout.is_some() {
         let allow = json!({ "hookSpecificOutput": { "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } } });
         let hook =
             json!({ "type": "command", "command": "/bin/echo", "args": [allow.to_string()] });

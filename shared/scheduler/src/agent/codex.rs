@@ -3,7 +3,9 @@
 use super::codex_profile::Profile;
 use super::codex_sandbox::{confine, distrust, network_launcher};
 use super::codex_skills::Changed;
-use super::{Adapter, AgentReport, Invocation, Job, Login, project, rollout::Rollout, tool_output};
+use super::{
+    Adapter, AgentReport, Assignment, Invocation, Login, project, rollout::Rollout, tool_output,
+};
 use crate::store::Permissions;
 use jsc_base::Environment;
 use jsc_base::{Error, Result, show};
@@ -13,7 +15,7 @@ use serde_json::Value;
 use std::ffi::OsString;
 
 const OWN_SERVERS: &str = "A process that you put in the background ends with its command, so keep a server running as an open session.";
-const ONE_TURN: &str = "These rules hold for this turn only. A later message without them comes from a person who is there.";
+const ONE_TURN: &str = "These rules apply to this turn only. A later message without them comes from a person who is there.";
 
 #[derive(Default)]
 pub(super) struct Codex {
@@ -21,7 +23,7 @@ pub(super) struct Codex {
     known_length: u64,
     /// The profile of Codex's own sandbox, if it uses that.
     profile: Option<Profile>,
-    /// The prompt holds the text of the command's skill, so Codex need not load it.
+    /// The prompt holds the text of the job's skill, so Codex need not load it.
     has_skill: bool,
 }
 
@@ -59,8 +61,8 @@ impl Adapter for Codex {
         })
     }
 
-    fn invocation(&mut self, job: &Job<'_>) -> Result<Invocation> {
-        let (config, folder) = (&job.record.config, job.record.folder());
+    fn invocation(&mut self, assignment: &Assignment<'_>) -> Result<Invocation> {
+        let (config, folder) = (&assignment.record.config, assignment.record.folder());
         // The folder and the model are passed on a resume too. Otherwise Codex would use the first
         // attempt's folder and its default model.
         let mut args: Vec<OsString> =
@@ -75,23 +77,25 @@ impl Adapter for Codex {
         ]);
         let (mut launcher, mut settings, mut instructions) =
             (Vec::new(), Vec::new(), String::new());
-        if config.permissions == Permissions::Full || (job.is_whole && job.sandbox.is_some()) {
+        if config.permissions == Permissions::Full
+            || (assignment.is_whole && assignment.sandbox.is_some())
+        {
             add(&["-s", "danger-full-access"]);
         } else {
-            self.profile = Some(Profile::prepare(job)?);
+            self.profile = Some(Profile::prepare(assignment)?);
         }
-        if job.refuses_web_tool("WebSearch") {
+        if assignment.refuses_web_tool("WebSearch") {
             add(&["-c", r#"web_search="disabled""#]);
         }
-        if let Some(sandbox) = job.sandbox {
+        if let Some(sandbox) = assignment.sandbox {
             // A command that one of the user's rules allows would run outside Codex's sandbox.
             add(&["--ignore-rules"]);
-            launcher = confine(job, sandbox, self.profile.as_mut(), &mut settings)?;
+            launcher = confine(assignment, sandbox, self.profile.as_mut(), &mut settings)?;
             if self.profile.is_some() {
                 instructions += &format!("\n\n{OWN_SERVERS}");
             }
             let changed = Changed::find(folder, sandbox)?;
-            let skill = job.skill().and_then(|name| changed.text_of(name));
+            let skill = assignment.skill().and_then(|name| changed.text_of(name));
             self.has_skill = skill.is_some();
             settings.extend(changed.setting());
             instructions.extend(
@@ -99,14 +103,14 @@ impl Adapter for Codex {
             );
             instructions.extend(changed.directions());
             let base = project::text_of(&project::folder(sandbox).join("base/AGENTS.md"))
-                .filter(|_| job.resume.is_none());
+                .filter(|_| assignment.resume.is_none());
             instructions.extend(base.map(|it| {
                 format!(
                     "\n\nThese are the project's instructions, from its AGENTS.md:\n{}",
                     escape_skill_names(&it)
                 )
             }));
-        } else if job.is_review {
+        } else if assignment.is_review {
             settings.extend(distrust(&show(folder)));
         }
         self.profile
@@ -120,23 +124,28 @@ impl Adapter for Codex {
         if let Some(model) = &config.model {
             add(&["-m", model]);
         }
-        args.extend(job.resume.iter().flat_map(|id| ["resume".into(), id.into()]));
+        args.extend(assignment.resume.iter().flat_map(|id| ["resume".into(), id.into()]));
         args.push("-".into());
-        let rollout = job.resume.and_then(|id| Rollout::find(job.env, id));
+        let rollout = assignment.resume.and_then(|id| Rollout::find(assignment.env, id));
         self.known_length = rollout.map_or(0, |rollout| rollout.length());
-        let (own, foreign) = (&job.prompt.instructions, &job.prompt.data);
-        let own = if job.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
-        let data = [&*job.briefing.data, foreign].join("\n\n");
+        let (own, foreign) = (&assignment.prompt.instructions, &assignment.prompt.data);
+        let own = if assignment.skill().is_some() { own.replacen('/', "$", 1) } else { own.into() };
+        let data = [&*assignment.briefing.data, foreign].join("\n\n");
         // Codex keeps these rules in its history, where a person who opens the conversation would meet them.
         let stdin = format!(
             "{own}{instructions}\n\n{}\n{ONE_TURN}\n\n{}",
-            job.briefing.instructions,
+            assignment.briefing.instructions,
             escape_skill_names(data.trim_start())
         );
         Ok(Invocation { args, launcher, stdin: stdin.trim_end().into(), ..Invocation::default() })
     }
 
-    fn observe(&mut self, job: &Job<'_>, line: &str, report: &mut AgentReport) -> Option<String> {
+    fn observe(
+        &mut self,
+        assignment: &Assignment<'_>,
+        line: &str,
+        report: &mut AgentReport,
+    ) -> Option<String> {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return Some(line.into()) };
         let item = &event["item"];
         let kind = event["type"].as_str()?;
@@ -173,7 +182,7 @@ impl Adapter for Codex {
             ("item.completed", Some("command_execution")) => {
                 let output =
                     item["aggregated_output"].as_str().filter(|output| !output.is_empty())?;
-                Some(tool_output(output, job.env))
+                Some(tool_output(output, assignment.env))
             }
             ("item.completed", Some(other)) => Some(format!("> {other}")),
             _ => None,
@@ -182,9 +191,14 @@ impl Adapter for Codex {
 
     /// Reads the rollout, because the events do not report an unknown skill, a denial by the
     /// sandbox, which messages are questions, or when a usage limit resets.
-    fn conclude(&mut self, job: &Job<'_>, last_stderr: &str, report: &mut AgentReport) {
+    fn conclude(
+        &mut self,
+        assignment: &Assignment<'_>,
+        last_stderr: &str,
+        report: &mut AgentReport,
+    ) {
         report.conversation_gone = last_stderr.contains("no rollout found");
-        let rollout = report.conversation.as_ref().and_then(|id| Rollout::find(job.env, id));
+        let rollout = report.conversation.as_ref().and_then(|id| Rollout::find(assignment.env, id));
         let Some(turn) = rollout.and_then(|rollout| rollout.read_from(self.known_length)) else {
             return;
         };
@@ -199,12 +213,16 @@ impl Adapter for Codex {
             turn.denials.commands.iter().for_each(|call| {
                 report.deny(
                     call,
-                    [if job.sandbox.is_some() { "--expose PATH:rw" } else { "--permissions full" }
-                        .into()],
+                    [if assignment.sandbox.is_some() {
+                        "--expose PATH:rw"
+                    } else {
+                        "--permissions full"
+                    }
+                    .into()],
                 )
             });
         }
-        if let Some(skill) = job.skill()
+        if let Some(skill) = assignment.skill()
             && report.accepted
             && report.error.is_none()
             && !(turn.loaded_skill || self.has_skill)

@@ -1,7 +1,7 @@
 //! The permission profile that lets Codex commit. Where git runs outside jsc's sandbox, it also guards
 //! the files from which git takes programs to run.
 
-use super::Job;
+use super::Assignment;
 use crate::store::{Publish, project::git_dirs};
 use jsc_base::{Error, Result, paths_in, show};
 use jsc_git::Git;
@@ -37,12 +37,13 @@ pub(super) struct Profile {
 
 impl Profile {
     /// Builds the profile for the folder that the job works in.
-    pub(super) fn prepare(job: &Job<'_>) -> Result<Profile> {
-        let (config, git) = (&job.record.config, Git::new(job.record.folder(), job.env));
+    pub(super) fn prepare(assignment: &Assignment<'_>) -> Result<Profile> {
+        let (config, git) =
+            (&assignment.record.config, Git::new(assignment.record.folder(), assignment.env));
         let mut profile = Profile { network: !config.allow.is_empty(), ..Profile::default() };
         let may_commit = config.publish >= Publish::Commit;
         // Git runs in a run's own checkout only inside the sandbox, so nothing there needs a guard.
-        if job.sandbox.is_some() && job.record.checkout.is_some() {
+        if assignment.sandbox.is_some() && assignment.record.checkout.is_some() {
             profile.set(git.dir.join(".git"), if may_commit { "write" } else { "read" });
             return Ok(profile);
         }

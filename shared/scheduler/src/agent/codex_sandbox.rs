@@ -1,8 +1,8 @@
 //! Confines Codex. Bubblewrap cannot start inside Landlock, so Codex keeps its own sandbox, with a
 //! profile that hides the same things. Without a profile, it goes into jsc's as a whole.
 
-use super::{Job, codex_profile::Profile, project};
-use crate::line::{Role, Site, Wait};
+use super::{Assignment, codex_profile::Profile, project};
+use crate::program::{Role, Site, Wait};
 use jsc_base::child::{quote, quote_all};
 use jsc_base::{Error, Limit, Result, show};
 use jsc_sandbox::{Host, Layer, Policy, PrivateTmp, Sandbox};
@@ -39,9 +39,9 @@ fn layer(policy: &Policy, layer: Layer) -> Option<Policy> {
 }
 
 /// The hosts of Codex's service, and of the providers in the text of the user's settings.
-fn model_hosts(job: &Job<'_>, stored: &str) -> Vec<Host> {
+fn model_hosts(assignment: &Assignment<'_>, stored: &str) -> Vec<Host> {
     let mut hosts = Vec::from_iter(SERVICE.iter().filter_map(|host| host.parse().ok()));
-    hosts.extend(job.env.get("OPENAI_BASE_URL").and_then(|url| Host::of_url(&url)));
+    hosts.extend(assignment.env.get("OPENAI_BASE_URL").and_then(|url| Host::of_url(&url)));
     for (key, value) in stored.lines().filter_map(|line| line.split_once('=')) {
         if key.trim().ends_with("base_url") && !key.contains('#') {
             hosts.extend(value.split(['"', '\'']).nth(1).and_then(Host::of_url));
@@ -64,12 +64,17 @@ fn table<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> String {
 }
 
 /// Asks Codex which servers the configuration in this folder has. It runs behind `launcher`.
-fn servers_in(job: &Job<'_>, folder: &Path, launcher: &[String]) -> Result<Vec<Value>> {
+fn servers_in(
+    assignment: &Assignment<'_>,
+    folder: &Path,
+    launcher: &[String],
+) -> Result<Vec<Value>> {
     let file = folder.join("config.toml");
     if !project::text_of(&file).is_some_and(|it| it.contains("mcp_servers")) {
         return Ok(Vec::new());
     }
-    let (site, codex) = (Site::new(job.env, folder), job.env.find("codex").map_err(Error::input)?);
+    let (site, codex) =
+        (Site::new(assignment.env, folder), assignment.env.find("codex").map_err(Error::input)?);
     let listed = (site.program(Role::Check, [&*show(&codex), "mcp", "list", "--json"]))
         .with([("CODEX_HOME", show(folder))])
         .behind(launcher.into())
@@ -113,12 +118,17 @@ fn base_server(how: &Value, launcher: &[String]) -> Option<String> {
 
 /// Returns the setting for the base's servers and the user's own. Those are not started in the
 /// checkout, where a launcher such as `npx` would find the agent's programs.
-fn servers(job: &Job<'_>, sandbox: &Sandbox, home: &Path, launcher: &[String]) -> Result<String> {
+fn servers(
+    assignment: &Assignment<'_>,
+    sandbox: &Sandbox,
+    home: &Path,
+    launcher: &[String],
+) -> Result<String> {
     let (copy, mut policy) = (project::folder(sandbox), sandbox.policy()?);
-    policy.read.extend(super::installation("codex", job.env));
+    policy.read.extend(super::installation("codex", assignment.env));
     policy.exposed.push("CODEX_HOME".into());
-    let bases = servers_in(job, &copy.join("base"), &sandbox.variant("servers", &policy)?)?;
-    let (users, mut entries) = (servers_in(job, home, &[])?, BTreeMap::new());
+    let bases = servers_in(assignment, &copy.join("base"), &sandbox.variant("servers", &policy)?)?;
+    let (users, mut entries) = (servers_in(assignment, home, &[])?, BTreeMap::new());
     for server in &bases {
         entries.extend(server["name"].as_str().zip(base_server(&server["transport"], launcher)));
     }
@@ -137,9 +147,14 @@ fn servers(job: &Job<'_>, sandbox: &Sandbox, home: &Path, launcher: &[String]) -
 }
 
 /// Returns the setting that gives Codex's commands the environment of the sandbox.
-fn environment(job: &Job<'_>, sandbox: &Sandbox, policy: &Policy, withheld: &[String]) -> String {
+fn environment(
+    assignment: &Assignment<'_>,
+    sandbox: &Sandbox,
+    policy: &Policy,
+    withheld: &[String],
+) -> String {
     // Codex's sandbox has the folders that links lead to, but not the links.
-    let path = super::path_with_stand_ins(sandbox, job.env);
+    let path = super::path_with_stand_ins(sandbox, assignment.env);
     let real = |it: &str| {
         std::fs::canonicalize(it)
             .ok()
@@ -158,7 +173,7 @@ fn environment(job: &Job<'_>, sandbox: &Sandbox, policy: &Policy, withheld: &[St
 /// Returns the words that give Codex a private `/tmp` and `/dev/shm`, and opens those in the profile.
 /// There are none if that does not work here.
 fn private_tmp(
-    job: &Job<'_>,
+    assignment: &Assignment<'_>,
     sandbox: &Sandbox,
     profile: &mut Profile,
     installed: Option<PathBuf>,
@@ -176,7 +191,7 @@ fn private_tmp(
         return Ok(Vec::new());
     }
     let launcher = sandbox.variant("folders", &Policy { private_tmp: PrivateTmp::Alone, ..cli })?;
-    let site = Site::new(job.env, job.record.folder());
+    let site = Site::new(assignment.env, assignment.record.folder());
     let trial = site.shell(Role::Check, "true").behind(launcher.clone());
     if !trial.run(Wait::Answer(Duration::from_secs(30), Limit::mib(1))).succeeded() {
         return Ok(Vec::new());
@@ -189,12 +204,12 @@ fn private_tmp(
 
 /// Adds to Codex's settings, and returns the words to start it behind.
 pub(super) fn confine(
-    job: &Job<'_>,
+    assignment: &Assignment<'_>,
     sandbox: &Sandbox,
     profile: Option<&mut Profile>,
     settings: &mut Vec<String>,
 ) -> Result<Vec<String>> {
-    let (env, mut policy) = (job.env, sandbox.policy()?);
+    let (env, mut policy) = (assignment.env, sandbox.policy()?);
     let (installed, home) =
         (super::installation("codex", env), super::rollout::home(env).unwrap_or_default());
     let stored = project::text_of(&home.join("config.toml")).unwrap_or_default();
@@ -206,18 +221,18 @@ pub(super) fn confine(
     };
     let mut withheld = env.names();
     withheld.retain(|it| policy.withholds(it, &env.get(it).unwrap_or_default()));
-    settings.extend(distrust(&show(job.record.folder())));
-    settings.push(environment(job, sandbox, &policy, &withheld));
+    settings.extend(distrust(&show(assignment.record.folder())));
+    settings.push(environment(assignment, sandbox, &policy, &withheld));
     let inner = inner_launcher(sandbox)?;
     settings.push(servers(
-        job,
+        assignment,
         sandbox,
         &home,
         if profile.is_some() { inner.as_ref().unwrap_or(&sandbox.launcher) } else { &[] },
     )?);
     let Some(profile) = profile else {
         // Its commands can read whatever it can, so it gets no login for the proxy.
-        policy.reach(model_hosts(job, &stored));
+        policy.reach(model_hosts(assignment, &stored));
         withheld.retain(|name| policy.network.is_none() || !is_proxy(name));
         policy.exposed.extend(withheld.into_iter().filter(is_login));
         policy.variables.push(("CODEX_HOME".into(), show(&home)));
@@ -227,7 +242,7 @@ pub(super) fn confine(
     };
     jsc_sandbox::make_temporary_folder(&policy.tmp)?;
     profile.close(&policy, installed.clone());
-    let folders = private_tmp(job, sandbox, profile, installed, home)?;
+    let folders = private_tmp(assignment, sandbox, profile, installed, home)?;
     // The user's own hooks would run in the checkout, and outside any sandbox.
     settings.extend(["features.hooks=false", "notify=[]"].map(String::from));
     // Codex itself runs `git status` in the checkout, which is sent into jsc's sandbox. Its commands are in Codex's.

@@ -13,7 +13,7 @@ pub(crate) fn timeout() -> u64 {
     var("JSC_GATE_TIMEOUT").and_then(|text| digits(&text)).unwrap_or(600)
 }
 
-/// Claude Code runs a hook that is a shell line where its commands run. The gate has to reach
+/// Claude Code runs a hook that is a shell command where its commands run. The gate has to reach
 /// `$JSC_HOME`, so beside a sandbox it is named as a program with arguments.
 pub(crate) fn settings(timeout: u64, is_beside_sandbox: bool) -> Result<Value> {
     let timeout = timeout.max(2);

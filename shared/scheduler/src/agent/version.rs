@@ -1,6 +1,6 @@
 //! Compares an agent's version with the oldest that its adapter supports.
 
-use crate::line::Site;
+use crate::program::Site;
 use jsc_base::Environment;
 use jsc_base::text;
 use std::path::Path;

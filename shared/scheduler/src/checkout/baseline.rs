@@ -1,7 +1,7 @@
 //! The files that differ from a checkout's commit through no doing of the agent.
 //!
 //! A new checkout can look changed, as when a file is stored with CRLF against `.gitattributes`. The
-//! setup line leaves files too, and in their own folder so does the user. They do not count as work
+//! setup command leaves files too, and in their own folder so does the user. They do not count as work
 //! until they change again.
 
 use super::Checkout;
@@ -21,11 +21,11 @@ struct Baseline {
     version: Version<{ Baseline::FORMAT }>,
     /// Each path, with its [`fingerprint`].
     files: BTreeMap<String, String>,
-    /// The ignored files and folders that the setup line made.
+    /// The ignored files and folders that the setup command made.
     installed: BTreeSet<String>,
-    /// While a line of the user's runs, only these paths are the agent's work.
+    /// While a command of the user's runs, only these paths are the agent's work.
     only: Option<BTreeSet<String>>,
-    /// The repositories among what the setup line made, each with its [`repository_fingerprint`].
+    /// The repositories among what the setup command made, each with its [`repository_fingerprint`].
     repositories: BTreeMap<String, String>,
     /// The commit that was checked out when the agent was last called.
     round_start: Option<CommitId>,
@@ -138,7 +138,7 @@ impl Checkout<'_> {
         Ok(entries)
     }
 
-    /// Runs a line of the user's. However it ends, the files that it leaves are not the agent's work.
+    /// Runs a command of the user's. However it ends, the files that it leaves are not the agent's work.
     /// `is_new` says that nothing has run in the checkout yet.
     pub(crate) fn not_counting<T>(&self, is_new: bool, line: impl FnOnce() -> T) -> Result<T> {
         let (git, mut baseline) = (self.git(), self.baseline());
@@ -169,12 +169,12 @@ impl Checkout<'_> {
         self.save_baseline(&baseline.with_files(&git, &entries, &work)).map(|()| outcome)
     }
 
-    /// The ignored files and folders that the setup line has made.
+    /// The ignored files and folders that the setup command has made.
     pub(super) fn installed(&self) -> BTreeSet<String> {
         self.baseline().installed
     }
 
-    /// Whether the setup line has made this repository, and nobody has changed it since.
+    /// Whether the setup command has made this repository, and nobody has changed it since.
     pub(super) fn is_as_installed(&self, path: &Path) -> bool {
         let known = self.baseline().repositories.remove(&show(path));
         known.is_some() && known == repository_fingerprint(&self.git(), path)

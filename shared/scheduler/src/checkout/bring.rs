@@ -55,7 +55,7 @@ pub(crate) enum Updated {
 /// The result's title, as a commit may have it.
 pub(crate) fn title(git: &Git<'_>, record: &Record, work: &Work) -> String {
     let title = record.result.title().or(work.commits.first().map(|first| first.subject.clone()));
-    let title = title.unwrap_or_else(|| format!("Take the work of {}", record.command));
+    let title = title.unwrap_or_else(|| format!("Take the work of {}", record.job));
     escape::line(&fit_to_publish(git.env, record, &title)).into()
 }
 
@@ -68,7 +68,7 @@ impl<'a> Change<'a> {
     ) -> Change<'a> {
         let title = title(git, record, work);
         let own_message =
-            format!("{title}\n\nThis is the work of run {} of {}.\n", record.id, record.command);
+            format!("{title}\n\nThis is the work of run {} of {}.\n", record.id, record.job);
         Change { work, merge_message, own_message }
     }
 
@@ -121,12 +121,12 @@ impl<'a> Change<'a> {
     pub(crate) fn replay_in(
         &self,
         checkout: &Checkout<'_>,
-        command: &str,
+        job: &str,
         target: &CommitId,
         note: impl Fn(Replay),
     ) -> Result<Updated> {
         let repo = &checkout.repo;
-        let scratch = Scratch::create(repo, command, target)?;
+        let scratch = Scratch::create(repo, job, target)?;
         let conflicts = self.onto(&scratch, target, Way::Replay)?;
         if conflicts.is_empty() {
             let replayed = scratch.bring_out(target)?;

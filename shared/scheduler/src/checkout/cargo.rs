@@ -6,7 +6,7 @@
 
 use super::Scratch;
 use super::remove::is_folder;
-use crate::line::Site;
+use crate::program::Site;
 use crate::store::work_folder;
 use jsc_base::{Limit, Lock, Result, atomic, paths_in, read_regular, show, text};
 use std::collections::BTreeSet;
@@ -58,7 +58,7 @@ fn fix_cargo_home(site: &mut Site<'_>, folder: &Path) -> Option<()> {
 }
 
 impl Loan {
-    /// Nothing that the lines have started may still be running.
+    /// Nothing that the commands have started may still be running.
     pub(super) fn give_back(self) {
         let target = self.checkout.join(TARGET);
         let lock_file = read_regular(&self.checkout.join("Cargo.lock"), Limit::mib(16));

@@ -118,7 +118,7 @@ impl Checkout<'_> {
         writer.check_out(lock).map_err(|error| {
 Error::input(format!(
 "the checkout failed: {error}. If a filter's program is missing, repeat `jsc-tick --install` \
- from a shell that finds it; or pick --checkout here, which needs no checkout"
+ from a shell that finds it; or use --checkout here, which needs no checkout"
 ))
 })?;
         source.store.add_lfs_objects(&source.git, &lfs_objects, commit)?;

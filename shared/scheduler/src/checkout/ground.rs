@@ -115,7 +115,7 @@ impl<'a> Ground<'a> {
     pub(crate) fn try_change(&mut self, change: &Change<'_>) -> Result<Vec<Conflict>> {
         let scratch = match self.scratch.take() {
             Some(scratch) => scratch,
-            None => Scratch::create(&self.repo, &self.record.command, &self.tip)?,
+            None => Scratch::create(&self.repo, &self.record.job, &self.tip)?,
         };
         let way = Way::choose(change.work.stands_on(&self.repo.git, &self.tip), false);
         change.onto(self.scratch.insert(scratch), &self.tip, way)

@@ -22,7 +22,9 @@ pub(super) fn copy(project: &Git<'_>, checkout: &Path) -> Result<Vec<String>> {
         .collect();
     if patterns.iter().any(|pattern| pattern.contains('\0')) {
         let path = path.display();
-        return Err(Error::input(format!("{path} holds a NUL character: save it as UTF-8 text")));
+        return Err(Error::input(format!(
+            "{path} contains a NUL character: save it as UTF-8 text"
+        )));
     }
     let mut left_out = Vec::new();
     for file in matching(project, &patterns)? {

@@ -1,7 +1,7 @@
-//! Throwaway checkouts, for a verify line, a merge or a rehearsal.
+//! Throwaway checkouts, for a verify command, a merge or a rehearsal.
 
 use super::{Checkout, Kind};
-use crate::line::end_processes;
+use crate::program::end_processes;
 use crate::store::{Confinement, work_folder};
 use jsc_base::{Error, Lock, Result, digest::random_uuid};
 use jsc_git::{CommitId, Repo};
@@ -23,8 +23,8 @@ fn named<'a>(repo: Repo<'a>, name: &str, confinement: Confinement) -> Result<Che
 }
 
 impl<'a> Scratch<'a> {
-    pub(crate) fn create(repo: &Repo<'a>, command: &str, commit: &CommitId) -> Result<Scratch<'a>> {
-        Scratch::create_with(repo, Confinement::load(repo.state, command), commit)
+    pub(crate) fn create(repo: &Repo<'a>, job: &str, commit: &CommitId) -> Result<Scratch<'a>> {
+        Scratch::create_with(repo, Confinement::load(repo.state, job), commit)
     }
 
     pub(crate) fn create_with(
@@ -61,7 +61,7 @@ impl<'a> Scratch<'a> {
         Ok(head)
     }
 
-    /// Deletes the throwaway checkouts that crashes have left, and ends what their lines started.
+    /// Deletes the throwaway checkouts that crashes have left, and ends what their commands started.
     pub(crate) fn clear_abandoned(repo: &Repo<'_>) {
         for name in super::names(repo.state).iter().filter(|name| name.starts_with(PREFIX)) {
             let Ok(checkout) = named(*repo, name, Confinement::load(repo.state, "")) else {

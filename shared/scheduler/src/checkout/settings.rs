@@ -1,6 +1,6 @@
 //! Which of the user's git settings a checkout gets, and how.
 
-use crate::line::GitSettings;
+use crate::program::GitSettings;
 
 use jsc_base::secrets::{holds_secret, without_login};
 use jsc_base::show;
@@ -143,8 +143,8 @@ pub(super) fn private(config: &Config) -> String {
     parameters(settings)
 }
 
-/// The settings for the git commands of a checkout's lines.
-pub(super) fn for_lines(repo: &Repo<'_>, is_the_users: bool) -> GitSettings {
+/// The settings for the git commands of a checkout's commands.
+pub(super) fn for_programs(repo: &Repo<'_>, is_the_users: bool) -> GitSettings {
     let config = repo.config();
     // A push is sent to a transport that does not exist. Only `insteadOf` applies to a `pushurl`,
     // and it must not catch the address for fetching.

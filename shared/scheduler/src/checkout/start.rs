@@ -1,11 +1,11 @@
 //! The commit that a run starts from, and what can be known to be wrong with it before a checkout.
 
 use super::{Checkout, ground::Ground, stack::Stack};
-use crate::plan::Settings;
+use crate::plan::JobSettings;
 use crate::results::{Need, Reader, Results};
 use crate::store::{AttemptKind, Context, ItemBranch, Note, OwnCheckout, Record, work_folder};
 use jsc_base::{Error, Result, show};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use jsc_git::{Branches, CommitId, Repo, refs};
 
 /// Chooses where a new run will work.
@@ -22,27 +22,27 @@ pub(crate) fn place_for(repo: &Repo<'_>, name: &str) -> Result<String> {
     Ok(show(&work_folder::of_project(repo.git.env, repo.state)?.join(name)))
 }
 
-/// The name of a run's own branch: `jsc/COMMAND-ID`, or `jsc-COMMAND-ID` where a branch called `jsc`
+/// The name of a run's own branch: `jsc/JOB-ID`, or `jsc-JOB-ID` where a branch called `jsc`
 /// keeps git from making that.
 pub(crate) fn own_branch(repo: &Repo<'_>, record: &Record) -> String {
     let joint = if repo.git.resolve("refs/heads/jsc").is_some() { '-' } else { '/' };
-    format!("jsc{joint}{}-{}", record.command.replace(' ', "-"), record.id)
+    format!("jsc{joint}{}-{}", record.job.replace(' ', "-"), record.id)
 }
 
-/// The name and commit that a command's new runs start from.
-pub(crate) fn of_command(repo: &Repo<'_>, base: Option<&str>) -> Result<(String, CommitId)> {
+/// The name and commit that a job's new runs start from.
+pub(crate) fn of_job(repo: &Repo<'_>, base: Option<&str>) -> Result<(String, CommitId)> {
     repo.start_point(base).ok_or_else(|| {
         Error::input(match base {
             Some(base) => {
-                format!("there is no branch {base}, which --base names: make it, or pick another")
+                format!("there is no branch {base}, which --base names: make it, or name another")
             }
-            None => "the repository has no commit to start from: make one, or pick --checkout here"
+            None => "the repository has no commit to start from: make one, or use --checkout here"
                 .into(),
         })
     })
 }
 
-/// Fetches the branch that a command's runs start from.
+/// Fetches the branch that a job's runs start from.
 pub(crate) fn fetch(repo: &Repo<'_>, base: Option<&str>) {
     match base {
         Some(base) => repo.fetch_branches([base]),
@@ -84,7 +84,7 @@ fn newest(repo: &Repo<'_>, own: &OwnCheckout, branches: &Branches) -> Option<(St
 
 fn skill_missing_message(repo: &Repo<'_>, file: &str, source: &str) -> String {
     let verb = if repo.has_remote() { "commit and push it" } else { "commit it" };
-    format!("{file} is not in {source}, which runs start from: {verb}, or pick --checkout here")
+    format!("{file} is not in {source}, which runs start from: {verb}, or use --checkout here")
 }
 
 /// Fetches, and finds the commit that the run's checkout will be made at. If the run has no work
@@ -110,7 +110,7 @@ pub(crate) fn resolve(context: &Context, repo: &Repo<'_>, record: &mut Record) -
             return Err(Error::input(format!("the branch {} is gone", item.name)));
         }
         (None, None) => {
-            let (name, tip) = of_command(repo, base)?;
+            let (name, tip) = of_job(repo, base)?;
             match on_parents(context, repo, record, tip) {
                 Ok(ground) => (name, ground),
                 Err(error) => {
@@ -215,8 +215,8 @@ impl Checkout<'_> {
 /// Whether the skill is in the commit that runs start from; `None` if that does not matter.
 pub(crate) fn skill_is_there(
     context: &Context,
-    command: &Command,
-    settings: &Settings,
+    job: &Job,
+    settings: &JobSettings,
     may_fetch: bool,
 ) -> Result<Option<std::result::Result<String, String>>> {
     let Some(repo) = context.repo_for(settings.checkout)? else { return Ok(None) };
@@ -224,16 +224,16 @@ pub(crate) fn skill_is_there(
     if may_fetch {
         fetch(&repo, base);
     }
-    let (source, commit) = match of_command(&repo, base) {
+    let (source, commit) = match of_job(&repo, base) {
         Ok(found) => found,
         Err(error) => return Ok(Some(Err(error.message))),
     };
-    let file = settings.config.agent.skill_file(&command.skill);
-    Ok(command.is_skill().then(|| {
+    let file = settings.config.agent.skill_file(&job.skill);
+    Ok(job.is_skill().then(|| {
         if !repo.has_file(&commit, &file) {
             return Err(skill_missing_message(&repo, &file, &source));
         }
-        if !repo.git.files_match(&commit, std::slice::from_ref(&command.file)) {
+        if !repo.git.files_match(&commit, std::slice::from_ref(&job.file)) {
             return Err(format!(
                 "{file} is not pushed as it stands here: runs read the one in {source}"
             ));

@@ -1,9 +1,9 @@
-//! The teardown line, which undoes what a setup line has made outside its checkout.
+//! The teardown command, which undoes what a setup command has made outside its checkout.
 //!
-//! It is written down before the setup line runs, so that whoever clears up after a crash runs it too.
+//! It is written down before the setup command runs, so that whoever clears up after a crash runs it too.
 
 use super::Checkout;
-use crate::line::{Role, Site, Wait};
+use crate::program::{Role, Site, Wait};
 use crate::store::Confinement;
 use jsc_base::{Bounds, Limit, Result, atomic, read_regular, text};
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ struct Pending {
 }
 
 impl Checkout<'_> {
-    /// Notes that the line is due, with the variables that the setup line gets at this site.
+    /// Notes that the command is due, with the variables that the setup command gets at this site.
     pub(crate) fn owe_teardown(&self, line: Option<&str>, site: &Site<'_>) -> Result<()> {
         let Some(line) = line else { return Ok(()) };
         let pending = Pending {
@@ -30,7 +30,7 @@ impl Checkout<'_> {
         atomic::write(&self.own_file("teardown"), &crate::store::file::bytes(&pending)?)
     }
 
-    /// Runs the line if it is due, once. Returns what it printed, and how it failed if it did.
+    /// Runs the command if it is due, once. Returns what it printed, and how it failed if it did.
     pub(crate) fn tear_down(&self) -> Option<String> {
         let path = self.own_file("teardown");
         let Pending { line, variables, confinement } =
@@ -44,8 +44,8 @@ impl Checkout<'_> {
         let _ = atomic::remove(&path);
         let account = match ran {
             Ok(ran) if ran.succeeded() => text::lossy(&ran.stdout).into(),
-            Ok(ran) => format!("{}[the teardown line {}]", text::lossy(&ran.stdout), ran.status),
-            Err(error) => format!("[the teardown line could not be run: {error}]"),
+            Ok(ran) => format!("{}[the teardown command {}]", text::lossy(&ran.stdout), ran.status),
+            Err(error) => format!("[the teardown command could not be run: {error}]"),
         };
         Some(self.repo.git.env.redact(format!("[teardown: {line}]\n{account}").trim_end()))
     }

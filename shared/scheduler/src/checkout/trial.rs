@@ -1,31 +1,31 @@
-//! Runs the setup and verify lines in a throwaway checkout.
+//! Runs the setup and verify commands in a throwaway checkout.
 
 use super::{Checkout, Scratch};
-use crate::line::{Deadline, Host, Refused, Role, Site, Wait};
+use crate::program::{Deadline, Host, Refused, Role, Site, Wait};
 use crate::store::{RunConfig, paths, patience::Patience};
 use jsc_base::{Finished, Lock, child::Status, output, show, text};
 use std::time::{Duration, Instant};
 use std::{fmt, path::Path};
 
-/// A line that did not pass.
+/// A command that did not pass.
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub role: Role,
     pub status: Status,
-    /// The end of what the line printed.
+    /// The end of what the command printed.
     pub output: String,
     pub refused: Option<Box<Refused>>,
 }
 
-/// What becomes of a verify line that takes far longer than its passes have.
+/// What becomes of a verify command that takes far longer than its passes have.
 #[derive(Clone, Copy)]
 pub(crate) enum Hanging {
     IsEnded,
-    /// Only the deadline bounds it, so that a line which has become slow can pass again.
+    /// Only the deadline bounds it, so that a command which has become slow can pass again.
     IsAwaited,
 }
 
-/// Runs the verify line, if there is one, and remembers how long a pass took.
+/// Runs the verify command, if there is one, and remembers how long a pass took.
 pub(crate) fn verify(
     site: &Site<'_>,
     host: &Host<'_>,
@@ -40,13 +40,13 @@ pub(crate) fn verify(
         Hanging::IsAwaited => None,
     };
     let began = Instant::now();
-    run_line(site, host, Role::Verify, line, limit)?;
+    run_command(site, host, Role::Verify, line, limit)?;
     patience.learn_from_pass(began.elapsed());
     Ok(())
 }
 
-/// Runs one of the user's lines.
-fn run_line(
+/// Runs one of the user's commands.
+fn run_command(
     site: &Site<'_>,
     host: &Host<'_>,
     role: Role,
@@ -65,7 +65,7 @@ fn run_line(
     Err(Failure { role, status, output, refused })
 }
 
-/// Takes the project's turn, so that no two verify lines want the same port at once.
+/// Takes the project's turn, so that no two verify commands want the same port at once.
 fn wait_for_turn(state: &Path) -> jsc_base::Result<Lock> {
     let path = paths::turn_lock(state);
     if let Some(turn) = Lock::within(&path, Duration::from_secs(1))? {
@@ -80,7 +80,7 @@ fn name(role: Role) -> &'static str {
 }
 
 impl Checkout<'_> {
-    /// Runs the setup line, if there is one. The teardown line is due from then on.
+    /// Runs the setup command, if there is one. The teardown command is due from then on.
     pub(crate) fn set_up(
         &self,
         site: &Site<'_>,
@@ -89,10 +89,10 @@ impl Checkout<'_> {
     ) -> Result<(), Failure> {
         let Some(line) = &config.setup else { return Ok(()) };
         self.owe_teardown(config.teardown.as_deref(), site).map_err(Failure::before_setup)?;
-        run_line(site, host, Role::Setup, line, None)
+        run_command(site, host, Role::Setup, line, None)
     }
 
-    /// Runs the teardown line if it is due, and ends what the setup line has left running.
+    /// Runs the teardown command if it is due, and ends what the setup command has left running.
     pub(crate) fn wind_up(&self, host: &Host<'_>) {
         self.tear_down().iter().for_each(|account| host.log(account));
         host.end_services();
@@ -111,8 +111,8 @@ impl Failure {
 }
 
 impl Scratch<'_> {
-    /// Runs the setup, verify and teardown lines with these variables.
-    pub(crate) fn run_lines(
+    /// Runs the setup, verify and teardown commands with these variables.
+    pub(crate) fn run_commands(
         &self,
         variables: Vec<(&'static str, String)>,
         host: &Host<'_>,
@@ -124,7 +124,7 @@ impl Scratch<'_> {
         })?
     }
 
-    /// Does something between the setup line and the teardown line.
+    /// Does something between the setup command and the teardown command.
     pub(crate) fn after_setup<T>(
         &self,
         variables: Vec<(&'static str, String)>,
@@ -143,36 +143,36 @@ impl Scratch<'_> {
         outcome
     }
 
-    /// The variables of lines that run outside any run.
-    pub(crate) fn variables(&self, command: &str) -> Vec<(&'static str, String)> {
+    /// The variables of commands that run outside any run.
+    pub(crate) fn variables(&self, job: &str) -> Vec<(&'static str, String)> {
         vec![
             ("JSC_RUN", self.name.clone()),
-            ("JSC_COMMAND", command.into()),
+            ("JSC_COMMAND", job.into()),
             ("JSC_PROJECT", show(self.repo.git.dir)),
         ]
     }
 
-    /// Runs the lines outside any run, within the time that a run may take.
-    pub(crate) fn try_lines(&self, command: &str, config: &RunConfig) -> Result<(), Failure> {
-        self.trial(command, config, Hanging::IsEnded)
+    /// Runs the commands outside any run, within the time that a run may take.
+    pub(crate) fn setup_and_verify(&self, job: &str, config: &RunConfig) -> Result<(), Failure> {
+        self.trial(job, config, Hanging::IsEnded)
     }
 
-    /// The same, however much longer than its earlier passes the verify line takes.
-    pub(crate) fn rehearse_lines(&self, command: &str, config: &RunConfig) -> Result<(), Failure> {
-        self.trial(command, config, Hanging::IsAwaited)
+    /// The same, however much longer than its earlier passes the verify command takes.
+    pub(crate) fn rehearse_commands(&self, job: &str, config: &RunConfig) -> Result<(), Failure> {
+        self.trial(job, config, Hanging::IsAwaited)
     }
 
-    fn trial(&self, command: &str, config: &RunConfig, hanging: Hanging) -> Result<(), Failure> {
+    fn trial(&self, job: &str, config: &RunConfig, hanging: Hanging) -> Result<(), Failure> {
         let _turn = wait_for_turn(self.repo.state).map_err(Failure::before_setup)?;
         let deadline = Deadline::after(config.max_runtime_seconds);
         let host = Host::of_trial(&self.name, &deadline);
-        self.run_lines(self.variables(command), &host, config, hanging)
+        self.run_commands(self.variables(job), &host, config, hanging)
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} line {}", name(self.role), self.status)?;
+        write!(f, "the {} command {}", name(self.role), self.status)?;
         text::last_line(&self.output).iter().try_for_each(|said| write!(f, ": {said}"))?;
         self.refused.iter().try_for_each(|refused| write!(f, "; {refused}"))
     }

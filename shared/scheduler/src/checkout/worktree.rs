@@ -11,10 +11,8 @@ impl<'a> Checkout<'a> {
     /// The worktree for a run, whether or not it is there.
     pub(crate) fn opened(repo: Repo<'a>, record: &Record) -> Checkout<'a> {
         let folder = paths::opened(repo.state).join(record.checkout_name());
-        let unconfined = Confinement {
-            mode: SandboxMode::Off,
-            ..Confinement::load(repo.state, &record.command)
-        };
+        let unconfined =
+            Confinement { mode: SandboxMode::Off, ..Confinement::load(repo.state, &record.job) };
         Checkout::new(repo, Kind::Opened, folder, unconfined)
     }
 

@@ -1,7 +1,7 @@
 //! `jsc-add`: writes, replaces and removes automations.
 
 use super::set::switch_on;
-use crate::store::{Context, PicksFile, Project};
+use crate::store::{Context, Project, SettingsFile};
 use bstr::ByteSlice;
 use jsc_base::{Error, Exit, Input, Limit, Result, Span, Time, atomic, output, text};
 use jsc_filters::sources::schedule::skill::{Dialect, Place};
@@ -9,7 +9,7 @@ use jsc_filters::sources::schedule::{
     AUTOMATIONS_DIR, SKILL_FILE, automation, is_name, named, skill,
 };
 use jsc_filters::sources::{read_schedule, schedule::automation::Layout};
-use jsc_filters::wire::{Agent, Command};
+use jsc_filters::wire::{Agent, Job};
 use std::path::{Path, PathBuf};
 use std::{fs, io::Write, os::unix::fs::PermissionsExt};
 
@@ -36,7 +36,7 @@ pub struct Automation {
     pub at: Option<String>,
     /// Its check prints a list, and each item gets a run.
     pub each: bool,
-    /// Its verify line.
+    /// Its verify command.
     pub verify: Option<String>,
     /// Switch it on.
     pub on: bool,
@@ -53,8 +53,8 @@ impl Automation {
             let taken = taken.display();
             return Err(Error::input(format!("{taken} exists: use --replace, or another name")));
         }
-        // An earlier command of this name may have been left on, and that must not start this one.
-        self.withdraw_picks(&project)?;
+        // An earlier job of this name may have been left on, and that must not start this one.
+        self.withdraw_settings(&project)?;
         let path = self.write(&project, &file, self.shared)?;
         if self.on {
             output::say(format_args!("wrote {}", path.display()))?;
@@ -70,9 +70,9 @@ impl Automation {
     /// into a skill. It keeps each value that is not given, and loses one that is given empty.
     pub fn replace(&self) -> Result<Exit> {
         let project = Project::find(self.project.as_deref())?;
-        let (old, command) = self.editable(&project)?;
+        let (old, job) = self.editable(&project)?;
         let bytes = Input::Path(old.clone()).read(Limit::mib(1))?;
-        let file = self.render(Some(Layout::of(&command, &skill::body(&text::lossy(&bytes)))))?;
+        let file = self.render(Some(Layout::of(&job, &skill::body(&text::lossy(&bytes)))))?;
         let path = self.write(&project, &file, self.shared || old != self.own_path(&project))?;
         if path != old {
             atomic::remove(&old)?;
@@ -81,11 +81,11 @@ impl Automation {
         if self.on { switch_on(&project, &self.name) } else { Ok(Exit::DONE) }
     }
 
-    /// Removes the automation of this name, and its picks.
+    /// Removes the automation of this name, and its settings.
     pub fn remove(&self) -> Result<Exit> {
         let project = Project::find(self.project.as_deref())?;
         let (path, _) = self.editable(&project)?;
-        self.withdraw_picks(&project)?;
+        self.withdraw_settings(&project)?;
         atomic::remove(&path)?;
         if path.ends_with(SKILL_FILE)
             && let Some(folder) = path.parent()
@@ -97,13 +97,13 @@ impl Automation {
 
     /// Removes a one-off of this name that has run and been decided on.
     fn free_name(&self, project: &Project) -> Result<()> {
-        let (context, command) = (Context::new(project.clone()), project.command(&self.name));
-        if command.at.is_none() || command.is_skill() || !command.editable {
+        let (context, job) = (Context::new(project.clone()), project.job(&self.name));
+        if job.at.is_none() || job.is_skill() || !job.editable {
             return Ok(());
         }
         let locked = project.lock()?;
         let mut snapshot = crate::start::reconcile::ledger_to_change(&context, &locked)?;
-        if crate::review::list::is_decided_one_off(&context, &command, &snapshot) {
+        if crate::review::list::is_decided_one_off(&context, &job, &snapshot) {
             atomic::remove(&self.own_path(project))?;
             snapshot.live.ledger.history(&self.name).last_start = None;
         }
@@ -114,25 +114,25 @@ impl Automation {
         project.root.join(AUTOMATIONS_DIR).join(format!("{}.md", self.name))
     }
 
-    fn editable(&self, project: &Project) -> Result<(PathBuf, Command)> {
+    fn editable(&self, project: &Project) -> Result<(PathBuf, Job)> {
         let schedule = read_schedule(&project.root);
-        let command = named(&schedule, &self.name)?;
-        let path = project.root.join(&command.file);
-        if !command.editable {
+        let job = named(&schedule, &self.name)?;
+        let path = project.root.join(&job.file);
+        if !job.editable {
             return Err(Error::input(format!(
                 "{} is not editable, because it differs from what jsc-add would write: change it by hand",
                 path.display()
             )));
         }
-        Ok((path, command.clone()))
+        Ok((path, job.clone()))
     }
 
-    fn withdraw_picks(&self, project: &Project) -> Result<()> {
+    fn withdraw_settings(&self, project: &Project) -> Result<()> {
         let names = [self.name.clone()];
-        if !PicksFile::load(&project.state)?.withdraw(&names) {
+        if !SettingsFile::load(&project.state)?.withdraw(&names) {
             return Ok(());
         }
-        crate::start::reconcile::withdraw_picks(project, &names)
+        crate::start::reconcile::withdraw_settings(project, &names)
     }
 
     fn read_prompt(&self) -> Result<Option<String>> {
@@ -173,7 +173,7 @@ impl Automation {
         if let Some(old) = old {
             keep_the_rest(&mut layout, &old);
         }
-        if !has_pace(&layout) && layout.when.is_none() {
+        if !has_schedule(&layout) && layout.when.is_none() {
             return Err(Error::usage(
                 "nothing says when to run: give --every, --cron, --at or --when",
             ));
@@ -188,9 +188,11 @@ impl Automation {
         };
         let read = automation::parse(&text::decode(file.as_bytes()), &place, Dialect::Ours)
             .map_err(|fault| Error::usage(fault.message))?;
-        if !read.commands.iter().all(|command| {
-            Layout::of(command, command.text.as_deref().unwrap_or_default()) == layout
-        }) {
+        if !read
+            .jobs
+            .iter()
+            .all(|job| Layout::of(job, job.text.as_deref().unwrap_or_default()) == layout)
+        {
             return Err(Error::usage(
                 "it would not read back as typed: take carriage returns and NULs out of --prompt",
             ));
@@ -217,14 +219,14 @@ impl Automation {
     }
 }
 
-fn has_pace(layout: &Layout<'_>) -> bool {
+fn has_schedule(layout: &Layout<'_>) -> bool {
     layout.every.is_some() || layout.cron.is_some() || layout.at.is_some()
 }
 
-/// A new pace replaces the old one of any kind, and what describes the check goes when that does.
+/// A new schedule replaces the old one of any kind, and what describes the check goes when that does.
 fn keep_the_rest<'a>(new: &mut Layout<'a>, old: &Layout<'a>) {
     let kept = |new: Option<&'a str>, old| new.or(old).filter(|it| !it.is_empty());
-    if !has_pace(new) {
+    if !has_schedule(new) {
         (new.every, new.cron, new.at) = (old.every, old.cron, old.at);
     }
     new.cron = kept(new.cron, None);

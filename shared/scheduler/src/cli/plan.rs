@@ -2,13 +2,13 @@
 
 use crate::plan::decide::{could_start, decide, preview};
 use crate::plan::document::document;
-use crate::plan::pace::AHEAD_MAX;
+use crate::plan::recurrence::AHEAD_MAX;
 use crate::plan::{Check, Decider, Origin, Planner, Snapshot, check, preview_strangers};
 use crate::results::Reader;
 use crate::store::Context;
 use jsc_base::{Document, Exit, Input, Result, Span, json::read_document, output, parallel};
 use jsc_filters::sources::schedule::named;
-use jsc_filters::wire::{Command, Decision, Outcome, Plan, Schedule};
+use jsc_filters::wire::{Decision, Job, Outcome, Plan, Schedule};
 use std::path::{Path, PathBuf};
 
 /// What to plan.
@@ -18,9 +18,9 @@ pub struct Query {
     pub project: Option<PathBuf>,
     /// Run no check.
     pub no_checks: bool,
-    /// Decide this command alone.
+    /// Decide this job alone.
     pub only: Option<String>,
-    /// Ignore the switch, the pace and the brakes.
+    /// Ignore the switch, the schedule and the brakes.
     pub force: bool,
     /// List the starts within this span.
     pub ahead: Option<Span>,
@@ -44,26 +44,26 @@ impl Query {
     }
 
     pub(crate) fn plan(&self, context: &Context, schedule: &Schedule) -> Result<Plan> {
-        let commands = match &self.only {
+        let jobs = match &self.only {
             Some(name) => std::slice::from_ref(named(schedule, name)?),
-            None => schedule.commands(),
+            None => schedule.jobs(),
         };
         let mut snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
-        preview_strangers(context, commands, &mut snapshot)?;
+        preview_strangers(context, jobs, &mut snapshot)?;
         let origin = if self.force { Origin::Person } else { Origin::Schedule };
         let checks = !self.no_checks && self.ahead.is_none();
         let threads = if checks { check::AT_ONCE } else { 1 };
-        let decided = parallel::map(commands, threads, |command| {
-            if checks && could_start(command, &snapshot, origin) {
+        let decided = parallel::map(jobs, threads, |job| {
+            if checks && could_start(job, &snapshot, origin) {
                 return Planner::new(context, self.check_timeout, crate::share::fetch_view)
-                    .plan(command, origin);
+                    .plan(job, origin);
             }
             if self.no_checks && !self.force && self.ahead.is_none() {
-                return Ok(vec![preview(command, &snapshot)]);
+                return Ok(vec![preview(job, &snapshot)]);
             }
-            let mut decisions = decide(command, &snapshot, &Check::SKIPPED, origin);
+            let mut decisions = decide(job, &snapshot, &Check::SKIPPED, origin);
             if let (Some(span), Some(decision)) = (self.ahead, decisions.first_mut()) {
-                look_ahead(decision, command, &snapshot, span);
+                look_ahead(decision, job, &snapshot, span);
             }
             Ok(decisions)
         });
@@ -73,10 +73,10 @@ impl Query {
     }
 }
 
-/// Adds the coming start times to `decision`. A command that is off is treated as if it were
+/// Adds the coming start times to `decision`. A job that is off is treated as if it were
 /// switched on now.
-fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, span: Span) {
-    let (mut decider, now) = (Decider::new(command, snapshot, Origin::Schedule), snapshot.now);
+fn look_ahead(decision: &mut Decision, job: &Job, snapshot: &Snapshot, span: Span) {
+    let (mut decider, now) = (Decider::new(job, snapshot, Origin::Schedule), snapshot.now);
     if decision.outcome == Outcome::Off {
         decider.history.switched_on = Some(now);
     }
@@ -84,12 +84,13 @@ fn look_ahead(decision: &mut Decision, command: &Command, snapshot: &Snapshot, s
         decision.ahead = Some(Vec::new());
         return;
     }
-    let first = decider.next_by_pace().map(|next| next.max(decision.next).unwrap_or(now).max(now));
-    let (pace, end) = (&decider.settings.pace, now.plus(span.seconds()));
-    let ahead = first.map(|first| pace.ahead(first, end, |time| decider.allowed_from(time)));
+    let first =
+        decider.next_by_schedule().map(|next| next.max(decision.next).unwrap_or(now).max(now));
+    let (recurrence, end) = (&decider.settings.recurrence, now.plus(span.seconds()));
+    let ahead = first.map(|first| recurrence.ahead(first, end, |time| decider.allowed_from(time)));
     let ahead = ahead.unwrap_or_default();
     if ahead.len() == AHEAD_MAX {
-        let name = &command.name;
+        let name = &job.name;
         output::warn(format_args!("{name}: only its first {AHEAD_MAX} starts are listed"));
     }
     decision.ahead = Some(ahead);

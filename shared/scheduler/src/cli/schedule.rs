@@ -1,4 +1,4 @@
-//! `jsc-schedule` prints a project's commands.
+//! `jsc-schedule` prints a project's jobs.
 
 use crate::store::Project;
 use jsc_base::{Exit, Result};

@@ -2,7 +2,7 @@
 
 use crate::review::list::all_projects;
 use crate::store::project::all_states;
-use crate::store::{Context, LiveLedger, Loaded, PicksFile, Project, RunDir, event::Event};
+use crate::store::{Context, LiveLedger, Loaded, Project, RunDir, SettingsFile, event::Event};
 use jsc_base::text::{self, quote};
 use jsc_base::{Error, Result};
 use jsc_filters::wire::{Problem, queue::is_task_id};
@@ -24,7 +24,7 @@ impl Scope {
         if all { Scope::All } else { Scope::One(project) }
     }
 
-    /// Returns the projects. [`Scope::All`] includes only those that have a command on, or a run
+    /// Returns the projects. [`Scope::All`] includes only those that have a job on, or a run
     /// that still needs a tick.
     pub(crate) fn projects(&self) -> Result<Vec<Result<Project>>> {
         let needs_tick = |live: LiveLedger| {
@@ -33,9 +33,9 @@ impl Scope {
         let is_busy = |state: &Path| {
             LiveLedger::read(state).is_ok_and(needs_tick) || !Event::all(state).is_empty()
         };
-        let active = |state: PathBuf| match PicksFile::load(&state) {
-            Ok(picks) if picks.any_on() => Some(Project::of_state(&state, &picks)),
-            Ok(picks) if is_busy(&state) => Project::of_state(&state, &picks).ok().map(Ok),
+        let active = |state: PathBuf| match SettingsFile::load(&state) {
+            Ok(settings) if settings.any_on() => Some(Project::of_state(&state, &settings)),
+            Ok(settings) if is_busy(&state) => Project::of_state(&state, &settings).ok().map(Ok),
             Ok(_) => None,
             Err(problem) => Some(Err(problem.into())),
         };
@@ -45,7 +45,7 @@ impl Scope {
         }
     }
 
-    /// Returns the context of each project, whether or not it has a command on.
+    /// Returns the context of each project, whether or not it has a job on.
     pub(crate) fn contexts(&self, problems: &mut Vec<Problem>) -> Result<Vec<Context>> {
         match self {
             Scope::One(named) => Ok(vec![Context::find(named.as_deref())?]),
@@ -62,7 +62,7 @@ impl Scope {
     pub(crate) fn context_at(&self, state: &Path) -> Result<Context> {
         match self {
             Scope::One(named) => Context::find(named.as_deref()),
-            Scope::All => Project::of_state(state, &PicksFile::load(state)?).map(Context::new),
+            Scope::All => Project::of_state(state, &SettingsFile::load(state)?).map(Context::new),
         }
     }
 

@@ -23,13 +23,13 @@ pub(super) fn of_run(record: &Record) -> Checkpoint {
         ..of_folder(record.folder(), None)
     });
     let branch = found.branch.or_else(|| Some(record.checkout.as_ref()?.public_branch().into()));
-    Checkpoint { run: record.id.clone(), command: record.command.clone(), branch, ..found }
+    Checkpoint { run: record.id.clone(), job: record.job.clone(), branch, ..found }
 }
 
 pub(super) fn of_folder(dir: &Path, git: Option<Git<'_>>) -> Checkpoint {
     Checkpoint {
         run: String::new(),
-        command: String::new(),
+        job: String::new(),
         branch: git.and_then(|git| git.current_branch()),
         checkout: show(dir),
         uncommitted: git.and_then(uncommitted),

@@ -26,9 +26,9 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
             from_record(&mut parts, dir, &observed);
             // The id names the attempt, so handing it off twice gives one brief and one new run.
             let id = format!("{}.{}", dir.id(), observed.record.number());
-            let Record { root, command, .. } = observed.record;
+            let Record { root, job, .. } = observed.record;
             let header = Header { version: Version, id, root, run: Some(dir.id().into()) };
-            (dir.state().to_owned(), header, command)
+            (dir.state().to_owned(), header, job)
         }
         None => {
             let here = Context::find(None)?;
@@ -72,9 +72,9 @@ fn indented(text: &str) -> String {
 
 fn from_record(parts: &mut Parts, dir: &RunDir, run: &ObservedRun) {
     let record = &run.record;
-    let (id, command, at) = (&record.id, &record.command, record.started_at().local());
+    let (id, job, at) = (&record.id, &record.job, record.started_at().local());
     let then = format!("was {} when this was written", run.state);
-    parts.task.push(format!("Run {id} of `{command}`, started at {at}, {then}."));
+    parts.task.push(format!("Run {id} of `{job}`, started at {at}, {then}."));
     let asked = record.attempts().enumerate().filter(|(_, attempt)| attempt.kind.is_request());
     let told = asked.filter_map(|(number, _)| Some(dir.prompts(number).ok()?.prompt.text()));
     parts.task.extend(told.map(|text| format!("It was told:\n\n{}", indented(&text))));

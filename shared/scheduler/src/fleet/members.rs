@@ -1,7 +1,7 @@
 //! Finds the fleet's members: jsc's runs in every project, and the sessions in Claude Code's
 //! roster.
 
-use crate::line::{Line, Role, Site, Wait};
+use crate::program::{Program, Role, Site, Wait};
 use crate::store::{Fleet, GateRecords, LiveLedger, ObservedRun, RunDir, project::all_states};
 use jsc_base::Environment;
 use jsc_base::places::{absolute, user_home};
@@ -26,8 +26,8 @@ pub enum Roster {
     None,
     /// Read a file or standard input.
     Input(Input),
-    /// Read the output of a shell line.
-    Line(String),
+    /// Read the output of a shell command.
+    Command(String),
 }
 
 pub(crate) struct OwnRun {
@@ -35,7 +35,7 @@ pub(crate) struct OwnRun {
     pub run: ObservedRun,
 }
 
-/// Returns the runs in flight and the lost runs whose commands have not run since, with a problem
+/// Returns the runs in flight and the lost runs whose jobs have not run since, with a problem
 /// for each file that could not be read.
 pub(crate) fn own_runs() -> Result<(Vec<OwnRun>, Vec<Problem>)> {
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
@@ -47,7 +47,7 @@ pub(crate) fn own_runs() -> Result<(Vec<OwnRun>, Vec<Problem>)> {
                 continue;
             }
         };
-        let lost = live.ledger.commands.values().flat_map(|history| &history.lost);
+        let lost = live.ledger.jobs.values().flat_map(|history| &history.lost);
         let lost: Vec<_> = lost.filter_map(|id| RunDir::of(&state, id)?.observe().ok()?).collect();
         let own = |run: ObservedRun| Some(OwnRun { dir: RunDir::of(&state, &run.record.id)?, run });
         runs.extend(live.in_flight.into_iter().chain(lost).filter_map(own));
@@ -66,7 +66,7 @@ impl OwnRun {
         let (state, detail) = match self.run.state {
             RunState::Suspended => (SessionState::Paused, Some("suspended")),
             RunState::Running if self.holds(fleet).is_holding() => {
-                (SessionState::Paused, Some("held at the gate"))
+                (SessionState::Paused, Some("waiting at the gate"))
             }
             RunState::Running => {
                 (SessionState::Live, self.run.orphaned.then_some("its supervisor is gone"))
@@ -75,7 +75,7 @@ impl OwnRun {
         };
         Session {
             id: record.id.clone(),
-            name: record.command.clone(),
+            name: record.job.clone(),
             state,
             detail: detail.map(String::from),
             source: Source::Run,
@@ -119,7 +119,7 @@ impl OtherSession {
 
 impl Roster {
     pub(crate) fn read(&self) -> Result<Result<Vec<Row>, Problem>> {
-        let printed = |line: Line<'_>, name: &str| {
+        let printed = |line: Program<'_>, name: &str| {
             let finished = line.run(Wait::Answer(ROSTER_TIME, ROSTER_SIZE));
             let failure = (!finished.succeeded()).then(|| format!("it {}", finished.account()));
             (name.to_owned(), failure.map_or(Ok(finished.stdout), Err))
@@ -129,7 +129,7 @@ impl Roster {
             Roster::Input(input) => {
                 (input.name(), input.try_read(ROSTER_SIZE).map_err(|error| error.to_string()))
             }
-            Roster::Line(line) => {
+            Roster::Command(line) => {
                 printed(Site::here(&Environment::inherited()?).shell(Role::Check, line), line)
             }
             Roster::Claude => {

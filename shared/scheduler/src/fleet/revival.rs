@@ -135,7 +135,7 @@ fn revive(own: &OwnRun) -> Result<Revived> {
 }
 
 /// A request to continue a suspended run. The run has kept its slot and is still open in the
-/// ledger, so neither the pace nor `$LAST_RUN` moves.
+/// ledger, so neither the schedule nor `$LAST_RUN` moves.
 struct Revival<'a> {
     dir: &'a RunDir,
     /// Where the work stood, in words for the agent.
@@ -153,10 +153,10 @@ impl Request for Revival<'_> {
             let message = "a person has the run open: it goes on once they have left, or have removed its worktree";
             return Ok(Err(Refusal::new(Outcome::Skipped, message)));
         }
-        let command = context.project.command(run.record.acting_for());
+        let job = context.project.job(run.record.acting_for());
         let mut work = Work::default();
         work.facts.run = Ok(Some(Box::new(run)));
-        Ok(Ok(Candidate { command, origin: Origin::Revival, work }))
+        Ok(Ok(Candidate { job, origin: Origin::Revival, work }))
     }
 
     fn draft(&mut self, _: &Context, snapshot: &mut Snapshot, _: Candidate) -> Result<Draft> {

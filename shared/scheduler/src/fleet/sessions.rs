@@ -1,8 +1,8 @@
 //! `jsc-sessions` lists the runs and sessions on this machine, with their current states.
 
 use super::members::{self, OtherSession};
-use crate::line::{Role, Site, Wait};
 use crate::plan::check::TIMEOUT;
+use crate::program::{Role, Site, Wait};
 use crate::store::Fleet;
 use jsc_base::Environment;
 use jsc_base::child::Status;
@@ -17,7 +17,7 @@ pub use members::Roster;
 pub struct Query {
     /// Where the roster comes from.
     pub roster: Roster,
-    /// A shell line that says whether the daemon is up.
+    /// A shell command that says whether the daemon is up.
     pub health: Option<String>,
     /// The folder of background sessions' sockets.
     pub sockets: Option<PathBuf>,
@@ -76,7 +76,7 @@ impl Query {
             let mut session = foreign.session;
             if held {
                 session.state = SessionState::Paused;
-                session.detail = Some("held at the gate".into());
+                session.detail = Some("waiting at the gate".into());
             }
             session
         };

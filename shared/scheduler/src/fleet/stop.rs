@@ -1,7 +1,7 @@
 //! Ends one run by asking its supervisor. A signal is sent only to an agent whose supervisor has
 //! died, and only if it is the process in the run's record.
 
-use crate::line;
+use crate::program;
 use crate::start::reconcile;
 use crate::start::sweep::sweep;
 use crate::store::Context;
@@ -20,7 +20,7 @@ pub(super) fn verdict_on(
     verdict: Verdict,
     message: Option<String>,
 ) -> SessionVerdict {
-    SessionVerdict { id: record.id.clone(), name: record.command.clone(), verdict, message }
+    SessionVerdict { id: record.id.clone(), name: record.job.clone(), verdict, message }
 }
 
 pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {
@@ -47,7 +47,7 @@ pub(crate) fn end_for_good(dir: &RunDir, cause: Cause) -> Result<SessionVerdict>
         sweep(&context);
         let locked = context.project.lock()?;
         let mut live = reconcile::close_ended_runs(&context, &locked)?.live;
-        live.ledger.commands.values_mut().for_each(|it| it.lost.retain(|lost| lost != dir.id()));
+        live.ledger.jobs.values_mut().for_each(|it| it.lost.retain(|lost| lost != dir.id()));
         live.save(&locked)?;
     }
     Ok(judged)
@@ -62,7 +62,7 @@ pub(crate) fn end(dir: &RunDir, cause: Cause) -> Result<SessionVerdict> {
         run = dir.require()?;
     }
     if run.orphaned {
-        line::end_processes(&run.record.id, run.record.latest.process());
+        program::end_processes(&run.record.id, run.record.latest.process());
         run = close(dir, cause, |state| state == RunState::Lost)?;
     } else if run.state == RunState::Suspended && cause != Cause::Suspension {
         run = close(dir, cause, |state| state == RunState::Suspended)?;

@@ -31,9 +31,9 @@ impl Members {
     }
 }
 
-pub(crate) const GOES_AHEAD: &str = "its held tool call goes ahead";
+pub(crate) const GOES_AHEAD: &str = "its waiting tool call goes ahead";
 const NO_CALL_YET: &str =
-    "it has made no tool call since the pause began, and the gate will hold its next one";
+    "it has made no tool call since the pause began, and the gate will stop its next one";
 
 pub(crate) fn run_verdict(own: &OwnRun, fleet: &Fleet) -> SessionVerdict {
     let (record, holds) = (&own.run.record, own.holds(fleet));

@@ -1,10 +1,10 @@
 //! Items that come after others, and the queue's check, which finds the tasks that may start.
 
-use super::{Check, Settings, Snapshot, Target, check::Work};
+use super::{Check, JobSettings, Snapshot, Target, check::Work};
 use crate::results::{Need, Reader, Results, standing::Standing};
 use crate::store::{Context, Publish, Queue, RunDir, runs::sequence_of};
 use jsc_base::{Result, text};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use std::collections::{HashMap, HashSet};
 
 /// The runs that an item builds on.
@@ -16,26 +16,22 @@ pub(crate) struct Parents {
     pub all: Vec<String>,
 }
 
-/// Finds out what has become of one command's items.
+/// Finds out what has become of one job's items.
 pub(crate) struct Items<'a> {
     context: &'a Context,
     snapshot: &'a Snapshot,
-    command: &'a Command,
+    job: &'a Job,
     results: Option<Results>,
     known: HashMap<String, (Option<String>, Standing)>,
 }
 
 impl<'a> Items<'a> {
-    pub(crate) fn new(
-        context: &'a Context,
-        snapshot: &'a Snapshot,
-        command: &'a Command,
-    ) -> Items<'a> {
-        Items { context, snapshot, command, results: None, known: HashMap::new() }
+    pub(crate) fn new(context: &'a Context, snapshot: &'a Snapshot, job: &'a Job) -> Items<'a> {
+        Items { context, snapshot, job, results: None, known: HashMap::new() }
     }
 
     pub(crate) fn run_of(&self, key: &str) -> Result<Option<String>> {
-        Ok(self.snapshot.live.run_for(&self.snapshot.key_hash(self.command, key))?)
+        Ok(self.snapshot.live.run_for(&self.snapshot.key_hash(self.job, key))?)
     }
 
     /// An item's run on this machine, and how it stands.
@@ -54,11 +50,11 @@ impl<'a> Items<'a> {
     /// Finds the run that has an item now. After a handoff that is not its `first`.
     fn follow(&mut self, key: &str, first: String) -> Result<(String, Standing)> {
         let live = &self.snapshot.live;
-        let is_its = |command: &String, own: &Option<String>| {
-            *command == self.command.name && own.as_deref() == Some(key)
+        let is_its = |job: &String, own: &Option<String>| {
+            *job == self.job.name && own.as_deref() == Some(key)
         };
         let mut in_flight = live.in_flight.iter().map(|it| &it.record);
-        if let Some(record) = in_flight.find(|it| it.id == first || is_its(&it.command, &it.key)) {
+        if let Some(record) = in_flight.find(|it| it.id == first || is_its(&it.job, &it.key)) {
             return Ok((record.id.clone(), Standing::Running));
         }
         let results = match &mut self.results {
@@ -74,7 +70,7 @@ impl<'a> Items<'a> {
             results
                 .entries
                 .iter()
-                .rfind(|it| is_its(&it.run.command, &it.run.key) && is_later(&it.run.id))
+                .rfind(|it| is_its(&it.run.job, &it.run.key) && is_later(&it.run.id))
         };
         let id = results.get(&first).or_else(successor).map_or(&first, |it| &it.run.id);
         let unlisted = || if has_record() { Standing::Unchanged } else { Standing::Forgotten };
@@ -92,7 +88,7 @@ impl<'a> Items<'a> {
         for key in after {
             let (run, standing) = self.standing(key)?;
             let must_be_merged = || {
-                let config = Settings::of(self.command, &self.snapshot.picks).config;
+                let config = JobSettings::of(self.job, &self.snapshot.settings).config;
                 has_branch || config.agent_publish() >= Publish::Branch
             };
             if !standing.frees_children() || (standing == Standing::Ready && must_be_merged()) {
@@ -115,17 +111,13 @@ impl<'a> Items<'a> {
 }
 
 /// Lists the tasks that have not started, and whose parents are ready.
-pub(super) fn check_queue(
-    context: &Context,
-    snapshot: &Snapshot,
-    command: &Command,
-) -> Result<Check> {
+pub(super) fn check_queue(context: &Context, snapshot: &Snapshot, job: &Job) -> Result<Check> {
     let queue = match Queue::load(&context.project.state) {
         Ok(queue) => queue,
         Err(problem) => return Ok(Check::Failed(problem.to_string())),
     };
     let (mut items, mut unstarted, mut work) =
-        (Items::new(context, snapshot, command), HashSet::new(), Vec::new());
+        (Items::new(context, snapshot, job), HashSet::new(), Vec::new());
     'tasks: for task in queue.listed() {
         // A long chain that has not begun costs one lookup.
         if task.after.iter().any(|parent| unstarted.contains(parent)) {

@@ -1,11 +1,11 @@
 //! Runs a row's check, and says what it found.
 
 use super::after::Parents;
-use crate::line::{Role, Site, Wait};
+use crate::program::{Role, Site, Wait};
 use crate::store::{Loaded, ObservedRun};
 use jsc_base::{Limit, child::Status, digest, text};
 use jsc_filters::sources::{due, each};
-use jsc_filters::wire::{CheckOutcome, Command, RunState};
+use jsc_filters::wire::{CheckOutcome, Job, RunState};
 use jsc_git::Branch;
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ pub(crate) struct Work {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Target {
-    /// The command as a whole.
+    /// The job as a whole.
     #[default]
     Whole,
     New {
@@ -127,7 +127,7 @@ impl Work {
     }
 }
 
-pub(super) fn run(site: &Site<'_>, command: &Command, when: &str, timeout: Duration) -> Check {
+pub(super) fn run(site: &Site<'_>, job: &Job, when: &str, timeout: Duration) -> Check {
     let mut finished = site.shell(Role::Check, when).run(Wait::Answer(timeout, STREAM));
     finished.stderr = site.env.redact(&text::lossy(&finished.stderr)).into_bytes();
     let printed = text::lossy(&finished.stdout);
@@ -137,12 +137,10 @@ pub(super) fn run(site: &Site<'_>, command: &Command, when: &str, timeout: Durat
         Status::Exited(0) if !due::is_due(&printed) => {
             Check::NoWork(format!("the check found no work{last_stderr_line}"))
         }
-        Status::Exited(0) if command.each => {
-            items(&printed).map(Check::Found).unwrap_or_else(|why| {
-                let why = format!("the check printed no list of items: {why}{last_stderr_line}");
-                Check::Failed(site.env.redact(&why))
-            })
-        }
+        Status::Exited(0) if job.each => items(&printed).map(Check::Found).unwrap_or_else(|why| {
+            let why = format!("the check printed no list of items: {why}{last_stderr_line}");
+            Check::Failed(site.env.redact(&why))
+        }),
         Status::Exited(0) => Check::Found(vec![Work::new(Target::Whole, printed.into())]),
         // A silent exit 1 is how grep and jsc-due report that they found nothing.
         Status::Exited(1) if last_stderr_line.is_empty() => {

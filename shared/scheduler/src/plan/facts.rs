@@ -1,10 +1,10 @@
 //! What the store, git and the shared ref know of the items that a check printed.
 
 use super::check::{Facts, Work};
-use super::{Settings, Snapshot, Target};
+use super::{JobSettings, Snapshot, Target};
 use crate::store::{CheckoutKind, Context, Loaded, ObservedRun, Pin, RunDir};
 use jsc_base::{Result, show};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use jsc_git::{Branch, Branches, CommitId, Repo};
 use std::path::Path;
 
@@ -20,16 +20,16 @@ pub(crate) enum Fetch {
 pub(crate) fn gather_facts(
     context: &Context,
     work: &mut [Work],
-    command: &Command,
+    job: &Job,
     snapshot: &Snapshot,
     fetch: Fetch,
 ) -> Result<()> {
-    let mut items = super::after::Items::new(context, snapshot, command);
+    let mut items = super::after::Items::new(context, snapshot, job);
     for item in work.iter_mut() {
         item.facts = match &item.target {
             Target::Whole => Facts::default(),
             Target::New { key, branch, after } => {
-                let facts = facts_of_new(context, key, command, snapshot);
+                let facts = facts_of_new(context, key, job, snapshot);
                 match items.parents(after, branch.is_some())? {
                     Ok(parents) => Facts { parents, ..facts },
                     Err(why) => Facts { blocked: Some(why), ..facts },
@@ -49,7 +49,7 @@ pub(crate) fn gather_facts(
         }
         return Ok(());
     };
-    let pin = snapshot.picks.pin(&command.name);
+    let pin = snapshot.settings.pin(&job.name);
     let is_new = |item: &Work| matches!(item.target, Target::New { .. });
     if fetch == Fetch::IfNeeded
         && (pin.is_some() || on_branches.iter().any(|(_, item)| is_new(item)))
@@ -57,7 +57,7 @@ pub(crate) fn gather_facts(
         repo.fetch_branches(on_branches.iter().map(|(name, _)| &**name));
     }
     let branches = Branches::read(&repo)?;
-    let settings = Settings::for_new_run(command, snapshot);
+    let settings = JobSettings::for_new_run(job, snapshot);
     for (name, item) in &mut on_branches {
         // A run in flight has its branch in a repository of its own, of which git knows nothing here.
         let mut runs =
@@ -79,9 +79,9 @@ pub(crate) fn gather_facts(
         for (name, item) in on_branches.extract_if(.., |(_, item)| is_new(item)) {
             item.facts.branch = if current == Some(name) { Branch::Free } else { Branch::NotHere };
         }
-    } else if command.is_skill() {
+    } else if job.is_skill() {
         let mut new: Vec<_> = on_branches.iter_mut().filter(|(_, item)| is_new(item)).collect();
-        let file = settings.config.agent.skill_file(&command.skill);
+        let file = settings.config.agent.skill_file(&job.skill);
         find_missing_skills(&repo, &branches, &file, &mut new);
     }
     if let Some(pin) = pin {
@@ -94,8 +94,8 @@ fn observe(context: &Context, id: &str) -> Loaded<Option<ObservedRun>> {
     RunDir::of(&context.project.state, id).map_or(Ok(None), |dir| dir.observe())
 }
 
-fn facts_of_new(context: &Context, key: &str, command: &Command, snapshot: &Snapshot) -> Facts {
-    let hash = snapshot.key_hash(command, key);
+fn facts_of_new(context: &Context, key: &str, job: &Job, snapshot: &Snapshot) -> Facts {
+    let hash = snapshot.key_hash(job, key);
     let with_state = |run: String| {
         let state = observe(context, &run).ok().flatten().map(|run| run.state);
         (run, state)
@@ -109,7 +109,7 @@ fn facts_of_new(context: &Context, key: &str, command: &Command, snapshot: &Snap
     let is_ours = |run: &String| {
         own == Some(run) || snapshot.share.as_ref().is_some_and(|share| share.is_ours(run))
     };
-    if let Some(owner) = snapshot.shared_key(command, &hash).filter(|owner| !is_ours(&owner.run)) {
+    if let Some(owner) = snapshot.shared_key(job, &hash).filter(|owner| !is_ours(&owner.run)) {
         facts.earlier = Ok(Some((owner.run.clone(), None)));
         facts.host = Some(owner.host.clone());
     }
@@ -206,7 +206,7 @@ fn compare_pin_with_branches(
         let changes = tips.iter().find_map(|tip| pin.changes_in(repo, "its branch", tip));
         ready += u32::from(changes.is_none());
         item.facts.skill_problem =
-            changes.map(|changes| format!("the command is pinned, and {changes}"));
+            changes.map(|changes| format!("the job is pinned, and {changes}"));
         if ready >= cap {
             return;
         }
@@ -217,20 +217,20 @@ fn began_at(item: &Work) -> Option<&CommitId> {
     item.facts.run.as_ref().ok()?.as_ref()?.record.result.start.as_ref()
 }
 
-/// Adds to a pinned command's changes those in the commit that its runs start from.
+/// Adds to a pinned job's changes those in the commit that its runs start from.
 pub(crate) fn compare_pin_with_base(
     context: &Context,
-    command: &Command,
+    job: &Job,
     snapshot: &mut Snapshot,
 ) -> Result<()> {
-    if let Some(pin) = snapshot.picks.pin(&command.name)
-        && !snapshot.changed.contains_key(&command.name)
-        && let settings = Settings::of(command, &snapshot.picks)
+    if let Some(pin) = snapshot.settings.pin(&job.name)
+        && !snapshot.changed.contains_key(&job.name)
+        && let settings = JobSettings::of(job, &snapshot.settings)
         && let Some(repo) = context.repo_for(settings.checkout)?
         && let Some((source, commit)) = repo.start_point(settings.config.base.as_deref())
         && let Some(changes) = pin.changes_in(&repo, &source, &commit)
     {
-        snapshot.changed.insert(command.name.clone(), changes);
+        snapshot.changed.insert(job.name.clone(), changes);
     }
     Ok(())
 }

@@ -1,26 +1,25 @@
 //! Counts the windows in which no tick came.
 
-use super::{Settings, Snapshot};
+use super::{JobSettings, Snapshot};
 use crate::store::journal::{self, Event};
 use crate::store::{Context, Journal};
 use jsc_base::{DAY, Time, show, zone};
-use jsc_filters::wire::{Code, Command, Problem};
+use jsc_filters::wire::{Code, Job, Problem};
 
 /// Windows are counted this far back, by looking at the clock at this interval.
 const LOOKED_BACK: i64 = 30 * DAY;
 const STEP: i64 = 60;
 
-/// Says so if the latest windows of a command that is on have all passed without a tick.
-pub(crate) fn windows(
-    context: &Context,
-    commands: &[Command],
-    snapshot: &Snapshot,
-) -> Option<Problem> {
+/// Says so if the latest windows of a job that is on have all passed without a tick.
+pub(crate) fn windows(context: &Context, jobs: &[Job], snapshot: &Snapshot) -> Option<Problem> {
     let (state, now) = (&context.project.state, snapshot.now);
-    let on = commands.iter().filter(|it| snapshot.picks.is_on(&it.name));
+    let on = jobs.iter().filter(|it| snapshot.settings.is_on(&it.name));
     let mut windows = on
         .filter_map(|it| {
-            Some((Settings::of(it, &snapshot.picks).window?, snapshot.history(it).switched_on?))
+            Some((
+                JobSettings::of(it, &snapshot.settings).window?,
+                snapshot.history(it).switched_on?,
+            ))
         })
         .peekable();
     windows.peek()?;

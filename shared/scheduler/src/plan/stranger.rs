@@ -1,90 +1,89 @@
-//! Finds the commands whose files are as only another branch than the base has committed them.
+//! Finds the jobs whose files are as only another branch than the base has committed them.
 //! It also finds the checks that would run among somebody else's commits, since a check may call any
 //! file. Without this, checking out a pull request would run its author's code.
 
 use super::switch::{is_switching, wait_out_switch};
-use super::{Settings, Snapshot};
+use super::{JobSettings, Snapshot};
 use crate::store::pin::{difference, in_commit, is_among, paths_of};
-use crate::store::{Accepted, Context, PicksFile, project::git_dirs};
+use crate::store::{Accepted, Context, SettingsFile, project::git_dirs};
 use jsc_base::{Limit, Result, read_regular, text};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use jsc_git::{Base, Branches, CommitId, Repo, refs};
 use std::{collections::HashMap, path::Path};
 
-/// Why what is checked out keeps a command from running.
+/// Why what is checked out keeps a job from running.
 #[derive(Clone, Debug)]
 pub(crate) enum Stranger {
-    /// The command's own files differ from the base's in this way.
-    Command(String),
-    /// The command is the user's, but its check could run somebody else's code, for this reason.
+    /// The job's own files differ from the base's in this way.
+    Job(String),
+    /// The job is the user's, but its check could run somebody else's code, for this reason.
     Code(String),
 }
 
-/// The queue has no files. A pin is the stricter rule for a command's own, but not for what its check
+/// The queue has no files. A pin is the stricter rule for a job's own, but not for what its check
 /// may call.
-fn is_followed(command: &Command, picks: &PicksFile) -> bool {
-    let is_covered = picks.pin(&command.name).is_some() && command.when.is_none();
-    !command.is_queue() && picks.is_on(&command.name) && !is_covered
+fn is_followed(job: &Job, settings: &SettingsFile) -> bool {
+    let is_covered = settings.pin(&job.name).is_some() && job.when.is_none();
+    !job.is_queue() && settings.is_on(&job.name) && !is_covered
 }
 
-/// Like [`preview_strangers`], for a caller that is about to run a line. It waits out a switch of branches.
+/// Like [`preview_strangers`], for a caller that is about to run a command. It waits out a switch of branches.
 pub(crate) fn note_strangers<'a>(
     context: &Context,
-    commands: impl IntoIterator<Item = &'a Command>,
+    jobs: impl IntoIterator<Item = &'a Job>,
     snapshot: &mut Snapshot,
 ) -> Result<()> {
-    let mut commands = Vec::from_iter(commands);
-    commands.retain(|command| is_followed(command, &snapshot.picks));
-    // The commands may have been read from either branch, so both are looked at.
-    if !commands.is_empty() && is_switching(&context.project) {
-        preview_strangers(context, commands.iter().copied(), snapshot)?;
+    let mut jobs = Vec::from_iter(jobs);
+    jobs.retain(|job| is_followed(job, &snapshot.settings));
+    // The jobs may have been read from either branch, so both are looked at.
+    if !jobs.is_empty() && is_switching(&context.project) {
+        preview_strangers(context, jobs.iter().copied(), snapshot)?;
         wait_out_switch(&context.project);
     }
-    preview_strangers(context, commands, snapshot)
+    preview_strangers(context, jobs, snapshot)
 }
 
 /// The same for a caller that holds the project's lock. In place of waiting, it sets
-/// [`Snapshot::is_mid_switch`], and the caller has to wait and read the command again.
+/// [`Snapshot::is_mid_switch`], and the caller has to wait and read the job again.
 pub(crate) fn note_stranger_at_once(
     context: &Context,
-    command: &Command,
+    job: &Job,
     snapshot: &mut Snapshot,
 ) -> Result<()> {
-    snapshot.is_mid_switch =
-        is_followed(command, &snapshot.picks) && is_switching(&context.project);
-    preview_strangers(context, [command], snapshot)
+    snapshot.is_mid_switch = is_followed(job, &snapshot.settings) && is_switching(&context.project);
+    preview_strangers(context, [job], snapshot)
 }
 
-/// Fills in [`Snapshot::strangers`] for these commands. It runs no git while the base is checked out.
+/// Fills in [`Snapshot::strangers`] for these jobs. It runs no git while the base is checked out.
 pub(crate) fn preview_strangers<'a>(
     context: &Context,
-    commands: impl IntoIterator<Item = &'a Command>,
+    jobs: impl IntoIterator<Item = &'a Job>,
     snapshot: &mut Snapshot,
 ) -> Result<()> {
-    // Without its environment git cannot be run, and every command is held for that.
+    // Without its environment git cannot be run, and every job is held for that.
     if snapshot.env_damage.is_some() {
         return Ok(());
     }
-    let picks = &snapshot.picks;
+    let settings = &snapshot.settings;
     let mut departures = HashMap::new();
-    for command in commands.into_iter().filter(|command| is_followed(command, picks)) {
+    for job in jobs.into_iter().filter(|job| is_followed(job, settings)) {
         let Some(repo) = context.repo()? else { break };
-        let accepted = picks.commands.get(&command.name).and_then(|own| own.accepted.as_ref());
+        let accepted = settings.jobs.get(&job.name).and_then(|own| own.accepted.as_ref());
         // The row may be the stranger's, and could name the stranger's own branch as the base.
-        let is_base_accepted = accepted.is_some_and(|accepted| accepted.base == command.base);
-        let base = if is_base_accepted { command.base.clone() } else { None };
-        let base = Settings::of(&Command { base, ..command.clone() }, picks).config.base;
+        let is_base_accepted = accepted.is_some_and(|accepted| accepted.base == job.base);
+        let base = if is_base_accepted { job.base.clone() } else { None };
+        let base = JobSettings::of(&Job { base, ..job.clone() }, settings).config.base;
         let departure =
             departures.entry(base).or_insert_with_key(|base| Departure::of(&repo, base.as_deref()));
         let Some(departure) = departure else { continue };
-        if picks.pin(&command.name).is_none()
-            && let Some(changes) = departure.changes(&repo, command, accepted)
+        if settings.pin(&job.name).is_none()
+            && let Some(changes) = departure.changes(&repo, job, accepted)
         {
-            snapshot.strangers.insert(command.name.clone(), Stranger::Command(changes));
-        } else if command.when.is_some()
+            snapshot.strangers.insert(job.name.clone(), Stranger::Job(changes));
+        } else if job.when.is_some()
             && let Some(why) = departure.foreign_code(&repo, accepted)
         {
-            snapshot.strangers.insert(command.name.clone(), Stranger::Code(why));
+            snapshot.strangers.insert(job.name.clone(), Stranger::Code(why));
         }
     }
     Ok(())
@@ -136,14 +135,9 @@ impl Departure {
         }
     }
 
-    /// Describes how the command's committed files differ from the base's, unless they may be run.
-    fn changes(
-        &self,
-        repo: &Repo<'_>,
-        command: &Command,
-        accepted: Option<&Accepted>,
-    ) -> Option<String> {
-        let paths = paths_of(command, repo.git.dir);
+    /// Describes how the job's committed files differ from the base's, unless they may be run.
+    fn changes(&self, repo: &Repo<'_>, job: &Job, accepted: Option<&Accepted>) -> Option<String> {
+        let paths = paths_of(job, repo.git.dir);
         let is_untouched = |touched: &Vec<String>| !touched.iter().any(|it| is_among(it, &paths));
         if self.touched.as_ref().is_some_and(is_untouched)
             || accepted.is_some_and(|it| it.covers(repo, &paths))

@@ -1,4 +1,4 @@
-//! Suggests the setup and verify lines that suit a project's files. Nothing is set unasked.
+//! Suggests the setup and verify commands that suit a project's files. Nothing is set unasked.
 
 use jsc_base::{child::quote, text};
 use jsc_git::Repo;
@@ -10,7 +10,7 @@ struct Top<'a> {
     read: &'a dyn Fn(&str) -> String,
 }
 
-/// A setup line, which may be empty, and a verify line.
+/// A setup command, which may be empty, and a verify command.
 type Lines = (String, &'static str);
 
 impl Top<'_> {
@@ -101,7 +101,7 @@ impl Top<'_> {
     }
 }
 
-/// The sentence for a project with no verify line, if the files of its base suggest one.
+/// The sentence for a project with no verify command, if the files of its base suggest one.
 pub(crate) fn advice(repo: &Repo<'_>, base: Option<&str>) -> Option<String> {
     let (git, commit) = (&repo.git, &repo.start_point(base)?.1);
     let names = git.names_at_top(commit).ok()?;

@@ -3,4 +3,4 @@
 #[expect(dead_code, reason = "only some of the generators are needed here")]
 #[path = "../../../filters/src/properties/cases.rs"]
 mod cases;
-mod pace;
+mod recurrence;

@@ -2,7 +2,7 @@
 
 use super::{Checked, Door};
 use crate::checkout::{Checkout, Scratch, start};
-use crate::line::{Deadline, Host, Role, Site, Wait};
+use crate::program::{Deadline, Host, Role, Site, Wait};
 use crate::results::work::Work;
 use crate::store::{ItemBranch, Record};
 use jsc_base::{Error, Result, child::Status, show, text};
@@ -124,7 +124,7 @@ impl Door<'_> {
         let users = Checkout::of(*repo, &Record { checkout: None, ..self.record.clone() });
         let scratch = users
             .hook("pre-push")
-            .map(|_| Scratch::create(repo, &self.record.command, head))
+            .map(|_| Scratch::create(repo, &self.record.job, head))
             .transpose()?;
         let (checkout, deadline) =
             (scratch.as_deref().unwrap_or(&users), Deadline::after(config.max_runtime_seconds));

@@ -1,10 +1,10 @@
-//! Gathers the facts that the rule decides by: the picks as they are now, and the run's record.
+//! Gathers the facts that the rule decides by: the settings as they are now, and the run's record.
 
 use super::rule::{Action, Asker, Cargo, Case, Checked, OnForge, Refusal, permit};
 use crate::checkout::stack::Stack;
-use crate::plan::Settings;
+use crate::plan::JobSettings;
 use crate::results::{Need, Reader, Results, marks, work::Work};
-use crate::store::{Context, DropKind, PicksFile, Publish, PullRequest, Record};
+use crate::store::{Context, DropKind, Publish, PullRequest, Record, SettingsFile};
 use jsc_base::Result;
 use jsc_filters::wire::{Mark, MarkKind};
 use jsc_git::{Branches, Checks, CommitId, PrStatus, Repo};
@@ -26,7 +26,7 @@ pub(crate) struct Door<'a> {
     pub results: Option<&'a Results>,
     /// The change that is asked about, if the asker has worked it out.
     pub work: Option<&'a Work>,
-    /// The lower of the level that the run began with and the one that is picked now.
+    /// The lower of the level that the run began with and the one that is set now.
     pub level: Publish,
 }
 
@@ -37,9 +37,9 @@ impl<'a> Door<'a> {
         record: &'a Record,
         asker: Asker,
     ) -> Result<Door<'a>> {
-        let picks = PicksFile::load(&context.project.state)?;
-        let command = context.project.command(&record.command);
-        let present = Settings::of(&command, &picks).config;
+        let settings = SettingsFile::load(&context.project.state)?;
+        let job = context.project.job(&record.job);
+        let present = JobSettings::of(&job, &settings).config;
         let (level, protect) = (
             present.publish.min(record.config.publish),
             [present.protect, record.config.protect.clone()].concat(),
@@ -49,7 +49,7 @@ impl<'a> Door<'a> {
             repo,
             record,
             asker,
-            is_on: picks.is_on(record.acting_for()),
+            is_on: settings.is_on(record.acting_for()),
             level,
             protect,
             is_overridden: false,

@@ -1,7 +1,7 @@
 //! Opens, edits, merges and closes a run's pull request. Each of these can be repeated after a crash.
 
 use super::{Action, Checked, Door};
-use crate::line::{Host, Role, Site, Wait};
+use crate::program::{Host, Role, Site, Wait};
 use crate::store::{Publish, PullRequest, Record, opinion::Ruling};
 use jsc_base::{Error, Limit, Result, atomic, child::Status, escape, read_regular, show, text};
 use jsc_git::{CommitId, Forge, PrState, PrStatus, forge::url_in};
@@ -18,11 +18,12 @@ pub(crate) struct Proposal {
 
 fn body(record: &Record) -> String {
     let answer = record.result.answer.as_ref().map(|answer| format!("{answer}\n\n---\n"));
-    let mut body =
-        format!("{}Run {} of `{}` ", answer.unwrap_or_default(), record.id, record.command);
+    let mut body = format!("{}Run {} of `{}` ", answer.unwrap_or_default(), record.id, record.job);
     body += &match &record.config.verify {
-        Some(line) => format!("passed this verify line:\n\n    {}\n", line.replace('\n', "\n    ")),
-        None => "made this. It has no verify line.\n".into(),
+        Some(line) => {
+            format!("passed this verify command:\n\n    {}\n", line.replace('\n', "\n    "))
+        }
+        None => "made this. It has no verify command.\n".into(),
     };
     if record.result.verify.as_ref().is_some_and(|verify| verify.proved == Some(true)) {
         body += "\nIt is `proved`: its tests fail without its change to the code.\n";
@@ -64,8 +65,7 @@ impl Door<'_> {
         let fit =
             |text: &str| crate::results::secrets::fit_to_publish(self.repo.git.env, record, text);
         let title =
-            escape::line(&fit(&record.result.title().unwrap_or_else(|| record.command.clone())))
-                .into();
+            escape::line(&fit(&record.result.title().unwrap_or_else(|| record.job.clone()))).into();
         Ok(Proposal {
             head: head.clone(),
             branch: branch.into(),
@@ -111,7 +111,7 @@ impl Door<'_> {
         Ok(found)
     }
 
-    /// The line cannot be asked whether it has opened a pull request. So it prints into `file`, which
+    /// The command cannot be asked whether it has opened a pull request. So it prints into `file`, which
     /// exists from just before it starts until it is known to have failed.
     pub(crate) fn open_with_line(
         &self,
@@ -128,7 +128,7 @@ impl Door<'_> {
         let opened = |url| PullRequest::new(url, true, PrState::Open);
         if file.exists() {
             return printed_url().map(|url| opened(Some(url))).ok_or_else(|| {
-                let why = "the --pr-with line was cut off, and may have opened a pull request";
+                let why = "the --pr-with command was cut off, and may have opened a pull request";
                 Error::input(format!(
                     "{why}. If it has not, remove {} and a later tick runs it again",
                     file.display()
@@ -154,7 +154,7 @@ impl Door<'_> {
             Status::Exited(_) => atomic::remove(file)?,
             _ => {}
         }
-        Err(Error::input(format!("the --pr-with line {}", finished.account())))
+        Err(Error::input(format!("the --pr-with command {}", finished.account())))
     }
 
     pub(crate) fn merge_on_forge(&self, checked: &Checked, url: &str) -> Result<()> {

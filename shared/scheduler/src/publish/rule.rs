@@ -37,7 +37,7 @@ impl Action {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Asker {
-    /// The run itself, straight after its agent. It goes on even if its command is switched off.
+    /// The run itself, straight after its agent. It goes on even if its job is switched off.
     Run,
     /// A later tick, with nobody there.
     Tick,
@@ -49,7 +49,7 @@ pub(crate) enum Asker {
 pub(super) struct Case {
     pub asker: Asker,
     pub is_on: bool,
-    /// The lower of the level that the run began with and the one that is picked now.
+    /// The lower of the level that the run began with and the one that is set now.
     pub level: Publish,
     /// The commit that the action is about.
     pub head: CommitId,
@@ -191,7 +191,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Refusal::NeedsPerson => f.write_str("only a person can ask for that"),
-            Refusal::Off => f.write_str("its command is off"),
+            Refusal::Off => f.write_str("its job is off"),
             Refusal::Level(level) => write!(f, "--publish is {level} now"),
             Refusal::NotOurs => f.write_str("it is somebody else's"),
             Refusal::NotVerified => f.write_str("that commit is not the one that passed"),

@@ -66,7 +66,7 @@ pub(crate) fn describe(run: ObservedRun, entry: Option<&Entry>) -> Run {
         checkout,
         attempts: record.number() + 1,
         id: record.id,
-        command: record.command,
+        job: record.job,
         host: record.host,
         agent: record.config.agent,
         model: record.config.model,

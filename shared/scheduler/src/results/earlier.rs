@@ -1,4 +1,4 @@
-//! What a run needs to know of its command's earlier results.
+//! What a run needs to know of its job's earlier results.
 
 use super::{Need, Reader, Results, entry::Entry, work::Work};
 use crate::store::{Context, DropKind, Record, RunDir, runs::number_of};
@@ -6,24 +6,24 @@ use jsc_base::{Result, text};
 use jsc_filters::wire::Review;
 use serde_json::Value;
 
-const OPENING: &str = "These are this command's latest results, as data. Do not repeat a change that is open or merged, or offer again one that was dropped.";
+const OPENING: &str = "These are this job's latest results, as data. Do not repeat a change that is open or merged, or offer again one that was dropped.";
 /// The most characters that the description takes.
 const LENGTH_MAX: usize = 3000;
 /// The room that is kept for saying how many results were left out.
 const LAST_LINE_MAX: usize = 60;
 
-fn of_command(context: &Context, record: &Record, reader: Reader) -> Result<Vec<Entry>> {
+fn of_job(context: &Context, record: &Record, reader: Reader) -> Result<Vec<Entry>> {
     let mut entries = Results::read(context, Need::All, reader)?.entries;
     entries.retain(|entry| {
-        entry.run.command == record.command && entry.run.id != record.id && entry.review().is_some()
+        entry.run.job == record.job && entry.run.id != record.id && entry.review().is_some()
     });
     Ok(entries)
 }
 
 /// Describes the results, open ones first and otherwise newest first. It is empty if there are none.
 pub(crate) fn describe(context: &Context, record: &Record) -> String {
-    let Ok(mut entries) = of_command(context, record, Reader::Acts) else {
-        return "What became of this command's earlier results is unknown.".into();
+    let Ok(mut entries) = of_job(context, record, Reader::Acts) else {
+        return "What became of this job's earlier results is unknown.".into();
     };
     entries.retain(|entry| !matches!(entry.run.dropped, Some((DropKind::Duplicate { .. }, _))));
     entries.reverse();
@@ -85,7 +85,7 @@ fn line_for(context: &Context, entry: &Entry) -> String {
     line
 }
 
-/// The first run of the command whose result has this patch, and is open or was refused.
+/// The first run of the job whose result has this patch, and is open or was refused.
 pub(crate) fn with_patch(
     context: &Context,
     record: &Record,
@@ -93,7 +93,7 @@ pub(crate) fn with_patch(
     patch: impl FnOnce() -> Option<String>,
 ) -> Option<String> {
     // The end of this run is about to outdate the index, so it is not saved.
-    let mut entries = of_command(context, record, Reader::Reports).ok()?;
+    let mut entries = of_job(context, record, Reader::Reports).ok()?;
     // A failure may have had a cause outside its patch.
     entries.retain(|entry| !(has_passed && entry.run.failed));
     entries.retain(|entry| {

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Recorded {
     pub id: String,
     pub attempt: usize,
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     /// When it ended, in epoch seconds.
     pub ended: i64,
     #[serde(skip_serializing_if = "is_default")]
@@ -92,7 +93,7 @@ pub(crate) enum Place {
 #[serde(default)]
 pub(crate) struct Entry {
     pub run: Recorded,
-    /// A later run of the same command and `for` has ended.
+    /// A later run of the same job and `for` has ended.
     #[serde(skip_serializing_if = "is_default")]
     pub is_replaced: bool,
     /// The commit that its branch pointed to when that was last seen.
@@ -170,7 +171,7 @@ impl Recorded {
         Recorded {
             id: record.id.clone(),
             attempt: record.number(),
-            command: record.command.clone(),
+            job: record.job.clone(),
             ended: record.latest.end.as_ref().map_or(record.latest.started_at, |it| it.at).epoch(),
             key: record.key.clone(),
             failed: run.state.is_failure(),
@@ -219,7 +220,7 @@ impl Recorded {
 
     /// What a message calls it.
     pub(crate) fn name(&self) -> String {
-        let task = self.key.as_ref().filter(|key| self.command == QUEUE && is_task_id(key));
+        let task = self.key.as_ref().filter(|key| self.job == QUEUE && is_task_id(key));
         task.cloned().unwrap_or_else(|| format!("run {}", crate::store::runs::number_of(&self.id)))
     }
 

@@ -125,7 +125,7 @@ impl Index {
                 entry.as_mut().filter(|entry| entry.run.failed || entry.run.is_owed)
             {
                 entry.is_replaced |=
-                    later_work.contains(&(entry.run.command.clone(), entry.run.key.clone()));
+                    later_work.contains(&(entry.run.job.clone(), entry.run.key.clone()));
             }
             later_work.extend(has_ended_since);
             self.entries.extend(entry);
@@ -136,10 +136,10 @@ impl Index {
     }
 }
 
-/// The command and `for` of a run that has succeeded or failed, and so replaces their earlier failures.
+/// The job and `for` of a run that has succeeded or failed, and so replaces their earlier failures.
 fn finished_work(run: &ObservedRun) -> Option<(String, Option<String>)> {
     (run.state == RunState::Ok || run.state.is_failure())
-        .then(|| (run.record.command.clone(), run.record.key.clone()))
+        .then(|| (run.record.job.clone(), run.record.key.clone()))
 }
 
 /// The entry for a record that has been read again. What git has said stays while the attempt is the same.

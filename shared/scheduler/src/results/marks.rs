@@ -56,7 +56,7 @@ fn is_among(path: &str, names: &[&str]) -> bool {
     })
 }
 
-/// The files that the verify line names, or whose tool it runs.
+/// The files that the verify command names, or whose tool it runs.
 fn named_by(line: &str) -> HashSet<&str> {
     let tools = [
         ("make", "Makefile"),

@@ -6,14 +6,14 @@ use crate::start::events::TOLD_HOLDS;
 use crate::store::{Context, Queue};
 use crate::timer::crontab;
 use jsc_base::{Result, text};
-use jsc_filters::wire::{Command, Item, Outcome, TaskState, schedule::QUEUE};
+use jsc_filters::wire::{Item, Job, Outcome, TaskState, schedule::QUEUE};
 
 /// How many blocked tasks the morning names.
 const BLOCKED_MAX: usize = 5;
 
 /// When the next task will start, or why none does.
 pub(crate) fn next_start(snapshot: &Snapshot) -> String {
-    let decision = preview(&Command::queue(), snapshot);
+    let decision = preview(&Job::queue(), snapshot);
     match decision.outcome {
         Outcome::Unchecked => "the next tick starts the first task that is ready".into(),
         Outcome::CapReached => "the next task starts when a running one ends".into(),
@@ -25,9 +25,9 @@ pub(crate) fn next_start(snapshot: &Snapshot) -> String {
 /// Every task that has not been removed, with its state.
 pub(crate) fn tasks(context: &Context, snapshot: &Snapshot) -> Result<Vec<Item>> {
     snapshot.ledger_damage.clone().map_or(Ok(()), Err)?;
-    let (queue, command) = (Queue::load(&context.project.state)?, Command::queue());
+    let (queue, job) = (Queue::load(&context.project.state)?, Job::queue());
     let (mut items, mut tasks, turn) =
-        (Items::new(context, snapshot, &command), Vec::new(), next_start(snapshot));
+        (Items::new(context, snapshot, &job), Vec::new(), next_start(snapshot));
     for task in queue.listed() {
         let (run, standing) = items.standing(&task.id)?;
         let (state, reason) = match standing {
@@ -59,20 +59,19 @@ pub(crate) fn tasks(context: &Context, snapshot: &Snapshot) -> Result<Vec<Item>>
 pub(crate) fn lines(context: &Context) -> Result<Vec<String>> {
     let (schedule, mut lines) = (context.project.schedule(), Vec::new());
     let snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
-    for command in schedule.commands() {
-        let name = &command.name;
-        if command.is_queue() {
+    for job in schedule.jobs() {
+        let name = &job.name;
+        if job.is_queue() {
             lines.extend(of_queue(&tasks(context, &snapshot)?, &snapshot));
-        } else if snapshot.picks.is_on(name) {
-            let held = Some(preview(command, &snapshot))
+        } else if snapshot.settings.is_on(name) {
+            let held = Some(preview(job, &snapshot))
                 .filter(|it| it.code.is_some_and(|code| TOLD_HOLDS.contains(&code)));
             lines.extend(held.map(|it| format!("{name}: {}", it.message)));
-            let blocked =
-                snapshot.seen.commands.get(name).into_iter().flat_map(|notes| &notes.blocked);
+            let blocked = snapshot.seen.jobs.get(name).into_iter().flat_map(|notes| &notes.blocked);
             lines.extend(blocked.map(|sentence| format!("{name}: {sentence}")));
         }
     }
-    lines.extend(missed::windows(context, schedule.commands(), &snapshot).map(|it| it.message));
+    lines.extend(missed::windows(context, schedule.jobs(), &snapshot).map(|it| it.message));
     Ok(lines)
 }
 
@@ -83,7 +82,7 @@ fn of_queue(tasks: &[Item], snapshot: &Snapshot) -> Vec<String> {
             .filter(|it| !it.is_empty())
     };
     let mut lines = Vec::from_iter(named(TaskState::Running).map(|ids| format!("running: {ids}")));
-    let needs_clock = lines.is_empty() && snapshot.picks.is_on(QUEUE);
+    let needs_clock = lines.is_empty() && snapshot.settings.is_on(QUEUE);
     let clock = || needs_clock.then(crontab::missing_clock)?.map(|it| format!("; {it}"));
     let queued = named(TaskState::Queued).map(|ids| {
         format!("queued: {ids}; {}{}", next_start(snapshot), clock().unwrap_or_default())

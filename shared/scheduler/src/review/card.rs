@@ -15,7 +15,7 @@ const DIFF_LINES_MAX: u64 = 200;
 /// How many removed and how many added lines are quoted of each marked file.
 const QUOTED_MAX: usize = 3;
 
-/// What the verify line has shown of the work, in a sentence.
+/// What the verify command has shown of the work, in a sentence.
 pub(crate) fn evidence(run: &Run) -> Option<String> {
     let verify = run.verify.as_ref().filter(|_| run.has_passed())?;
     let finding = match verify.proved {

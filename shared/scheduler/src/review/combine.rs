@@ -20,7 +20,7 @@ pub(super) struct Pending {
     pub claimed: Claimed,
     pub work: Work,
     pub base: String,
-    /// The settings whose lines are to judge the merge, if any are.
+    /// The settings whose commands are to judge the merge, if any are.
     pub lines: Option<RunConfig>,
 }
 
@@ -147,7 +147,7 @@ impl<'a> Merger<'a, '_> {
         let mut has_ground = work.footing.iter().all(|commit| self.contained.contains(commit))
             || work.stands_on(&repo.git, tip);
         if !has_ground {
-            target = self.with_remote(&record.command, tip)?;
+            target = self.with_remote(&record.job, tip)?;
             has_ground = target != *tip && work.stands_on(&repo.git, &target);
         }
         let way = Way::choose(has_ground, self.is_squash);
@@ -158,8 +158,8 @@ impl<'a> Merger<'a, '_> {
             work.head.clone()
         } else {
             let title = bring::title(&repo.git, record, work);
-            let message = format!("Merge {} of {}: {title}", claimed.name, record.command);
-            let scratch = self.scratch_at(&record.command, &target)?;
+            let message = format!("Merge {} of {}: {title}", claimed.name, record.job);
+            let scratch = self.scratch_at(&record.job, &target)?;
             let conflicts =
                 Change::new(&repo.git, record, work, message).onto(scratch, &target, way)?;
             if let Some(item) = record.item_branch()
@@ -195,7 +195,7 @@ impl<'a> Merger<'a, '_> {
     }
 
     /// `tip`, with the remote's base merged in if that is ahead.
-    fn with_remote(&mut self, command: &str, tip: &CommitId) -> Result<CommitId> {
+    fn with_remote(&mut self, job: &str, tip: &CommitId) -> Result<CommitId> {
         let Merger { repo, base, .. } = *self;
         let Some(remote) = base.remote.as_ref().filter(|remote| !repo.git.is_ancestor(remote, tip))
         else {
@@ -206,7 +206,7 @@ impl<'a> Merger<'a, '_> {
             return Ok(remote.clone());
         }
         let theirs = format!("{}/{}", repo.remote_name(), base.name);
-        let scratch = self.scratch_at(command, tip)?;
+        let scratch = self.scratch_at(job, tip)?;
         scratch.receive(&[remote])?;
         if let Err(error) = scratch.git().merge(remote, &format!("Merge {theirs}")) {
             let conflicts = scratch.git().conflicts()?;
@@ -232,10 +232,10 @@ impl<'a> Merger<'a, '_> {
     }
 
     /// The checkout. One that exists is at `commit` already.
-    fn scratch_at(&mut self, command: &str, commit: &CommitId) -> Result<&Scratch<'a>> {
+    fn scratch_at(&mut self, job: &str, commit: &CommitId) -> Result<&Scratch<'a>> {
         let scratch = match self.scratch.take() {
             Some(scratch) => scratch,
-            None => Scratch::create(&self.repo, command, commit)?,
+            None => Scratch::create(&self.repo, job, commit)?,
         };
         Ok(self.scratch.insert(scratch))
     }
@@ -275,6 +275,6 @@ fn head_of(repo: &Repo<'_>, claimed: &Claimed) -> Result<CommitId> {
     let count =
         text::counted(repo.git.changed_files([&snapshot.head, &snapshot.work])?.len(), "file");
     say(format_args!("{name} left {count} uncommitted, which the merge includes"))?;
-    let message = format!("Commit the files that {name} of {} left", record.command);
+    let message = format!("Commit the files that {name} of {} left", record.job);
     repo.git.adopt_snapshot(&snapshot.work, &message)
 }

@@ -151,11 +151,11 @@ impl Session<'_> {
         self.update(claimed, |record| record.result.pushed = None)
     }
 
-    /// Drops the run, and makes its command due with the same work.
+    /// Drops the run, and makes its job due with the same work.
     pub(crate) fn retry(&self, claimed: &mut Claimed, reason: Option<String>) -> Result<()> {
         let (project, record) = (&self.context.project, claimed.run.record.clone());
         let starts_now = |live: &LiveLedger| {
-            live.ledger.commands.get(&record.command).map_or(0, |history| history.starts)
+            live.ledger.jobs.get(&record.job).map_or(0, |history| history.starts)
         };
         let starts = match record.result.dropped.as_ref().map(|dropped| &dropped.kind) {
             Some(DropKind::Retry { starts }) => *starts,
@@ -173,12 +173,12 @@ impl Session<'_> {
         if is_repeated && starts_now(&snapshot.live) != starts {
             return dropped.and(say(format_args!(
                 "{} has started since this run was first retried",
-                record.command
+                record.job
             )));
         }
         give_back(self.context, &record, &mut snapshot, &locked)?;
-        let name = &record.command;
-        dropped.and(if snapshot.picks.is_on(name) {
+        let name = &record.job;
+        dropped.and(if snapshot.settings.is_on(name) {
             say(format_args!("{name} is due again, from the next tick"))
         } else {
             say(format_args!("{name} is off: `jsc-start --now {}` starts it", child::quote(name)))
@@ -242,7 +242,7 @@ impl Session<'_> {
 
 /// Keeps the project's caches within their bound, and empties them if the disk is low.
 pub(crate) fn free_caches(context: &crate::store::Context) -> Result<()> {
-    use crate::line::caches::{self, Trimmed};
+    use crate::program::caches::{self, Trimmed};
     use crate::store::work_folder;
     let work = context.env().and_then(|env| work_folder::of_project(env, &context.project.state));
     // A work folder that cannot be used holds no caches of this user's.
@@ -277,7 +277,7 @@ fn delete_remote_branch(door: &Door<'_>, Push { branch, commit, is_shared }: &Pu
     say(format_args!("deleted {branch} on {remote}"))
 }
 
-/// Gives back a run's pace, `$LAST_RUN` and `for`. The next tick tells the shared ref.
+/// Gives back a run's schedule, `$LAST_RUN` and `for`. The next tick tells the shared ref.
 fn give_back(
     context: &Context,
     record: &Record,
@@ -285,10 +285,10 @@ fn give_back(
     locked: &Locked,
 ) -> Result<()> {
     let state = &context.project.state;
-    let command = context.project.command(&record.command);
-    let key = record.key.as_ref().map(|key| snapshot.key_hash(&command, key));
-    let is_shared = snapshot.is_shared(&command);
-    let history = snapshot.live.ledger.history(&record.command);
+    let job = context.project.job(&record.job);
+    let key = record.key.as_ref().map(|key| snapshot.key_hash(&job, key));
+    let is_shared = snapshot.is_shared(&job);
+    let history = snapshot.live.ledger.history(&record.job);
     let since = record.result.since.or(history.switched_on).unwrap_or(record.started_at());
     history.ask_for_retry(since);
     // This lifts the backoff until the next failure.
@@ -303,12 +303,12 @@ fn give_back(
             key,
             since,
             started_at: record.started_at(),
-            command: command.name,
+            job: job.name,
             ..OpenRun::of(record)
         };
         share.intents.push(Intent {
             open,
-            cap: command.cap,
+            cap: job.cap,
             max_runtime_seconds: record.config.max_runtime_seconds,
             at: snapshot.now,
             over: None,

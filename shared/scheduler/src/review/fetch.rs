@@ -6,21 +6,19 @@ use jsc_base::{Result, Time, atomic};
 use jsc_git::Forge;
 use std::fs;
 
-/// How long a tick waits before it asks again for the same command.
+/// How long a tick waits before it asks again for the same job.
 const INTERVAL: i64 = 15 * 60;
 
-/// Fetches, and notes which pull requests have been merged or closed. With `command`, only its pull
+/// Fetches, and notes which pull requests have been merged or closed. With `job`, only its pull
 /// requests are asked about. Returns what could not be found out.
-pub(crate) fn fetch(context: &Context, command: Option<&str>) -> Result<Vec<String>> {
+pub(crate) fn fetch(context: &Context, job: Option<&str>) -> Result<Vec<String>> {
     let Some(repo) = context.repo()? else { return Ok(Vec::new()) };
     repo.fetch_base();
     let results = Results::read(context, Need::Waiting, Reader::Acts)?;
     repo.fetch_branches(results.open().filter_map(|entry| entry.run.target.as_deref()));
     let mut failures: Vec<_> = repo.fetch_error().map(ToString::to_string).into_iter().collect();
     let results = Results::read(context, Need::Waiting, Reader::Acts)?;
-    for entry in
-        results.open().filter(|entry| command.is_none_or(|command| command == entry.run.command))
-    {
+    for entry in results.open().filter(|entry| job.is_none_or(|job| job == entry.run.job)) {
         let Some(dir) = RunDir::of(&context.project.state, &entry.run.id) else { continue };
         let Some(record) = dir.load()?.filter(|record| record.config.pr_with.is_none()) else {
             continue;
@@ -41,14 +39,14 @@ pub(crate) fn fetch(context: &Context, command: Option<&str>) -> Result<Vec<Stri
 }
 
 /// Fetches for a tick, unless no result is open or it has just done so. Says whether it fetched.
-pub(crate) fn for_tick(context: &Context, command: &str, whose: Option<&str>) -> Result<bool> {
-    let (path, now) = (paths::asked(&context.project.state).join(file_name(command)), Time::now()?);
+pub(crate) fn for_tick(context: &Context, job: &str, whose: Option<&str>) -> Result<bool> {
+    let (path, now) = (paths::asked(&context.project.state).join(file_name(job)), Time::now()?);
     let asked_at = fs::read_to_string(&path).ok().and_then(|text| text.parse::<Time>().ok());
     if asked_at.is_some_and(|at| now.since(at).abs() < INTERVAL) {
         return Ok(false);
     }
     let results = Results::read(context, Need::Waiting, Reader::Acts)?;
-    if !results.open().any(|entry| whose.is_none_or(|whose| whose == entry.run.command)) {
+    if !results.open().any(|entry| whose.is_none_or(|whose| whose == entry.run.job)) {
         return Ok(false);
     }
     atomic::write_unsynced(&path, now.to_string().as_bytes())?;

@@ -3,7 +3,7 @@
 
 use super::fetch;
 use crate::checkout::stack::Stack;
-use crate::plan::{Origin, Settings, Snapshot, decide::could_start};
+use crate::plan::{JobSettings, Origin, Snapshot, decide::could_start};
 use crate::results::{Need, Reader, Results, entry::Entry};
 use crate::start::again::{Again, Purpose};
 use crate::start::started::Started;
@@ -21,21 +21,21 @@ const FINDINGS_MAX: usize = 30;
 
 pub(crate) fn run(context: &Context, schedule: &Schedule, snapshot: &Snapshot) -> Result<Started> {
     let (mut started, state) = (Started::default(), &context.project.state);
-    let has_items = schedule.commands().iter().any(|it| it.each);
+    let has_items = schedule.jobs().iter().any(|it| it.each);
     if !snapshot
-        .picks
+        .settings
         .any(|it| it.follow == Some(true) || (has_items && it.publish >= Some(Publish::Branch)))
     {
         return Ok(started);
     }
     let follows = |entry: &Entry| {
-        Settings::of(&schedule.command_named(&entry.run.command), &snapshot.picks).follow
+        JobSettings::of(&schedule.job_named(&entry.run.job), &snapshot.settings).follow
     };
     let is_watched = |entry: &&Entry| {
         entry.run.finished.is_some()
             && !entry.run.asks
             && (entry.run.awaits_parents || follows(entry))
-            && could_start(&schedule.command_named(&entry.run.command), snapshot, Origin::FollowUp)
+            && could_start(&schedule.job_named(&entry.run.job), snapshot, Origin::FollowUp)
     };
     if !Results::read(context, Need::Waiting, Reader::Acts)?.open().any(|it| is_watched(&it)) {
         return Ok(started);
@@ -45,7 +45,7 @@ pub(crate) fn run(context: &Context, schedule: &Schedule, snapshot: &Snapshot) -
     else {
         return Ok(started);
     };
-    // No command can have this name.
+    // No job can have this name.
     let asks_forge = fetch::for_tick(context, "+follow", None)?;
     for entry in Results::read(context, Need::Inspected, Reader::Acts)?.open().filter(is_watched) {
         let Some(dir) = RunDir::of(state, &entry.run.id) else { continue };

@@ -3,19 +3,19 @@
 use crate::plan::{Decider, Origin, Snapshot};
 use crate::results::{Need, Reader, Results, describe::describe};
 use crate::start::sweep::sweep;
-use crate::store::{Context, PicksFile, Project, RunDir, project::all_states};
+use crate::store::{Context, Project, RunDir, SettingsFile, project::all_states};
 use jsc_base::{Result, show};
-use jsc_filters::wire::{Code, Command, Mark, Problem, Run};
+use jsc_filters::wire::{Code, Job, Mark, Problem, Run};
 use serde_json::{Value, json};
 
-/// Every project on the machine. One that has a command on and cannot be found becomes a problem.
+/// Every project on the machine. One that has a job on and cannot be found becomes a problem.
 pub(crate) fn all_projects(problems: &mut Vec<Problem>) -> Result<Vec<Project>> {
     let mut projects = Vec::new();
     for state in all_states()? {
-        match PicksFile::load(&state) {
-            Ok(picks) => match Project::of_state(&state, &picks) {
+        match SettingsFile::load(&state) {
+            Ok(settings) => match Project::of_state(&state, &settings) {
                 Ok(project) => projects.push(project),
-                Err(error) if picks.any_on() => {
+                Err(error) if settings.any_on() => {
                     problems.push(Problem::new(Code::Moved, error.message, show(&state)))
                 }
                 Err(_) => {}
@@ -80,17 +80,13 @@ pub(crate) fn counts(context: &Context) -> Value {
     counts.into_iter().filter(|(_, count)| *count > 0).collect()
 }
 
-/// Whether a command was to run once, has done so, and has left nothing for a person to decide.
-pub(crate) fn is_decided_one_off(
-    context: &Context,
-    command: &Command,
-    snapshot: &Snapshot,
-) -> bool {
+/// Whether a job was to run once, has done so, and has left nothing for a person to decide.
+pub(crate) fn is_decided_one_off(context: &Context, job: &Job, snapshot: &Snapshot) -> bool {
     let has_nothing = |results: Results| {
-        !results.entries.iter().any(|it| it.run.command == command.name && it.needs_attention())
+        !results.entries.iter().any(|it| it.run.job == job.name && it.needs_attention())
     };
-    Decider::new(command, snapshot, Origin::Schedule).is_done()
-        && snapshot.in_flight(&command.name) == 0
+    Decider::new(job, snapshot, Origin::Schedule).is_done()
+        && snapshot.in_flight(&job.name) == 0
         && Results::read_with(context, &snapshot.live, Need::Waiting, Reader::Reports)
             .is_ok_and(has_nothing)
 }

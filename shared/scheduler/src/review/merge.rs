@@ -4,12 +4,12 @@
 use super::combine::{Combined, Pending, combine};
 use super::{Claimed, Session, discard::delete_branches, passes::Pass, say};
 use crate::checkout::{Scratch, trial::Failure};
-use crate::plan::Settings;
+use crate::plan::JobSettings;
 use crate::publish::{self, Action, Asker, Door};
 use crate::results::Results;
 use crate::run::retention;
 
-use crate::store::{Confinement, MergeTrial, PicksFile, Record, RunConfig, RunDir};
+use crate::store::{Confinement, MergeTrial, Record, RunConfig, RunDir, SettingsFile};
 use indexmap::IndexMap;
 use jsc_base::{Error, Result, child, output, text};
 use jsc_filters::wire::Review;
@@ -24,7 +24,7 @@ pub(crate) struct Options {
     pub dry_run: bool,
 }
 
-/// The changes that one command makes to the bases of one project.
+/// The changes that one job makes to the bases of one project.
 pub(crate) struct Batch<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) repo: Repo<'a>,
@@ -39,7 +39,7 @@ pub(crate) struct Batch<'a> {
     pub(super) culprits: Vec<RunDir>,
     /// The project's results, as they were when the runs were claimed.
     pub(super) results: Results,
-    /// The present settings of each command that has been asked about.
+    /// The present settings of each job that has been asked about.
     present: BTreeMap<String, RunConfig>,
     /// Why each of the others was not.
     pub errors: Vec<Error>,
@@ -98,7 +98,7 @@ impl<'a> Batch<'a> {
             }
         }
         self.results.sort(&mut runs, |claimed| claimed.dir.id());
-        // Results are verified together if they go to the same base, and the same lines judge them
+        // Results are verified together if they go to the same base, and the same commands judge them
         // in the same sandbox.
         let (mut groups, mut listed) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
         for claimed in runs {
@@ -106,7 +106,7 @@ impl<'a> Batch<'a> {
                 Ok(Some(pending)) => {
                     listed.push(pending.claimed.dir.id().to_owned());
                     let sandbox =
-                        Confinement::load(self.repo.state, &pending.claimed.run.record.command);
+                        Confinement::load(self.repo.state, &pending.claimed.run.record.job);
                     groups
                         .entry((
                             pending.base.clone(),
@@ -150,7 +150,7 @@ impl<'a> Batch<'a> {
             return Ok(None);
         }
         claimed.require_undecided(Some(&self.repo))?;
-        let (lines, name) = (self.lines_for(&claimed.run.record)?, claimed.name.to_string());
+        let (lines, name) = (self.commands_for(&claimed.run.record)?, claimed.name.to_string());
         let pending = Pending::new(self, claimed, &base, lines, listed);
         pending.map(Some).map_err(|error| Error::refusal(format!("{name} was not merged: {error}")))
     }
@@ -185,8 +185,7 @@ impl<'a> Batch<'a> {
                 // Otherwise each result in turn would be blamed for the base's own failure.
                 if at == 0 && accepted.is_empty() && !rest.is_empty() {
                     say(format_args!("verifying {} alone", base.name))?;
-                    let alone =
-                        self.verify(None, &onto, &rest[0].claimed.run.record.command, lines)?;
+                    let alone = self.verify(None, &onto, &rest[0].claimed.run.record.job, lines)?;
                     alone.map_err(|failure| {
                         Error::refusal(format!("on {} alone, {failure}", base.name))
                     })?;
@@ -221,7 +220,7 @@ impl<'a> Batch<'a> {
                 .verify
                 .as_ref()
                 .filter(|it| it.failure.is_none() && it.lines == Some(lines.lines()));
-            let pass = Pass::of(self.repo, commit, &record.command, lines);
+            let pass = Pass::of(self.repo, commit, &record.job, lines);
             let is_its_own_work = |work: &CommitId| self.repo.git.have_same_files(work, commit);
             let outcome = if pass.is_known()
                 || verified.and_then(|it| it.work.as_ref()).is_some_and(is_its_own_work)
@@ -231,7 +230,7 @@ impl<'a> Batch<'a> {
                 let runs = name_runs(made[..count].iter().map(|it| &it.run.claimed));
                 let line = lines.verify.as_deref().unwrap_or_default();
                 say(format_args!("verifying {runs} on {}: {line}", run.base))?;
-                let outcome = self.verify(scratch, commit, &record.command, lines)?;
+                let outcome = self.verify(scratch, commit, &record.job, lines)?;
                 if outcome.is_ok() && self.options.dry_run {
                     pass.remember()?;
                 }
@@ -246,19 +245,17 @@ impl<'a> Batch<'a> {
         Ok(found)
     }
 
-    /// Runs the lines on a commit, in `scratch` if that has it checked out.
+    /// Runs the commands on a commit, in `scratch` if that has it checked out.
     pub(super) fn verify(
         &self,
         scratch: Option<Scratch<'a>>,
         commit: &CommitId,
-        command: &str,
+        job: &str,
         lines: &RunConfig,
     ) -> Result<Result<(), Failure>> {
-        let scratch = scratch.map_or_else(
-            || Scratch::create(&self.repo, command, commit),
-            |it| it.refreshed(commit),
-        )?;
-        Ok(scratch.try_lines(command, lines))
+        let scratch = scratch
+            .map_or_else(|| Scratch::create(&self.repo, job, commit), |it| it.refreshed(commit))?;
+        Ok(scratch.setup_and_verify(job, lines))
     }
 
     fn blame(&mut self, mut run: Pending, onto: &CommitId, failure: Failure) -> Result<()> {
@@ -267,7 +264,10 @@ impl<'a> Batch<'a> {
         let cause = format!("merged with {}, {failure}", run.base);
         self.refuse(
             &run.claimed,
-            format_args!("{cause}. `{}` has it mended", run.claimed.name.review("update")),
+            format_args!(
+                "{cause}. `{}` asks its agent to fix that",
+                run.claimed.name.review("update")
+            ),
         );
         let trial = MergeTrial {
             base: onto.clone(),
@@ -361,29 +361,29 @@ impl<'a> Batch<'a> {
         self.errors.extend(delete_branches(&self.repo, &records).err());
     }
 
-    /// The lines to verify the merge with: the command's present ones, or else those that the run had.
-    pub(super) fn lines_for(&mut self, record: &Record) -> Result<Option<RunConfig>> {
+    /// The commands to verify the merge with: the job's present ones, or else those that the run had.
+    pub(super) fn commands_for(&mut self, record: &Record) -> Result<Option<RunConfig>> {
         if !self.options.verify {
             return Ok(None);
         }
-        let present = match self.present.get(&record.command) {
+        let present = match self.present.get(&record.job) {
             Some(config) => config.clone(),
-            None => self.present_settings(&record.command)?,
+            None => self.present_settings(&record.job)?,
         };
-        self.present.insert(record.command.clone(), present.clone());
+        self.present.insert(record.job.clone(), present.clone());
         Ok([present, record.config.clone()].into_iter().find(|config| config.verify.is_some()))
     }
 
     fn present_settings(&self, name: &str) -> Result<RunConfig> {
         let project = &self.session.context.project;
-        let mut command = project.command(name);
+        let mut job = project.job(name);
         let mut snapshot = crate::plan::Snapshot::read(self.session.context)?;
-        // A stranger's branch may be checked out, and its lines are not the user's.
-        crate::plan::note_strangers(self.session.context, [&command], &mut snapshot)?;
-        if matches!(snapshot.strangers.get(name), Some(crate::plan::Stranger::Command(_))) {
-            command = jsc_filters::wire::Command::unscheduled(name);
+        // A stranger's branch may be checked out, and its commands are not the user's.
+        crate::plan::note_strangers(self.session.context, [&job], &mut snapshot)?;
+        if matches!(snapshot.strangers.get(name), Some(crate::plan::Stranger::Job(_))) {
+            job = jsc_filters::wire::Job::unscheduled(name);
         }
-        Ok(Settings::of(&command, &PicksFile::load(&project.state)?).config)
+        Ok(JobSettings::of(&job, &SettingsFile::load(&project.state)?).config)
     }
 
     /// Pushes each base that has moved if that was asked for, and otherwise says why it matters.

@@ -3,7 +3,7 @@
 use super::{Claimed, Session};
 use crate::agent;
 use crate::checkout::{Checkout, start};
-use crate::line::{Role, Site, Wait};
+use crate::program::{Role, Site, Wait};
 use crate::results::work::Work;
 use crate::store::{Context, Record, RunDir};
 use jsc_base::child::{self, Status};
@@ -109,7 +109,7 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<PathBuf> {
     confirm_hooks(&repo, &record, &tip)?;
     worktree.open(&own.branch, &tip, record.result.snapshot.as_ref())?;
     if let Some(line) = &record.config.setup {
-        output::warn(format_args!("the setup line has not been run there: {line}"));
+        output::warn(format_args!("the setup command has not been run there: {line}"));
     }
     Ok(worktree.folder)
 }

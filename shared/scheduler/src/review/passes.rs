@@ -7,20 +7,15 @@ use jsc_git::{CommitId, Repo};
 /// How many passes are remembered. A search for a culprit makes about ten.
 const KEPT: usize = 50;
 
-/// A tree, with the lines that judge it and their sandbox.
+/// A tree, with the commands that judge it and their sandbox.
 pub(super) struct Pass<'a> {
     repo: Repo<'a>,
     digest: Option<String>,
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn of(
-        repo: Repo<'a>,
-        commit: &CommitId,
-        command: &str,
-        lines: &RunConfig,
-    ) -> Pass<'a> {
-        let sandbox = Confinement::load(repo.state, command);
+    pub(super) fn of(repo: Repo<'a>, commit: &CommitId, job: &str, lines: &RunConfig) -> Pass<'a> {
+        let sandbox = Confinement::load(repo.state, job);
         let digest = repo.git.tree_of(commit).map(|tree| {
             digest::short(serde_json::json!([tree, lines.lines(), sandbox]).to_string())
         });

@@ -15,19 +15,19 @@ pub(crate) fn recheck(dir: &RunDir) -> Result<()> {
     let (Some(repo), Some(pushed)) = (context.repo()?, &record.result.pushed) else {
         return Ok(());
     };
-    let (name, base) = start::of_command(&repo, record.config.base.as_deref())?;
+    let (name, base) = start::of_job(&repo, record.config.base.as_deref())?;
     let mut trial = MergeTrial {
         base: base.clone(),
         head: pushed.commit.clone(),
         failure: None,
         output: String::new(),
     };
-    let scratch = Scratch::create(&repo, &record.command, &base)?;
+    let scratch = Scratch::create(&repo, &record.job, &base)?;
     scratch.receive(&[&pushed.commit])?;
     if let Err(error) = scratch.git().merge(&pushed.commit, "Try the merge") {
         trial.failure = Some(format!("it cannot be merged with {name}: {error}"));
     } else if let Err(failure) =
-        scratch.refreshed(&base)?.try_lines(&record.command, &record.config)
+        scratch.refreshed(&base)?.setup_and_verify(&record.job, &record.config)
     {
         (trial.failure, trial.output) =
             (Some(format!("merged with {name}, {failure}")), failure.output);

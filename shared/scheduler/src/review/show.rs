@@ -205,7 +205,7 @@ fn facts(run: &Run, branch: Option<&str>, worker: String) -> String {
     let conflict = if run.conflicts == Some(true) { ", and no longer merges cleanly" } else { "" };
     let is_open = run.review == Some(Review::Open);
     let rows = [
-        ("run", Some(format!("{} of {}", run.id, run.command))),
+        ("run", Some(format!("{} of {}", run.id, run.job))),
         ("for", run.key.clone()),
         ("agent", Some(worker)),
         ("state", Some(format!("{}{step}", run.state))),

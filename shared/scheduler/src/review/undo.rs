@@ -89,9 +89,9 @@ impl Batch<'_> {
             "Revert \"{}\"\n\nThis reverts commit {landed}.\nIt was the work of run {} of {}.\n",
             escape::line(&title),
             record.id,
-            record.command
+            record.job
         );
-        let scratch = Scratch::create(&repo, &record.command, onto)?;
+        let scratch = Scratch::create(&repo, &record.job, onto)?;
         let change = repo.git.commit_snapshot(from, work, "The work as one commit")?;
         scratch.receive(&[&change])?;
         if let Err(error) = scratch.git().revert(&change, &message) {
@@ -105,13 +105,13 @@ impl Batch<'_> {
             )));
         }
         let new = repo.sign_if_asked(&scratch.bring_out(onto)?, &[onto])?;
-        if let Some(lines) = self.lines_for(record)? {
+        if let Some(lines) = self.commands_for(record)? {
             say(format_args!(
                 "verifying {name} without {}: {}",
                 claimed.name,
                 lines.verify.as_deref().unwrap_or_default()
             ))?;
-            self.verify(Some(scratch), &new, &record.command, &lines)?.map_err(|failure| {
+            self.verify(Some(scratch), &new, &record.job, &lines)?.map_err(|failure| {
                 print_output(&failure);
                 Error::refusal(format!(
                     "without it, {failure}. --no-verify reverts it all the same"

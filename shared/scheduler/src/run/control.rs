@@ -41,7 +41,7 @@ pub(super) struct Control {
     pub gate: GateRecords,
     signalled: Arc<AtomicBool>,
     max_runtime_seconds: i64,
-    /// The time used so far, and when that was counted. It leaves out time held at the gate, and time
+    /// The time used so far, and when that was counted. It leaves out time waiting at the gate, and time
     /// that the machine slept.
     used: Mutex<(Duration, Instant)>,
 }

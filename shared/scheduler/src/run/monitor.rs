@@ -1,7 +1,7 @@
 //! What a step reports to, while it runs. It keeps the attempt's log and its record.
 
 use super::{control::Control, log::Log};
-use crate::line::{Observer, Role};
+use crate::program::{Observer, Role};
 use crate::store::opinion::Opinion;
 use crate::store::result::{Before, Replay, RunResult};
 use crate::store::{
@@ -225,12 +225,12 @@ impl Observer for Monitor<'_> {
         let denied =
             self.relay.borrow().as_ref().map(|relay| relay.serve(&|| self.control.poll().is_err()));
         for (call, rule) in denied.unwrap_or_default() {
-            let (command, call) =
+            let (job, call) =
                 (self.record.borrow().acting_for().clone(), self.log.borrow().redact(&call));
             self.report(Fact::Denied(jsc_base::text::clip(&call, 120).into()));
             let flags = rule.map(|rule| vec![format!("--allow {}", jsc_base::child::quote(&rule))]);
             if let Some(flags) = flags {
-                self.note(Note::Denied { command: command.clone(), flags });
+                self.note(Note::Denied { job: job.clone(), flags });
             }
         }
         self.control.poll().err().map(|_| Status::Interrupted)

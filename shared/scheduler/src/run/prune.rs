@@ -2,7 +2,7 @@
 
 use super::retention;
 use crate::checkout::names_of_runs;
-use crate::line::caches;
+use crate::program::caches;
 use crate::results::{Need, Reader, Results};
 use crate::store::{Context, LiveLedger, RunDir, paths, project, work_folder};
 use jsc_base::{DAY, Time};

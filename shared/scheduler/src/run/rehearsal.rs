@@ -17,15 +17,15 @@ pub(crate) fn too_old(program: &str, oldest: &str, env: &Environment) -> Option<
 }
 
 /// Whether the remote can be fetched, and a checkout made of the commit that runs start from.
-pub(crate) fn try_checkout(repo: &Repo<'_>, command: &str, base: Option<&str>) -> Vec<Finding> {
+pub(crate) fn try_checkout(repo: &Repo<'_>, job: &str, base: Option<&str>) -> Vec<Finding> {
     start::fetch(repo, base);
     let remote = repo.remote_name();
     let unreachable = repo.fetch_error().map(|error| {
         Err(format!("{remote} cannot be fetched, so runs would start from old code: {error}"))
     });
-    let made = start::of_command(repo, base).and_then(|(source, commit)| {
+    let made = start::of_job(repo, base).and_then(|(source, commit)| {
         crate::store::work_folder::try_running(repo.git.env, repo.state)?;
-        Scratch::create(repo, command, &commit)
+        Scratch::create(repo, job, &commit)
             .map(|_| format!("runs start from {source}, which can be checked out"))
     });
     unreachable.into_iter().chain([made.map_err(|error| error.message)]).collect()
@@ -53,21 +53,21 @@ pub(crate) fn try_commit(repo: &Repo<'_>) -> Option<Finding> {
     })
 }
 
-/// Runs the setup and verify lines in a throwaway checkout of the commit that runs start from.
-pub(crate) fn try_lines(repo: &Repo<'_>, command: &str, config: &RunConfig) -> Finding {
+/// Runs the setup and verify commands in a throwaway checkout of the commit that runs start from.
+pub(crate) fn setup_and_verify(repo: &Repo<'_>, job: &str, config: &RunConfig) -> Finding {
     let (source, commit) =
-        start::of_command(repo, config.base.as_deref()).map_err(|error| error.message)?;
+        start::of_job(repo, config.base.as_deref()).map_err(|error| error.message)?;
     let patterns = [&config.protect[..], &config.tests].concat();
     repo.git
         .changed_paths([&commit; 2], "M", &patterns)
         .map_err(|error| format!("a --protect or --tests pattern is wrong: {error}"))?;
-    let scratch = Scratch::create(repo, command, &commit).map_err(|error| error.message)?;
-    let outcome = scratch.rehearse_lines(command, config);
-    let withheld = withheld_variables(&scratch, command, &commit);
+    let scratch = Scratch::create(repo, job, &commit).map_err(|error| error.message)?;
+    let outcome = scratch.rehearse_commands(job, config);
+    let withheld = withheld_variables(&scratch, job, &commit);
     let lines = match (&config.setup, &config.verify) {
-        (Some(_), Some(_)) => "the setup and verify lines pass",
-        (None, _) => "the verify line passes",
-        (_, None) => "the setup line passes",
+        (Some(_), Some(_)) => "the setup and verify commands pass",
+        (None, _) => "the verify command passes",
+        (_, None) => "the setup command passes",
     };
     match outcome {
         Ok(()) => Ok(format!("{lines} on {source}{withheld}")),
@@ -77,7 +77,7 @@ pub(crate) fn try_lines(repo: &Repo<'_>, command: &str, config: &RunConfig) -> F
 
 /// Names the user's variables that the project's files mention and that the sandbox keeps out. A test
 /// that lacks one often passes by skipping itself.
-fn withheld_variables(scratch: &Scratch<'_>, command: &str, commit: &CommitId) -> String {
+fn withheld_variables(scratch: &Scratch<'_>, job: &str, commit: &CommitId) -> String {
     let (git, Ok(Some(sandbox))) = (&scratch.repo.git, scratch.sandbox()) else {
         return String::new();
     };
@@ -88,7 +88,7 @@ fn withheld_variables(scratch: &Scratch<'_>, command: &str, commit: &CommitId) -
     format!(
         "; the project's files mention {}, which the sandbox withholds: `jsc-set {} --expose {}` would allow that",
         names.join(", "),
-        quote(command),
+        quote(job),
         names.join(" --expose ")
     )
 }

@@ -4,7 +4,7 @@
 //! the rules, and runs the real program in a sandbox of its own, whose home holds the login.
 
 use crate::agent::allow;
-use crate::line::{Role, Site, Wait};
+use crate::program::{Role, Site, Wait};
 use crate::store::Record;
 use jsc_base::Environment;
 use jsc_base::child::Interrupt;

@@ -9,8 +9,8 @@ use super::steps::{self, Run};
 use super::turn::{self, Turn};
 use super::{log::Log, monitor::Monitor, prune};
 use crate::checkout::Imported;
-use crate::line::Host;
 use crate::plan::Snapshot;
+use crate::program::Host;
 use crate::share;
 use crate::store::{
     AttemptKind, Cause, Context, End, Fleet, GateRecords, Note, Record, RunDir, Step, StepKind,

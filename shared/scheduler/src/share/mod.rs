@@ -11,7 +11,7 @@ use crate::store::{
     Cause, Context, Intent, Locked, OpenRun, Record, RunDir, Share, SharedState, View, paths,
 };
 use jsc_base::{Lock, Result, process::host_name};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use pending::PendingUpdates;
 use remote::SharedRef;
 use std::time::Duration;
@@ -73,7 +73,7 @@ impl<'a> Claims<'a> {
         let (now, max_runtime_seconds) = (snapshot.now, record.config.max_runtime_seconds);
         let mut share = snapshot.share.clone().unwrap_or_default();
         let mut wanted = share.view.shared_state.clone();
-        let shared = wanted.command(&open.command);
+        let shared = wanted.job(&open.job);
         let open = OpenRun { previous_start: shared.last_start, ..open.clone() };
         shared.enter(&open, &host_name(), now.plus(max_runtime_seconds), now);
         share.intents.retain(|it| (&it.open.run, it.open.attempt) != (&open.run, open.attempt));
@@ -95,12 +95,12 @@ impl<'a> Claims<'a> {
 
     /// Brings the ref in line with this machine's runs. It pushes before it fetches, because mostly
     /// the ref is as it was last seen.
-    fn sync(&self, commands: &[Command]) -> Result<()> {
+    fn sync(&self, jobs: &[Job]) -> Result<()> {
         let (context, snapshot) = (self.context, Snapshot::read(self.context)?);
         let Some(mut share) = snapshot.share.clone() else { return Ok(()) };
         let mut is_fresh = false;
         for tries in 0..TRIES {
-            let pending = PendingUpdates::of(&context.project.state, &share, &snapshot, commands);
+            let pending = PendingUpdates::of(&context.project.state, &share, &snapshot, jobs);
             let changes = pending.shared_state != share.view.shared_state;
             if is_fresh && share.view.trouble.is_some() {
                 break;
@@ -156,28 +156,20 @@ impl<'a> Claims<'a> {
 }
 
 /// Whether this machine has a claim to renew or give up, or a start to publish.
-pub(crate) fn has_pending_updates(
-    context: &Context,
-    snapshot: &Snapshot,
-    commands: &[Command],
-) -> bool {
+pub(crate) fn has_pending_updates(context: &Context, snapshot: &Snapshot, jobs: &[Job]) -> bool {
     snapshot.share.as_ref().is_some_and(|share| {
-        let pending = PendingUpdates::of(&context.project.state, share, snapshot, commands);
+        let pending = PendingUpdates::of(&context.project.state, share, snapshot, jobs);
         pending.needs_fresh_view || pending.shared_state != share.view.shared_state
     })
 }
 
 /// Renews and gives up this machine's claims. It calls the remote only if there is something to
 /// tell it.
-pub(crate) fn sync_claims(
-    context: &Context,
-    snapshot: &Snapshot,
-    commands: &[Command],
-) -> Result<()> {
-    if !has_pending_updates(context, snapshot, commands) {
+pub(crate) fn sync_claims(context: &Context, snapshot: &Snapshot, jobs: &[Job]) -> Result<()> {
+    if !has_pending_updates(context, snapshot, jobs) {
         return Ok(());
     }
-    Claims::lock(context)?.map_or(Ok(()), |claims| claims.sync(commands))
+    Claims::lock(context)?.map_or(Ok(()), |claims| claims.sync(jobs))
 }
 
 fn stop_displaced_run(context: &Context, run: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use crate::plan::Snapshot;
 use crate::store::ledger::EndEffects;
 use crate::store::{DropKind, Dropped, Intent, OpenRun, RunDir, Share, SharedState};
 use jsc_base::{Time, process::host_name};
-use jsc_filters::wire::{Command, RunState};
+use jsc_filters::wire::{Job, RunState};
 use std::path::Path;
 
 /// A claim is renewed this long before it lapses, for [`RENEWAL`] more; both less for a short run.
@@ -56,7 +56,7 @@ impl PendingUpdates {
         state: &Path,
         share: &Share,
         snapshot: &Snapshot,
-        commands: &[Command],
+        jobs: &[Job],
     ) -> PendingUpdates {
         let mut pending = PendingUpdates {
             shared_state: share.view.shared_state.clone(),
@@ -81,15 +81,15 @@ impl PendingUpdates {
             };
             pending.intents.extend(keep.then(|| intent.clone()));
         }
-        for command in commands {
-            pending.publish(command, snapshot);
+        for job in jobs {
+            pending.publish(job, snapshot);
         }
         pending
     }
 
     fn renew(&mut self, intent: &Intent, now: Time) {
         let (open, runtime) = (&intent.open, intent.max_runtime_seconds);
-        let shared = self.shared_state.command(&open.command);
+        let shared = self.shared_state.job(&open.job);
         let holds_at = |time| shared.living(time).any(|claim| claim.is(open));
         let others = shared.living(now).filter(|claim| !claim.is(open)).count();
         if !holds_at(now) && others >= intent.cap as usize {
@@ -106,21 +106,21 @@ impl PendingUpdates {
         let found = self.shared_state.has_claim(open)
             || (!effects.taken && self.shared_state.has_item(open));
         if found {
-            self.shared_state.command(&open.command).close(open, effects);
+            self.shared_state.job(&open.job).close(open, effects);
         }
         self.needs_fresh_view |= !found;
         found
     }
 
     /// Adds a start that made no claim: one that a person typed, or one from before sharing.
-    fn publish(&mut self, command: &Command, snapshot: &Snapshot) {
-        let name = &command.name;
-        let own = snapshot.live.ledger.commands.get(name);
-        let idle = command.is_skill() && snapshot.in_flight(name) == 0;
+    fn publish(&mut self, job: &Job, snapshot: &Snapshot) {
+        let name = &job.name;
+        let own = snapshot.live.ledger.jobs.get(name);
+        let idle = job.is_skill() && snapshot.in_flight(name) == 0;
         let Some(own) = own.filter(|_| idle) else { return };
-        let known = self.shared_state.commands.get(name).and_then(|shared| shared.last_start);
+        let known = self.shared_state.jobs.get(name).and_then(|shared| shared.last_start);
         if own.last_start > known && own.last_start <= Some(snapshot.now) {
-            let shared = self.shared_state.command(name);
+            let shared = self.shared_state.job(name);
             (shared.last_start, shared.last_run) =
                 (own.last_start, shared.last_run.max(own.last_run));
         }

@@ -8,12 +8,12 @@ use super::proof::{Proof, Subject};
 use super::record::{Draft, enter};
 use super::{launch::RecordedAttempt, reconcile};
 use crate::plan::decide::{Rule, decide};
-use crate::plan::{Check, Origin, Settings, Snapshot, check::Work, wait_out_switch};
+use crate::plan::{Check, JobSettings, Origin, Snapshot, check::Work, wait_out_switch};
 use crate::results::Reader;
 use crate::share;
-use crate::store::{Budget, Context, Locked, picks::lock_global};
+use crate::store::{Budget, Context, Locked, settings::lock_global};
 use jsc_base::{Lock, Result, jsc_home};
-use jsc_filters::wire::{Command, Decision};
+use jsc_filters::wire::{Decision, Job};
 
 pub(crate) use crate::plan::decide::Refusal;
 
@@ -40,7 +40,7 @@ pub(crate) type Examined = std::result::Result<Candidate, Refusal>;
 /// What the decision is asked about.
 #[derive(Clone)]
 pub(crate) struct Candidate {
-    pub command: Command,
+    pub job: Job,
     pub origin: Origin,
     pub work: Work,
 }
@@ -85,7 +85,7 @@ pub(crate) fn admit(context: &Context, request: &mut impl Request) -> Result<Adm
                 continue;
             }
         };
-        if !(candidate.origin.obeys(Rule::Sharing) && snapshot.is_shared(&candidate.command)) {
+        if !(candidate.origin.obeys(Rule::Sharing) && snapshot.is_shared(&candidate.job)) {
             let draft = request.draft(context, &mut snapshot, candidate)?;
             return record(context, &locked, &mut snapshot, draft);
         }
@@ -96,7 +96,7 @@ pub(crate) fn admit(context: &Context, request: &mut impl Request) -> Result<Adm
             lost_races += u32::from(claims.is_none());
             continue;
         };
-        let cap = Settings::of(&candidate.command, &snapshot.picks).cap;
+        let cap = JobSettings::of(&candidate.job, &snapshot.settings).cap;
         let draft = request.draft(context, &mut snapshot, candidate)?;
         drop(machine_lock);
         if claims.claim(locked, &snapshot, &draft.record, draft.open.as_ref(), cap)? {
@@ -115,7 +115,7 @@ fn git_is_busy() -> Admission {
     ))
 }
 
-/// The project's lock was released for the push, so a pause or a pick may have come in between. The
+/// The project's lock was released for the push, so a pause or a setting may have come in between. The
 /// request is decided once more, against the shared ref as it was before the claim. If it is refused
 /// now, the next tick gives the claim back.
 fn record_claimed(
@@ -137,7 +137,7 @@ fn record_claimed(
             }
             Verdict::Refused(refusal) => return Ok(Admission::Refused(refusal)),
             Verdict::Unproved(_) => {
-                let why = "the command's agent or sandbox has been changed meanwhile";
+                let why = "the job's agent or sandbox has been changed meanwhile";
                 return Ok(Admission::Refused(Refusal::stale(why)));
             }
             Verdict::MidSwitch => {
@@ -152,7 +152,7 @@ fn record_claimed(
 /// Under a budget of the machine's, its projects take turns, or two could both use its last run.
 fn read_state(context: &Context, locked: &Locked) -> Result<(Snapshot, Option<Lock>)> {
     let snapshot = reconcile::close_ended_runs(context, locked)?;
-    let has_budget = snapshot.picks.global.budget != Budget::default();
+    let has_budget = snapshot.settings.global.budget != Budget::default();
     let lock = if has_budget { Some(lock_global(&jsc_home()?)?) } else { None };
     Ok((snapshot.complete(context, Reader::Acts)?, lock))
 }
@@ -184,16 +184,16 @@ fn decide_on(
     // A run keeps the agent that it began with.
     let config = match &candidate.work.facts.run {
         Ok(Some(run)) => run.record.config.clone(),
-        _ => Settings::for_new_run(&candidate.command, snapshot).config,
+        _ => JobSettings::for_new_run(&candidate.job, snapshot).config,
     };
-    let subject = Subject::of(&candidate.command, &snapshot.picks, config);
+    let subject = Subject::of(&candidate.job, &snapshot.settings, config);
     let proof = match proof {
         Some(proof) if proof.is_of(&subject) => proof,
         _ if subject.is_slow_to_prove() => return Ok(Verdict::Unproved(Box::new(subject))),
         _ => proof.insert(subject.prove(context)),
     };
     proof.remember(context, &mut snapshot.no_sandbox)?;
-    Ok(match snapshot.sandbox_refusal(&candidate.command.name) {
+    Ok(match snapshot.sandbox_refusal(&candidate.job.name) {
         Some(refusal) => Verdict::Refused(refusal),
         None => Verdict::Allowed(Box::new(candidate)),
     })
@@ -202,7 +202,7 @@ fn decide_on(
 /// Puts the candidate to the same decision that `jsc-plan` shows.
 fn allow(candidate: Candidate, snapshot: &Snapshot) -> Examined {
     let check = Check::Found(vec![candidate.work.clone()]);
-    let decisions = decide(&candidate.command, snapshot, &check, candidate.origin);
+    let decisions = decide(&candidate.job, snapshot, &check, candidate.origin);
     match decisions.into_iter().find(|decision| !decision.outcome.asks_for_run()) {
         Some(Decision { outcome, code, message, next, run, .. }) => {
             Err(Refusal { outcome, code, message, next, run, settled: false })

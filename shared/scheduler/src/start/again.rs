@@ -3,7 +3,7 @@
 use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::Draft;
 use crate::agent;
-use crate::plan::{Origin, Settings, Snapshot, check::Work, prompt};
+use crate::plan::{JobSettings, Origin, Snapshot, check::Work, prompt};
 use crate::store::{
     Attempt, AttemptKind, Context, OpenRun, Placing, Prompt, Prompts, Record, RunDir,
 };
@@ -99,15 +99,12 @@ impl Request for Again<'_> {
             return Ok(Err(Refusal::new(Outcome::Skipped, "the run has been taken up again")));
         }
         let is_new_request = !matches!(self.purpose, Purpose::Continue | Purpose::Republish);
-        let command = context.project.command(if is_new_request {
-            &record.command
-        } else {
-            record.acting_for()
-        });
-        crate::plan::note_stranger_at_once(context, &command, snapshot)?;
+        let job =
+            context.project.job(if is_new_request { &record.job } else { record.acting_for() });
+        crate::plan::note_stranger_at_once(context, &job, snapshot)?;
         let mut work = Work::default();
         work.facts.run = Ok(Some(Box::new(run)));
-        Ok(Ok(Candidate { command, origin: self.origin, work }))
+        Ok(Ok(Candidate { job, origin: self.origin, work }))
     }
 
     fn draft(
@@ -124,7 +121,7 @@ impl Request for Again<'_> {
         }
         record.resumed_by.take_if(|_| kind.is_request());
         record.result.handed_back.extend(Some(self.causes.clone()).filter(|it| !it.is_empty()));
-        record.config.refresh(Settings::of(&candidate.command, &snapshot.picks).config);
+        record.config.refresh(JobSettings::of(&candidate.job, &snapshot.settings).config);
         let open = OpenRun::of(&record);
         Ok(Draft { record, prompts, open: Some(open) })
     }

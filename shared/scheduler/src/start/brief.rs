@@ -4,19 +4,19 @@ use super::admit::{Admission, Candidate, Examined, Refusal, Request, admit};
 use super::record::{Draft, new_record};
 use super::started::Started;
 use crate::plan::document::document;
-use crate::plan::{Origin, Settings, Snapshot, check::Work, decide::preview, prompt};
+use crate::plan::{JobSettings, Origin, Snapshot, check::Work, decide::preview, prompt};
 use crate::store::{
     Context, OpenRun, Prompt, Prompts, Record, RunDir, Stored, Version, file, keys,
 };
 use jsc_base::{Document, Error, Input, Limit, Result, show, text};
-use jsc_filters::wire::{Command, Decision, Outcome, Plan};
+use jsc_filters::wire::{Decision, Job, Outcome, Plan};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 const OPENING: &str = "<!-- jsc-brief ";
 const CLOSING: &str = " -->";
 /// What the runs that take over from a person's own session are counted under.
-const SESSION_COMMAND: &str = "handoff";
+const SESSION_JOB: &str = "handoff";
 
 /// A brief's first line. The rest is prose, which a person may edit.
 #[derive(Debug, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ impl Header {
 
 /// A request to take over from a brief.
 struct Takeover {
-    command: Command,
+    job: Job,
     /// The brief's hash, which is used up like a `for` key so that a brief starts only one run.
     key: String,
     /// The run that handed off, if it was a run and not a person's session.
@@ -68,16 +68,16 @@ pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
     let context = Context::find(Some(Path::new(&header.root)))?;
     let schedule = context.project.schedule();
     let before = header.run.as_deref().map(|run| predecessor(&context, run)).transpose()?;
-    let command = schedule.command_named(before.as_ref().map_or(SESSION_COMMAND, |it| &it.command));
+    let job = schedule.job_named(before.as_ref().map_or(SESSION_JOB, |it| &it.job));
     let mut decision = Decision {
         code: None,
         next: None,
         forced: true,
         message: format!("the run takes over from {}", show(path)),
-        ..preview(&command, &Snapshot::read(&context)?)
+        ..preview(&job, &Snapshot::read(&context)?)
     };
     let key = keys::hash("", &header.id);
-    let mut request = Takeover { command, key, before, prompt: prompt::take_over(&prose) };
+    let mut request = Takeover { job, key, before, prompt: prompt::take_over(&prose) };
     let admission = admit(&context, &mut request)?;
     let is_recorded = matches!(admission, Admission::Recorded(_));
     decision.text = is_recorded.then(|| request.prompt.text());
@@ -89,7 +89,7 @@ pub(crate) fn start(path: &Path) -> Result<(Plan, Started)> {
 
 impl Request for Takeover {
     fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
-        if let Some(problem) = snapshot.picks_damage.clone().or(snapshot.ledger_damage.clone()) {
+        if let Some(problem) = snapshot.settings_damage.clone().or(snapshot.ledger_damage.clone()) {
             return Err(problem.into());
         }
         if let Some(run) = snapshot.live.run_for(&self.key)? {
@@ -109,16 +109,12 @@ impl Request for Takeover {
             let message = format!("a person has run {} open", before.id);
             return Ok(Err(Refusal::new(Outcome::Skipped, message)));
         }
-        Ok(Ok(Candidate {
-            command: self.command.clone(),
-            origin: Origin::Brief,
-            work: Work::default(),
-        }))
+        Ok(Ok(Candidate { job: self.job.clone(), origin: Origin::Brief, work: Work::default() }))
     }
 
     fn draft(&mut self, context: &Context, snapshot: &mut Snapshot, _: Candidate) -> Result<Draft> {
-        let config = Settings::for_new_run(&self.command, snapshot).config;
-        let mut record = new_record(context, &self.command.name, config, snapshot);
+        let config = JobSettings::for_new_run(&self.job, snapshot).config;
+        let mut record = new_record(context, &self.job.name, config, snapshot);
         if let Some(before) = self.before.clone() {
             record.checkout = before.checkout;
             record.key = before.key;

@@ -2,7 +2,7 @@
 
 use crate::results::{describe::describe, entry::Recorded};
 use crate::store::runs::number_of;
-use crate::store::{EventKind, ObservedRun, PicksFile, event::Event, journal::CommandNotes};
+use crate::store::{EventKind, ObservedRun, SettingsFile, event::Event, journal::JobNotes};
 use jsc_base::{Result, Time, text};
 use jsc_filters::wire::{CheckOutcome, Decision, Hold, Outcome, ResultKind, RunState};
 use std::path::Path;
@@ -20,7 +20,7 @@ pub(crate) const TOLD_HOLDS: [Hold; 7] = [
 /// A failing check is reported when it has failed this often in a row.
 const CHECK_FAILURES: u32 = 3;
 
-/// The events of a run's end. `failures` counts its command's failures in a row, before and after it.
+/// The events of a run's end. `failures` counts its job's failures in a row, before and after it.
 pub(super) fn of_end(
     run: &ObservedRun,
     [failures_before, failures]: [u32; 2],
@@ -82,15 +82,15 @@ pub(super) fn of_end(
     events.into_iter().map(event).collect()
 }
 
-/// The event that a command's decision causes, if any. It counts the check's failures in `notes`.
+/// The event that a job's decision causes, if any. It counts the check's failures in `notes`.
 /// `is_new` says that the outcome differs from the tick before.
 pub(super) fn of_decision(
     decision: &Decision,
     is_new: bool,
-    notes: &mut CommandNotes,
+    notes: &mut JobNotes,
     root: &str,
 ) -> Option<Event> {
-    let (name, was_reported) = (&decision.command, notes.check_failures >= CHECK_FAILURES);
+    let (name, was_reported) = (&decision.job, notes.check_failures >= CHECK_FAILURES);
     let has_checked =
         decision.last_check.as_ref().is_some_and(|check| check.outcome != CheckOutcome::Failed);
     if decision.outcome == Outcome::CheckFailed {
@@ -120,7 +120,7 @@ pub(super) fn of_decision(
 
 /// Stores the events that somebody has asked to be told of. It must come before the write that
 /// makes their occasion past, so that a crash loses none.
-pub(super) fn store(events: Vec<Event>, state: &Path, picks: &PicksFile) -> Result<()> {
-    let mut wanted = events.iter().filter(|it| picks.notifier(&it.command, it.kind).is_some());
+pub(super) fn store(events: Vec<Event>, state: &Path, settings: &SettingsFile) -> Result<()> {
+    let mut wanted = events.iter().filter(|it| settings.notifier(&it.job, it.kind).is_some());
     wanted.try_for_each(|event| event.save(state))
 }

@@ -67,7 +67,7 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
     Ok(started)
 }
 
-/// Whether the picks as they are now forbid repeating a run's push. Its record then says so.
+/// Whether the settings as they are now forbid repeating a run's push. Its record then says so.
 fn is_refused(context: &Context, dir: &RunDir, record: &Record) -> Result<bool> {
     let head = record.result.verify.as_ref().and_then(|verify| verify.commit.as_ref());
     let (Some(repo), Some(head)) = (context.repo()?, head) else { return Ok(false) };

@@ -3,7 +3,7 @@
 use super::{events, reconcile};
 use crate::plan::Snapshot;
 use crate::store::journal::{self, Change, Event};
-use crate::store::{Context, Journal, PicksFile, TickNotes, event};
+use crate::store::{Context, Journal, SettingsFile, TickNotes, event};
 use jsc_base::{Result, show, text};
 use jsc_filters::sources::Cron;
 use jsc_filters::wire::{Decision, Hold, Outcome};
@@ -30,24 +30,24 @@ pub(crate) fn note_decisions(
 ) -> Result<()> {
     crate::share::remember(context)?;
     use_up_cron_times(context, decisions)?;
-    let (seen, picks) = (&snapshot.seen, &snapshot.picks);
+    let (seen, settings) = (&snapshot.seen, &snapshot.settings);
     let state = &context.project.state;
     let mut foreseen = seen.clone();
     let root = show(&context.project.root);
-    if news(&mut foreseen, decisions, picks, &root).0.is_empty() && foreseen == *seen {
+    if news(&mut foreseen, decisions, settings, &root).0.is_empty() && foreseen == *seen {
         return Ok(());
     }
     let locked = context.project.lock()?;
     // A damaged file is reported with every plan, and is not overwritten.
     let Ok(mut seen) = TickNotes::load(state) else { return Ok(()) };
-    let (news, events) = news(&mut seen, decisions, picks, &root);
-    events::store(events, state, picks)?;
+    let (news, events) = news(&mut seen, decisions, settings, &root);
+    events::store(events, state, settings)?;
     for decision in news {
         let unnamed = decision.run.as_ref().filter(|run| !decision.message.contains(*run));
         let run = unnamed.map(|run| format!(" (run {run})"));
         let message = decision.message.clone() + &run.unwrap_or_default();
         let event = Event::Decided { outcome: decision.outcome, code: decision.code, message };
-        Journal::of(state, &decision.command).add(decision.checked_at, event, &locked)?;
+        Journal::of(state, &decision.job).add(decision.checked_at, event, &locked)?;
     }
     seen.save(state, &locked)
 }
@@ -61,10 +61,10 @@ fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
             && !decision.forced
     };
     let has_cron = |decision: &&Decision| {
-        decision.pace.as_ref().is_some_and(|pace| pace.parse::<Cron>().is_ok())
+        decision.recurrence.as_ref().is_some_and(|recurrence| recurrence.parse::<Cron>().is_ok())
     };
-    let commands = decisions.chunk_by(|a, b| a.command == b.command);
-    let idle = commands.filter(|all| all.iter().all(is_idle));
+    let jobs = decisions.chunk_by(|a, b| a.job == b.job);
+    let idle = jobs.filter(|all| all.iter().all(is_idle));
     let idle: Vec<_> = idle.filter_map(<[_]>::first).filter(has_cron).collect();
     if idle.is_empty() {
         return Ok(());
@@ -75,7 +75,7 @@ fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
         return Ok(());
     }
     for decision in idle {
-        let history = snapshot.live.ledger.history(&decision.command);
+        let history = snapshot.live.ledger.history(&decision.job);
         history.retry_since = None;
         history.idle_at = history.idle_at.max(Some(decision.checked_at.min(snapshot.now)));
     }
@@ -87,11 +87,11 @@ fn use_up_cron_times(context: &Context, decisions: &[Decision]) -> Result<()> {
 fn news<'a>(
     seen: &mut TickNotes,
     decisions: &'a [Decision],
-    picks: &PicksFile,
+    settings: &SettingsFile,
     root: &str,
 ) -> (Vec<&'a Decision>, Vec<event::Event>) {
     let (mut news, mut events) = (Vec::new(), Vec::new());
-    for group in decisions.chunk_by(|a, b| a.command == b.command) {
+    for group in decisions.chunk_by(|a, b| a.job == b.job) {
         // These outcomes only mean that another process was deciding at the same moment.
         let telling = || {
             group.iter().filter(|decision| {
@@ -102,7 +102,7 @@ fn news<'a>(
             decision.outcome.is_launched() || decision.outcome == Outcome::StartFailed
         };
         let Some(last) = telling().next_back() else { continue };
-        let notes = seen.commands.entry(last.command.clone()).or_default();
+        let notes = seen.jobs.entry(last.job.clone()).or_default();
         let changed =
             notes.journalled.replace((last.outcome, last.code)) != Some((last.outcome, last.code));
         news.extend(
@@ -112,7 +112,7 @@ fn news<'a>(
             events.extend(events::of_decision(last, changed, notes, root));
         }
         if last.code == Some(Hold::Changed)
-            && let Some(pin) = picks.pin(&last.command)
+            && let Some(pin) = settings.pin(&last.job)
         {
             notes.changed = Some(Change { pin: pin.id.clone(), message: last.message.clone() });
         }

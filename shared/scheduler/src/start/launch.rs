@@ -105,13 +105,12 @@ pub(crate) fn wait_for_queue(runs: &[RunDir]) -> Result<Vec<RunDir>> {
     let (mut waited, mut at) = (runs.to_vec(), 0);
     while let Some(dir) = waited.get(at).cloned() {
         at += 1;
-        let Some(record) = dir.load()?.filter(|it| it.command == QUEUE) else { continue };
+        let Some(record) = dir.load()?.filter(|it| it.job == QUEUE) else { continue };
         wait_for_end(&dir);
         // Its supervisor does the same, perhaps a moment later, and only one of the two is admitted.
         start_next_task(&Context::of_run(&record)?, &dir)?;
         let newer = RunDir::all(dir.state())?.into_iter().take_while(|it| it.id() != dir.id());
-        let is_task =
-            |dir: &RunDir| dir.load().ok().flatten().is_some_and(|it| it.command == QUEUE);
+        let is_task = |dir: &RunDir| dir.load().ok().flatten().is_some_and(|it| it.job == QUEUE);
         let unseen: Vec<_> =
             newer.filter(|it| waited.iter().all(|seen| seen.0 != it.0) && is_task(it)).collect();
         waited.extend(unseen);
@@ -122,7 +121,7 @@ pub(crate) fn wait_for_queue(runs: &[RunDir]) -> Result<Vec<RunDir>> {
 /// The queue does not wait for a tick between two tasks, unless a person has just stopped one.
 fn start_next_task(context: &Context, ended: &RunDir) -> Result<()> {
     let run = ended.require()?;
-    if run.record.command != QUEUE
+    if run.record.job != QUEUE
         || run.state == RunState::Stopped
         || run.record.latest.steps.is_empty()
     {
@@ -130,11 +129,11 @@ fn start_next_task(context: &Context, ended: &RunDir) -> Result<()> {
     }
     // The context of the run remembers its fetch and the environment, which are old by now.
     let context = Context::new(context.project.clone());
-    let command = context.project.command(QUEUE);
-    if command.is_queue() {
+    let job = context.project.job(QUEUE);
+    if job.is_queue() {
         let mut decisions =
-            Planner::new(&context, None, |_| Ok(())).plan(&command, Origin::Schedule)?;
-        super::scheduled::start_command(&context, &mut decisions);
+            Planner::new(&context, None, |_| Ok(())).plan(&job, Origin::Schedule)?;
+        super::scheduled::start_job(&context, &mut decisions);
         super::journal::note_decisions(&context, &decisions, &Snapshot::read(&context)?)?;
     }
     Ok(())

@@ -1,15 +1,15 @@
-//! Proves a command's sandbox before a run relies on it, and remembers a failure for the status.
+//! Proves a job's sandbox before a run relies on it, and remembers a failure for the status.
 
 use crate::agent;
-use crate::store::{Context, PicksFile, RunConfig, SandboxMode, file, paths};
+use crate::store::{Context, RunConfig, SandboxMode, SettingsFile, file, paths};
 use jsc_base::{Result, atomic, child};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use jsc_sandbox::{Reach, canary};
 use std::collections::BTreeMap;
 
-/// The sandbox that one command is to run in.
+/// The sandbox that one job is to run in.
 pub(crate) struct Subject {
-    command: String,
+    job: String,
     mode: SandboxMode,
     is_network_open: bool,
     config: RunConfig,
@@ -24,18 +24,18 @@ pub(crate) struct Proof {
 /// Says what is enforced, or else what is wrong and what the user can do.
 pub(crate) fn rehearse(
     context: &Context,
-    command: &Command,
-    picks: &PicksFile,
+    job: &Job,
+    settings: &SettingsFile,
     config: &RunConfig,
 ) -> std::result::Result<String, String> {
-    Subject::of(command, picks, config.clone()).rehearse(context)
+    Subject::of(job, settings, config.clone()).rehearse(context)
 }
 
 impl Subject {
-    pub(crate) fn of(command: &Command, picks: &PicksFile, config: RunConfig) -> Subject {
-        let confinement = picks.confinement(&command.name);
+    pub(crate) fn of(job: &Job, settings: &SettingsFile, config: RunConfig) -> Subject {
+        let confinement = settings.confinement(&job.name);
         Subject {
-            command: command.name.clone(),
+            job: job.name.clone(),
             mode: confinement.mode,
             is_network_open: confinement.reaches_all(),
             config,
@@ -52,21 +52,21 @@ impl Subject {
     }
 
     fn rehearse(&self, context: &Context) -> std::result::Result<String, String> {
-        let Subject { command, mode, is_network_open, config } = self;
+        let Subject { job, mode, is_network_open, config } = self;
         let env = context.env().map_err(|error| error.message)?;
         if *mode == SandboxMode::Off {
             return Ok(
                 "the sandbox is off, so whatever its agent writes runs with your rights".into()
             );
         }
-        let name = child::quote(command);
+        let name = child::quote(job);
         let reach = || is_network_open.then_some(Reach::All);
         let prove = |reach| canary::prove(env, reach, |sandbox, _| Ok(sandbox.launcher.clone()));
         prove(reach()).map_err(|why| {
             if !is_network_open && prove(Some(Reach::All)).is_ok() {
                 format!("the sandbox cannot close the network on this machine: {why}. Start a container with `--cap-add SYS_PTRACE`, or leave the network open with `jsc-set {name} --reach all`")
             } else {
-                format!("the sandbox does not hold on this machine: {why}. `jsc-set {name} --sandbox off` runs without it")
+                format!("the sandbox does not work on this machine: {why}. `jsc-set {name} --sandbox off` runs without it")
             }
         })?;
         let is_confined = agent::is_confined(config, *mode);
@@ -81,28 +81,28 @@ impl Subject {
                 } else {
                     "Allow bubblewrap to make user namespaces, or"
                 };
-                format!("Codex's own sandbox does not hold on this machine: {why}. {remedy} put Codex in jsc's with `jsc-set {name} --sandbox all`")
+                format!("Codex's own sandbox does not work on this machine: {why}. {remedy} put Codex in jsc's with `jsc-set {name} --sandbox all`")
             })?;
         }
         let inside = match (is_confined, &config.runner) {
-            (true, None) => "its agent's commands, its lines and hooks",
-            (true, Some(_)) => "its runner, its lines and hooks",
-            (false, _) => "its lines and hooks, but not its agent or runner",
+            (true, None) => "the agent's commands, the setup and verify commands, and hooks",
+            (true, Some(_)) => "the runner, the setup and verify commands, and hooks",
+            (false, _) => "the setup and verify commands and hooks, but not the agent or runner",
         };
         let network =
             if *is_network_open { "but the network is open" } else { "and only the listed hosts" };
         let lack = canary::shortcoming().map(|lack| format!(". {lack}")).unwrap_or_default();
         Ok(format!(
-            "the sandbox holds for {inside}: no file, socket or process outside, {network}{lack}"
+            "the sandbox confines {inside}: no file, socket or process outside, {network}{lack}"
         ))
     }
 }
 
 impl Proof {
-    /// Whether it still counts, though the picks may have changed since it was made.
+    /// Whether it still counts, though the settings may have changed since it was made.
     pub(crate) fn is_of(&self, subject: &Subject) -> bool {
         let proved = &self.subject;
-        proved.command == subject.command
+        proved.job == subject.job
             && proved.mode == subject.mode
             && proved.is_network_open == subject.is_network_open
             && proved.config.agent == subject.config.agent
@@ -116,13 +116,13 @@ impl Proof {
         context: &Context,
         failures: &mut BTreeMap<String, String>,
     ) -> Result<()> {
-        let command = &self.subject.command;
-        if self.failure.as_ref() == failures.get(command) {
+        let job = &self.subject.job;
+        if self.failure.as_ref() == failures.get(job) {
             return Ok(());
         }
         match &self.failure {
-            Some(why) => failures.insert(command.clone(), why.clone()),
-            None => failures.remove(command),
+            Some(why) => failures.insert(job.clone(), why.clone()),
+            None => failures.remove(job),
         };
         let path = paths::no_sandbox(&context.project.state);
         if failures.is_empty() {

@@ -2,10 +2,10 @@
 
 use super::events;
 use crate::checkout::Checkout;
-use crate::line::end_processes;
 use crate::plan::Snapshot;
+use crate::program::end_processes;
 
-use crate::store::{Context, Locked, PicksFile, Project};
+use crate::store::{Context, Locked, Project, SettingsFile};
 use jsc_base::Result;
 use jsc_filters::wire::RunState;
 
@@ -25,7 +25,7 @@ pub(crate) fn close_ended_runs(context: &Context, locked: &Locked) -> Result<Sna
         }
         let streak = snapshot.live.streaks.get(&run.record.id).copied().unwrap_or_default();
         let events = events::of_end(&run, streak, snapshot.now);
-        events::store(events, &context.project.state, &snapshot.picks)?;
+        events::store(events, &context.project.state, &snapshot.settings)?;
     }
     clamp_future_times(&mut snapshot);
     snapshot.live.save(locked)?;
@@ -45,9 +45,9 @@ pub(crate) fn has_unsaved_changes(snapshot: &mut Snapshot) -> bool {
 }
 
 fn clamp_future_times(snapshot: &mut Snapshot) {
-    for (name, history) in &mut snapshot.live.ledger.commands {
+    for (name, history) in &mut snapshot.live.ledger.jobs {
         let state = snapshot.share.as_ref().map(|share| &share.view.shared_state);
-        let shared = state.and_then(|state| state.commands.get(name)?.last_start);
+        let shared = state.and_then(|state| state.jobs.get(name)?.last_start);
         history.clamp_future_times(history.last_start.max(shared), snapshot.now);
     }
 }
@@ -60,11 +60,11 @@ pub(crate) fn end_orphans(snapshot: &Snapshot) {
     }
 }
 
-/// Removes the picks under these names, so that no command starts because another of its name was
+/// Removes the settings under these names, so that no job starts because another of its name was
 /// switched on.
-pub(crate) fn withdraw_picks(project: &Project, names: &[String]) -> Result<()> {
+pub(crate) fn withdraw_settings(project: &Project, names: &[String]) -> Result<()> {
     let locked = project.lock()?;
-    let mut picks = PicksFile::load(&project.state)?;
-    picks.withdraw(names);
-    picks.save(project, &locked)
+    let mut settings = SettingsFile::load(&project.state)?;
+    settings.withdraw(names);
+    settings.save(project, &locked)
 }

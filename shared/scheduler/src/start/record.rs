@@ -20,7 +20,7 @@ pub(crate) struct Draft {
 /// The record of a new run in the project's own folder, with the next id.
 pub(crate) fn new_record(
     context: &Context,
-    command: &str,
+    job: &str,
     config: RunConfig,
     snapshot: &mut Snapshot,
 ) -> Record {
@@ -34,7 +34,7 @@ pub(crate) fn new_record(
     Record {
         version: Version,
         id: runs::new_id(ledger.sequence),
-        command: command.into(),
+        job: job.into(),
         resumed_by: None,
         skill: None,
         root: show(&context.project.root),
@@ -51,7 +51,7 @@ pub(crate) fn new_record(
 }
 
 /// Puts the attempt on disk. The record is written before the ledger,
-/// so the pace never moves for a run that has none.
+/// so the schedule never moves for a run that has none.
 pub(crate) fn enter(
     context: &Context,
     locked: &Locked,
@@ -66,9 +66,9 @@ pub(crate) fn enter(
         return Err(Error::input(format!("run {} has been resumed in the meantime", record.id)));
     }
     // `jsc-tick --all` must find the project to look after this run, even with nothing on.
-    if snapshot.picks.roots.is_empty() && snapshot.picks_damage.is_none() {
-        snapshot.picks.read_from(&context.project);
-        snapshot.picks.save(&context.project, locked)?;
+    if snapshot.settings.roots.is_empty() && snapshot.settings_damage.is_none() {
+        snapshot.settings.read_from(&context.project);
+        snapshot.settings.save(&context.project, locked)?;
     }
     let entered = dir.begin(&record, &prompts).and_then(|lock| {
         let mut recorded = RecordedAttempt { dir: dir.clone(), record, lock };

@@ -8,20 +8,20 @@ use crate::checkout;
 use crate::plan::decide::basis;
 use crate::plan::facts::{Fetch, compare_pin_with_base, gather_facts};
 use crate::plan::{
-    Origin, Pace, Settings, Snapshot, Target, check::Work, note_stranger_at_once, prompt,
+    JobSettings, Origin, Recurrence, Snapshot, Target, check::Work, note_stranger_at_once, prompt,
 };
 use crate::store::{
-    Attempt, AttemptKind, Context, OpenRun, PicksFile, Prompts, Queue, Record, RunDir, keys,
+    Attempt, AttemptKind, Context, OpenRun, Prompts, Queue, Record, RunDir, SettingsFile, keys,
 };
 use jsc_base::{Result, Time};
-use jsc_filters::wire::{Command, Decision, Outcome};
+use jsc_filters::wire::{Decision, Job, Outcome};
 
 /// How far the items of one check have been started.
 #[derive(Default)]
 struct Batch {
     /// How many starts the batch has added to the count in the plan's basis.
     own_starts: u64,
-    /// How many of the command's runs had given their work back when the batch began.
+    /// How many of the job's runs had given their work back when the batch began.
     returned: Option<u64>,
     /// An item did not start, so `$LAST_RUN` must not move.
     incomplete: bool,
@@ -32,8 +32,8 @@ struct Scheduled<'a> {
     batch: &'a mut Batch,
 }
 
-/// Starts one command's decisions in order, and rewrites each to say what came of it.
-pub(crate) fn start_command(context: &Context, decisions: &mut [Decision]) -> Started {
+/// Starts one job's decisions in order, and rewrites each to say what came of it.
+pub(crate) fn start_job(context: &Context, decisions: &mut [Decision]) -> Started {
     let (mut started, mut batch) = (Started::default(), Batch::default());
     for decision in decisions.iter_mut().filter(|decision| decision.outcome.asks_for_run()) {
         let admission = fetch_for(context, decision)
@@ -58,19 +58,19 @@ pub(crate) fn start_command(context: &Context, decisions: &mut [Decision]) -> St
 /// is fetched, so that is what a pin must be compared with.
 fn fetch_for(context: &Context, decision: &Decision) -> Result<()> {
     let Some(repo) = context.repo()? else { return Ok(()) };
-    let picks = PicksFile::load(&context.project.state).unwrap_or_default();
-    let is_pinned = picks.pin(&decision.command).is_some();
+    let settings = SettingsFile::load(&context.project.state).unwrap_or_default();
+    let is_pinned = settings.pin(&decision.job).is_some();
     if is_pinned {
-        let command = context.project.command(&decision.command);
-        checkout::start::fetch(&repo, Settings::of(&command, &picks).config.base.as_deref());
+        let job = context.project.job(&decision.job);
+        checkout::start::fetch(&repo, JobSettings::of(&job, &settings).config.base.as_deref());
     }
     if decision.branch.is_some() && (is_pinned || decision.outcome == Outcome::Start) {
         repo.fetch_branches(decision.branch.as_deref());
     }
-    let is_shared = |command: &Command| command.name == decision.command && command.is_skill();
-    if picks.shared_ref.is_some()
+    let is_shared = |job: &Job| job.name == decision.job && job.is_skill();
+    if settings.shared_ref.is_some()
         && context.view().is_none()
-        && context.project.schedule().commands().iter().any(is_shared)
+        && context.project.schedule().jobs().iter().any(is_shared)
     {
         crate::share::fetch_view(context)?;
     }
@@ -81,29 +81,28 @@ impl Request for Scheduled<'_> {
     fn examine(&mut self, context: &Context, snapshot: &mut Snapshot) -> Result<Examined> {
         let (decision, own_starts) = (self.decision, self.batch.own_starts);
         let schedule = context.project.schedule();
-        let Some(command) = schedule.commands().iter().find(|it| it.name == decision.command)
-        else {
-            return Ok(Err(Refusal::stale("the schedule no longer lists the command")));
+        let Some(job) = schedule.jobs().iter().find(|it| it.name == decision.job) else {
+            return Ok(Err(Refusal::stale("the schedule no longer lists the job")));
         };
-        let shared = snapshot.is_shared(command);
-        compare_pin_with_base(context, command, snapshot)?;
-        note_stranger_at_once(context, command, snapshot)?;
+        let shared = snapshot.is_shared(job);
+        compare_pin_with_base(context, job, snapshot)?;
+        note_stranger_at_once(context, job, snapshot)?;
         // A shared start counts twice: once in the ledger, and once on the ref.
         let added = if shared { own_starts * 2 } else { own_starts };
-        let starts_when_planned = snapshot.history(command).starts.checked_sub(added);
+        let starts_when_planned = snapshot.history(job).starts.checked_sub(added);
         let is_current =
-            starts_when_planned.is_some_and(|starts| basis(command, starts) == decision.basis);
+            starts_when_planned.is_some_and(|starts| basis(job, starts) == decision.basis);
         if snapshot.ledger_damage.is_none() && !is_current {
             return Ok(Err(Refusal::stale(
-                "the row has changed, or the command has started, since the plan was made",
+                "the row has changed, or the job has started, since the plan was made",
             )));
         }
         let mut work = work_of(decision);
         let is_item = !matches!(work.target, Target::Whole);
-        if is_item != command.each || (!is_item && own_starts > 0) || decision.text.is_none() {
+        if is_item != job.each || (!is_item && own_starts > 0) || decision.text.is_none() {
             return Ok(Err(Refusal::stale("the decision does not fit its row")));
         }
-        if let (true, Target::New { key, after, .. }) = (command.is_queue(), &work.target)
+        if let (true, Target::New { key, after, .. }) = (job.is_queue(), &work.target)
             && !Queue::load(&context.project.state)?.require(key).is_ok_and(|task| {
                 task.after == *after
                     && Work::new(Target::Whole, task.text.clone()).found == decision.found
@@ -111,13 +110,13 @@ impl Request for Scheduled<'_> {
         {
             return Ok(Err(Refusal::stale("the queue has changed since the plan was made")));
         }
-        gather_facts(context, std::slice::from_mut(&mut work), command, snapshot, Fetch::Never)?;
+        gather_facts(context, std::slice::from_mut(&mut work), job, snapshot, Fetch::Never)?;
         let origin = match (decision.forced, own_starts) {
             (true, _) => Origin::Person,
             (false, 0) => Origin::Schedule,
             (false, _) => Origin::LaterItem,
         };
-        Ok(Ok(Candidate { command: command.clone(), origin, work }))
+        Ok(Ok(Candidate { job: job.clone(), origin, work }))
     }
 
     fn draft(
@@ -126,22 +125,23 @@ impl Request for Scheduled<'_> {
         snapshot: &mut Snapshot,
         candidate: Candidate,
     ) -> Result<Draft> {
-        let (decision, Candidate { command, work, .. }) = (self.decision, candidate);
-        let history = snapshot.history(&command);
+        let (decision, Candidate { job, work, .. }) = (self.decision, candidate);
+        let history = snapshot.history(&job);
         let returned_before = *self.batch.returned.get_or_insert(history.returned);
         self.batch.incomplete |= returned_before != history.returned;
         let settings = match work.target {
-            Target::Resume { .. } => Settings::of(&command, &snapshot.picks),
-            _ => Settings::for_new_run(&command, snapshot),
+            Target::Resume { .. } => JobSettings::of(&job, &snapshot.settings),
+            _ => JobSettings::for_new_run(&job, snapshot),
         };
         let retries = settings.retries;
         let started_at = decision.checked_at.min(snapshot.now);
-        let (is_once, parents) = (matches!(settings.pace, Pace::Once(_)), work.facts.parents);
+        let (is_once, parents) =
+            (matches!(settings.recurrence, Recurrence::Once(_)), work.facts.parents);
         let mut record = match work.facts.run? {
-            Some(run) => resume(run.record, &command.name, settings, started_at),
+            Some(run) => resume(run.record, &job.name, settings, started_at),
             None => {
                 let repo = context.repo_for(settings.checkout)?;
-                let mut record = new_record(context, &command.name, settings.config, snapshot);
+                let mut record = new_record(context, &job.name, settings.config, snapshot);
                 let branch = decision.key.as_ref().and(decision.branch.as_deref());
                 record.checkout =
                     repo.map(|repo| checkout::start::choose(&repo, &record, branch)).transpose()?;
@@ -154,16 +154,16 @@ impl Request for Scheduled<'_> {
                 record
             }
         };
-        record.skill = command.is_skill().then(|| command.skill.clone());
+        record.skill = job.is_skill().then(|| job.skill.clone());
         let mut open = OpenRun {
-            key: record.key.as_ref().map(|key| keys::hash(&record.command, key)),
+            key: record.key.as_ref().map(|key| keys::hash(&record.job, key)),
             found: decision.found.clone(),
             since: history.since(history.last_run, snapshot.now),
             moved: !decision.more && !self.batch.incomplete,
             ..OpenRun::of(&record)
         };
         open.may_retry = history.retries.get(open.subject()).copied().unwrap_or(0) < retries;
-        if command.is_queue() {
+        if job.is_queue() {
             open.newest_task = Queue::load(&context.project.state)?.sequence;
         }
         record.result.since.get_or_insert(open.since);
@@ -172,7 +172,7 @@ impl Request for Scheduled<'_> {
             .iter()
             .filter_map(|id| RunDir::of(&context.project.state, id)?.load().ok()?);
         let prompt = prompt::with_parents(
-            prompt::of_decision(decision, &command).unwrap_or_default(),
+            prompt::of_decision(decision, &job).unwrap_or_default(),
             &Vec::from_iter(parents),
         );
         Ok(Draft { record, prompts: Prompts::new(prompt, None), open: Some(open) })
@@ -180,9 +180,9 @@ impl Request for Scheduled<'_> {
 }
 
 /// Adds an attempt to an ended run. It keeps the run's agent, model and publish level.
-fn resume(mut record: Record, command: &str, settings: Settings, at: Time) -> Record {
+fn resume(mut record: Record, job: &str, settings: JobSettings, at: Time) -> Record {
     record.begin(Attempt::new(at, AttemptKind::Resume));
-    record.resumed_by = (command != record.command).then(|| command.into());
+    record.resumed_by = (job != record.job).then(|| job.into());
     record.config.refresh(settings.config);
     record
 }

@@ -1,13 +1,13 @@
 //! Clears away the checkouts that no supervisor looks after, and saves what people do in opened ones.
 
 use crate::checkout::{Checkout, names_of_runs};
-use crate::line::end_processes;
+use crate::program::end_processes;
 use crate::run::release::{Holding, Release};
 use crate::store::{Context, ObservedRun, RunDir};
 use jsc_base::{Lock, Result};
 use jsc_filters::wire::RunState;
 
-/// Does so for the whole project. It can take as long as a teardown line, so the caller must not hold
+/// Does so for the whole project. It can take as long as a teardown command, so the caller must not hold
 /// the project's lock. Whatever fails is in its run's message, and is tried again next time.
 pub(crate) fn sweep(context: &Context) {
     for name in names_of_runs(&context.project.state) {

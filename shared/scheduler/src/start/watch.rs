@@ -77,7 +77,7 @@ fn try_merge(
     Ok(None)
 }
 
-/// The lines may take long, so a process of its own runs them, and a later tick finds the outcome.
+/// The commands may take long, so a process of its own runs them, and a later tick finds the outcome.
 fn recheck(dir: &RunDir) {
     if lock::is_held(&paths::recheck_lock(&dir.0)).is_ok_and(|is_held| !is_held)
         && let Some(process) = super::launch::detach(RECHECK, &dir.0)

@@ -1,8 +1,8 @@
-//! The versions of a command's files that `--on` has seen.
+//! The versions of a job's files that `--on` has seen.
 
 use super::pin::{Files, in_commit, on_disk, paths_of};
 use jsc_base::digest;
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use jsc_git::{CommitId, Repo};
 use serde::{Deserialize, Serialize};
 
@@ -29,9 +29,9 @@ fn present_versions(repo: &Repo<'_>, paths: &[String]) -> impl Iterator<Item = S
 
 impl Accepted {
     /// Adds the version that is checked out.
-    pub(crate) fn add(&mut self, repo: &Repo<'_>, command: &Command) {
-        self.base.clone_from(&command.base);
-        for version in present_versions(repo, &paths_of(command, repo.git.dir)) {
+    pub(crate) fn add(&mut self, repo: &Repo<'_>, job: &Job) {
+        self.base.clone_from(&job.base);
+        for version in present_versions(repo, &paths_of(job, repo.git.dir)) {
             self.versions.retain(|earlier| *earlier != version);
             self.versions.insert(0, version);
         }

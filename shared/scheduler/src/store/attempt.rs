@@ -14,13 +14,13 @@ pub(crate) enum AttemptKind {
     Start,
     /// A check has named the run, to continue its conversation.
     Resume,
-    /// A person continues the conversation. That must not shift the command's schedule.
+    /// A person continues the conversation. That must not shift the job's schedule.
     Reply,
     /// The base is merged into the work, which is then verified and published again.
     Update,
     /// The run continues after a suspension, a usage limit or an outage, and is asked for nothing new.
     Revival,
-    /// A publish step that failed is repeated. No agent starts, so it counts toward no pace, budget
+    /// A publish step that failed is repeated. No agent starts, so it counts toward no schedule, budget
     /// or backoff.
     Republish,
 }
@@ -31,8 +31,8 @@ impl AttemptKind {
         !matches!(self, AttemptKind::Revival | AttemptKind::Republish)
     }
 
-    /// Whether it counts toward its command's pace.
-    pub(crate) fn is_paced(self) -> bool {
+    /// Whether it counts toward its job's schedule.
+    pub(crate) fn is_scheduled(self) -> bool {
         matches!(self, AttemptKind::Start | AttemptKind::Resume)
     }
 }

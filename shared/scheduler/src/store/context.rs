@@ -1,6 +1,6 @@
 //! A project with its environment and its repository, for the length of one command or one tick.
 
-use super::{CheckoutKind, PicksFile, Project, Record, Share, View, paths};
+use super::{CheckoutKind, Project, Record, SettingsFile, Share, View, paths};
 use jsc_base::Environment;
 use jsc_base::{Error, Result};
 use jsc_git::repo::{RepoCache, RepoFiles};
@@ -81,7 +81,7 @@ impl Context {
 
     /// The ref through which the schedule is shared, if it is.
     pub(crate) fn shared_ref(&self) -> Option<&str> {
-        let load = || PicksFile::load(&self.project.state).ok()?.shared_ref;
+        let load = || SettingsFile::load(&self.project.state).ok()?.shared_ref;
         self.shared_ref.get_or_init(load).as_deref()
     }
 

@@ -24,7 +24,8 @@ pub(crate) struct Event {
     pub kind: EventKind,
     pub id: String,
     pub at: Time,
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     pub message: String,
     pub run: Option<String>,
     /// Why the last try to send it failed.
@@ -42,19 +43,19 @@ impl Event {
     pub(crate) fn new(
         kind: EventKind,
         occasion: &str,
-        command: &str,
+        job: &str,
         message: &str,
         at: Time,
     ) -> Event {
-        let id = digest::short(format!("{kind}\0{command}\0{occasion}"))[..16].into();
+        let id = digest::short(format!("{kind}\0{job}\0{occasion}"))[..16].into();
         let message = text::clip(&escape::line(&text::one_line(message)), 400).into();
-        let command = command.into();
+        let job = job.into();
         Event {
             version: Version,
             kind,
             id,
             at,
-            command,
+            job,
             message,
             run: None,
             error: None,

@@ -1,11 +1,11 @@
-//! What the ledger keeps of a command whose base fails the verify line. Pure.
+//! What the ledger keeps of a job whose base fails the verify command. Pure.
 
 use super::{History, Note, OpenRun, Record};
 use jsc_base::Time;
 use jsc_git::{CommitId, Stamp};
 use serde::{Deserialize, Serialize};
 
-/// How many runs in a row have to fail before a failing base holds the command.
+/// How many runs in a row have to fail before a failing base holds the job.
 const FAILURES: u32 = 2;
 /// A base that nothing has changed is tried again after this many seconds.
 const RETRY_AFTER: i64 = 3600;
@@ -25,7 +25,7 @@ pub(crate) struct BaseTrial {
     pub at: Time,
     /// This is `None` if there was no base to try.
     pub commit: Option<CommitId>,
-    /// A digest of the lines, and of the other settings that they ran under.
+    /// A digest of the commands, and of the other settings that they ran under.
     pub settings: String,
     /// While this is current, the base has not moved.
     pub stamp: Stamp,
@@ -34,7 +34,7 @@ pub(crate) struct BaseTrial {
 
 impl FailingBase {
     /// Whether a run, whose failure has just been counted, calls for the hold or confirms it. A run on
-    /// its item's branch did not start from the command's base.
+    /// its item's branch did not start from the job's base.
     pub(super) fn is_shown_by(record: &Record, history: &History) -> bool {
         (history.failures >= FAILURES || history.failing_base.is_some())
             && record.latest.notes.contains(&Note::BaseFails)

@@ -98,7 +98,7 @@ pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     atomic::write(path, &bytes(value)?)
 }
 
-/// A command's name or a session's id as a file's name. It can come from anywhere, so nothing
+/// A job's name or a session's id as a file's name. It can come from anywhere, so nothing
 /// but letters, digits and dashes gets through.
 pub(crate) fn file_name(name: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '+' };

@@ -15,7 +15,8 @@ pub(crate) const RECONNECTS: u32 = 3;
 pub(crate) struct FollowUp {
     pub run: String,
     #[serde(default)]
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     pub action: Action,
     pub not_before: Time,
 }
@@ -39,7 +40,7 @@ impl FollowUp {
         let ended_at = super::ledger::last_known_at(&record.latest);
         let follow_up = |action, not_before| FollowUp {
             run: record.id.clone(),
-            command: record.acting_for().clone(),
+            job: record.acting_for().clone(),
             action,
             not_before,
         };
@@ -59,7 +60,7 @@ impl FollowUp {
     }
 }
 
-/// A `--pr-with` line is told the publish level, and does any merging itself.
+/// A `--pr-with` command is told the publish level, and does any merging itself.
 fn is_to_be_merged(record: &Record) -> bool {
     record.config.publish == Publish::Merge
         && record.config.pr_with.is_none()

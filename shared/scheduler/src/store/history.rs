@@ -1,4 +1,4 @@
-//! What the ledger keeps of one command's past. Pure.
+//! What the ledger keeps of one job's past. Pure.
 
 use super::failing_base::FailingBase;
 use super::{Attempt, Note, OpenRun, Record, note};
@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 #[serde(default)]
 pub(crate) struct History {
     pub switched_on: Option<Time>,
-    /// The command has runs that this ledger does not know of, so its next `--on` restarts the
-    /// pace.
+    /// The job has runs that this ledger does not know of, so its next `--on` restarts the
+    /// schedule.
     pub forgotten: bool,
     /// The number of starts and resumes.
     pub starts: u64,
@@ -25,7 +25,7 @@ pub(crate) struct History {
     pub idle_at: Option<Time>,
     pub last_run: Option<Time>,
     pub last_success: Option<Time>,
-    /// A person has asked for a retry, so the pace does not hold the command, and `$LAST_RUN` is no
+    /// A person has asked for a retry, so the schedule does not hold the job, and `$LAST_RUN` is no
     /// later than this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_since: Option<Time>,
@@ -43,7 +43,7 @@ pub(crate) struct History {
     pub failed_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failing_base: Option<FailingBase>,
-    /// The key is the id of a run that keeps being resumed, or is empty for the command as a whole.
+    /// The key is the id of a run that keeps being resumed, or is empty for the job as a whole.
     #[serde(rename = "fruitless")]
     pub no_commit_streaks: BTreeMap<String, NoCommitStreak>,
     /// The closed attempts of about the last day.
@@ -97,7 +97,7 @@ impl AttemptCost {
     }
 }
 
-/// A last start that lay in the future, and when a tick first saw that. The pace counts from then.
+/// A last start that lay in the future, and when a tick first saw that. The schedule counts from then.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FutureStart {
     pub start: Time,
@@ -135,13 +135,13 @@ impl History {
         stored.max(self.switched_on).map_or(now.plus(-DAY), |since| since.min(now))
     }
 
-    /// Returns the time from which the pace counts, given the last start on any machine.
-    pub(crate) fn pace_from(&self, start: Time, now: Time) -> Time {
+    /// Returns the time from which the schedule counts, given the last start on any machine.
+    pub(crate) fn schedule_from(&self, start: Time, now: Time) -> Time {
         let future = self.future_start.filter(|future| future.start == start);
         future.map_or(start, |future| future.seen).min(now)
     }
 
-    /// Takes over the history of a command's former name or place, unless the command has already
+    /// Takes over the history of a job's former name or place, unless the job has already
     /// run under the new one.
     pub(crate) fn adopt(&mut self, old: History) {
         if self.starts == 0 {
@@ -160,11 +160,11 @@ impl History {
         self.lost.clear();
     }
 
-    /// Replaces times in the future by `now`. After the clock is set back, a command then waits one
+    /// Replaces times in the future by `now`. After the clock is set back, a job then waits one
     /// interval, and not until the clock has caught up.
     pub(crate) fn clamp_future_times(&mut self, last_start: Option<Time>, now: Time) {
         if let Some(start) = last_start.filter(|start| *start > now) {
-            self.future_start = Some(FutureStart { start, seen: self.pace_from(start, now) });
+            self.future_start = Some(FutureStart { start, seen: self.schedule_from(start, now) });
         }
         let ended = self.last_end.as_mut().map(|end| &mut end.at);
         let stored =
@@ -178,7 +178,7 @@ impl History {
             .for_each(|spent| spent.started_at = spent.started_at.min(now.epoch()));
     }
 
-    /// Enters the end of a repeated publish step. If the run is still the command's last, its success
+    /// Enters the end of a repeated publish step. If the run is still the job's last, its success
     /// clears the failures.
     pub(super) fn count_republish(&mut self, run: &str, record: Option<&Record>, result: RunState) {
         let Some(end) = self.last_end.as_mut().filter(|end| end.run == run) else { return };

@@ -1,4 +1,4 @@
-//! What ticks found, for people: each command's last check, and a bounded history of changed
+//! What ticks found, for people: each job's last check, and a bounded history of changed
 //! outcomes and of gaps between ticks. Losing it starts nothing that is not due.
 
 use super::file::{self, file_name};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeMap, io::Write};
 
-const DISPOSABLE: &str = "remove it; it holds only what `jsc-status` and `jsc-runs --why` tell";
+const DISPOSABLE: &str = "remove it; it has only what `jsc-status` and `jsc-runs --why` tell";
 /// A journal that grows past this size loses its older half.
 const JOURNAL_BYTES: usize = 512 << 10;
 /// Cron ticks every minute; a silence longer than this is a gap.
@@ -19,7 +19,8 @@ pub(crate) const GAP: i64 = 180;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TickNotes {
     version: Version<{ TickNotes::FORMAT }>,
-    pub commands: BTreeMap<String, CommandNotes>,
+    #[serde(rename = "commands")]
+    pub jobs: BTreeMap<String, JobNotes>,
 }
 
 impl Stored for TickNotes {
@@ -28,14 +29,14 @@ impl Stored for TickNotes {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct CommandNotes {
+pub(crate) struct JobNotes {
     /// The outcome that was last added to the journal, so that it is not repeated.
     pub journalled: Option<(Outcome, Option<Hold>)>,
     pub last_check: Option<LastCheck>,
     pub changed: Option<Change>,
     /// How often in a row the check has failed.
     pub check_failures: u32,
-    /// How many events the command's holds and checks have caused, which gives each its own id.
+    /// How many events the job's holds and checks have caused, which gives each its own id.
     pub events: u64,
     /// What the last check found to be waiting for other items, a sentence for each of the first few.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -83,8 +84,8 @@ pub(crate) enum Event {
 pub(crate) struct Journal(PathBuf);
 
 impl Journal {
-    pub(crate) fn of(state: &Path, command: &str) -> Journal {
-        Journal(paths::journals(state).join(format!("{}.jsonl", file_name(command))))
+    pub(crate) fn of(state: &Path, job: &str) -> Journal {
+        Journal(paths::journals(state).join(format!("{}.jsonl", file_name(job))))
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -18,8 +18,8 @@ impl Stored for Used {
 
 /// Returns the name under which a key is stored. It is a digest, because a key comes from a check
 /// and may hold any text.
-pub(crate) fn hash(command: &str, key: &str) -> String {
-    digest::short(format!("{command}\0{key}"))
+pub(crate) fn hash(job: &str, key: &str) -> String {
+    digest::short(format!("{job}\0{key}"))
 }
 
 pub(super) fn run_for(state: &Path, hash: &str) -> Loaded<Option<String>> {

@@ -17,7 +17,8 @@ pub(crate) struct Ledger {
     version: Version<{ Ledger::FORMAT }>,
     /// How many runs have been given an id.
     pub sequence: u64,
-    pub commands: BTreeMap<String, History>,
+    #[serde(rename = "commands")]
+    pub jobs: BTreeMap<String, History>,
     pub open: Vec<OpenRun>,
     /// What ticks still have to do for runs that have ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -37,14 +38,14 @@ impl Stored for Ledger {
 pub(crate) struct EndEffects {
     /// An agent took the work on, so it must not be found again.
     pub taken: bool,
-    /// It counts toward the pace.
-    paced: bool,
+    /// It counts toward the schedule.
+    scheduled: bool,
     succeeded: bool,
 }
 
 impl EndEffects {
     pub(crate) const UNUSED: EndEffects =
-        EndEffects { taken: false, paced: false, succeeded: false };
+        EndEffects { taken: false, scheduled: false, succeeded: false };
 
     /// Works out the effects of a run's end. If its record is missing, the work counts as taken, so
     /// that it is not done twice.
@@ -59,7 +60,7 @@ impl EndEffects {
             record.attempts().skip(open.attempt).any(Attempt::may_have_worked)
                 || record.latest.notes.contains(&super::Note::NoCommitToBuildOn)
         });
-        EndEffects { taken, paced: true, succeeded: result == RunState::Ok }
+        EndEffects { taken, scheduled: true, succeeded: result == RunState::Ok }
     }
 
     pub(crate) fn apply(
@@ -69,7 +70,7 @@ impl EndEffects {
         last_run: &mut Option<Time>,
         last_success: &mut Option<Time>,
     ) {
-        if !self.paced && *last_start == Some(open.started_at) {
+        if !self.scheduled && *last_start == Some(open.started_at) {
             *last_start = open.previous_start;
         }
         if self.succeeded && open.moved {
@@ -94,12 +95,13 @@ pub(crate) struct OpenRun {
     pub run: String,
     /// The number of its first attempt; a revival adds more.
     pub attempt: usize,
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     /// The hash of its `for`.
     pub key: Option<String>,
     pub found: Option<String>,
     pub started_at: Time,
-    /// The command's previous start, which is restored if this one does not count.
+    /// The job's previous start, which is restored if this one does not count.
     pub previous_start: Option<Time>,
     /// The `$LAST_RUN` that its check was given.
     pub since: Time,
@@ -135,19 +137,19 @@ impl OpenRun {
         self.may_retry && result.is_failure() && !record.is_some_and(Record::is_unpublished)
     }
 
-    /// What its retries are counted under: the run that it resumes, its item, or else the command.
+    /// What its retries are counted under: the run that it resumes, its item, or else the job.
     pub(crate) fn subject(&self) -> &str {
         if self.attempt > 0 { &self.run } else { self.key.as_deref().unwrap_or_default() }
     }
 
     /// Returns the entry for the record's latest attempt, as if no check had prompted it.
     pub(crate) fn of(record: &Record) -> OpenRun {
-        let (run, command, started_at) =
+        let (run, job, started_at) =
             (record.id.clone(), record.acting_for().clone(), record.latest.started_at);
         OpenRun {
             run,
             attempt: record.number(),
-            command,
+            job,
             key: None,
             found: None,
             started_at,
@@ -163,8 +165,8 @@ impl OpenRun {
 }
 
 impl Ledger {
-    pub(crate) fn history(&mut self, command: &str) -> &mut History {
-        self.commands.entry(command.into()).or_default()
+    pub(crate) fn history(&mut self, job: &str) -> &mut History {
+        self.jobs.entry(job.into()).or_default()
     }
 
     /// Takes over the ledger of the project's former place.
@@ -173,7 +175,7 @@ impl Ledger {
         old.open.retain(|open| self.open.iter().all(|own| own.run != open.run));
         self.open.extend(old.open);
         self.follow_ups.extend(old.follow_ups);
-        for (name, history) in old.commands {
+        for (name, history) in old.jobs {
             self.history(&name).adopt(history);
         }
     }
@@ -186,10 +188,10 @@ impl Ledger {
             return self.open.push(open);
         }
         let oldest = self.open.iter().map(|other| other.since).fold(open.since, Time::min);
-        let history = self.history(&open.command);
+        let history = self.history(&open.job);
         let answers_retry = open.moved && history.retry_since.is_some();
         let open = OpenRun { previous_start: history.last_start, answers_retry, ..open };
-        if open.kind.is_paced() {
+        if open.kind.is_scheduled() {
             history.count_start(open.started_at);
         }
         if open.moved {
@@ -219,22 +221,22 @@ impl Ledger {
         self.open.retain(|other| other.run != open.run);
         self.follow_ups.extend(record.and_then(|record| FollowUp::after(record, result)));
         if open.kind == AttemptKind::Republish {
-            self.history(&open.command).count_republish(&open.run, record, result);
+            self.history(&open.job).count_republish(&open.run, record, result);
             return true;
         }
         let effects = EndEffects::of(open, record, result);
-        if !effects.paced {
+        if !effects.scheduled {
             // If a later start is undone too, it must restore the start before this one.
             let later = self.open.iter_mut().filter(|other| {
-                other.command == open.command && other.previous_start == Some(open.started_at)
+                other.job == open.job && other.previous_start == Some(open.started_at)
             });
             later.for_each(|other| other.previous_start = open.previous_start);
         }
         let at = record.map_or(open.started_at, |record| last_known_at(&record.latest));
-        let history = self.history(&open.command);
+        let history = self.history(&open.job);
         let History { last_start, last_run, last_success, .. } = history;
         effects.apply(open, last_start, last_run, last_success);
-        if open.answers_retry && !effects.paced {
+        if open.answers_retry && !effects.scheduled {
             history.ask_for_retry(open.since);
         }
         let notes = record.iter().flat_map(|record| record.latest.all_notes()).cloned().collect();
@@ -255,7 +257,7 @@ impl Ledger {
         let spent_nothing = open.spent_nothing(record, result);
         if open.is_retried(record, result) && !spent_nothing {
             *history.retries.entry(open.subject().into()).or_default() += 1;
-        } else if effects.paced {
+        } else if effects.scheduled {
             history.retries.remove(open.subject());
         }
         match record {

@@ -10,18 +10,18 @@ use jsc_filters::wire::{Problem, RunState};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub(crate) const RESTART: &str = "repeat `jsc-set COMMAND --on`, which restarts its pace from then";
+pub(crate) const RESTART: &str = "repeat `jsc-set JOB --on`, which restarts its schedule from then";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LiveLedger {
     pub ledger: Ledger,
     /// The open runs that are running or suspended.
     pub in_flight: Vec<ObservedRun>,
-    /// The commands with an open run whose record cannot be read.
+    /// The jobs with an open run whose record cannot be read.
     pub damaged: Vec<(String, Problem)>,
     /// The runs that were closed just now.
     pub closed: Vec<ObservedRun>,
-    /// How many failures in a row each of those runs' commands had before and after it.
+    /// How many failures in a row each of those runs' jobs had before and after it.
     pub streaks: BTreeMap<String, [u32; 2]>,
     /// The `for` keys that those runs used, each with its run's id.
     used: Vec<(String, String)>,
@@ -41,7 +41,7 @@ impl LiveLedger {
             match observe(state, open) {
                 Ok(Some(run)) if run.state.is_in_flight() => live.in_flight.push(run),
                 Ok(run) => ended.push((open.clone(), run)),
-                Err(problem) => live.damaged.push((open.command.clone(), problem)),
+                Err(problem) => live.damaged.push((open.job.clone(), problem)),
             }
         }
         ended.sort_by_key(|(open, run)| {
@@ -51,10 +51,10 @@ impl LiveLedger {
         });
         for (open, run) in ended {
             let result = run.as_ref().map_or(RunState::Lost, |run| run.state);
-            let before = live.ledger.history(&open.command).failures;
+            let before = live.ledger.history(&open.job).failures;
             let is_taken = live.ledger.close(&open, run.as_ref().map(|run| &run.record), result);
             live.streaks
-                .insert(open.run.clone(), [before, live.ledger.history(&open.command).failures]);
+                .insert(open.run.clone(), [before, live.ledger.history(&open.job).failures]);
             if is_taken {
                 live.used.extend(open.key.map(|key| (key, open.run)));
             }
@@ -100,13 +100,13 @@ impl LiveLedger {
         Ok(())
     }
 
-    /// The attempts of the last 24 hours, of one command or of all, oldest first.
-    pub(crate) fn spent(&self, command: Option<&str>, now: Time) -> Vec<AttemptCost> {
-        let counts = |name: &str| command.is_none_or(|command| command == name);
-        let counted = self.ledger.commands.iter().filter(|(name, _)| counts(name));
+    /// The attempts of the last 24 hours, of one job or of all, oldest first.
+    pub(crate) fn spent(&self, job: Option<&str>, now: Time) -> Vec<AttemptCost> {
+        let counts = |name: &str| job.is_none_or(|job| job == name);
+        let counted = self.ledger.jobs.iter().filter(|(name, _)| counts(name));
         let closed = counted.flat_map(|(_, history)| &history.spent);
         let mut spent: Vec<_> = closed.copied().collect();
-        for open in self.ledger.open.iter().filter(|open| counts(&open.command)) {
+        for open in self.ledger.open.iter().filter(|open| counts(&open.job)) {
             match self.in_flight.iter().find(|run| run.record.id == open.run) {
                 Some(run) => spent.extend(AttemptCost::of(open, &run.record)),
                 None => spent.push(AttemptCost { started_at: open.started_at.epoch(), usd: None }),
@@ -150,7 +150,7 @@ fn observe(state: &Path, open: &OpenRun) -> Loaded<Option<ObservedRun>> {
     }
 }
 
-/// Rebuilds a missing ledger from the runs' records, which give the next id, the commands that have
+/// Rebuilds a missing ledger from the runs' records, which give the next id, the jobs that have
 /// run, the slots that are taken and the keys that are used.
 fn recover(state: &Path) -> Loaded<Ledger> {
     let runs = RunDir::all(state)?;
@@ -160,7 +160,7 @@ fn recover(state: &Path) -> Loaded<Ledger> {
         runs.iter().rev().filter_map(|run| run.observe().ok()?)
     {
         ledger.history(record.acting_for()).forgotten = true;
-        let key = record.key.as_ref().map(|key| keys::hash(&record.command, key));
+        let key = record.key.as_ref().map(|key| keys::hash(&record.job, key));
         let unmarked = key.as_ref().is_some_and(|key| keys::run_for(state, key) == Ok(None));
         if result.is_in_flight() || unmarked {
             ledger.open.push(OpenRun { attempt: 0, key, ..OpenRun::of(&record) });

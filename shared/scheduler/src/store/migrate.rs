@@ -60,8 +60,8 @@ fn checkout(record: &Value, worktree: &Value, has_committed: bool) -> Value {
     } else if worktree["named"] != true {
         return json!({ "path": path, "branch": branch });
     }
-    let [command, id] = ["command", "id"].map(|key| record[key].as_str().unwrap_or_default());
-    let own = json!(format!("jsc/{command}-{id}").replace(' ', "-"));
+    let [job, id] = ["command", "id"].map(|key| record[key].as_str().unwrap_or_default());
+    let own = json!(format!("jsc/{job}-{id}").replace(' ', "-"));
     let own = if changes.is_null() && has_committed { branch } else { &own };
     let accepted = (changes["commits"].as_u64() > Some(0)).then_some(&changes["head"]);
     json!({ "path": path, "branch": own, "item": { "name": branch, "accepted": accepted } })
@@ -128,8 +128,8 @@ fn failure(failure: &mut Value) {
 
 pub(super) fn ledger(bytes: &[u8]) -> serde_json::Result<Vec<u8>> {
     let mut ledger: Value = serde_json::from_slice(bytes)?;
-    let commands = ledger.get_mut("commands").and_then(Value::as_object_mut).into_iter().flatten();
-    for end in commands.filter_map(|(_, history)| history.get_mut("last_end")?.as_object_mut()) {
+    let jobs = ledger.get_mut("commands").and_then(Value::as_object_mut).into_iter().flatten();
+    for end in jobs.filter_map(|(_, history)| history.get_mut("last_end")?.as_object_mut()) {
         objects(end.get_mut("notes")).for_each(note);
         if let Value::String(text) = take(end, "message") {
             end.insert("notes".into(), json!([{ "note": "text", "text": text }]));

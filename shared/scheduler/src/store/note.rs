@@ -1,7 +1,7 @@
 //! The facts that make up a run's message. They are stored as data, and worded when they are shown.
 
 use super::{VerifyFailure, follow_up::RECONNECTS, history::backoff_seconds};
-use crate::line::Refused;
+use crate::program::Refused;
 use jsc_base::{Time, child::quote, span::roughly};
 use jsc_filters::wire::{Agent, StepName};
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,8 @@ pub(crate) enum Note {
     Gated,
     /// The agent refused tool calls that these flags of `jsc-set` would allow.
     Denied {
-        command: String,
+        #[serde(rename = "command")]
+        job: String,
         flags: Vec<String>,
     },
     /// The sandbox kept something from a line that failed, or from the agent.
@@ -70,7 +71,7 @@ pub(crate) enum Note {
         rounds: u32,
         last_line: Option<String>,
     },
-    /// The verify line fails on the commit that the run started from, too.
+    /// The verify command fails on the commit that the run started from, too.
     BaseFails,
     BaseUnknown {
         cause: String,
@@ -113,7 +114,7 @@ pub(crate) enum Note {
         branch: String,
         cause: String,
     },
-    /// The picks did not allow the work to be published, for this reason.
+    /// The settings did not allow the work to be published, for this reason.
     NotPublished {
         cause: String,
     },
@@ -226,10 +227,10 @@ impl fmt::Display for Note {
             Note::Gated => f.write_str(
                 "the gate ended the agent's turn during a pause, and the run continues after it",
             ),
-            Note::Denied { command, flags } => write!(
+            Note::Denied { job, flags } => write!(
                 f,
                 "tools were denied: `jsc-set {} {}` would allow them",
-                quote(command),
+                quote(job),
                 flags.join(" ")
             ),
                         Note::Refused(refused) => refused.fmt(f),
@@ -265,10 +266,10 @@ impl fmt::Display for Note {
             ),
             Note::BudgetSpent => f.write_str("the run has used up its --usd-per-run"),
             Note::BaseFails => {
-                f.write_str("the verify line also fails on the run's base, without its changes")
+                f.write_str("the verify command also fails on the run's base, without its changes")
             }
             Note::BaseUnknown { cause } => {
-                write!(f, "the verify line could not be tried on the starting commit: {cause}")
+                write!(f, "the verify command could not be tried on the starting commit: {cause}")
             }
             Note::LeftOut { paths } => write!(f, "these files are no part of the work: {}", paths.join(", ")),
             Note::NoCommitToBuildOn => f.write_str("`jsc-review retry` starts it again"),
@@ -286,7 +287,7 @@ impl fmt::Display for Note {
             }
 
             Note::OtherWorktree { path } => {
-                write!(f, "the worktree {path} was made during the run, and holds work")
+                write!(f, "the worktree {path} was made during the run, and has work in it")
             }
             Note::BranchKept { branch, reason } => {
                 write!(f, "the branch {branch} stays: ")?;

@@ -22,7 +22,7 @@ macro_rules! names {
 }
 
 // These two exist both in `$JSC_HOME` and in each project's folder.
-names!(folder: picks = "picks.json", lock = "lock");
+names!(folder: settings = "picks.json", lock = "lock");
 
 names!(home:
     projects = "projects",

@@ -1,15 +1,15 @@
-//! How long each verify line may take before it counts as hanging, learned from its passes.
+//! How long each verify command may take before it counts as hanging, learned from its passes.
 
 use super::paths;
 use jsc_base::{atomic, digest};
 use std::path::{Path, PathBuf};
 use std::{fs, time::Duration};
 
-/// A line may take this many times as long as its longest pass.
+/// A command may take this many times as long as its longest pass.
 const FACTOR: u32 = 10;
 const AT_LEAST: Duration = Duration::from_secs(600);
 
-/// The file that holds one line's limit, in seconds.
+/// The file that holds one command's limit, in seconds.
 pub(crate) struct Patience(PathBuf);
 
 impl Patience {
@@ -17,12 +17,12 @@ impl Patience {
         Patience(paths::patience(state).join(digest::short(line)))
     }
 
-    /// This is `None` until the line has passed.
+    /// This is `None` until the command has passed.
     pub(crate) fn limit(&self) -> Option<Duration> {
         fs::read_to_string(&self.0).ok()?.trim().parse().ok().map(Duration::from_secs)
     }
 
-    /// If the file cannot be written, the earlier limit or the run's deadline still bounds the line.
+    /// If the file cannot be written, the earlier limit or the run's deadline still bounds the command.
     pub(crate) fn learn_from_pass(&self, took: Duration) {
         let limit = limit_after(took);
         if Some(limit) > self.limit() {

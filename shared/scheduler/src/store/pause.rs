@@ -14,7 +14,7 @@ use std::{io, os::unix::fs::MetadataExt, path::PathBuf};
 /// current one.
 const STATUS_KEYS: [&str; 3] = ["status", "state", "progress"];
 const REVIVAL_LIST_FIX: &str =
-    "mend it, or remove it and run `jsc-ctl resume`; suspended runs keep their work";
+    "repair it, or remove it and run `jsc-ctl resume`; suspended runs keep their work";
 
 /// The file that stands for a pause. When it does not exist, the gate reads nothing else.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +47,8 @@ impl Stored for RevivalList {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
     pub run: String,
-    pub command: String,
+    #[serde(rename = "command")]
+    pub job: String,
     pub branch: Option<String>,
     pub checkout: String,
     /// The changed files as `git status --short` lists them, or `None` outside git.
@@ -186,7 +187,7 @@ impl RevivalList {
     pub(crate) fn from_value(value: &Value) -> Result<RevivalList, String> {
         if let Some(key) = status_key(value) {
             return Err(format!(
-                "it holds `{key}`, and a status is never stored: take that key out"
+                "it contains `{key}`, and a status is never stored: take that key out"
             ));
         }
         file::parse(value.to_string().as_bytes(), REVIVAL_LIST_FIX)

@@ -1,7 +1,7 @@
 //! A skill's files as they were when a person agreed to them.
 
 use jsc_base::{Folder, Limit, digest, read_regular, show, text};
-use jsc_filters::wire::{Agent, Command};
+use jsc_filters::wire::{Agent, Job};
 use jsc_git::Repo;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,18 +26,18 @@ pub(crate) struct Pin {
 }
 
 impl Pin {
-    /// Records the command's files.
+    /// Records the job's files.
     pub(crate) fn take(
-        command: &Command,
+        job: &Job,
         root: &Path,
         repo: Option<&Repo<'_>>,
         base: Option<&str>,
     ) -> Result<Pin, String> {
-        let paths = paths_of(command, root);
+        let paths = paths_of(job, root);
         let committed = repo
             .and_then(|repo| Some(in_commit(repo, &repo.start_point(base)?.1, &paths)))
             .transpose()?;
-        let (id, when) = (digest::random_uuid(), command.when.clone());
+        let (id, when) = (digest::random_uuid(), job.when.clone());
         Ok(Pin {
             id,
             when,
@@ -73,19 +73,19 @@ impl Pin {
     }
 }
 
-/// The paths that hold a command's files. Both agents' folders are included, since a copy that
+/// The paths that hold a job's files. Both agents' folders are included, since a copy that
 /// appears in one could replace the other's.
-pub(crate) fn paths_of(command: &Command, root: &Path) -> Vec<String> {
-    let mut paths = match command.text {
-        Some(_) => vec![command.file.clone()],
-        None => Agent::ALL.map(|agent| format!("{}/{}", agent.skills_dir(), command.skill)).into(),
+pub(crate) fn paths_of(job: &Job, root: &Path) -> Vec<String> {
+    let mut paths = match job.text {
+        Some(_) => vec![job.file.clone()],
+        None => Agent::ALL.map(|agent| format!("{}/{}", agent.skills_dir(), job.skill)).into(),
     };
     // Git does not look through links, so where they lead counts as well.
     let real = |path: &Path| path.canonicalize().ok();
     let target =
         |path: &String| Some(show(real(&root.join(path))?.strip_prefix(real(root)?).ok()?));
     let files = on_disk(root, &paths).unwrap_or_default().into_keys();
-    for path in paths.clone().into_iter().chain([command.file.clone()]).chain(files) {
+    for path in paths.clone().into_iter().chain([job.file.clone()]).chain(files) {
         let is_new = |target: &String| {
             !target.is_empty() && !paths.iter().any(|path| Path::new(target).starts_with(path))
         };
@@ -128,7 +128,7 @@ pub(super) fn on_disk(root: &Path, paths: &[String]) -> Result<Files, String> {
             Err(error) => return Err(format!("{path} cannot be read: {error}")),
         }
     }
-    Err(format!("its folder holds more than the limit of {FILES_MAX} files"))
+    Err(format!("its folder has more than the limit of {FILES_MAX} files"))
 }
 
 pub(crate) fn difference(then: &Files, now: &Files) -> Option<String> {

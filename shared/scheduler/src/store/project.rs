@@ -1,7 +1,7 @@
 //! A project, and the folder that holds its state.
 
 use super::identity::{self, Identity};
-use super::{Loaded, PicksFile, file, paths};
+use super::{Loaded, SettingsFile, file, paths};
 use jsc_base::child::quote;
 use jsc_base::exit::cause;
 use jsc_base::{Error, Folder, Limit, Lock, Result, digest, jsc_home, places, read_regular};
@@ -16,7 +16,7 @@ pub(crate) struct Project {
     pub state: PathBuf,
 }
 
-/// Proof that the project's lock is held. Writing its picks or its ledger requires one.
+/// Proof that the project's lock is held. Writing its settings or its ledger requires one.
 #[derive(Debug)]
 pub(crate) struct Locked(#[expect(dead_code, reason = "held until dropped")] Lock);
 
@@ -25,7 +25,7 @@ impl Project {
     pub(crate) fn find(named: Option<&Path>) -> Result<Project> {
         let root = places::root(named)?;
         match state_of_checkout(&root) {
-            Some(state) => Project::of_state(&state, &PicksFile::load(&state)?),
+            Some(state) => Project::of_state(&state, &SettingsFile::load(&state)?),
             None => Project::at(root),
         }
     }
@@ -43,10 +43,10 @@ impl Project {
         Ok(Project { root, git_dir, state })
     }
 
-    /// Finds the project that a state folder belongs to, at one of the roots in its picks.
-    pub(crate) fn of_state(state: &Path, picks: &PicksFile) -> Result<Project> {
-        let mut roots = picks.roots.iter().filter_map(|root| Project::at(root.into()).ok());
-        roots.find(|project| project.state == state).ok_or_else(|| gone(state, picks))
+    /// Finds the project that a state folder belongs to, at one of the roots in its settings.
+    pub(crate) fn of_state(state: &Path, settings: &SettingsFile) -> Result<Project> {
+        let mut roots = settings.roots.iter().filter_map(|root| Project::at(root.into()).ok());
+        roots.find(|project| project.state == state).ok_or_else(|| gone(state, settings))
     }
 
     pub(crate) fn lock(&self) -> Result<Locked> {
@@ -91,7 +91,7 @@ impl Project {
         link.parent()?.canonicalize().ok()
     }
 
-    /// Returns the path that this repository had before it was moved, if picks are still stored for
+    /// Returns the path that this repository had before it was moved, if settings are still stored for
     /// that path.
     pub(crate) fn moved_from(&self) -> Option<String> {
         let id = identity::id_of(self.git_dir.as_ref()?)?;
@@ -99,16 +99,16 @@ impl Project {
         let mut own =
             states.iter().filter(|state| Identity::load(state).is_some_and(|it| it.id == id));
         own.find_map(|state| {
-            let picks = PicksFile::load(state).ok()?;
-            Project::of_state(state, &picks).err()?;
-            picks.roots.into_iter().next()
+            let settings = SettingsFile::load(state).ok()?;
+            Project::of_state(state, &settings).err()?;
+            settings.roots.into_iter().next()
         })
     }
 }
 
 /// The error for a project that is no longer at any of its roots.
-fn gone(state: &Path, picks: &PicksFile) -> Error {
-    let root = picks.roots.first().map_or("its project", String::as_str);
+fn gone(state: &Path, settings: &SettingsFile) -> Error {
+    let root = settings.roots.first().map_or("its project", String::as_str);
     let holds_work = |folder: &PathBuf| jsc_base::paths_in(folder).next().is_some();
     let folders = [paths::checkouts(state), paths::opened(state), paths::aside(state)];
     let otherwise = match folders.into_iter().find(holds_work) {
@@ -116,7 +116,7 @@ fn gone(state: &Path, picks: &PicksFile) -> Error {
         Some(folder) => format!(
             "Its runs have left work in {}. To stop scheduling it and keep that work, remove only the file {}",
             folder.display(),
-            paths::picks(state).display()
+            paths::settings(state).display()
         ),
     };
     Error::input(format!(
@@ -168,7 +168,7 @@ pub(crate) fn lock(state: &Path) -> Result<Locked> {
 }
 
 /// Returns the name of a project's state folder. It is part of the state's format: if it changed,
-/// every project would lose its picks and history.
+/// every project would lose its settings and history.
 fn folder_name(identity: &Path) -> String {
     let named = identity.iter().rfind(|part| *part != ".git").unwrap_or_default().to_string_lossy();
     let plain = |c: &char| c.is_ascii_alphanumeric() || "-_".contains(*c);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct PullRequest {
-    /// This is `None` if a `--pr-with` line succeeded without printing one.
+    /// This is `None` if a `--pr-with` command succeeded without printing one.
     pub url: Option<String>,
     /// jsc opened it, and so may edit, merge and close it.
     pub is_ours: bool,

@@ -3,7 +3,7 @@
 use super::{Loaded, Locked, Project, Stored, Version, file, paths};
 use jsc_base::{Error, Limit, Result, atomic, text::quote};
 use jsc_filters::sources::read_schedule;
-use jsc_filters::wire::{Command, Schedule};
+use jsc_filters::wire::{Job, Schedule};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -49,14 +49,14 @@ impl Task {
 
 impl Queue {
     pub(crate) fn load(state: &Path) -> Loaded<Queue> {
-        let fix = "mend it, or move it away and queue its tasks again";
+        let fix = "repair it, or move it away and queue its tasks again";
         file::load(&paths::queue(state), fix).map(Option::unwrap_or_default)
     }
 
     pub(crate) fn save(&self, state: &Path, _: &Locked) -> Result<()> {
         let bytes = file::bytes(self)?;
         if bytes.len() > SIZE.0 {
-            return Err(Error::input(format!("the queue would hold more than {SIZE}")));
+            return Err(Error::input(format!("the queue would be larger than {SIZE}")));
         }
         atomic::write(&paths::queue(state), &bytes)
     }
@@ -102,8 +102,8 @@ impl Project {
         }
     }
 
-    /// The command of this name, or a stand-in if nothing schedules it any more.
-    pub(crate) fn command(&self, name: &str) -> Command {
-        self.schedule().command_named(name)
+    /// The job of this name, or a stand-in if nothing schedules it any more.
+    pub(crate) fn job(&self, name: &str) -> Job {
+        self.schedule().job_named(name)
     }
 }

@@ -13,9 +13,10 @@ use std::path::Path;
 pub(crate) struct Record {
     pub version: Version<{ Record::FORMAT }>,
     pub id: String,
-    pub command: String,
-    /// The other command whose check last resumed this run. The attempt then counts against that
-    /// command's cap, pace and `$LAST_RUN`.
+    #[serde(rename = "command")]
+    pub job: String,
+    /// The other job whose check last resumed this run. The attempt then counts against that
+    /// job's cap, schedule and `$LAST_RUN`.
     pub resumed_by: Option<String>,
     /// The skill that the agent must find. An automation has none.
     pub skill: Option<String>,
@@ -75,9 +76,9 @@ impl Record {
         self.earlier.iter().chain([&self.latest])
     }
 
-    /// The command that the latest attempt counts under.
+    /// The job that the latest attempt counts under.
     pub(crate) fn acting_for(&self) -> &String {
-        self.resumed_by.as_ref().unwrap_or(&self.command)
+        self.resumed_by.as_ref().unwrap_or(&self.job)
     }
 
     /// The latest attempt's number, from 0.
@@ -135,7 +136,7 @@ impl Record {
 
     /// Whether, after a usage limit or an outage, there is something to go on with that no check would find again.
     pub(crate) fn is_under_way(&self) -> bool {
-        !self.request_kind().is_paced()
+        !self.request_kind().is_scheduled()
             || self.attempts().skip(self.last_request()).any(Attempt::is_accepted)
     }
 

@@ -7,7 +7,7 @@ use jsc_git::CommitId;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// The most characters that are kept of an answer, a question or a verify line's output.
+/// The most characters that are kept of an answer, a question or a verify command's output.
 pub(crate) const TEXT_MAX: usize = 4000;
 
 /// What a run has produced so far.
@@ -173,7 +173,7 @@ pub(crate) struct Dropped {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum DropKind {
     Refused,
-    /// The work is to be done afresh. The command had started this many times by then.
+    /// The work is to be done afresh. The job had started this many times by then.
     Retry {
         starts: u64,
     },

@@ -1,15 +1,15 @@
-//! The settings that a run starts with. Their fields come from the table of picks.
+//! The settings that a run starts with. Their fields come from the table of settings.
 
-pub(crate) use super::picks::table::RunConfig;
+pub(crate) use super::settings::table::RunConfig;
 use super::{Permissions, Publish};
 
 impl RunConfig {
-    /// Whether this is a runner with no verify line. Otherwise jsc commits and publishes the work.
+    /// Whether this is a runner with no verify command. Otherwise jsc commits and publishes the work.
     pub(crate) fn publishes_for_itself(&self) -> bool {
         self.runner.is_some() && self.verify.is_none()
     }
 
-    /// The lines that judge a commit.
+    /// The commands that judge a commit.
     pub(crate) fn lines(&self) -> [Option<String>; 2] {
         [self.setup.clone(), self.verify.clone()]
     }

@@ -135,7 +135,7 @@ impl RunDir {
     /// The id of the queue's task that the run is for.
     pub(crate) fn task(&self) -> Option<String> {
         let record = self.load().ok()??;
-        record.key.filter(|key| record.command == QUEUE && is_task_id(key))
+        record.key.filter(|key| record.job == QUEUE && is_task_id(key))
     }
 
     /// Like [`RunDir::observe`], for a run that must have a record.

@@ -7,14 +7,15 @@ use jsc_base::Time;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// How many past runs of a command can still be traced to their hosts.
+/// How many past runs of a job can still be traced to their hosts.
 const RECENT_MAX: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SharedState {
     version: Version<{ SharedState::FORMAT }>,
-    pub commands: BTreeMap<String, Shared>,
+    #[serde(rename = "commands")]
+    pub jobs: BTreeMap<String, Shared>,
 }
 
 impl Stored for SharedState {
@@ -53,24 +54,24 @@ pub(crate) struct Claim {
 }
 
 impl SharedState {
-    pub(crate) fn command(&mut self, name: &str) -> &mut Shared {
-        self.commands.entry(name.into()).or_default()
+    pub(crate) fn job(&mut self, name: &str) -> &mut Shared {
+        self.jobs.entry(name.into()).or_default()
     }
 
     pub(crate) fn has_claim(&self, open: &OpenRun) -> bool {
-        self.commands
-            .get(&open.command)
+        self.jobs
+            .get(&open.job)
             .is_some_and(|shared| shared.claims.iter().any(|claim| claim.is(open)))
     }
 
     /// Whether an item is recorded as this run's. That outlasts its claim.
     pub(crate) fn has_item(&self, open: &OpenRun) -> bool {
-        let whose = || self.commands.get(&open.command)?.keys.get(open.key.as_ref()?);
+        let whose = || self.jobs.get(&open.job)?.keys.get(open.key.as_ref()?);
         open.attempt == 0 && whose().is_some_and(|whose| whose.run == open.run)
     }
 
     pub(crate) fn host_of(&self, run: &str) -> Option<&str> {
-        let all = self.commands.values();
+        let all = self.jobs.values();
         let mut known = all.flat_map(|shared| shared.recent.iter().chain(shared.keys.values()));
         known.find(|whose| whose.run == run).map(|whose| &*whose.host)
     }
@@ -93,7 +94,7 @@ impl Shared {
         self.claims.retain(|claim| claim.expires_at > now);
         self.hold(open, host, expires_at);
         self.starts = self.starts.saturating_add(1);
-        if open.kind.is_paced() {
+        if open.kind.is_scheduled() {
             self.last_start = Some(open.started_at);
         }
         if open.moved {

@@ -23,11 +23,11 @@ pub(crate) struct Step {
 #[serde(tag = "step", rename_all = "kebab-case")]
 pub(crate) enum StepKind {
     Checkout {
-        /// The checkout is new, or has lost what the setup line installed.
+        /// The checkout is new, or has lost what the setup command installed.
         created: bool,
     },
     Setup {
-        /// The line left processes running, which do not outlast a verify step or the attempt.
+        /// The command left processes running, which do not outlast a verify step or the attempt.
         #[serde(default)]
         serves: bool,
     },
@@ -50,11 +50,11 @@ pub(crate) enum StepKind {
     Verify {
         verdict: Option<Verdict>,
     },
-    /// The verify line is tried on the run's base, after it has failed for good.
+    /// The verify command is tried on the run's base, after it has failed for good.
     VerifyBase,
-    /// The verify line is tried with the tests as they were at the base.
+    /// The verify command is tried with the tests as they were at the base.
     VerifyOldTests,
-    /// The verify line is tried without the change to the code, and with that code spoiled.
+    /// The verify command is tried without the change to the code, and with that code spoiled.
     Evidence,
     /// The reviewer gives a second opinion.
     Review {

@@ -4,7 +4,7 @@ use jsc_git::CommitId;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// The latest round in which the verify line was due.
+/// The latest round in which the verify command was due.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Verification {
@@ -12,31 +12,31 @@ pub(crate) struct Verification {
     pub commit: Option<CommitId>,
     /// A commit of everything that was verified. It differs from `commit` if files were uncommitted.
     pub work: Option<CommitId>,
-    /// How often the line has been due since the run was last asked for something.
+    /// How often the command has been due since the run was last asked for something.
     pub rounds: u32,
     /// Why the round failed, or `None` if it passed.
     pub failure: Option<VerifyFailure>,
-    /// The failures and the end of what the line, or the hook that refused the commit, printed.
+    /// The failures and the end of what the command, or the hook that refused the commit, printed.
     pub output: String,
-    pub refused: Option<crate::line::Refused>,
+    pub refused: Option<crate::program::Refused>,
     /// Whether the work passes with the tests as they were at the base, if it changed any of them.
     pub passes_old_tests: Option<bool>,
     pub edited_tests: Vec<String>,
     /// Whether its tests fail without its change to the code, if that has been tried to the end.
     pub proved: Option<bool>,
-    /// The code that it has written, if the line passes even when all of that is unreadable.
+    /// The code that it has written, if the command passes even when all of that is unreadable.
     pub untested: Vec<String>,
 
     /// The same work had failed in the round before.
     pub is_flaky: bool,
     /// After a failure, the ignored files of the agent's checkout that a fresh one lacks.
     pub ignored: Vec<String>,
-    /// The setup and verify lines, if they ran in a fresh checkout.
+    /// The setup and verify commands, if they ran in a fresh checkout.
     pub lines: Option<[Option<String>; 2]>,
 }
 
 impl Verification {
-    /// The exit status of the verify line, if it ran and exited.
+    /// The exit status of the verify command, if it ran and exited.
     pub(crate) fn exit(&self) -> Option<i32> {
         match self.failure {
             None => Some(0),
@@ -52,9 +52,9 @@ pub(crate) enum VerifyFailure {
     Exited(i32),
     Killed(i32),
     Exhausted(jsc_base::child::Resource),
-    /// The line was ended after this many seconds.
+    /// The command was ended after this many seconds.
     Hung(i64),
-    /// In a fresh checkout of the work, the setup line ended in this way.
+    /// In a fresh checkout of the work, the setup command ended in this way.
     Setup(String),
     /// The work changes these protected paths.
     Protected(Vec<String>),
@@ -71,8 +71,8 @@ pub(crate) enum VerifyFailure {
 }
 
 impl VerifyFailure {
-    /// Whether a line failed, which may go another way next time.
-    pub(crate) fn is_a_lines(&self) -> bool {
+    /// Whether a command failed, which may go another way next time.
+    pub(crate) fn is_of_a_command(&self) -> bool {
         matches!(
             self,
             VerifyFailure::Exited(_)
@@ -88,29 +88,29 @@ impl fmt::Display for VerifyFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             VerifyFailure::Exited(141) | VerifyFailure::Killed(13) => f.write_str(
-                "the verify line failed by SIGPIPE: a command in a pipe, such as `head` or \
+                "the verify command failed by SIGPIPE: a command in a pipe, such as `head` or \
                  `grep -q`, stopped reading early",
             ),
             VerifyFailure::Secret(places) => {
-                write!(f, "the work holds a secret or a key, in {}", places.join(", "))
+                write!(f, "the work contains a secret or a key, in {}", places.join(", "))
             }
             VerifyFailure::Unmerged(paths) => {
                 write!(f, "these files have an unresolved conflict: {}", paths.join(", "))
             }
-            VerifyFailure::Exited(code) => write!(f, "the verify line exited {code}"),
+            VerifyFailure::Exited(code) => write!(f, "the verify command exited {code}"),
             VerifyFailure::Killed(signal) => {
-                write!(f, "the verify line was killed by signal {signal}")
+                write!(f, "the verify command was killed by signal {signal}")
             }
             VerifyFailure::Exhausted(resource) => {
-                write!(f, "the verify line {}", jsc_base::child::Status::Exhausted(*resource))
+                write!(f, "the verify command {}", jsc_base::child::Status::Exhausted(*resource))
             }
             VerifyFailure::Hung(seconds) => write!(
                 f,
-                "the verify line hung, and was ended after {}, far longer than any pass has taken",
+                "the verify command hung, and was ended after {}, far longer than any pass has taken",
                 jsc_base::span::roughly(*seconds)
             ),
             VerifyFailure::Setup(status) => {
-                write!(f, "in a fresh checkout of the work, the setup line {status}")
+                write!(f, "in a fresh checkout of the work, the setup command {status}")
             }
             VerifyFailure::Protected(paths) => {
                 write!(f, "the work changes protected paths: {}", paths.join(", "))

@@ -81,7 +81,7 @@ pub(crate) fn keychain_warning(system: &str) -> Option<&'static str> {
 /// Removes the line.
 pub fn uninstall() -> Result<Exit> {
     let said = if replace(None)? {
-        "removed from your crontab; runs in flight go on, and picks and logs stay"
+        "removed from your crontab; runs in flight go on, and settings and logs stay"
     } else {
         "your crontab has no jsc-tick line"
     };

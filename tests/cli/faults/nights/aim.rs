@@ -21,9 +21,9 @@ pub enum Victim {
     /// The tool that the line runs.
     Tool,
     Supervisor,
-    /// The notify line, while it is held.
+    /// The notify command, while it is held.
     Notifier,
-    /// The supervisor, while its notify line is held.
+    /// The supervisor, while its notify command is held.
     Sender,
 }
 
@@ -56,7 +56,7 @@ impl Aim {
                 }
                 Victim::Tool => name,
                 Victim::Supervisor => format!("supervisor, {}", step(project, &victim)),
-                Victim::Notifier => "notify line".into(),
+                Victim::Notifier => "notify command".into(),
                 Victim::Sender => "supervisor, notifying".into(),
             };
             if self.sweeping {

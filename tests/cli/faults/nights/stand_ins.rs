@@ -41,7 +41,7 @@ impl Plot {
     }
 }
 
-/// It leaves a server running, as the agent and the verify line do.
+/// It leaves a server running, as the agent and the verify command do.
 const SETUP: &str = r#"printf s >>"$DESK/trail"; sleep 600 >/dev/null 2>&1 &"#;
 
 /// Each call writes a file of its own, which must never be lost.

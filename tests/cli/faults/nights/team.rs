@@ -142,7 +142,7 @@ impl Team {
                 ("lost", _) if run["step"].is_null() && runs.last() != Some(run) => continue,
                 ("lost", _) => "failed",
                 _ => {
-                    assert_eq!(run["verify"]["exit"], 1, "only the verify line may fail: {run}");
+                    assert_eq!(run["verify"]["exit"], 1, "only the verify command may fail: {run}");
                     continue;
                 }
             };

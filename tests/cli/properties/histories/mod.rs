@@ -1,4 +1,4 @@
-//! Cap, pace, window and `for` over any history of ticks, crashes and jumps of the clock. The tools are the
+//! Cap, schedule, window and `for` over any history of ticks, crashes and jumps of the clock. The tools are the
 //! real ones, and are judged by what their agents saw, never by their own state.
 
 mod results;

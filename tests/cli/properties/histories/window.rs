@@ -26,7 +26,7 @@ pub(super) fn any_or_none() -> impl Strategy<Value = Option<Window>> {
     prop::option::weighted(0.4, select(&WINDOWS[..]))
 }
 
-/// The flag of `jsc-set` that picks it.
+/// The flag of `jsc-set` that settings it.
 pub(super) fn flag(window: Option<Window>) -> String {
     window.map(|window| format!("--window '{}'", window.text)).unwrap_or_default()
 }

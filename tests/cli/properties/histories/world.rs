@@ -13,10 +13,10 @@ const RACE: &str = "jsc-tick --json >../a & jsc-tick --json >../b & \
 struct Command {
     row: Row,
     has_started: bool,
-    /// Its last start or else its switch, or the earliest that the clock has read since. No pace may
+    /// Its last start or else its switch, or the earliest that the clock has read since. No schedule may
     /// count from before this.
     earliest: i64,
-    /// The same, of the readings at a tick. No pace may count from after this.
+    /// The same, of the readings at a tick. No schedule may count from after this.
     latest: i64,
     used: BTreeSet<String>,
 }
@@ -203,7 +203,7 @@ impl World {
         started
     }
 
-    /// The items of one check, after the first, ride on its pace.
+    /// The items of one check, after the first, ride on its schedule.
     fn enter(&mut self, decision: &Value, follows: bool, dated: i64) -> usize {
         let word = |key: &str| decision[key].as_str().unwrap();
         let (id, name): (_, usize) = (word("run"), word("command").parse().unwrap());

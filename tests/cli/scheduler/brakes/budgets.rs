@@ -84,7 +84,7 @@ fn a_dollar_budget_warns_where_no_cost_is_reported() {
 }
 
 #[test]
-fn budgets_are_numbers_above_zero_and_are_printed_as_picks() {
+fn budgets_are_numbers_above_zero_and_are_printed_as_settings() {
     let project = watching("", "");
     for pick in ["runs-per-day 0", "runs-per-day 1.5", "usd-per-day nan", "max-running 0"] {
         project.sh(&format!("jsc-set watch --{pick}")).code(64).says(&["above 0"]);

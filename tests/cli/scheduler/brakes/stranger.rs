@@ -70,7 +70,7 @@ fn the_bases_own_versions_and_uncommitted_edits_are_followed() {
 }
 
 #[test]
-fn a_pick_can_name_the_base_and_the_strangers_row_cannot() {
+fn a_setting_can_name_the_base_and_the_strangers_row_cannot() {
     let project = watching();
     branch(&project, "pr", SKILL, "{when: touch ../ran, base: pr}");
     is_held(&project);

@@ -7,7 +7,7 @@ use crate::report::{dollars, line::or_unknown};
 
 pub(in crate::report) fn render(groups: Option<&[Group]>, by: Grouping, style: Style) -> String {
     let Some(groups) = groups else { return "runs  ?\n".into() };
-    let name = by.to_string();
+    let name = if by == Grouping::Job { "job".into() } else { by.to_string() };
     let mut grid =
         Grid::headed(&[&name, "runs", "failed", "open", "merged", "dropped", "cost", "per merge"])
             .clipping(&[0]);

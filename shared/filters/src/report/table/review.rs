@@ -19,7 +19,7 @@ pub(in crate::report) fn render(
     style: Style,
 ) -> String {
     let mut grid =
-        Grid::headed(&["project", "run", "command", "age", "verify", "size", "cost", "title"])
+        Grid::headed(&["project", "run", "job", "age", "verify", "size", "cost", "title"])
             .clipping(&[2, 7]);
     for run in runs {
         let age = roughly(now.since(run.ended_at.unwrap_or(run.started_at)));
@@ -27,7 +27,7 @@ pub(in crate::report) fn render(
         grid.push(vec![
             Cell::new(run.project.rsplit('/').next().filter(|_| has_projects).unwrap_or_default()),
             Cell::new(name(run)),
-            Cell::new(&run.command),
+            Cell::new(&run.job),
             Cell::new(age.split(' ').next().unwrap_or_default().to_owned()),
             Cell::new(verdict).toned(tone),
             Cell::new(size(run)),
@@ -41,7 +41,7 @@ pub(in crate::report) fn render(
 }
 
 pub(super) fn is_task(run: &Run) -> bool {
-    run.command == QUEUE && run.key.as_ref().is_some_and(|key| is_task_id(key))
+    run.job == QUEUE && run.key.as_ref().is_some_and(|key| is_task_id(key))
 }
 
 /// What a person types to name the run in its own project.

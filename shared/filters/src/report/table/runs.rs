@@ -15,7 +15,7 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
         has_results |= result_of(run).text().is_some();
     });
     let now = style.width.and_then(|_| Time::now().ok());
-    let columns = ["run", "command", "state", "started", "took", "result"];
+    let columns = ["run", "job", "state", "started", "took", "result"];
     let mut grid =
         Grid::headed(&columns[..if has_results { 6 } else { 5 }]).clipping(&[1]).clipping_notes();
     documents.get("runs").each(|run| {

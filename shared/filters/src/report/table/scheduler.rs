@@ -13,7 +13,7 @@ pub(super) fn prefixed<'a>(prefix: &str, text: Option<Cow<'_, str>>) -> Option<C
 }
 
 /// Builds the section for the tick's heartbeat and the pause. If no tick has ever run, it says so
-/// only when a command is on or when the report has no other section (`alone`).
+/// only when a job is on or when the report has no other section (`alone`).
 pub(super) fn clock<'a>(documents: &Documents<'a>, alone: bool) -> Grid<'a> {
     let mut matters = alone;
     documents.get("decisions").each(|decision| matters |= decision.on.is("true"));
@@ -41,22 +41,22 @@ pub(super) fn clock<'a>(documents: &Documents<'a>, alone: bool) -> Grid<'a> {
     grid
 }
 
-pub(super) fn commands<'a>(documents: &Documents<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["command", "pace", "cap", "agent"])
+pub(super) fn jobs<'a>(documents: &Documents<'a>) -> Grid<'a> {
+    let mut grid = Grid::headed(&["job", "schedule", "cap", "agent"])
         .with_note_heading("waits for")
         .clipping_notes();
-    documents.get("commands").each(|command| {
-        let zone = prefixed(" ", command.timezone.text()).unwrap_or_default();
-        let trigger = if command.each.is("true") { "each item" } else { "on work" };
-        let pace = prefixed("every ", command.every.text())
-            .or_else(|| command.cron.text().map(|cron| cron + zone))
-            .or_else(|| command.when.text().map(|_| trigger.into()));
-        let waits_for = command.waits_for.text().or_else(|| prefixed("$ ", command.when.text()));
+    documents.get("commands").each(|job| {
+        let zone = prefixed(" ", job.timezone.text()).unwrap_or_default();
+        let trigger = if job.each.is("true") { "each item" } else { "on work" };
+        let recurrence = prefixed("every ", job.every.text())
+            .or_else(|| job.cron.text().map(|cron| cron + zone))
+            .or_else(|| job.when.text().map(|_| trigger.into()));
+        let waits_for = job.waits_for.text().or_else(|| prefixed("$ ", job.when.text()));
         grid.push(vec![
-            Cell::new(command.label()),
-            pace.into(),
-            command.cap.into(),
-            command.home_agent.into(),
+            Cell::new(job.label()),
+            recurrence.into(),
+            job.cap.into(),
+            job.home_agent.into(),
         ]);
         grid.note([waits_for.or(Some("-".into()))]);
     });
@@ -65,7 +65,7 @@ pub(super) fn commands<'a>(documents: &Documents<'a>) -> Grid<'a> {
 
 pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
     let mut grid =
-        Grid::headed(&["command", "switch", "pace", "last", "now"]).clipping(&[0]).clipping_notes();
+        Grid::headed(&["job", "switch", "schedule", "last", "now"]).clipping(&[0]).clipping_notes();
     documents.get("decisions").each(|decision| {
         let switch = match decision.on.text().as_deref() {
             Some("true") => "on",
@@ -115,9 +115,9 @@ pub(super) fn ahead<'a>(documents: &Documents<'a>) -> Grid<'a> {
         starts.extend(decision.ahead.items().into_iter().map(|at| (at, decision.label())));
     });
     starts.sort_by_cached_key(|(at, _)| at.time());
-    let mut grid = Grid::headed(&["coming", "command"]);
-    for (at, command) in starts {
-        grid.push(vec![at.local().into(), Cell::new(command)]);
+    let mut grid = Grid::headed(&["coming", "job"]);
+    for (at, job) in starts {
+        grid.push(vec![at.local().into(), Cell::new(job)]);
     }
     grid
 }

@@ -178,7 +178,7 @@ fn heading(run: &Run, place: &str, columns: usize, colour: bool) -> String {
         review::name(run)
     } else {
         let item = run.key.as_ref().map(|key| format!(" for {key}"));
-        format!("run {} of {}{}", review::name(run), run.command, item.unwrap_or_default())
+        format!("run {} of {}{}", review::name(run), run.job, item.unwrap_or_default())
     };
     let name = escape::line(&format!("{place} {name}")).into_owned();
     let name = fit(&name, columns - verdict.len());

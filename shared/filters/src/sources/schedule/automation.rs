@@ -4,20 +4,20 @@
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{Fault, front_matter};
 use crate::sources::not_utf8;
-use crate::wire::{Code, Command};
+use crate::wire::{Code, Job};
 use jsc_base::{Decoded, Span, Time, text};
 
 const TEXT_MAX: usize = 32_000;
 const DESCRIPTION_MAX: usize = 150;
 
 /// Parses an automation that is kept on this machine. Its text is not in any checkout, so the text
-/// is stored in the command.
+/// is stored in the job.
 pub fn parse(file: &Decoded<'_>, place: &Place<'_>, dialect: Dialect) -> Result<Scheduled, Fault> {
     let mut scheduled = skill::parse(file, place, dialect)?;
     let refuse = |code, message: &str| Err(Fault::new(code, message));
-    let command = match &mut scheduled.commands[..] {
+    let job = match &mut scheduled.jobs[..] {
         [] => return refuse(Code::NoSchedule, "it has no schedule: add one to its front matter"),
-        [command] if command.name == place.skill => command,
+        [job] if job.name == place.skill => job,
         _ => return refuse(Code::NotOneRow, "an automation has one row, with no `word`"),
     };
     let text = skill::body(&file.text);
@@ -29,8 +29,8 @@ pub fn parse(file: &Decoded<'_>, place: &Place<'_>, dialect: Dialect) -> Result<
             format!("its text is {length} characters, over the limit of {TEXT_MAX}: shorten it");
         return refuse(Code::TextTooLong, &message);
     }
-    command.prompt.clone_from(&command.name);
-    command.text = Some(text);
+    job.prompt.clone_from(&job.name);
+    job.text = Some(text);
     if file.lossy && scheduled.problems.iter().all(|problem| problem.code != Code::NotUtf8) {
         scheduled.problems.push(not_utf8(&place.path));
     }
@@ -52,15 +52,15 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn of(command: &'a Command, prompt: &'a str) -> Layout<'a> {
-        let (waits_for, when) = (command.waits_for.as_deref(), command.when.as_deref());
+    pub fn of(job: &'a Job, prompt: &'a str) -> Layout<'a> {
+        let (waits_for, when) = (job.waits_for.as_deref(), job.when.as_deref());
         Layout {
-            name: &command.name,
-            every: command.every,
-            cron: command.cron.as_deref(),
-            at: command.at,
-            each: command.each,
-            verify: command.verify.as_deref(),
+            name: &job.name,
+            every: job.every,
+            cron: job.cron.as_deref(),
+            at: job.at,
+            each: job.each,
+            verify: job.verify.as_deref(),
             waits_for,
             when,
             prompt,
@@ -123,14 +123,14 @@ pub(super) fn looks_written(head: &[u8], name: &str) -> bool {
 
 /// Whether rendering the file's values again would give the same bytes, ignoring the description's
 /// text.
-pub(super) fn is_as_written(bytes: &[u8], commands: &[Command]) -> bool {
-    let ([command], Ok(file)) = (commands, str::from_utf8(bytes)) else { return false };
+pub(super) fn is_as_written(bytes: &[u8], jobs: &[Job]) -> bool {
+    let ([job], Ok(file)) = (jobs, str::from_utf8(bytes)) else { return false };
     let description = front_matter::find(file)
         .and_then(|front| front.yaml.lines().nth(1)?.strip_prefix("description: "))
         .filter(|written| serde_json::from_str::<String>(written).is_ok());
     let prompt = skill::body(file);
     description.is_some_and(|written| {
         !prompt.is_empty()
-            && file.replacen(written, "\"\"", 1) == Layout::of(command, &prompt).render_as("")
+            && file.replacen(written, "\"\"", 1) == Layout::of(job, &prompt).render_as("")
     })
 }

@@ -1,6 +1,6 @@
 //! Warns about checks that are valid but would start runs, and so spend money, by mistake.
 
-use crate::wire::{Code, Command, Problem};
+use crate::wire::{Code, Job, Problem};
 
 /// The jsc tools that always print something, each with the flags that make it print only on a
 /// match.
@@ -13,8 +13,8 @@ const SOURCES: [(&str, &[&str]); 6] = [
     ("jsc-status", &[]),
 ];
 
-pub(super) fn always_due(command: &Command, path: &str) -> Option<Problem> {
-    let when = command.when.as_deref()?;
+pub(super) fn always_due(job: &Job, path: &str) -> Option<Problem> {
+    let when = job.when.as_deref()?;
     let piped = when.strip_suffix("jsc-due").and_then(|rest| rest.trim_end().strip_suffix('|'));
     let line = piped.unwrap_or(when);
     if line.contains(['|', ';', '&', '\n', '>', '`', '(']) {
@@ -29,9 +29,7 @@ pub(super) fn always_due(command: &Command, path: &str) -> Option<Problem> {
     let fix = selecting
         .first()
         .map_or("filter its output".into(), |flag| format!("add a flag such as {flag}"));
-    let message = format!(
-        "`{}` is due at every tick, as {program} always prints something: {fix}",
-        command.name
-    );
+    let message =
+        format!("`{}` is due at every tick, as {program} always prints something: {fix}", job.name);
     Some(Problem::new(Code::AlwaysDue, message, path))
 }

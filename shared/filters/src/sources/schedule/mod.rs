@@ -8,7 +8,7 @@ pub mod row;
 pub mod skill;
 mod yaml;
 
-use crate::wire::{Code, Command, Schedule};
+use crate::wire::{Code, Job, Schedule};
 use jsc_base::text::{self, nearest, quote};
 use jsc_base::{Document, Error, Exit, Input, Result, output, places};
 use skill::Dialect;
@@ -28,12 +28,12 @@ pub struct Query {
     pub portable: bool,
     /// Exit 1 if anything is unreadable.
     pub strict: bool,
-    /// Select the command that this prompt is counted under.
+    /// Select the job that this prompt is counted under.
     pub prompt: Option<String>,
 }
 
 impl Query {
-    /// Prints the schedule, after `complete` has added the built-in commands.
+    /// Prints the schedule, after `complete` has added the built-in jobs.
     pub fn run(&self, complete: impl FnOnce(&mut Schedule)) -> Result<Exit> {
         let mut schedule = self.read()?;
         if !self.portable && self.prompt.is_none() {
@@ -51,7 +51,7 @@ impl Query {
             if let Some(problem) = unlistable.first() {
                 return Err(Error::input(problem.to_string()));
             }
-            let Some(command) = counted_under(prompt, schedule.commands()).cloned() else {
+            let Some(job) = counted_under(prompt, schedule.jobs()).cloned() else {
                 let named = text::trim(prompt).trim_start_matches('/').split(text::is_blank).next();
                 if !self.strict {
                     let errors = schedule.unreadable.iter().filter(|u| Some(&*u.skill) == named);
@@ -59,7 +59,7 @@ impl Query {
                 }
                 return Ok(exit);
             };
-            schedule.commands = Some(vec![command]);
+            schedule.jobs = Some(vec![job]);
         }
         Document::of(&schedule)?.print().map(|()| exit)
     }
@@ -85,32 +85,32 @@ pub fn read_schedule(root: &Path) -> Schedule {
     project::read(root, Dialect::Ours)
 }
 
-/// Returns the command with this name, or an error that says why there is none.
-pub fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Command> {
+/// Returns the job with this name, or an error that says why there is none.
+pub fn named<'a>(schedule: &'a Schedule, name: &str) -> Result<&'a Job> {
     let name = name.trim_start_matches('/');
-    schedule.commands().iter().find(|command| command.name == name).ok_or_else(|| {
+    schedule.jobs().iter().find(|job| job.name == name).ok_or_else(|| {
         let unreadable = schedule.unreadable_for(name);
-        let nearest = nearest(name, schedule.commands().iter().map(|command| &*command.name));
+        let nearest = nearest(name, schedule.jobs().iter().map(|job| &*job.name));
         let place = schedule.root.as_deref().unwrap_or("the input");
         Error::input(match (unreadable, nearest) {
             (Some(unreadable), _) => format!("{} cannot be read: {unreadable}", quote(name)),
             (_, Some(nearest)) => {
-                format!("{} is not a command in {place}; the nearest is `{nearest}`", quote(name))
+                format!("{} is not a job in {place}; the nearest is `{nearest}`", quote(name))
             }
             _ => format!(
-                "{} is not a command: {place} schedules nothing (jsc-add writes a command)",
+                "{} is not a job: {place} schedules nothing (jsc-add writes a job)",
                 quote(name)
             ),
         })
     })
 }
 
-/// Returns the command that a run with this prompt counts as. A prompt that starts with a slash
-/// names a skill's command, either in full or by its first word. Any other prompt must be exactly
+/// Returns the job that a run with this prompt counts as. A prompt that starts with a slash
+/// names a skill's job, either in full or by its first word. Any other prompt must be exactly
 /// an automation's name.
-pub fn counted_under<'a>(prompt: &str, commands: &'a [Command]) -> Option<&'a Command> {
+pub fn counted_under<'a>(prompt: &str, jobs: &'a [Job]) -> Option<&'a Job> {
     let find = |name: &str, own: bool| {
-        commands.iter().find(|command| command.name == name && command.text.is_some() == own)
+        jobs.iter().find(|job| job.name == name && job.text.is_some() == own)
     };
     let prompt = text::trim(prompt);
     match prompt.strip_prefix('/') {

@@ -3,7 +3,7 @@
 use super::skill::{self, Dialect, Place, Scheduled};
 use super::{AUTOMATIONS_DIR, Fault, SKILL_FILE, automation, front_matter, is_name};
 use crate::sources::{SMALL_FILE, read_code};
-use crate::wire::{Agent, Code, Command, Problem, Schedule};
+use crate::wire::{Agent, Code, Job, Problem, Schedule};
 use jsc_base::exit::cause;
 use jsc_base::input::{is_link, read_all};
 use jsc_base::{Error, Folder, Input, ReadError, Result, parallel, read_regular, show, text};
@@ -33,7 +33,7 @@ pub(crate) fn read(root: &Path, dialect: Dialect) -> Schedule {
         found
     });
     for batch in batches {
-        found.commands.extend(batch.commands);
+        found.jobs.extend(batch.jobs);
         found.rest.unreadable.extend(batch.rest.unreadable);
         found.rest.problems.extend(batch.rest.problems);
     }
@@ -88,7 +88,7 @@ pub(super) fn read_one(input: &Input, name: Option<&str>, dialect: Dialect) -> R
 
 #[derive(Default)]
 struct Found {
-    commands: Vec<Command>,
+    jobs: Vec<Job>,
     rest: Schedule,
 }
 
@@ -96,7 +96,7 @@ impl Found {
     fn add(&mut self, place: &Place<'_>, read: Result<Scheduled, Fault>) {
         match read {
             Ok(scheduled) => {
-                self.commands.extend(scheduled.commands);
+                self.jobs.extend(scheduled.jobs);
                 self.rest.problems.extend(scheduled.problems);
             }
             Err(fault) => self.rest.unreadable.push(place.refuse(fault)),
@@ -108,9 +108,9 @@ impl Found {
         self.rest
             .unreadable
             .dedup_by(|a, b| (&a.skill, a.own, &a.message) == (&b.skill, b.own, &b.message));
-        let unknown = self.commands.is_empty()
-            && self.rest.problems.iter().any(|p| p.code == Code::Unlistable);
-        Schedule { root, commands: (!unknown).then_some(self.commands), ..self.rest }
+        let unknown =
+            self.jobs.is_empty() && self.rest.problems.iter().any(|p| p.code == Code::Unlistable);
+        Schedule { root, jobs: (!unknown).then_some(self.jobs), ..self.rest }
     }
 }
 
@@ -188,9 +188,9 @@ impl Project<'_> {
         let place = self.place(name, AUTOMATIONS_DIR, &format!("{name}.md"));
         let bytes = read_regular(&self.root.join(&place.file), SMALL_FILE);
         if clashes && is_name(name) && bytes.is_ok() {
-            // Runs and picks are stored by name, so the skill and the automation could not be told
+            // Runs and settings are stored by name, so the skill and the automation could not be told
             // apart.
-            found.commands.retain(|command| command.skill != name);
+            found.jobs.retain(|job| job.skill != name);
             found.rest.clashes.push(name.into());
             let message = "a skill has the same name, so neither runs: rename or remove this file, then switch on the one you want";
             return found.add(&place, Err(Fault::new(Code::Clash, message)));
@@ -207,20 +207,19 @@ fn cannot_read(error: &ReadError) -> Fault {
 
 /// Whether a file has a schedule, valid or not.
 fn has_schedule(read: &Result<Scheduled, Fault>) -> bool {
-    read.as_ref().map_or(true, |scheduled| !scheduled.commands.is_empty())
+    read.as_ref().map_or(true, |scheduled| !scheduled.jobs.is_empty())
 }
 
 fn skill_from(head: Bytes, place: &Place<'_>, dialect: Dialect) -> Result<Scheduled, Fault> {
     let head = head.map_err(|error| cannot_read(&error))?;
     let read = skill::parse(&text::decode(&head), place, dialect);
     if !is_name(place.skill) && has_schedule(&read) {
-        let message =
-            format!("{} cannot be a command's name: {NAME_RULE}", text::quote(place.skill));
+        let message = format!("{} cannot be a job's name: {NAME_RULE}", text::quote(place.skill));
         return Err(Fault::new(Code::BadName, message));
     }
     let mut scheduled = read?;
     let path = Path::new(&place.path);
-    if !scheduled.commands.is_empty()
+    if !scheduled.jobs.is_empty()
         && place.dir == Agent::ClaudeCode.skills_dir()
         && automation::looks_written(&head, place.skill)
         && is_alone_in_folder(path)
@@ -233,7 +232,7 @@ fn skill_from(head: Bytes, place: &Place<'_>, dialect: Dialect) -> Result<Schedu
 
 fn automation_from(bytes: Bytes, place: &Place<'_>, dialect: Dialect) -> Result<Scheduled, Fault> {
     if !is_name(place.skill) {
-        let message = format!("the file's name cannot be a command's name: {NAME_RULE}");
+        let message = format!("the file's name cannot be a job's name: {NAME_RULE}");
         return Err(Fault::new(Code::BadName, message));
     }
     let bytes = bytes.map_err(|error| cannot_read(&error))?;
@@ -243,8 +242,8 @@ fn automation_from(bytes: Bytes, place: &Place<'_>, dialect: Dialect) -> Result<
 }
 
 fn note_if_editable(scheduled: &mut Scheduled, bytes: &[u8], path: &Path) {
-    let editable = automation::is_as_written(bytes, &scheduled.commands) && !is_link(path);
-    scheduled.commands.iter_mut().for_each(|command| command.editable = editable);
+    let editable = automation::is_as_written(bytes, &scheduled.jobs) && !is_link(path);
+    scheduled.jobs.iter_mut().for_each(|job| job.editable = editable);
 }
 
 /// Whether the file is a SKILL.md that is alone in its folder, and that folder is not a link.

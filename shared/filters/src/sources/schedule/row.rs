@@ -5,7 +5,7 @@ use super::skill::{Dialect, Place};
 use super::yaml::{Entry, Node};
 use super::{Fault, is_name};
 use crate::sources::Cron;
-use crate::wire::{Agent, Code, Command};
+use crate::wire::{Agent, Code, Job};
 use jsc_base::branch_name;
 use jsc_base::text::{digits, is_blank, nearest, quote, trim};
 use jsc_base::{Span, Time, zone};
@@ -119,9 +119,9 @@ fn non_blank(node: &Node) -> Option<&str> {
 
 fn shell_line(node: &Node) -> Result<&str, String> {
     match non_blank(node) {
-        Some(line) if line.contains('\0') => Err("it holds a NUL character: remove it".into()),
+        Some(line) if line.contains('\0') => Err("it contains a NUL character: remove it".into()),
         Some(line) => Ok(line),
-        None => Err(format!("expected a shell line (quote it), found {}", describe(node))),
+        None => Err(format!("expected a shell command (quote it), found {}", describe(node))),
     }
 }
 
@@ -155,7 +155,7 @@ pub fn check_pathspec(text: &str) -> Result<(), String> {
             quote(text)
         ))
     } else if text.contains('\0') {
-        Err("it holds a NUL character: remove it".into())
+        Err("it contains a NUL character: remove it".into())
     } else {
         Ok(())
     }
@@ -175,18 +175,14 @@ fn check_every(node: &Node) -> Option<i64> {
     digits(count).filter(|seconds| (10..60).contains(seconds))
 }
 
-pub(super) fn parse(
-    entries: &[Entry],
-    place: &Place<'_>,
-    dialect: Dialect,
-) -> Result<Command, Fault> {
+pub(super) fn parse(entries: &[Entry], place: &Place<'_>, dialect: Dialect) -> Result<Job, Fault> {
     let row = Row(entries);
     row.check_keys()?;
     let word = row.expect("word", "one word of lower-case letters, digits and dashes", |node| {
         node.text().filter(|word| is_name(word))
     })?;
     let every = row.get("every", interval)?;
-    let when = row.expect("when", "a shell line (quote it)", non_blank)?;
+    let when = row.expect("when", "a shell command (quote it)", non_blank)?;
     let waits_for = row.expect("waits-for", "one line of text", |node| {
         non_blank(node).filter(|text| !text.contains('\n'))
     })?;
@@ -242,7 +238,7 @@ pub(super) fn parse(
     let name =
         word.map_or_else(|| place.skill.to_owned(), |word| format!("{} {word}", place.skill));
     let able_agents = place.able_agents();
-    Ok(Command {
+    Ok(Job {
         prompt: format!("/{name}"),
         name,
         skill: place.skill.into(),

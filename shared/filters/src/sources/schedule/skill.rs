@@ -1,10 +1,10 @@
-//! Parses the commands in one skill's text.
+//! Parses the jobs in one skill's text.
 
 use super::front_matter::{self, FrontMatter};
 use super::yaml::{self, Entry, Node};
 use super::{AUTOMATIONS_DIR, Fault, lint, row};
 use crate::sources::{Cron, not_utf8};
-use crate::wire::{Agent, Code, Command, Problem, schedule::Unreadable};
+use crate::wire::{Agent, Code, Job, Problem, schedule::Unreadable};
 use bstr::ByteSlice;
 use jsc_base::{Decoded, text};
 
@@ -19,7 +19,7 @@ pub enum Dialect {
 #[derive(Debug)]
 pub struct Place<'a> {
     pub skill: &'a str,
-    /// The file's path relative to the project's root, as commands show it.
+    /// The file's path relative to the project's root, as jobs show it.
     pub file: String,
     /// The file's absolute path, as problems show it.
     pub path: String,
@@ -55,10 +55,10 @@ impl Place<'_> {
     }
 }
 
-/// The commands that a file defines, and any warnings about it.
+/// The jobs that a file defines, and any warnings about it.
 #[derive(Debug, Default)]
 pub struct Scheduled {
-    pub commands: Vec<Command>,
+    pub jobs: Vec<Job>,
     pub problems: Vec<Problem>,
 }
 
@@ -71,7 +71,7 @@ pub fn parse(file: &Decoded<'_>, place: &Place<'_>, dialect: Dialect) -> Result<
     };
     let Some((top, loose)) = top_level(&front)? else { return Ok(Scheduled::default()) };
     let Some(schedule) = schedule_entry(&top)? else { return Ok(Scheduled::default()) };
-    let mut commands = rows(schedule, place, dialect)?;
+    let mut jobs = rows(schedule, place, dialect)?;
     if dialect == Dialect::Portable {
         if let Some(oddity) = front_matter::odd_encoding(file.encoding).or(front.oddity) {
             return Err(row::not_portable(&format!("a file with {oddity}")).at(1));
@@ -82,11 +82,11 @@ pub fn parse(file: &Decoded<'_>, place: &Place<'_>, dialect: Dialect) -> Result<
     }
     let description = top.iter().find(|entry| entry.key == "description");
     let description = description.and_then(|entry| entry.value.untagged().text()).map(text::trim);
-    for command in &mut commands {
-        command.description = description.filter(|text| !text.is_empty()).map(String::from);
+    for job in &mut jobs {
+        job.description = description.filter(|text| !text.is_empty()).map(String::from);
     }
     let mut problems: Vec<_> =
-        commands.iter().filter_map(|c| lint::always_due(c, &place.path)).collect();
+        jobs.iter().filter_map(|c| lint::always_due(c, &place.path)).collect();
     problems.extend(loose.map(|fault| {
         let message =
             format!("line {}: {}; the schedule was read", fault.line.unwrap_or(1), fault.message);
@@ -95,7 +95,7 @@ pub fn parse(file: &Decoded<'_>, place: &Place<'_>, dialect: Dialect) -> Result<
     if file.lossy && front.yaml.contains(char::REPLACEMENT_CHARACTER) {
         problems.push(not_utf8(&place.path));
     }
-    Ok(Scheduled { commands, problems })
+    Ok(Scheduled { jobs, problems })
 }
 
 /// Returns the text after the front matter, in the form in which an agent receives it.
@@ -190,7 +190,7 @@ fn schedule_entry(top: &[Entry]) -> Result<Option<&Entry>, Fault> {
     Err(Fault::new(Code::UnknownKey, message).under(entry))
 }
 
-fn rows(schedule: &Entry, place: &Place<'_>, dialect: Dialect) -> Result<Vec<Command>, Fault> {
+fn rows(schedule: &Entry, place: &Place<'_>, dialect: Dialect) -> Result<Vec<Job>, Fault> {
     let rows = match schedule.value.untagged() {
         Node::Text(cron) if cron.parse::<Cron>().is_ok() => {
             let entry =
@@ -205,7 +205,7 @@ fn rows(schedule: &Entry, place: &Place<'_>, dialect: Dialect) -> Result<Vec<Com
         let message = "the schedule is empty: put `every`, `cron` or `when` under it, indented";
         return Err(Fault::new(Code::NoRow, message).at(schedule.line));
     }
-    let mut commands: Vec<Command> = Vec::new();
+    let mut jobs: Vec<Job> = Vec::new();
     for (index, node) in rows.iter().enumerate() {
         let (parsed, first) = match node.untagged() {
             Node::Map(entries) => (row::parse(entries, place, dialect), entries.first()),
@@ -213,19 +213,18 @@ fn rows(schedule: &Entry, place: &Place<'_>, dialect: Dialect) -> Result<Vec<Com
         };
         let line = first.map_or(schedule.line, |entry| entry.line);
         let number = (rows.len() > 1).then_some(index + 1);
-        let command = parsed.map_err(|fault| Fault {
+        let job = parsed.map_err(|fault| Fault {
             row: number,
             line: fault.line.or(Some(line)),
             ..fault
         })?;
-        if commands.iter().any(|earlier| earlier.name == command.name) {
-            let message =
-                format!("two rows are named `{}`: give each its own `word`", command.name);
+        if jobs.iter().any(|earlier| earlier.name == job.name) {
+            let message = format!("two rows are named `{}`: give each its own `word`", job.name);
             return Err(Fault::new(Code::DuplicateName, message).at(line));
         }
-        commands.push(command);
+        jobs.push(job);
     }
-    Ok(commands)
+    Ok(jobs)
 }
 
 fn not_a_row(node: &Node) -> Fault {

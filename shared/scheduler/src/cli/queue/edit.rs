@@ -1,12 +1,12 @@
 //! `jsc-queue --edit` changes a task that has not started.
 
 use super::{AFTER, FIRST, TASK_SIZE, fault_in, read};
-use crate::line::{Role, Site, Wait};
 use crate::plan::{Items, Snapshot};
+use crate::program::{Role, Site, Wait};
 use crate::store::{Context, Queue, queue::Task};
 use jsc_base::child::SHELL;
 use jsc_base::{Args, Error, Exit, Input, Result, atomic, output, places::var, show, text};
-use jsc_filters::wire::Command;
+use jsc_filters::wire::Job;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -24,8 +24,8 @@ pub(super) fn run(context: &Context, args: &Args, id: &str, words: &[String]) ->
 /// The task, if it has not started.
 fn unstarted<'q>(context: &Context, queue: &'q Queue, id: &str) -> Result<&'q Task> {
     let task = queue.require(id)?;
-    let (snapshot, command) = (Snapshot::read(context)?, Command::queue());
-    match Items::new(context, &snapshot, &command).run_of(id)? {
+    let (snapshot, job) = (Snapshot::read(context)?, Job::queue());
+    match Items::new(context, &snapshot, &job).run_of(id)? {
         None => Ok(task),
         Some(_) => Err(Error::refusal(format!(
             "{id} has started, so it was not changed: once it has ended, `jsc-review reply {id}` tells it more"
@@ -53,7 +53,7 @@ fn in_editor(context: &Context, args: &Args, id: &str) -> Result<Exit> {
 
 fn run_editor(context: &Context, file: &Path) -> Result<()> {
     let editor = var("VISUAL").or_else(|| var("EDITOR")).unwrap_or("vi".into());
-    // As for git, the variable is a shell line, so that it can hold flags.
+    // As for git, the variable is a shell command, so that it can hold flags.
     let words = [SHELL, "-c", &format!("{editor} \"$1\""), SHELL, &show(file)];
     let ended = Site::here(context.env()?).program(Role::Person, words).run(Wait::AtTerminal);
     if ended.succeeded() {

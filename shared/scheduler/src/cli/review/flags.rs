@@ -17,7 +17,7 @@ pub(super) const SQUASH: Flag =
     Flag::switch("squash", "With merge or -i, make one commit of each run.");
 pub(super) const NO_VERIFY: Flag = Flag::switch(
     "no-verify",
-    "With merge or undo, neither run the verify line, nor refuse a secret or a protected path.",
+    "With merge or undo, neither run the verify command, nor refuse a secret or a protected path.",
 );
 pub(super) const PUSH: Flag = Flag::switch("push", "With merge or undo, push the base afterwards.");
 pub(super) const PASSED: Flag =
@@ -25,7 +25,7 @@ pub(super) const PASSED: Flag =
 pub(super) const DRY_RUN: Flag =
     Flag::switch("dry-run", "With merge, make and verify the merges, and move nothing.");
 pub(super) const REASON: Flag =
-    Flag::value("reason", "TEXT", "With drop, retry or undo, tell the command's later runs why.");
+    Flag::value("reason", "TEXT", "With drop, retry or undo, tell the job's later runs why.");
 pub(super) const WAIT: Flag = Flag::switch(
     "wait",
     "With reply or update, wait until the runs end, and exit 1 if one failed.",

@@ -14,8 +14,8 @@ pub struct Query {
     pub scope: Scope,
     /// The most runs to list, or 0 to list all.
     pub most: usize,
-    /// Select the runs of this command.
-    pub command: Option<String>,
+    /// Select the runs of this job.
+    pub job: Option<String>,
     /// Select those in any of these states.
     pub states: Vec<RunState>,
     /// Select those that failed, timed out or were lost.
@@ -61,7 +61,7 @@ impl Query {
     }
 
     fn is_selecting(&self) -> bool {
-        self.command.is_some()
+        self.job.is_some()
             || !self.states.is_empty()
             || !self.reviews.is_empty()
             || self.failing
@@ -71,7 +71,7 @@ impl Query {
 
     fn selects(&self, run: &ObservedRun) -> bool {
         let record = &run.record;
-        self.command.as_ref().is_none_or(|command| *command == record.command)
+        self.job.as_ref().is_none_or(|job| *job == record.job)
             && (self.states.is_empty() || self.states.contains(&run.state))
             && (!self.failing || run.state.is_failure())
             && (self.key.is_none() || self.key == record.key)

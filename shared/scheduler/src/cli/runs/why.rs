@@ -1,4 +1,4 @@
-//! `jsc-runs --why`: why a command did or did not start.
+//! `jsc-runs --why`: why a job did or did not start.
 
 use crate::plan::{Snapshot, decide::preview, preview_strangers};
 use crate::results::Reader;
@@ -19,15 +19,15 @@ fn verdict(outcome: Outcome, code: Option<Hold>) -> String {
     code.map_or_else(|| outcome.to_string(), |code| format!("{outcome} ({code})"))
 }
 
-/// Prints a command's journal with the gaps between ticks, oldest first, and how it stands now.
+/// Prints a job's journal with the gaps between ticks, oldest first, and how it stands now.
 pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
     let context = Context::find(project)?;
     let (state, mut snapshot) =
         (&context.project.state, Snapshot::read(&context)?.complete(&context, Reader::Reports)?);
     let schedule = context.project.schedule();
-    let command = named(&schedule, name);
-    let own = Journal::of(state, command.as_ref().map_or(name, |command| &command.name)).read();
-    if let (Err(error), []) = (&command, &own[..]) {
+    let job = named(&schedule, name);
+    let own = Journal::of(state, job.as_ref().map_or(name, |job| &job.name)).read();
+    if let (Err(error), []) = (&job, &own[..]) {
         return Err(error.clone());
     }
     let entries = Journal::of_gaps(state).read().into_iter().chain(own);
@@ -49,10 +49,10 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
         Some(last) if snapshot.now.since(last) > journal::GAP => now(gap(last, snapshot.now))?,
         Some(_) => {}
     }
-    let decision = match command {
-        Ok(command) => {
-            preview_strangers(&context, [command], &mut snapshot)?;
-            preview(command, &snapshot)
+    let decision = match job {
+        Ok(job) => {
+            preview_strangers(&context, [job], &mut snapshot)?;
+            preview(job, &snapshot)
         }
         Err(error) => return now(error.message).map(|()| Exit::DONE),
     };

@@ -1,13 +1,13 @@
-//! `jsc-set --adopt` takes over the state of a project that has moved, or of a renamed command.
+//! `jsc-set --adopt` takes over the state of a project that has moved, or of a renamed job.
 //!
-//! The old picks are removed last, so an adoption that is interrupted can be repeated.
+//! The old settings are removed last, so an adoption that is interrupted can be repeated.
 
 use crate::checkout::Checkout;
 use crate::start::reconcile;
 use crate::store::identity::{Identity, id_of};
 use crate::store::project::{self, all_states};
 use crate::store::{
-    Context, Journal, LiveLedger, PicksFile, Project, Queue, Record, RunDir, file, paths,
+    Context, Journal, LiveLedger, Project, Queue, Record, RunDir, SettingsFile, file, paths,
 };
 use bstr::ByteSlice;
 use jsc_base::output::{say, warn};
@@ -17,28 +17,28 @@ use jsc_filters::wire::Schedule;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Gives the picks and history of the command that was named `old` to the command `new`.
-pub(super) fn command(context: &Context, schedule: &Schedule, old: &str, new: &str) -> Result<()> {
+/// Gives the settings and history of the job that was named `old` to the job `new`.
+pub(super) fn job(context: &Context, schedule: &Schedule, old: &str, new: &str) -> Result<()> {
     let (project, old) = (&context.project, old.trim_start_matches('/'));
     if named(schedule, old).is_ok() || schedule.unreadable_for(old).is_some() {
         return Err(Error::input(format!("`{old}` still exists, so it cannot be adopted")));
     }
     let locked = project.lock()?;
-    let mut picks = PicksFile::load(&project.state)?;
+    let mut settings = SettingsFile::load(&project.state)?;
     let mut snapshot = reconcile::ledger_to_change(context, &locked)?;
     let live = &mut snapshot.live;
-    let (old_picks, history) = (picks.commands.remove(old), live.ledger.commands.get(old).cloned());
-    if old_picks.is_none() && history.is_none() {
+    let (old_settings, history) = (settings.jobs.remove(old), live.ledger.jobs.get(old).cloned());
+    if old_settings.is_none() && history.is_none() {
         return Err(Error::input(format!(
-            "this project has no picks or history for {}: `jsc-set` lists the names it knows",
+            "this project has no settings or history for {}: `jsc-set` lists the names it knows",
             text::quote(old)
         )));
     }
-    if let Some(open) = live.ledger.open.iter().find(|open| open.command == old) {
+    if let Some(open) = live.ledger.open.iter().find(|open| open.job == old) {
         return Err(in_flight(&open.run));
     }
     edit_records(&project.state, |record| {
-        let names = [Some(&mut record.command), record.resumed_by.as_mut()].into_iter().flatten();
+        let names = [Some(&mut record.job), record.resumed_by.as_mut()].into_iter().flatten();
         names.filter(|name| *name == old).map(|name| *name = new.into()).count() > 0
     })?;
     let [from, to] = [old, new].map(|name| Journal::of(&project.state, name));
@@ -46,13 +46,13 @@ pub(super) fn command(context: &Context, schedule: &Schedule, old: &str, new: &s
     live.ledger.history(new).adopt(history.unwrap_or_default());
     live.save(&locked)?;
 
-    let own = picks.commands.entry(new.into()).or_default();
-    own.adopt(old_picks.unwrap_or_default());
+    let own = settings.jobs.entry(new.into()).or_default();
+    own.adopt(old_settings.unwrap_or_default());
     own.former_names.push(old.into());
-    picks.save(project, &locked)?;
-    live.ledger.commands.remove(old);
+    settings.save(project, &locked)?;
+    live.ledger.jobs.remove(old);
     live.save(&locked)?;
-    say(format_args!("{new} has taken over the picks and history of {old}"))
+    say(format_args!("{new} has taken over the settings and history of {old}"))
 }
 
 /// Moves the state of the project that was at `old` into this project's folder.
@@ -60,16 +60,16 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     let (project, old) = (&context.project, resolve(old));
     let from = find_state(project, &old)?;
     let locked = project.lock()?;
-    let mut picks = PicksFile::load(&project.state)?;
-    picks.read_from(project);
+    let mut settings = SettingsFile::load(&project.state)?;
+    settings.read_from(project);
     if from == project.state {
         // Only a worktree has moved. The repository, and so its state, is where it was.
         reroot_records(project)?;
-        picks.save(project, &locked)?;
+        settings.save(project, &locked)?;
         return say(format_args!("the clock now reads {}", project.root.display()));
     }
     let _old_locked = project::lock(&from)?;
-    let old_picks = PicksFile::load(&from)?;
+    let old_settings = SettingsFile::load(&from)?;
     let old_live = LiveLedger::read(&from)?;
     if let Some(run) = old_live.in_flight.first() {
         return Err(in_flight(&run.record.id));
@@ -102,14 +102,14 @@ pub(super) fn project(context: &Context, old: &Path) -> Result<()> {
     repair_checkouts(context)?;
     snapshot.live.ledger.adopt(old_ledger);
     snapshot.live.save(&locked)?;
-    picks.adopt(old_picks);
-    picks.save(project, &locked)?;
+    settings.adopt(old_settings);
+    settings.save(project, &locked)?;
     // Only files are removed. A folder that still holds anything stays.
     for entry in paths_in(&from) {
         let _ = fs::remove_file(&entry).or_else(|_| fs::remove_dir(&entry));
     }
     let _ = fs::remove_dir(&from);
-    say(format_args!("took over the picks, history and kept checkouts of {}", old.display()))
+    say(format_args!("took over the settings, history and kept checkouts of {}", old.display()))
 }
 
 fn in_flight(run: &str) -> Error {
@@ -129,12 +129,12 @@ fn resolve(path: &Path) -> PathBuf {
 fn find_state(project: &Project, old: &Path) -> Result<PathBuf> {
     let (mut gone, mut still_exists) = (Vec::new(), false);
     for state in all_states()? {
-        let Ok(picks) = PicksFile::load(&state) else { continue };
-        if !picks.roots.iter().any(|root| resolve(Path::new(root)) == old) {
+        let Ok(settings) = SettingsFile::load(&state) else { continue };
+        if !settings.roots.iter().any(|root| resolve(Path::new(root)) == old) {
             continue;
         }
         let has_moved = state == project.state && !old.exists();
-        if has_moved || Project::of_state(&state, &picks).is_err() {
+        if has_moved || Project::of_state(&state, &settings).is_err() {
             gone.push(state);
         } else {
             still_exists = true;
@@ -152,7 +152,7 @@ fn find_state(project: &Project, old: &Path) -> Result<PathBuf> {
         Error::input(if still_exists {
             format!("the project at {old} still exists, so it cannot be adopted")
         } else {
-            format!("there are no picks for a project at {old}: `jsc-tick --all` names the projects that are gone")
+            format!("there are no settings for a project at {old}: `jsc-tick --all` names the projects that are gone")
         })
     })
 }

@@ -1,31 +1,31 @@
-//! The picks as `jsc-set` prints them.
+//! The settings as `jsc-set` prints them.
 
-use crate::store::{PacePick, Picks, PicksFile, Project};
+use crate::store::{Project, RecurrenceSetting, Settings, SettingsFile};
 use jsc_base::{Document, Exit, Result, output, show};
 use jsc_filters::report::Report;
 use serde_json::{Value, json};
 
 /// Prints a table at a terminal, and JSON anywhere else.
-pub(super) fn print(picks: Document) -> Result<Exit> {
+pub(super) fn print(settings: Document) -> Result<Exit> {
     if output::is_terminal() {
-        return Report::table().of_documents(&[picks]);
+        return Report::table().of_documents(&[settings]);
     }
-    picks.print().map(|()| Exit::DONE)
+    settings.print().map(|()| Exit::DONE)
 }
 
-fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
-    let (every, cron) = match &picks.pace {
-        Some(PacePick::Every(span)) => (Some(span.to_string()), None),
-        Some(PacePick::Work) => (Some("work".into()), None),
-        Some(PacePick::Cron(text)) => (None, Some(text)),
+fn shown(name: Option<&str>, settings: &Settings, shared_ref: Option<&str>) -> Value {
+    let (every, cron) = match &settings.recurrence {
+        Some(RecurrenceSetting::Every(span)) => (Some(span.to_string()), None),
+        Some(RecurrenceSetting::Work) => (Some("work".into()), None),
+        Some(RecurrenceSetting::Cron(text)) => (None, Some(text)),
         None => (None, None),
     };
     let mut shown = json!({ "command": name });
-    for (key, value) in picks.fields() {
+    for (key, value) in settings.fields() {
         match key {
-            "on" => shown[key] = json!(name.map(|_| picks.on == Some(true))),
-            "pin" => shown[key] = json!(name.map(|_| picks.pin.is_some())),
-            "pace" => (shown["every"], shown["cron"]) = (json!(every), json!(cron)),
+            "on" => shown[key] = json!(name.map(|_| settings.on == Some(true))),
+            "pin" => shown[key] = json!(name.map(|_| settings.pin.is_some())),
+            "recurrence" => (shown["every"], shown["cron"]) = (json!(every), json!(cron)),
             "budget" => {
                 for (key, limit) in value.as_object().into_iter().flatten() {
                     shown[key] = limit.clone();
@@ -41,22 +41,22 @@ fn shown(name: Option<&str>, picks: &Picks, shared_ref: Option<&str>) -> Value {
 
 pub(super) fn of_project(
     project: &Project,
-    file: &PicksFile,
+    file: &SettingsFile,
     only: Option<&str>,
 ) -> Result<Document> {
-    let picks: Vec<_> = match only {
+    let settings: Vec<_> = match only {
         Some(name) => {
-            vec![shown(only, &file.commands.get(name).cloned().unwrap_or_default(), None)]
+            vec![shown(only, &file.jobs.get(name).cloned().unwrap_or_default(), None)]
         }
         None => {
-            let commands = file.commands.iter().map(|(name, picks)| shown(Some(name), picks, None));
+            let jobs = file.jobs.iter().map(|(name, settings)| shown(Some(name), settings, None));
             let project = shown(None, &file.project, file.shared_ref.as_deref());
-            [project].into_iter().chain(commands).collect()
+            [project].into_iter().chain(jobs).collect()
         }
     };
-    Document::of(&json!({ "root": show(&project.root), "picks": picks }))
+    Document::of(&json!({ "root": show(&project.root), "picks": settings }))
 }
 
-pub(super) fn of_machine(picks: &Picks) -> Result<Document> {
-    Document::of(&json!({ "root": null, "picks": [shown(None, picks, None)] }))
+pub(super) fn of_machine(settings: &Settings) -> Result<Document> {
+    Document::of(&json!({ "root": null, "picks": [shown(None, settings, None)] }))
 }

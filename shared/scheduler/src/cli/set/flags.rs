@@ -1,45 +1,45 @@
-//! The flags of `jsc-set` that are not rows of the table of picks, and how they change the picks.
+//! The flags of `jsc-set` that are not rows of the table of settings, and how they change the settings.
 
-use crate::store::picks::{parse, table};
-use crate::store::{PacePick, Picks, picks::slot::Set};
+use crate::store::settings::{parse, table};
+use crate::store::{RecurrenceSetting, Settings, settings::slot::Set};
 use jsc_base::{Args, Flag, Result, Span, flags::PROJECT};
 use jsc_filters::sources::Cron;
 use jsc_filters::wire::Agent;
 
 pub(crate) const ON: Flag =
-    Flag::switch("on", "Switch the command on, and show what will run unattended.");
+    Flag::switch("on", "Switch the job on, and show what will run unattended.");
 pub(crate) const OFF: Flag = Flag::switch(
     "off",
-    "Switch the command off, or every command if there is no COMMAND. Runs in flight continue.",
+    "Switch the job off, or every job if there is no JOB. Runs in flight continue.",
 );
 pub(crate) const EVERY: Flag = Flag::value(
     "every",
     "INTERVAL",
-    "Run at this interval instead of the skill's pace. With the value work, run whenever the check finds work.",
+    "Run at this interval instead of the skill's schedule. With the value work, run whenever the check finds work.",
 );
 pub(crate) const CRON: Flag = Flag::value(
     "cron",
     "EXPR",
-    "Run at the times of this five-field cron expression instead of the skill's pace.",
+    "Run at the times of this five-field cron expression instead of the skill's schedule.",
 );
 pub(crate) const ADOPT: Flag = Flag::value(
     "adopt",
     "OLD",
-    "Take over the picks and history of the project that was at the path OLD, or with COMMAND, of the command that was named OLD.",
+    "Take over the settings and history of the project that was at the path OLD, or with JOB, of the job that was named OLD.",
 );
 pub(crate) const GLOBAL: Flag = Flag::switch(
     "global",
-    "Make the picks the defaults of every project on this machine. Budgets then limit the machine's total.",
+    "Make the settings the defaults of every project on this machine. Budgets then limit the machine's total.",
 );
 pub(crate) const PIN: Flag = Flag::switch(
     "pin",
-    "With --on, hold the command once its skill's folder changes, until the next --on.",
+    "With --on, hold the job once its skill's folder changes, until the next --on.",
 );
-pub(crate) const NO_PIN: Flag = Flag::switch("no-pin", "Remove the command's pin.");
+pub(crate) const NO_PIN: Flag = Flag::switch("no-pin", "Remove the job's pin.");
 const RUNS_PER_DAY: Flag = Flag::value(
     "runs-per-day",
     "N",
-    "Allow at most N attempts in 24 hours. A row with no pace has 100 by default.",
+    "Allow at most N attempts in 24 hours. A job that has only a check gets 100 by default.",
 );
 const USD_PER_DAY: Flag = Flag::value(
     "usd-per-day",
@@ -60,7 +60,7 @@ pub(crate) const FOLLOW: Flag = Flag::switch(
 pub(crate) const NO_FOLLOW: Flag = Flag::switch("no-follow", "Undo --follow.");
 pub(crate) const SHARE: Flag = Flag::switch(
     "share",
-    "Share the project's pace, caps and items with every clone that does the same, through a ref on origin.",
+    "Share the project's schedule, caps and items with every clone that does the same, through a ref on origin.",
 );
 pub(crate) const SHARE_REF: Flag = Flag::value(
     "share-ref",
@@ -70,7 +70,7 @@ pub(crate) const SHARE_REF: Flag = Flag::value(
 pub(crate) const NO_SHARE: Flag =
     Flag::switch("no-share", "Stop sharing. This machine's claims lapse at their deadlines.");
 
-const fn pick(name: &str) -> Flag {
+const fn setting(name: &str) -> Flag {
     Flag::among(table::FLAGS, name)
 }
 
@@ -81,97 +81,97 @@ pub const FLAGS: &[&[Flag]] = &[
         OFF,
         EVERY,
         CRON,
-        pick("window"),
-        pick("agent"),
-        pick("model"),
-        pick("setup"),
-        pick("verify"),
-        pick("publish"),
-        pick("notify"),
+        setting("window"),
+        setting("agent"),
+        setting("model"),
+        setting("setup"),
+        setting("verify"),
+        setting("publish"),
+        setting("notify"),
     ],
     &[
-        pick("agents").heading("The agent"),
-        pick("fallback"),
-        pick("effort"),
-        pick("max-runtime"),
-        pick("retries"),
-        pick("runner"),
+        setting("agents").heading("The agent"),
+        setting("fallback"),
+        setting("effort"),
+        setting("max-runtime"),
+        setting("retries"),
+        setting("runner"),
     ],
     &[
-        pick("permissions").heading("What a run may do"),
-        pick("allow"),
-        pick("disallow"),
-        pick("sandbox"),
-        pick("expose"),
-        pick("reach"),
+        setting("permissions").heading("What a run may do"),
+        setting("allow"),
+        setting("disallow"),
+        setting("sandbox"),
+        setting("expose"),
+        setting("reach"),
         PIN,
         NO_PIN,
     ],
     &[
-        pick("base").heading("The work and its review"),
-        pick("checkout"),
-        pick("teardown"),
-        pick("fix-rounds"),
-        pick("reviewer"),
-        pick("protect"),
-        pick("tests"),
-        pick("pr-with"),
+        setting("base").heading("The work and its review"),
+        setting("checkout"),
+        setting("teardown"),
+        setting("fix-rounds"),
+        setting("reviewer"),
+        setting("protect"),
+        setting("tests"),
+        setting("pr-with"),
         FOLLOW,
         NO_FOLLOW,
-        pick("notify-on"),
+        setting("notify-on"),
     ],
     &[
-        pick("reserve").heading("Limits"),
-        pick("max-open"),
+        setting("reserve").heading("Limits"),
+        setting("max-open"),
         MAX_RUNNING,
         RUNS_PER_DAY,
         USD_PER_DAY,
-        pick("usd-per-run"),
+        setting("usd-per-run"),
         NO_BRAKE,
         BRAKE,
     ],
     &[SHARE.heading("Other clones and projects"), SHARE_REF, NO_SHARE, ADOPT, GLOBAL, PROJECT],
 ];
 
-/// Whether `args` has a flag besides those that say whose picks are meant.
+/// Whether `args` has a flag besides those that say whose settings are meant.
 pub(super) fn changes_anything(args: &Args) -> bool {
     FLAGS.concat().iter().any(|flag| args.has(flag) && ![GLOBAL, PROJECT].contains(flag))
 }
 
 pub(crate) fn apply(
     args: &Args,
-    picks: &mut Picks,
-    agent_in_force: impl Fn(&Picks) -> Agent,
+    settings: &mut Settings,
+    agent_in_force: impl Fn(&Settings) -> Agent,
 ) -> Result<()> {
-    picks.pace.set(args, &EVERY, |text| match text {
-        "work" => Ok(PacePick::Work),
-        _ => Span::interval(text).map(PacePick::Every),
+    settings.recurrence.set(args, &EVERY, |text| match text {
+        "work" => Ok(RecurrenceSetting::Work),
+        _ => Span::interval(text).map(RecurrenceSetting::Every),
     })?;
-    picks.pace.set(args, &CRON, |text| {
-        text.parse::<Cron>().map(|_| PacePick::Cron(text.trim().into()))
+    settings.recurrence.set(args, &CRON, |text| {
+        text.parse::<Cron>().map(|_| RecurrenceSetting::Cron(text.trim().into()))
     })?;
-    picks.apply(args)?;
-    picks.budget.runs_per_day.set(args, &RUNS_PER_DAY, parse::count)?;
-    picks.budget.usd_per_day.set(args, &USD_PER_DAY, parse::dollars)?;
-    picks.budget.max_running.set(args, &MAX_RUNNING, parse::count)?;
+    settings.apply(args)?;
+    settings.budget.runs_per_day.set(args, &RUNS_PER_DAY, parse::count)?;
+    settings.budget.usd_per_day.set(args, &USD_PER_DAY, parse::dollars)?;
+    settings.budget.max_running.set(args, &MAX_RUNNING, parse::count)?;
     if args.has(&BRAKE) || args.has(&NO_BRAKE) {
-        picks.brake = Some(args.has(&BRAKE));
+        settings.brake = Some(args.has(&BRAKE));
     }
     if args.has(&FOLLOW) || args.has(&NO_FOLLOW) {
-        picks.follow = Some(args.has(&FOLLOW));
+        settings.follow = Some(args.has(&FOLLOW));
     }
     if args.has(&NO_PIN) {
-        picks.pin = None;
+        settings.pin = None;
     }
-    let agent = agent_in_force(picks);
-    let mut model = picks.models.remove(&agent);
+    let agent = agent_in_force(settings);
+    let mut model = settings.models.remove(&agent);
     model.set(args, &table::MODEL, parse::model)?;
-    picks.models.extend(model.map(|model| (agent, model)));
+    settings.models.extend(model.map(|model| (agent, model)));
     Ok(())
 }
 
 #[test]
-fn every_pick_is_in_one_group() {
+fn every_setting_is_in_one_group() {
     for flag in table::FLAGS {
         let listed = FLAGS.concat().iter().filter(|it| it.to_string() == flag.to_string()).count();
         assert_eq!(listed, 1, "{flag}");

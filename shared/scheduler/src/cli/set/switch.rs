@@ -1,74 +1,73 @@
-//! Switches a command on, and shows the user what will run unattended.
+//! Switches a job on, and shows the user what will run unattended.
 
 use crate::agent;
 use crate::checkout::start;
 use crate::plan::decide::{could_start, preview};
-use crate::plan::{Origin, Settings, Snapshot};
+use crate::plan::{JobSettings, Origin, Snapshot};
 use crate::results::Reader;
 use crate::start::{proof, reconcile};
-use crate::store::{Context, Locked, PicksFile, Pin, SandboxMode};
+use crate::store::{Context, Locked, Pin, SandboxMode, SettingsFile};
 use crate::timer::crontab;
 use jsc_base::{Error, Result, output::say};
-use jsc_filters::wire::{Agent, Command, Hold, Outcome, Schedule};
+use jsc_filters::wire::{Agent, Hold, Job, Outcome, Schedule};
 
-/// Switches the command on in `file`, which the caller saves. The ledger is saved first, because a
-/// command that is on but missing from the ledger counts as having lost its history.
+/// Switches the job on in `file`, which the caller saves. The ledger is saved first, because a
+/// job that is on but missing from the ledger counts as having lost its history.
 pub(crate) fn on(
     context: &Context,
     locked: &Locked,
-    file: &mut PicksFile,
-    command: &Command,
+    file: &mut SettingsFile,
+    job: &Job,
     pin: bool,
 ) -> Result<()> {
     let mut snapshot = reconcile::ledger_to_change(context, locked)?;
-    if pin && command.is_queue() {
+    if pin && job.is_queue() {
         return Err(Error::usage("the queue has no files to pin"));
     }
-    let pin = (pin || file.pin(&command.name).is_some()).then(|| -> Result<Pin> {
-        let base = Settings::of(command, file).config.base;
-        let pin =
-            Pin::take(command, &context.project.root, context.repo()?.as_ref(), base.as_deref());
-        pin.map_err(|why| Error::input(format!("`{}` cannot be pinned: {why}", command.name)))
+    let pin = (pin || file.pin(&job.name).is_some()).then(|| -> Result<Pin> {
+        let base = JobSettings::of(job, file).config.base;
+        let pin = Pin::take(job, &context.project.root, context.repo()?.as_ref(), base.as_deref());
+        pin.map_err(|why| Error::input(format!("`{}` cannot be pinned: {why}", job.name)))
     });
     let pin = pin.transpose()?;
-    let picks = file.commands.entry(command.name.clone()).or_default();
-    let history = snapshot.live.ledger.history(&command.name);
+    let settings = file.jobs.entry(job.name.clone()).or_default();
+    let history = snapshot.live.ledger.history(&job.name);
     if std::mem::take(&mut history.forgotten)
-        || (picks.on.is_some() && history.switched_on.is_none())
+        || (settings.on.is_some() && history.switched_on.is_none())
     {
         history.count_start(snapshot.now);
     }
     // Repeating `--on` must not move `$LAST_RUN` past work that is waiting.
-    if picks.on != Some(true) || history.switched_on.is_none() {
+    if settings.on != Some(true) || history.switched_on.is_none() {
         history.switched_on = Some(snapshot.now);
     }
-    picks.on = Some(true);
-    picks.pin = pin;
-    if !command.is_queue()
+    settings.on = Some(true);
+    settings.pin = pin;
+    if !job.is_queue()
         && let Some(repo) = context.repo()?
     {
-        picks.accepted.get_or_insert_default().add(&repo, command);
+        settings.accepted.get_or_insert_default().add(&repo, job);
     }
     snapshot.live.save(locked)
 }
 
-pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command) -> Result<()> {
+pub(crate) fn explain(context: &Context, schedule: &Schedule, job: &Job) -> Result<()> {
     let snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
-    let settings = Settings::of(command, &snapshot.picks);
+    let settings = JobSettings::of(job, &snapshot.settings);
     let config = &settings.config;
     let agent = config.runner.as_ref().map_or_else(
         || format!("{}, permissions {}", config.agent, config.permissions),
         |line| format!("`{line}`"),
     );
-    say(format_args!("{} is on: {agent}, publish {}", command.name, config.publish))?;
-    if snapshot.picks.pin(&command.name).is_some() {
+    say(format_args!("{} is on: {agent}, publish {}", job.name, config.publish))?;
+    if snapshot.settings.pin(&job.name).is_some() {
         say("it is pinned: a change to its files holds it until the next --on")?;
     }
     for (kind, line) in [
-        ("check", &command.when.clone().filter(|_| !command.is_queue())),
-        ("setup line", &config.setup),
-        ("verify line", &config.verify),
-        ("teardown line", &config.teardown),
+        ("check", &job.when.clone().filter(|_| !job.is_queue())),
+        ("setup command", &config.setup),
+        ("verify command", &config.verify),
+        ("teardown command", &config.teardown),
     ] {
         let Some(line) = line else { continue };
         say(format_args!("this {kind} will run unattended:"))?;
@@ -80,17 +79,15 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     if let Some(window) = &settings.window {
         say(format_args!("runs start only within {window}"))?;
     }
-    let decision = preview(command, &snapshot);
-    let condition = if command.when.is_some() { ", if the check finds work" } else { "" };
+    let decision = preview(job, &snapshot);
+    let condition = if job.when.is_some() { ", if the check finds work" } else { "" };
     say(match decision.next {
         Some(next)
             if decision.outcome == Outcome::NotYet || decision.code == Some(Hold::Window) =>
         {
             format!("first run: {}{condition}", next.local())
         }
-        _ if decision.outcome != Outcome::Held
-            && could_start(command, &snapshot, Origin::Schedule) =>
-        {
+        _ if decision.outcome != Outcome::Held && could_start(job, &snapshot, Origin::Schedule) => {
             format!("first run: at the next tick{condition}")
         }
         _ => {
@@ -100,11 +97,11 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
     let own_problems = schedule
         .problems
         .iter()
-        .filter(|problem| !command.is_queue() && problem.path.ends_with(&command.file));
-    let alone = command.is_skill()
-        && !snapshot.is_shared(command)
+        .filter(|problem| !job.is_queue() && problem.path.ends_with(&job.file));
+    let alone = job.is_skill()
+        && !snapshot.is_shared(job)
         && context.repo()?.is_some_and(|repo| repo.has_remote());
-    let exposes_login = snapshot.picks.confinement(&command.name).mode == SandboxMode::All
+    let exposes_login = snapshot.settings.confinement(&job.name).mode == SandboxMode::All
         && config.runner.is_none()
         && config.agent == Agent::Codex;
     let notes = [
@@ -112,11 +109,11 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, command: &Command)
             format!("{} is not a git repository, so runs work in that folder itself", context.project.root.display())
         }),
         alone.then(|| "the project is not shared, so another machine with this on would do the same work: `jsc-set --share`".into()),
-        (!config.protect.is_empty() && config.publishes_for_itself()).then(|| "a runner's protected paths are checked only with a verify line: `--verify true` checks nothing else".into()),
+        (!config.protect.is_empty() && config.publishes_for_itself()).then(|| "a runner's protected paths are checked only with a verify command: `--verify true` checks nothing else".into()),
         crontab::missing_clock().map(String::from),
-        start::skill_is_there(context, command, &settings, false)?.and_then(|found| found.err()),
+        start::skill_is_there(context, job, &settings, false)?.and_then(|found| found.err()),
         agent::program(config, context.env()?).err(),
-        proof::rehearse(context, command, &snapshot.picks, &settings.config).err(),
+        proof::rehearse(context, job, &snapshot.settings, &settings.config).err(),
         exposes_login.then(|| "with --sandbox all, Codex's commands can read its login".into()),
     ];
     let mut notes =

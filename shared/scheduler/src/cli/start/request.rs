@@ -10,12 +10,12 @@ pub(super) const WAIT: Flag = Flag::switch(
 const NOW: Flag = Flag::value(
     "now",
     "NAME",
-    "Start this command, even if it is off, not yet due or held by a brake. Its check still has to find work.",
+    "Start this job, even if it is off, not yet due or held by a brake. Its check still has to find work.",
 );
 const RECORD: Flag = Flag::value(
     "record",
     "PROMPT",
-    "Count a prompt that a person typed as a start of its command. This is for an agent's prompt hook.",
+    "Count a prompt that a person typed as a start of its job. This is for an agent's prompt hook.",
 );
 const FROM: Flag = Flag::path(
     "from",
@@ -31,7 +31,7 @@ pub const FLAGS: &[Flag] = &[WAIT, NOW, FROM, RECORD, CHECK_TIMEOUT, PROJECT, SU
 pub(super) enum Request {
     /// Start what the plan on this input says.
     Plan(Input),
-    /// Start the command with this name.
+    /// Start the job with this name.
     Now(String),
     /// Begin a fresh conversation from the brief in this file.
     FromBrief(PathBuf),
@@ -47,7 +47,7 @@ impl Request {
         Ok(if let Some(run) = args.path(&SUPERVISE) {
             Request::Supervise(run)
         } else if let Some(name) = args.text(&NOW)? {
-            // A command's name may have a second word, which need not be quoted.
+            // A job's name may have a second word, which need not be quoted.
             match args.name() {
                 Some(word) => Request::Now(format!("{name} {word}")),
                 None => Request::Now(name),

@@ -1,4 +1,4 @@
-//! `jsc-start --record` counts a run that a person typed against its command's pace.
+//! `jsc-start --record` counts a run that a person typed against its job's schedule.
 
 use crate::start::reconcile;
 use crate::store::Context;
@@ -12,13 +12,13 @@ pub(super) fn record(context: &Context, prompt: &str) -> Result<()> {
         return Ok(());
     }
     let schedule = context.project.schedule();
-    let Some(command) = counted_under(prompt, schedule.commands()) else { return Ok(()) };
+    let Some(job) = counted_under(prompt, schedule.jobs()) else { return Ok(()) };
     let locked = context.project.lock()?;
     let mut snapshot = reconcile::ledger_to_change(context, &locked)?;
-    let history = snapshot.live.ledger.history(&command.name);
+    let history = snapshot.live.ledger.history(&job.name);
     history.count_start(snapshot.now);
     // A typed run is given no items, so `$LAST_RUN` must not move past the items that are waiting.
-    if !command.each {
+    if !job.each {
         history.last_run = Some(snapshot.now);
     }
     snapshot.live.save(&locked)

@@ -1,5 +1,5 @@
 //! One tick's pass over one project: `jsc-schedule | jsc-plan | jsc-start`, except that each
-//! command starts as soon as its own check is done.
+//! job starts as soon as its own check is done.
 
 use crate::plan::decide::{could_start, decide, preview};
 use crate::plan::{Check, Origin, Planner, Snapshot, check, document::document};
@@ -7,24 +7,24 @@ use crate::results;
 use crate::review::{fetch, follow};
 use crate::share;
 use crate::start::{base_trial, follow_up, journal, reconcile};
-use crate::start::{scheduled::start_command, started::Started};
-use crate::store::{Context, PicksFile, file::file_name, paths};
+use crate::start::{scheduled::start_job, started::Started};
+use crate::store::{Context, SettingsFile, file::file_name, paths};
 use jsc_base::{Lock, Result, Time, parallel, places::var};
-use jsc_filters::wire::{Command, Decision, Hold, Outcome, Plan, RunState, Schedule};
+use jsc_filters::wire::{Decision, Hold, Job, Outcome, Plan, RunState, Schedule};
 use std::time::{Duration, SystemTime};
 
-/// Cron is a little late by a different amount each minute. A pace that falls due this soon is
+/// Cron is a little late by a different amount each minute. A schedule that falls due this soon is
 /// waited for, or `15m` would often be 16 minutes.
 const JITTER: i64 = 5;
 
 pub(crate) struct Pass {
     pub plan: Plan,
     pub started: Started,
-    pub picks: PicksFile,
+    pub settings: SettingsFile,
 }
 
-/// Runs a pass. With `only`, it is an extra check of that one command between two ticks. Before any
-/// check runs, `request_checks` is told which commands want such extra checks, and how often.
+/// Runs a pass. With `only`, it is an extra check of that one job between two ticks. Before any
+/// check runs, `request_checks` is told which jobs want such extra checks, and how often.
 pub(crate) fn run(
     planner: &Planner<'_>,
     only: Option<&str>,
@@ -38,17 +38,17 @@ pub(crate) fn run(
     if keeps_state {
         started.errors.extend(reconcile(context, &schedule, &mut snapshot).err());
     }
-    let is_wanted = |command: &&Command| only.is_none_or(|name| name == command.name);
-    let commands: Vec<_> = schedule.commands().iter().filter(is_wanted).collect();
-    for command in commands.iter().filter(|command| snapshot.picks.is_on(&command.name)) {
-        if let Some(seconds) = command.check_every_seconds {
-            request_checks(&command.name, Duration::from_secs(seconds.unsigned_abs()));
+    let is_wanted = |job: &&Job| only.is_none_or(|name| name == job.name);
+    let jobs: Vec<_> = schedule.jobs().iter().filter(is_wanted).collect();
+    for job in jobs.iter().filter(|job| snapshot.settings.is_on(&job.name)) {
+        if let Some(seconds) = job.check_every_seconds {
+            request_checks(&job.name, Duration::from_secs(seconds.unsigned_abs()));
         }
     }
-    let decisions = if share::has_pending_updates(context, &snapshot, schedule.commands()) {
-        sync_and_start(planner, &schedule, &commands, &snapshot, &mut started)
+    let decisions = if share::has_pending_updates(context, &snapshot, schedule.jobs()) {
+        sync_and_start(planner, &schedule, &jobs, &snapshot, &mut started)
     } else {
-        plan_and_start_all(planner, &commands, &snapshot, &mut started)
+        plan_and_start_all(planner, &jobs, &snapshot, &mut started)
     };
     snapshot.share.iter_mut().for_each(|share| context.update_view(share));
     let plan = document(context, &schedule, &snapshot, decisions);
@@ -60,10 +60,10 @@ pub(crate) fn run(
             started.absorb(follow_up::run(context, &snapshot).unwrap_or_else(Started::from));
             started
                 .absorb(follow::run(context, &schedule, &snapshot).unwrap_or_else(Started::from));
-            started.absorb(base_trial::start_if_due(context, schedule.commands(), &snapshot));
+            started.absorb(base_trial::start_if_due(context, schedule.jobs(), &snapshot));
         }
         results::keep_current(context, &snapshot.live);
-        if let Some(queue) = commands.iter().find(|command| command.is_queue())
+        if let Some(queue) = jobs.iter().find(|job| job.is_queue())
             && only.is_none()
             && started.runs.is_empty()
         {
@@ -76,12 +76,12 @@ pub(crate) fn run(
         started.to_revive = snapshot.pause_state.pause.is_none()
             && snapshot.live.in_flight.iter().any(|run| run.state == RunState::Suspended);
     }
-    Ok(Pass { plan, started, picks: snapshot.picks })
+    Ok(Pass { plan, started, settings: snapshot.settings })
 }
 
 fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) -> Result<()> {
-    if !schedule.clashes.is_empty() && snapshot.picks.clone().withdraw(&schedule.clashes) {
-        reconcile::withdraw_picks(&context.project, &schedule.clashes)?;
+    if !schedule.clashes.is_empty() && snapshot.settings.clone().withdraw(&schedule.clashes) {
+        reconcile::withdraw_settings(&context.project, &schedule.clashes)?;
         *snapshot = Snapshot::read(context)?;
     }
     crate::start::sweep::sweep(context);
@@ -92,22 +92,22 @@ fn reconcile(context: &Context, schedule: &Schedule, snapshot: &mut Snapshot) ->
     journal::note_tick(context, snapshot)
 }
 
-/// Shared commands are decided once the claims are up to date. That may mean waiting for the remote,
+/// Shared jobs are decided once the claims are up to date. That may mean waiting for the remote,
 /// so the machine's own automations are decided meanwhile, on another thread.
 fn sync_and_start(
     planner: &Planner<'_>,
     schedule: &Schedule,
-    commands: &[&Command],
+    jobs: &[&Job],
     snapshot: &Snapshot,
     started: &mut Started,
 ) -> Vec<Decision> {
     let context = planner.context;
     let halves = parallel::map(&[true, false], 2, |is_shared| {
-        let mut half = commands.to_vec();
-        half.retain(|command| snapshot.is_shared(command) == *is_shared);
+        let mut half = jobs.to_vec();
+        half.retain(|job| snapshot.is_shared(job) == *is_shared);
         let (mut started, mut current) = (Started::default(), None);
         if *is_shared {
-            started.errors.extend(share::sync_claims(context, snapshot, schedule.commands()).err());
+            started.errors.extend(share::sync_claims(context, snapshot, schedule.jobs()).err());
             current = Snapshot::read(context).ok();
         }
         let snapshot = current.as_ref().unwrap_or(snapshot);
@@ -118,33 +118,32 @@ fn sync_and_start(
         decisions.extend(decided);
         started.absorb(more);
     }
-    decisions
-        .sort_by_cached_key(|it| commands.iter().position(|command| command.name == it.command));
+    decisions.sort_by_cached_key(|it| jobs.iter().position(|job| job.name == it.job));
     decisions
 }
 
-/// Every command's decisions, in order. Only those that could start cost more than a preview.
+/// Every job's decisions, in order. Only those that could start cost more than a preview.
 fn plan_and_start_all(
     planner: &Planner<'_>,
-    commands: &[&Command],
+    jobs: &[&Job],
     snapshot: &Snapshot,
     started: &mut Started,
 ) -> Vec<Decision> {
-    let (mut decided, mut jobs) = (Vec::new(), Vec::new());
-    for (index, command) in commands.iter().enumerate() {
-        let decision = preview(command, snapshot);
+    let (mut decided, mut ready) = (Vec::new(), Vec::new());
+    for (index, job) in jobs.iter().enumerate() {
+        let decision = preview(job, snapshot);
         let waits = decision.outcome == Outcome::NotYet && var("JSC_NOW").is_none();
         let soon = decision.next.filter(|next| waits && next.since(snapshot.now) <= JITTER);
-        if soon.is_some() || could_start(command, snapshot, Origin::Schedule) {
-            jobs.push((index, soon));
+        if soon.is_some() || could_start(job, snapshot, Origin::Schedule) {
+            ready.push((index, soon));
         }
         decided.push(vec![decision]);
     }
-    jobs.sort_by_key(|(index, due)| (*due, commands[*index].when.is_some()));
-    let done = parallel::map(&jobs, check::AT_ONCE, |(index, due)| {
-        plan_and_start(planner, commands[*index], *due)
+    ready.sort_by_key(|(index, due)| (*due, jobs[*index].when.is_some()));
+    let done = parallel::map(&ready, check::AT_ONCE, |(index, due)| {
+        plan_and_start(planner, jobs[*index], *due)
     });
-    for ((index, _), done) in jobs.iter().zip(done) {
+    for ((index, _), done) in ready.iter().zip(done) {
         match done {
             Ok((decisions, more)) => {
                 decided[*index] = decisions;
@@ -158,7 +157,7 @@ fn plan_and_start_all(
 
 fn plan_and_start(
     planner: &Planner<'_>,
-    command: &Command,
+    job: &Job,
     due: Option<Time>,
 ) -> Result<(Vec<Decision>, Started)> {
     let context = planner.context;
@@ -167,22 +166,22 @@ fn plan_and_start(
         let left = due.duration_since(SystemTime::now()).unwrap_or_default();
         std::thread::sleep(left.min(Duration::from_secs(JITTER.unsigned_abs())));
     }
-    let path = paths::checks(&context.project.state).join(file_name(&command.name));
-    let checking = command.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
+    let path = paths::checks(&context.project.state).join(file_name(&job.name));
+    let checking = job.when.as_ref().map(|_| Lock::try_for(&path)).transpose()?;
     if matches!(checking, Some(None)) {
         let busy = Check::NotRun("another tick is still running its check");
-        let decisions = decide(command, &Snapshot::read(context)?, &busy, Origin::Schedule);
+        let decisions = decide(job, &Snapshot::read(context)?, &busy, Origin::Schedule);
         return Ok((decisions, Started::default()));
     }
-    let mut decisions = planner.plan(command, Origin::Schedule)?;
-    // A result may have been merged or closed on the forge, which frees a held command and is news for a run.
+    let mut decisions = planner.plan(job, Origin::Schedule)?;
+    // A result may have been merged or closed on the forge, which frees a held job and is news for a run.
     let is_held = decisions.iter().any(|decision| decision.code == Some(Hold::Review));
     if is_held || decisions.iter().any(|decision| decision.outcome.asks_for_run()) {
-        let whose = if is_held { None } else { Some(&*command.name) };
-        if fetch::for_tick(context, &command.name, whose).unwrap_or(false) && is_held {
-            decisions = planner.plan(command, Origin::Schedule)?;
+        let whose = if is_held { None } else { Some(&*job.name) };
+        if fetch::for_tick(context, &job.name, whose).unwrap_or(false) && is_held {
+            decisions = planner.plan(job, Origin::Schedule)?;
         }
     }
-    let started = start_command(context, &mut decisions);
+    let started = start_job(context, &mut decisions);
     Ok((decisions, started))
 }

@@ -1,11 +1,11 @@
-//! `jsc-tick --rehearse` tests whether each command would work under the clock. It starts no run.
+//! `jsc-tick --rehearse` tests whether each job would work under the clock. It starts no run.
 
 use super::runner;
 use crate::agent;
 use crate::checkout::start;
 use crate::cli::scope::Scope;
-use crate::line::Site;
-use crate::plan::{Check, Planner, Settings, Snapshot, check, decide::preview, note_strangers};
+use crate::plan::{Check, JobSettings, Planner, Snapshot, check, decide::preview, note_strangers};
+use crate::program::Site;
 use crate::run::rehearsal;
 use crate::start::notifier;
 use crate::store::{
@@ -15,7 +15,7 @@ use crate::timer::{carried, crontab, units::TickCommand};
 use jsc_base::Environment;
 use jsc_base::{Exit, Result, child, digest::random_uuid, output, parallel, places::var};
 use jsc_filters::sources::schedule::named;
-use jsc_filters::wire::{Command, Decision, Hold, Outcome};
+use jsc_filters::wire::{Decision, Hold, Job, Outcome};
 use std::{collections::HashMap, path::Path};
 
 /// The result of one test: what is in order, or what is wrong.
@@ -54,23 +54,23 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         // A pause would hide the holds that come after it, a changed skill among them.
         snapshot.pause_state.pause = None;
         snapshot.env_damage = env.problem.clone().map(Into::into);
-        let all = schedule.commands();
+        let all = schedule.jobs();
         note_strangers(&context, all, &mut snapshot)?;
-        let on: Vec<_> = all.iter().filter(|command| snapshot.picks.is_on(&command.name)).collect();
+        let on: Vec<_> = all.iter().filter(|job| snapshot.settings.is_on(&job.name)).collect();
         let root = context.project.root.display();
-        output::say(format_args!("{root}: {} of {} commands on", on.len(), all.len()))?;
+        output::say(format_args!("{root}: {} of {} jobs on", on.len(), all.len()))?;
         snapshot.problems().iter().try_for_each(|it| tell("state", &Err(it.to_string())))?;
-        for name in snapshot.picks.on() {
+        for name in snapshot.settings.on() {
             named(&schedule, name).map(drop).or_else(|error| tell(name, &Err(error.message)))?;
         }
         try_repository(&context, &on, &snapshot)?.iter().try_for_each(|it| tell("git", it))?;
-        for (command, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |command| {
+        for (job, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |job| {
             let planner = Planner::new(&context, check_timeout, crate::share::fetch_view);
-            examine(&planner, command, &snapshot)
+            examine(&planner, job, &snapshot)
         })) {
-            findings?.iter().try_for_each(|finding| tell(&command.name, finding))?;
+            findings?.iter().try_for_each(|finding| tell(&job.name, finding))?;
         }
-        try_lines(&context, &on, &snapshot, &mut tell)?;
+        setup_and_verify(&context, &on, &snapshot, &mut tell)?;
         try_notifiers(&context, &on, &snapshot, &mut notified)?
             .iter()
             .try_for_each(|it| tell("notify", it))?;
@@ -79,17 +79,16 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
     Ok(Exit::yes_if(ready))
 }
 
-/// Tests whether the runs of these commands could fetch, check out and commit.
-fn try_repository(context: &Context, on: &[&Command], snapshot: &Snapshot) -> Result<Vec<Finding>> {
+/// Tests whether the runs of these jobs could fetch, check out and commit.
+fn try_repository(context: &Context, on: &[&Job], snapshot: &Snapshot) -> Result<Vec<Finding>> {
     let Some(repo) = context.repo()? else { return Ok(Vec::new()) };
-    let settings: Vec<_> =
-        on.iter().map(|command| Settings::of(command, &snapshot.picks)).collect();
+    let settings: Vec<_> = on.iter().map(|job| JobSettings::of(job, &snapshot.settings)).collect();
     let mut findings = Vec::new();
     let fresh = on.iter().zip(&settings).filter(|(_, it)| it.checkout == CheckoutKind::Fresh);
-    for (base, command) in std::collections::BTreeMap::from_iter(
-        fresh.map(|(command, it)| (it.config.base.as_deref(), &command.name)),
+    for (base, job) in std::collections::BTreeMap::from_iter(
+        fresh.map(|(job, it)| (it.config.base.as_deref(), &job.name)),
     ) {
-        findings.extend(rehearsal::try_checkout(&repo, command, base));
+        findings.extend(rehearsal::try_checkout(&repo, job, base));
     }
     if settings.iter().any(|it| it.config.publish >= Publish::Commit) {
         findings.extend(rehearsal::try_commit(&repo));
@@ -97,53 +96,51 @@ fn try_repository(context: &Context, on: &[&Command], snapshot: &Snapshot) -> Re
     Ok(findings)
 }
 
-/// Runs each command's setup and verify lines on the commit that runs start from. Commands that have
-/// the same lines and the same sandbox share one trial.
-fn try_lines(
+/// Runs each job's setup and verify commands on the commit that runs start from. Jobs that have
+/// the same commands and the same sandbox share one trial.
+fn setup_and_verify(
     context: &Context,
-    on: &[&Command],
+    on: &[&Job],
     snapshot: &Snapshot,
     mut tell: impl FnMut(&str, &Finding) -> Result<()>,
 ) -> Result<()> {
     let Some(repo) = context.repo()? else { return Ok(()) };
     let mut tried = HashMap::new();
-    for command in on {
-        let Settings { mut config, checkout, .. } = Settings::of(command, &snapshot.picks);
+    for job in on {
+        let JobSettings { mut config, checkout, .. } = JobSettings::of(job, &snapshot.settings);
         if checkout == CheckoutKind::Here && config.verify.is_none() {
             config.setup = None;
         }
-        // The lines of a skill that is held as changed must not run.
-        if is_untrusted(&preview(command, snapshot)) {
+        // The commands of a skill that is held as changed must not run.
+        if is_untrusted(&preview(job, snapshot)) {
             continue;
         }
         if config.setup.is_some() || config.verify.is_some() {
-            let Confinement { mode, expose, reach } = snapshot.picks.confinement(&command.name);
+            let Confinement { mode, expose, reach } = snapshot.settings.confinement(&job.name);
             let lines = (config.base.clone(), config.lines(), mode.to_string(), expose, reach);
-            let try_them = || rehearsal::try_lines(&repo, &command.name, &config);
-            tell(&command.name, tried.entry(lines).or_insert_with(try_them))?;
+            let try_them = || rehearsal::setup_and_verify(&repo, &job.name, &config);
+            tell(&job.name, tried.entry(lines).or_insert_with(try_them))?;
         }
         if config.verify.is_none()
             && let Some(advice) = crate::plan::suggest::advice(&repo, config.base.as_deref())
         {
-            tell(&command.name, &Ok(advice))?;
+            tell(&job.name, &Ok(advice))?;
         }
-        rehearsal::try_publishing(&repo, &config)
-            .iter()
-            .try_for_each(|it| tell(&command.name, it))?;
+        rehearsal::try_publishing(&repo, &config).iter().try_for_each(|it| tell(&job.name, it))?;
     }
     Ok(())
 }
 
-/// Sends one test event to each `--notify` line that is not in `notified` yet.
+/// Sends one test event to each `--notify` command that is not in `notified` yet.
 fn try_notifiers(
     context: &Context,
-    on: &[&Command],
+    on: &[&Job],
     snapshot: &Snapshot,
     notified: &mut Vec<String>,
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for name in on.iter().map(|command| &*command.name).chain([""]) {
-        let line = snapshot.picks.notifier(name, EventKind::Test);
+    for name in on.iter().map(|job| &*job.name).chain([""]) {
+        let line = snapshot.settings.notifier(name, EventKind::Test);
         let Some(line) = line.filter(|line| !notified.iter().any(|it| it == line)) else {
             continue;
         };
@@ -154,7 +151,7 @@ fn try_notifiers(
         findings.push(if finished.succeeded() {
             Ok("a test event was sent".into())
         } else {
-            Err(format!("the --notify line {}", context.env()?.redact(&finished.account())))
+            Err(format!("the --notify command {}", context.env()?.redact(&finished.account())))
         });
     }
     Ok(findings)
@@ -188,28 +185,28 @@ fn notes(env: &Environment) -> impl Iterator<Item = String> {
     ignored.chain(carried::left_behind(env)).chain(clock.into_iter().flatten().map(String::from))
 }
 
-fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+fn examine(planner: &Planner<'_>, job: &Job, snapshot: &Snapshot) -> Result<Vec<Finding>> {
     let context = planner.context;
-    let settings = Settings::of(command, &snapshot.picks);
-    let decision = preview(command, snapshot);
+    let settings = JobSettings::of(job, &snapshot.settings);
+    let decision = preview(job, snapshot);
     // A changed skill's check must not run, in a rehearsal either.
     if is_untrusted(&decision) {
         return Ok(vec![Err(decision.message)]);
     }
-    let check = match planner.check(command, snapshot)? {
+    let check = match planner.check(job, snapshot)? {
         Check::Failed(why) => Some(Err(why)),
         check => check.summary().map(|(_, said)| Ok(said)),
     };
     let mut findings = Vec::from_iter(check);
-    findings.extend(examine_agent(context, command, snapshot, &settings)?);
+    findings.extend(examine_agent(context, job, snapshot, &settings)?);
     if let Some(config) = settings.config.of_reviewer() {
         let label = |said| format!("for its --reviewer, {said}");
         let finding = agent_is_ready(&config, context.env()?, &context.project.root);
         findings.push(finding.map(label).map_err(label));
     }
     if let Some(config) = settings.fallback.clone() {
-        let fallback = Settings { config, ..settings };
-        for finding in examine_agent(context, command, snapshot, &fallback)? {
+        let fallback = JobSettings { config, ..settings };
+        for finding in examine_agent(context, job, snapshot, &fallback)? {
             let label = |said| format!("with its --fallback, {said}");
             findings.push(finding.map(label).map_err(label));
         }
@@ -220,18 +217,17 @@ fn examine(planner: &Planner<'_>, command: &Command, snapshot: &Snapshot) -> Res
 /// Tests the version, the login, the sandbox and the skill of the agent in these settings.
 fn examine_agent(
     context: &Context,
-    command: &Command,
+    job: &Job,
     snapshot: &Snapshot,
-    settings: &Settings,
+    settings: &JobSettings,
 ) -> Result<Vec<Finding>> {
     let env = context.env()?;
     let agent = agent_is_ready(&settings.config, env, &context.project.root);
     let program = agent::program(&settings.config, env).ok();
     let version = program.zip(agent::adapter(&settings.config).oldest_version());
     let version = version.map(|(program, oldest)| agent::version::check(&program, oldest, env));
-    let skill = start::skill_is_there(context, command, settings, true)?;
-    let sandbox =
-        crate::start::proof::rehearse(context, command, &snapshot.picks, &settings.config);
+    let skill = start::skill_is_there(context, job, settings, true)?;
+    let sandbox = crate::start::proof::rehearse(context, job, &snapshot.settings, &settings.config);
     Ok(version.into_iter().chain([agent, sandbox]).chain(skill).collect())
 }
 
@@ -240,9 +236,9 @@ fn agent_is_ready(config: &RunConfig, env: &Environment, root: &Path) -> Finding
     if let Some(line) = &config.runner {
         return match runner::missing_program(line, env, root) {
             Some(program) => Err(format!(
-                "the --runner line calls {program}, which is not installed, or not on the clock's PATH"
+                "the --runner command calls {program}, which is not installed, or not on the clock's PATH"
             )),
-            None => Ok("it has a --runner line, which a rehearsal does not run".into()),
+            None => Ok("it has a --runner command, which a rehearsal does not run".into()),
         };
     }
     let agent::Login { question, command: login, key } =

@@ -1,6 +1,6 @@
-//! Finds a program that a `--runner` line needs and that is not installed, without running the line.
+//! Finds a program that a `--runner` command needs and that is not installed, without running the command.
 
-use crate::line::Site;
+use crate::program::Site;
 use jsc_base::Environment;
 use jsc_base::child;
 use std::path::Path;
@@ -17,7 +17,7 @@ pub(super) fn missing_program(line: &str, env: &Environment, root: &Path) -> Opt
     })
 }
 
-/// The programs that the line is sure to need: those of its first pipeline, after any `cd`. What
+/// The programs that the command is sure to need: those of its first pipeline, after any `cd`. What
 /// comes later may be installed or defined by what came before.
 fn programs(mut line: &str) -> Vec<String> {
     let mut found = Vec::new();
@@ -33,7 +33,7 @@ fn programs(mut line: &str) -> Vec<String> {
         }
         let program = words.first().map_or("cd", String::as_str);
         let is_literal = program.chars().all(|c| c.is_alphanumeric() || "/._-+ ".contains(c));
-        // A relative path is one in the run's checkout, which the setup line may fill.
+        // A relative path is one in the run's checkout, which the setup command may fill.
         let is_relative = program.contains('/') && !program.starts_with('/');
         if is_literal && !is_relative && !program.starts_with('-') && program != "cd" {
             found.push(program.into());
@@ -47,7 +47,7 @@ fn programs(mut line: &str) -> Vec<String> {
     found
 }
 
-/// Splits a line before its first operator that is not quoted.
+/// Splits a command before its first operator that is not quoted.
 fn first_command(line: &str) -> Option<(&str, &str)> {
     let ends = line.match_indices(['|', '&', ';', '\n']).map(|(at, _)| at).chain([line.len()]);
     ends.map(|at| line.split_at(at)).find(|(command, _)| shlex::split(command).is_some())

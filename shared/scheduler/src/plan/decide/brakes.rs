@@ -1,17 +1,17 @@
-//! The brakes on spending. Each is a pure function that says why a command is held, and until when.
+//! The brakes on spending. Each is a pure function that says why a job is held, and until when.
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
 use crate::plan::Stranger;
-use crate::plan::{Pace, Snapshot, Target, check::Work};
+use crate::plan::{Recurrence, Snapshot, Target, check::Work};
 use crate::store::history::{AttemptCost, NoCommitStreak, backoff_seconds};
 use crate::store::{Budget, LiveLedger, RunConfig, failing_base::FailingBase, queue::Task};
 use jsc_base::{DAY, Time, text::quote};
 use jsc_filters::wire::{CheckOutcome, Hold};
 
-/// How many runs in a row on the same check output may make no commit before the command waits.
+/// How many runs in a row on the same check output may make no commit before the job waits.
 const RUNS_WITHOUT_COMMIT: u32 = 3;
-/// The default daily budget of a row with no pace, which nothing else limits.
+/// The default daily budget of a row with no schedule, which nothing else limits.
 const RUNS_PER_DAY: u32 = 100;
 
 impl Decider<'_> {
@@ -40,9 +40,9 @@ impl Decider<'_> {
     }
 
     fn is_unchanged(&self) -> Permission {
-        let name = &self.command.name;
-        let Some(pin) = self.snapshot.picks.pin(name) else { return Ok(()) };
-        let new_check = (pin.when != self.command.when).then(|| match &self.command.when {
+        let name = &self.job.name;
+        let Some(pin) = self.snapshot.settings.pin(name) else { return Ok(()) };
+        let new_check = (pin.when != self.job.when).then(|| match &self.job.when {
             Some(when) => format!("its `when` is now {}", quote(when)),
             None => "its `when` is gone".into(),
         });
@@ -50,7 +50,7 @@ impl Decider<'_> {
             self.snapshot.changed.get(name).cloned().into_iter().chain(new_check).collect();
         // Once a tick has seen a change, the hold stays until the next `--on`, even if the change
         // is undone.
-        let seen = self.snapshot.seen.commands.get(name).and_then(|seen| seen.changed.as_ref());
+        let seen = self.snapshot.seen.jobs.get(name).and_then(|seen| seen.changed.as_ref());
         let message = match seen.filter(|seen| seen.pin == pin.id) {
             _ if !changes.is_empty() => format!(
                 "Held until `jsc-set {name} --on`: since it was pinned, {}.",
@@ -63,10 +63,10 @@ impl Decider<'_> {
     }
 
     fn is_no_strangers(&self) -> Permission {
-        let name = &self.command.name;
+        let name = &self.job.name;
         let why = match self.snapshot.strangers.get(name) {
             None => return Ok(()),
-            Some(Stranger::Command(changes)) => {
+            Some(Stranger::Job(changes)) => {
                 format!("in the commit that is checked out, {changes}")
             }
             Some(Stranger::Code(why)) => {
@@ -78,7 +78,7 @@ impl Decider<'_> {
         Err(Refusal::held(Hold::Changed, message, None))
     }
 
-    /// What is known of the command's base, if that holds the command.
+    /// What is known of the job's base, if that holds the job.
     fn failing_base(&self) -> Option<&FailingBase> {
         let applies = self.settings.brake && self.settings.config.verify.is_some();
         self.history.failing_base.as_ref().filter(|_| applies)
@@ -91,10 +91,10 @@ impl Decider<'_> {
         );
         message += match &base.trial {
             Some(trial) => trial.failure.trim_end_matches('.'),
-            None => "the verify line fails there without any run's changes",
+            None => "the verify command fails there without any run's changes",
         };
         message.push('.');
-        if self.command.is_queue() {
+        if self.job.is_queue() {
             let newest = Task::id_of(base.newest_task);
             message += &format!(" A task newer than {newest} may start, as it may be the fix.");
         }
@@ -111,7 +111,7 @@ impl Decider<'_> {
     fn backoff_is_over(&self) -> Permission {
         let failures = self.history.failures;
         // One task's failure says little about the next task.
-        let counted = failures.saturating_sub(if self.command.is_queue() { 2 } else { 0 });
+        let counted = failures.saturating_sub(if self.job.is_queue() { 2 } else { 0 });
         let failed_at = self.history.failed_at.filter(|_| counted > 0 && self.settings.brake);
         let Some(failed_at) = failed_at else { return Ok(()) };
         let until = failed_at.min(self.snapshot.now).plus(backoff_seconds(counted));
@@ -128,7 +128,7 @@ impl Decider<'_> {
         self.hold_until(Hold::UsageLimit, limit.until, || {
             let mut why = format!("{} met its usage limit in run {}", config.agent, limit.run);
             if let Some(fallback) = &self.settings.fallback
-                && !self.command.able_agents.contains(&fallback.agent)
+                && !self.job.able_agents.contains(&fallback.agent)
             {
                 let folder = fallback.agent.skills_dir();
                 why += &format!(", and its --fallback reads {folder}, which lacks the skill");
@@ -139,32 +139,31 @@ impl Decider<'_> {
 
     /// Whether there is room for one more run, after `planned` others.
     fn budgets_allow(&self, planned: usize) -> Permission {
-        let (name, picks) = (&self.command.name, &self.snapshot.picks);
-        let mut own = picks.commands.get(name).map(|picks| picks.budget).unwrap_or_default();
+        let (name, settings) = (&self.job.name, &self.snapshot.settings);
+        let mut own = settings.jobs.get(name).map(|settings| settings.budget).unwrap_or_default();
         own.runs_per_day =
-            own.runs_per_day.or(matches!(self.settings.pace, Pace::Work).then_some(RUNS_PER_DAY));
+            own.runs_per_day
+                .or(matches!(self.settings.recurrence, Recurrence::Work).then_some(RUNS_PER_DAY));
         let (here, others) = (&self.snapshot.live, &self.snapshot.other_projects);
         self.within(own, "its", &[here], Some(name), planned)?;
-        self.within(picks.project.budget, "the project's", &[here], None, planned)?;
+        self.within(settings.project.budget, "the project's", &[here], None, planned)?;
         let others = others.iter().map(|other| other.as_ref().map_err(Refusal::damaged));
         let machine: Vec<_> = others.chain([Ok(here)]).collect::<Result<_, _>>()?;
-        self.within(picks.global.budget, "the machine's", &machine, None, planned)
+        self.within(settings.global.budget, "the machine's", &machine, None, planned)
     }
 
     /// Whether fewer results are open or in flight than `--max-open` allows, after `planned` more.
     pub(super) fn review_allows(&self, planned: usize) -> Permission {
-        let (name, Snapshot { picks, live, open_results, .. }) =
-            (&self.command.name, self.snapshot);
-        let own = picks.commands.get(name).and_then(|picks| picks.max_open);
-        for (most, whose, command) in [
+        let (name, Snapshot { settings, live, open_results, .. }) = (&self.job.name, self.snapshot);
+        let own = settings.jobs.get(name).and_then(|settings| settings.max_open);
+        for (most, whose, job) in [
             (own, "its", Some(name)),
-            (picks.project.max_open.or(picks.global.max_open), "the project's", None),
+            (settings.project.max_open.or(settings.global.max_open), "the project's", None),
         ] {
             let Some(most) = most else { continue };
             let open = open_results.as_ref().map_err(Refusal::damaged)?;
-            let all = open.iter().chain(live.ledger.open.iter().map(|open| &open.command));
-            let count =
-                all.filter(|it| command.is_none_or(|command| command == *it)).count() + planned;
+            let all = open.iter().chain(live.ledger.open.iter().map(|open| &open.job));
+            let count = all.filter(|it| job.is_none_or(|job| job == *it)).count() + planned;
             if count >= most as usize {
                 let message = format!(
                     "Held until a result is merged or dropped with `jsc-review`: {count} open or in flight, and {whose} --max-open is {most}."
@@ -180,14 +179,14 @@ impl Decider<'_> {
         budget: Budget,
         whose: &str,
         ledgers: &[&LiveLedger],
-        command: Option<&str>,
+        job: Option<&str>,
         planned: usize,
     ) -> Permission {
         if budget == Budget::default() {
             return Ok(());
         }
         let now = self.snapshot.now;
-        let mut spent: Vec<_> = ledgers.iter().flat_map(|live| live.spent(command, now)).collect();
+        let mut spent: Vec<_> = ledgers.iter().flat_map(|live| live.spent(job, now)).collect();
         spent.sort_by_key(|spent| spent.started_at);
         let unpriced = AttemptCost { started_at: now.epoch(), usd: None };
         spent.extend(std::iter::repeat_n(unpriced, planned));
@@ -215,9 +214,7 @@ impl Decider<'_> {
             })?;
         }
         let open = ledgers.iter().flat_map(|live| &live.ledger.open);
-        let running =
-            open.filter(|open| command.is_none_or(|command| open.command == command)).count()
-                + planned;
+        let running = open.filter(|open| job.is_none_or(|job| open.job == job)).count() + planned;
         match budget.max_running.filter(|most| running >= *most as usize) {
             Some(most) => Err(Refusal::held(
                 Hold::Budget,
@@ -264,7 +261,7 @@ impl Decider<'_> {
         if streak.runs < RUNS_WITHOUT_COMMIT
             || !self.origin.obeys(Rule::Backoff)
             || !self.settings.brake
-            || !matches!(self.settings.pace, Pace::Work)
+            || !matches!(self.settings.recurrence, Recurrence::Work)
         {
             return Ok(());
         }

@@ -1,8 +1,8 @@
-//! Whether a command may start at all: its switch, agent, history, pace and slots.
+//! Whether a job may start at all: its switch, agent, history, schedule and slots.
 
 use super::refusal::{Permission, Refusal};
 use super::{Decider, Rule};
-use crate::plan::Pace;
+use crate::plan::Recurrence;
 use crate::store::{Claim, follow_up::Action, live_ledger::RESTART};
 use jsc_base::{Time, span::roughly, text::quote};
 use jsc_filters::wire::{Code, Hold, Outcome, Problem};
@@ -14,15 +14,15 @@ fn undamaged(damage: Option<&Problem>) -> Permission {
 impl Decider<'_> {
     /// Applies the rules that do not depend on the check, cheapest first.
     pub(super) fn may_start(&self) -> Permission {
-        self.check(Rule::IntactState, || undamaged(self.snapshot.picks_damage.as_ref()))?;
+        self.check(Rule::IntactState, || undamaged(self.snapshot.settings_damage.as_ref()))?;
         self.check(Rule::Switch, || self.switch_is_on())?;
         self.check(Rule::Skill, || self.agent_has_skill())?;
         self.check(Rule::Pause, || self.is_unpaused())?;
         self.check(Rule::IntactState, || self.history_is_intact())?;
         self.check(Rule::IntactState, || undamaged(self.snapshot.env_damage.as_ref()))?;
-        self.check(Rule::Pace, || self.has_start_left())?;
+        self.check(Rule::Recurrence, || self.has_start_left())?;
         self.brakes_allow()?;
-        self.check(Rule::Pace, || self.pace_allows())?;
+        self.check(Rule::Recurrence, || self.schedule_allows())?;
         self.check(Rule::Window, || self.window_allows())?;
         self.check(Rule::Reserve, || self.reserve_allows(&self.settings.config))?;
         self.check(Rule::Cap, || self.slot_is_free(0, &[]))?;
@@ -33,7 +33,7 @@ impl Decider<'_> {
         if self.is_on() {
             return Ok(());
         }
-        let message = format!("`jsc-set {} --on` switches it on", self.command.name);
+        let message = format!("`jsc-set {} --on` switches it on", self.job.name);
         Err(Refusal::new(Outcome::Off, message))
     }
 
@@ -42,7 +42,7 @@ impl Decider<'_> {
         if !self.origin.obeys(Rule::Sharing) {
             return Ok(());
         }
-        if !self.snapshot.is_shared(self.command) {
+        if !self.snapshot.is_shared(self.job) {
             return self.has_slot(0);
         }
         let trouble = self.snapshot.share.as_ref().and_then(|share| share.view.trouble.as_ref());
@@ -61,12 +61,12 @@ impl Decider<'_> {
 
     fn agent_has_skill(&self) -> Permission {
         let agent = self.settings.config.agent;
-        if self.command.able_agents.contains(&agent) {
+        if self.job.able_agents.contains(&agent) {
             return Ok(());
         }
-        let (dir, skill) = (agent.skills_dir(), &self.command.skill);
+        let (dir, skill) = (agent.skills_dir(), &self.job.skill);
         let message = format!(
-            "{agent} reads {dir}, which lacks {skill}: link the skill there, or pick another --agent"
+            "{agent} reads {dir}, which lacks {skill}: link the skill there, or choose another --agent"
         );
         Err(Refusal::new(Outcome::WrongAgent, message))
     }
@@ -77,37 +77,37 @@ impl Decider<'_> {
         Err(Refusal::held(Hold::Paused, format!("the fleet is paused until {end}"), pause.until))
     }
 
-    /// Holds a command whose history is damaged or missing, which would otherwise look due.
+    /// Holds a job whose history is damaged or missing, which would otherwise look due.
     pub(super) fn history_is_intact(&self) -> Permission {
-        let records =
-            self.snapshot.live.damaged.iter().filter(|(command, _)| *command == self.command.name);
+        let records = self.snapshot.live.damaged.iter().filter(|(job, _)| *job == self.job.name);
         undamaged(
             self.snapshot.ledger_damage.iter().chain(records.map(|(_, problem)| problem)).next(),
         )?;
         if self.is_on() && self.history.switched_on.is_none() {
             let message =
-                format!("its history is gone: {}", RESTART.replace("COMMAND", &self.command.name));
+                format!("its history is gone: {}", RESTART.replace("JOB", &self.job.name));
             return Err(Refusal::held(Hold::DamagedState, message, None));
         }
         Ok(())
     }
 
-    /// Returns the moment from which the pace allows a start, or `None` if it allows one at any
+    /// Returns the moment from which the schedule allows a start, or `None` if it allows one at any
     /// time.
-    pub(crate) fn next_by_pace(&self) -> Result<Option<Time>, String> {
+    pub(crate) fn next_by_schedule(&self) -> Result<Option<Time>, String> {
         if self.history.retry_since.is_some() {
             return Ok(None);
         }
         let now = self.snapshot.now;
-        let last_start = self.history.last_start.map(|start| self.history.pace_from(start, now));
+        let last_start =
+            self.history.last_start.map(|start| self.history.schedule_from(start, now));
         let waits_since = self.history.switched_on.unwrap_or(now);
         let waits_since = self.history.idle_at.map_or(waits_since, |idle| idle.max(waits_since));
-        self.settings.pace.next(last_start, waits_since.min(now))
+        self.settings.recurrence.next(last_start, waits_since.min(now))
     }
 
-    /// Whether the command was to run once, and has.
+    /// Whether the job was to run once, and has.
     pub(crate) fn is_done(&self) -> bool {
-        matches!(self.settings.pace, Pace::Once(time) if self.history.last_start >= Some(time))
+        matches!(self.settings.recurrence, Recurrence::Once(time) if self.history.last_start >= Some(time))
             && self.history.retry_since.is_none()
     }
 
@@ -119,14 +119,14 @@ impl Decider<'_> {
         ))
     }
 
-    fn pace_allows(&self) -> Permission {
-        let next = self.next_by_pace().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
+    fn schedule_allows(&self) -> Permission {
+        let next = self.next_by_schedule().map_err(|why| Refusal::new(Outcome::NotYet, why))?;
         let Some(next) = next.filter(|next| *next > self.snapshot.now) else { return Ok(()) };
         let (due, next) = (next, self.allowed_from(next));
         let mut message = format!("due in {}", roughly(next.since(self.snapshot.now)));
         if next > due {
-            let pick = if self.settings.window.is_some() { "--window" } else { "--reserve" };
-            message += &format!(", when its {pick} next allows it");
+            let setting = if self.settings.window.is_some() { "--window" } else { "--reserve" };
+            message += &format!(", when its {setting} next allows it");
         }
         if let Some(start) = self.history.last_start.filter(|start| *start > self.snapshot.now) {
             message += &format!(
@@ -140,7 +140,7 @@ impl Decider<'_> {
     pub(super) fn has_slot(&self, planned: usize) -> Permission {
         let mut foreign = Vec::new();
         if self.origin.obeys(Rule::Sharing) {
-            foreign.extend(self.snapshot.foreign_claims(self.command));
+            foreign.extend(self.snapshot.foreign_claims(self.job));
         }
         self.check(Rule::Cap, || self.slot_is_free(planned, &foreign))
     }
@@ -153,10 +153,10 @@ impl Decider<'_> {
                 Action::Reconnect => true,
                 Action::Publish | Action::Merge => false,
             };
-            keeps_slot && self.origin.obeys(Rule::Review) && follow_up.command == self.command.name
+            keeps_slot && self.origin.obeys(Rule::Review) && follow_up.job == self.job.name
         });
         let taken =
-            self.snapshot.in_flight(&self.command.name) + waiting.count() + planned + foreign.len();
+            self.snapshot.in_flight(&self.job.name) + waiting.count() + planned + foreign.len();
         let cap = self.settings.cap;
         if taken < cap as usize {
             return Ok(());
@@ -164,7 +164,7 @@ impl Decider<'_> {
         let first = foreign.iter().min_by_key(|claim| claim.expires_at);
         let first = first.map(|claim| {
             let until = claim.expires_at.local();
-            format!("; {} holds a slot until {until} at most", quote(&claim.host))
+            format!("; {} has a slot until {until} at most", quote(&claim.host))
         });
         Err(Refusal::new(
             Outcome::CapReached,

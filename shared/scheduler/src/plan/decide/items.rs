@@ -128,8 +128,7 @@ impl Decider<'_> {
             let agent = self.settings.config.agent;
             message += &format!(" ({agent} stands in, since {usual} is at its usage limit)");
         }
-        let prompt =
-            prompt::compose(self.command, work.printed.as_deref(), resumes, self.last_run());
+        let prompt = prompt::compose(self.job, work.printed.as_deref(), resumes, self.last_run());
         Decision {
             outcome: if resumes { Outcome::Resume } else { Outcome::Start },
             message,

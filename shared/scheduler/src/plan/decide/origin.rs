@@ -5,13 +5,13 @@
 pub(crate) enum Origin {
     /// The schedule asks for a new run, or a check asks for a resume.
     Schedule,
-    /// The same, after an earlier item of the same check has just moved the pace.
+    /// The same, after an earlier item of the same check has just moved the schedule.
     LaterItem,
     /// A person asks, with `jsc-start --now` or `jsc-plan --force`.
     Person,
     /// A person continues a run with `jsc-review reply`.
     Reply,
-    /// A person updates a run with `jsc-review update`. The results of one command are updated together.
+    /// A person updates a run with `jsc-review update`. The results of one job are updated together.
     Update,
     /// A person starts a run from a handoff's brief.
     Brief,
@@ -28,7 +28,7 @@ pub(crate) enum Origin {
 /// The rules that can keep an attempt from starting.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
-    /// The command is on.
+    /// The job is on.
     Switch,
     /// The agent's folder has the skill.
     Skill,
@@ -41,7 +41,7 @@ pub(crate) enum Rule {
     Backoff,
     UsageLimit,
     Budget,
-    Pace,
+    Recurrence,
     Cap,
     /// The start is claimed on the shared ref, and other machines' runs count.
     Sharing,
@@ -56,22 +56,32 @@ impl Origin {
         use Rule::*;
         let ignored: &[Rule] = match self {
             Origin::Schedule => &[],
-            Origin::LaterItem => &[Pace],
-            Origin::FollowUp => &[Skill, Backoff, Pace, Review],
+            Origin::LaterItem => &[Recurrence],
+            Origin::FollowUp => &[Skill, Backoff, Recurrence, Review],
             Origin::Person => {
-                &[Switch, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
+                &[Switch, Pin, Backoff, UsageLimit, Budget, Recurrence, Review, Window, Reserve]
             }
-            Origin::Reply => {
-                &[Switch, Skill, Pin, Backoff, UsageLimit, Budget, Pace, Review, Window, Reserve]
-            }
+            Origin::Reply => &[
+                Switch, Skill, Pin, Backoff, UsageLimit, Budget, Recurrence, Review, Window,
+                Reserve,
+            ],
             Origin::Update => return matches!(rule, Pause | IntactState),
             // During a pause the gate still holds the run's tool calls.
             Origin::Brief => return matches!(rule, Cap | Window | Reserve),
             Origin::Republish => return rule == Pause,
             Origin::LastVerify => return matches!(rule, Switch | Pause | Window),
-            Origin::Revival => {
-                &[Switch, Skill, IntactState, Pin, Backoff, Budget, Pace, Cap, Sharing, Review]
-            }
+            Origin::Revival => &[
+                Switch,
+                Skill,
+                IntactState,
+                Pin,
+                Backoff,
+                Budget,
+                Recurrence,
+                Cap,
+                Sharing,
+                Review,
+            ],
         };
         !ignored.contains(&rule)
     }

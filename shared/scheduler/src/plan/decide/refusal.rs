@@ -1,4 +1,4 @@
-//! The reason why a command or an item does not start.
+//! The reason why a job or an item does not start.
 
 use jsc_base::Time;
 use jsc_filters::wire::{Decision, Hold, Outcome, Problem};

@@ -1,4 +1,4 @@
-//! When a command that is due may spend: within its window, and outside the person's reserve.
+//! When a job that is due may spend: within its window, and outside the person's reserve.
 
 use super::Decider;
 use super::refusal::{Permission, Refusal};
@@ -60,10 +60,10 @@ impl Decider<'_> {
             Some(Ok(usage)) => format!("{}: {}", config.agent, usage.describe(self.snapshot.now)),
             Some(Err(_)) => return,
             None if config.runner.is_some() => {
-                "--reserve holds nothing, since a --runner line reports no usage".into()
+                "--reserve has no effect, since a --runner command reports no usage".into()
             }
             None => format!(
-                "--reserve holds nothing, since no run of {} has reported its usage yet",
+                "--reserve has no effect, since no run of {} has reported its usage yet",
                 config.agent
             ),
         };

@@ -4,9 +4,11 @@ use super::{Origin, basis, decide};
 use crate::plan::{Check, Snapshot, Target, check::Work};
 use crate::store::file::damage;
 use crate::store::history::{AttemptCost, DeliveredResume, NoCommitStreak};
-use crate::store::{History, ObservedRun, OpenRun, PacePick, Picks, Record, UsageLimit};
+use crate::store::{
+    History, ObservedRun, OpenRun, Record, RecurrenceSetting, Settings, UsageLimit,
+};
 use jsc_base::{DAY, Time};
-use jsc_filters::wire::{Agent, Command, Decision, Problem, RunState};
+use jsc_filters::wire::{Agent, Decision, Job, Problem, RunState};
 use jsc_git::Branch;
 use serde_json::{from_value, json};
 
@@ -22,7 +24,7 @@ fn broken() -> Problem {
 }
 
 struct Given {
-    command: Command,
+    job: Job,
     snapshot: Snapshot,
     check: Check,
     origin: Origin,
@@ -32,17 +34,16 @@ impl Given {
     fn new() -> Given {
         let every = Some("1h".parse().unwrap());
         let (cap, able_agents) = (1, vec![Agent::ClaudeCode]);
-        let command = Command { every, cap, able_agents, ..Command::unscheduled("tidy") };
+        let job = Job { every, cap, able_agents, ..Job::unscheduled("tidy") };
         let snapshot = Snapshot::empty(at(0));
-        let mut given =
-            Given { command, snapshot, check: Check::SKIPPED, origin: Origin::Schedule };
-        given.picks().on = Some(true);
+        let mut given = Given { job, snapshot, check: Check::SKIPPED, origin: Origin::Schedule };
+        given.settings().on = Some(true);
         given.history().switched_on = Some(at(-7 * DAY));
         given
     }
 
-    fn picks(&mut self) -> &mut Picks {
-        self.snapshot.picks.commands.entry("tidy".into()).or_default()
+    fn settings(&mut self) -> &mut Settings {
+        self.snapshot.settings.jobs.entry("tidy".into()).or_default()
     }
 
     fn history(&mut self) -> &mut History {
@@ -50,7 +51,7 @@ impl Given {
     }
 
     fn off(&mut self) -> &mut Given {
-        self.picks().on = Some(false);
+        self.settings().on = Some(false);
         self
     }
 
@@ -60,7 +61,7 @@ impl Given {
     }
 
     fn on_codex(&mut self) -> &mut Given {
-        self.picks().agent = Some(Agent::Codex);
+        self.settings().agent = Some(Agent::Codex);
         self
     }
 
@@ -75,31 +76,31 @@ impl Given {
     }
 
     fn cron(&mut self, text: &str, switched_on: i64) -> &mut Given {
-        self.picks().pace = Some(PacePick::Cron(text.into()));
-        self.command.timezone = Some("UTC".into());
+        self.settings().recurrence = Some(RecurrenceSetting::Cron(text.into()));
+        self.job.timezone = Some("UTC".into());
         self.history().switched_on = Some(at(switched_on));
         self
     }
 
     fn cap(&mut self, cap: u32) -> &mut Given {
-        self.picks().agents = Some(cap);
+        self.settings().agents = Some(cap);
         self
     }
 
-    fn running(&mut self, command: &str) -> &mut Given {
-        let open = json!({"run": "1-a", "attempt": 0, "command": command,
+    fn running(&mut self, job: &str) -> &mut Given {
+        let open = json!({"run": "1-a", "attempt": 0, "command": job,
                           "started_at": at(-DAY), "since": at(-DAY), "moved": true});
         self.snapshot.live.ledger.open.push(from_value::<OpenRun>(open).unwrap());
         self
     }
 
     fn check(&mut self, check: Check) -> &mut Given {
-        (self.command.when, self.check) = (Some("check".into()), check);
+        (self.job.when, self.check) = (Some("check".into()), check);
         self
     }
 
     fn items<const N: usize>(&mut self, items: [Work; N]) -> &mut Given {
-        self.command.each = true;
+        self.job.each = true;
         self.check(Check::Found(items.into()))
     }
 
@@ -110,14 +111,14 @@ impl Given {
         self
     }
 
-    /// No pace, and a check that finds work.
-    fn unpaced(&mut self) -> &mut Given {
-        self.picks().pace = Some(PacePick::Work);
+    /// No schedule, and a check that finds work.
+    fn check_only(&mut self) -> &mut Given {
+        self.settings().recurrence = Some(RecurrenceSetting::Work);
         self.check(Check::Found(vec![work(Target::Whole)]))
     }
 
     fn no_brake(&mut self) -> &mut Given {
-        self.picks().brake = Some(false);
+        self.settings().brake = Some(false);
         self
     }
 
@@ -146,22 +147,22 @@ impl Given {
     }
 
     fn runs_per_day(&mut self, most: u32) -> &mut Given {
-        self.picks().budget.runs_per_day = Some(most);
+        self.settings().budget.runs_per_day = Some(most);
         self
     }
 
     fn usd_per_day(&mut self, most: f64) -> &mut Given {
-        self.picks().budget.usd_per_day = Some(most);
+        self.settings().budget.usd_per_day = Some(most);
         self
     }
 
     fn project_max_running(&mut self, most: u32) -> &mut Given {
-        self.snapshot.picks.project.budget.max_running = Some(most);
+        self.snapshot.settings.project.budget.max_running = Some(most);
         self
     }
 
     fn decide(&self) -> Vec<Decision> {
-        decide(&self.command, &self.snapshot, &self.check, self.origin)
+        decide(&self.job, &self.snapshot, &self.check, self.origin)
     }
 }
 
@@ -212,7 +213,7 @@ const TABLE: &[Row] = &[
     ("off comes before the agent", |g| g.off().on_codex(), "off"),
     ("the agent comes before a hold", |g| g.on_codex().history_gone(), "wrong-agent"),
     ("lost history", |g| g.history_gone(), "held damaged-state"),
-    ("damaged picks", |g| { g.snapshot.picks_damage = Some(broken()); g.off() }, "held damaged-state"),
+    ("damaged picks", |g| { g.snapshot.settings_damage = Some(broken()); g.off() }, "held damaged-state"),
     ("its own damaged run", |g| { g.snapshot.live.damaged.push(("tidy".into(), broken())); g }, "held damaged-state"),
     ("another's damaged run", |g| { g.snapshot.live.damaged.push(("lint".into(), broken())); g }, "start"),
 
@@ -225,7 +226,7 @@ const TABLE: &[Row] = &[
     ("cron, made up for", |g| g.cron("0 8 * * *", -7 * DAY).started(-60), "not-yet 82800"),
     ("cron, off in between", |g| g.cron("0 8 * * *", -60).started(-6 * DAY), "not-yet 82800"),
 
-    ("the pace comes before the cap", |g| g.started(0).running("tidy"), "not-yet 3600"),
+    ("the schedule comes before the cap", |g| g.started(0).running("tidy"), "not-yet 3600"),
     ("the cap comes before the check", |g| g.running("tidy").check(Check::SKIPPED), "cap-reached"),
     ("a slot to spare", |g| g.running("tidy").cap(2), "start"),
     ("another's run", |g| g.running("lint"), "start"),
@@ -263,12 +264,12 @@ const TABLE: &[Row] = &[
     ("a brake comes before the pace", |g| g.failed(2, 0).started(0), "held backoff 120"),
     ("failures, unbraked", |g| g.failed(5, 0).no_brake(), "start"),
 
-    ("two fruitless runs", |g| g.unpaced().no_commit_streaks(2, "digest"), "start"),
-    ("three", |g| g.unpaced().no_commit_streaks(3, "digest"), "held no-progress 60"),
-    ("five", |g| g.unpaced().no_commit_streaks(5, "digest"), "held no-progress 240"),
-    ("five, on other output", |g| g.unpaced().no_commit_streaks(5, "other"), "start"),
-    ("five, unchecked", |g| g.unpaced().no_commit_streaks(5, "digest").check(Check::SKIPPED), "held no-progress 240"),
-    ("five, unbraked", |g| g.unpaced().no_commit_streaks(5, "digest").no_brake(), "start"),
+    ("two fruitless runs", |g| g.check_only().no_commit_streaks(2, "digest"), "start"),
+    ("three", |g| g.check_only().no_commit_streaks(3, "digest"), "held no-progress 60"),
+    ("five", |g| g.check_only().no_commit_streaks(5, "digest"), "held no-progress 240"),
+    ("five, on other output", |g| g.check_only().no_commit_streaks(5, "other"), "start"),
+    ("five, unchecked", |g| g.check_only().no_commit_streaks(5, "digest").check(Check::SKIPPED), "held no-progress 240"),
+    ("five, unbraked", |g| g.check_only().no_commit_streaks(5, "digest").no_brake(), "start"),
     ("five, with a pace", |g| g.no_commit_streaks(5, "digest").check(Check::Found(vec![work(Target::Whole)])), "start"),
 
     ("a usage limit", |g| g.no_brake().limited(Agent::ClaudeCode, 1), "held usage-limit 1"),
@@ -276,10 +277,10 @@ const TABLE: &[Row] = &[
     ("the other agent's", |g| g.limited(Agent::Codex, HOUR), "start"),
     ("that of a resume's agent", |g| g.limited(Agent::Codex, 1).items([resume(Some(RunState::Ok)), fresh()]), "held usage-limit 1, start more"),
 
-    ("99 runs without a pace", |g| g.unpaced().spent(99, 0), "start"),
-    ("100", |g| g.unpaced().no_brake().spent(100, 0), "held budget 86400"),
-    ("100, a day ago", |g| g.unpaced().spent(100, -DAY), "start"),
-    ("100, with more allowed", |g| g.unpaced().spent(100, 0).runs_per_day(101), "start"),
+    ("99 runs without a pace", |g| g.check_only().spent(99, 0), "start"),
+    ("100", |g| g.check_only().no_brake().spent(100, 0), "held budget 86400"),
+    ("100, a day ago", |g| g.check_only().spent(100, -DAY), "start"),
+    ("100, with more allowed", |g| g.check_only().spent(100, 0).runs_per_day(101), "start"),
     ("100, with a pace", |g| g.spent(100, 0), "start"),
     ("a budget that was lowered", |g| g.spent(2, -HOUR).spent(2, -60).runs_per_day(2), "held budget 86340"),
     ("items past a budget", |g| g.cap(3).runs_per_day(1).items([fresh(), fresh()]), "start more, held budget 86400"),
@@ -287,7 +288,7 @@ const TABLE: &[Row] = &[
     ("dollars spent", |g| g.spent(1, -HOUR).spent(1, 0).usd_per_day(2.0), "held budget 82800"),
     ("the project's runs in flight", |g| g.running("lint").project_max_running(1), "held budget"),
 
-    ("force, under every brake", |g| g.forced().unpaced().failed(3, 0).no_commit_streaks(3, "digest").limited(Agent::ClaudeCode, HOUR).spent(100, 0), "start"),
+    ("force, under every brake", |g| g.forced().check_only().failed(3, 0).no_commit_streaks(3, "digest").limited(Agent::ClaudeCode, HOUR).spent(100, 0), "start"),
 ];
 
 #[test]
@@ -311,8 +312,8 @@ fn a_resume_is_on_its_records_agent() {
 #[test]
 fn the_basis_moves_with_the_row_and_with_a_start() {
     let mut given = Given::new();
-    let first = basis(&given.command, 0);
+    let first = basis(&given.job, 0);
     assert_eq!(given.decide()[0].basis, first);
     assert_ne!(given.started(-DAY).decide()[0].basis, first);
-    assert_ne!(basis(&given.check(Check::SKIPPED).command, 0), first);
+    assert_ne!(basis(&given.check(Check::SKIPPED).job, 0), first);
 }

@@ -1,9 +1,9 @@
 //! The agent step: one call of the agent or the runner, and what its output says of the run.
 
 use super::Run;
-use crate::agent::{self, AgentReport, Job, answer, briefing};
-use crate::line::{Role, Site, Stream, Wait};
+use crate::agent::{self, AgentReport, Assignment, answer, briefing};
 use crate::plan::prompt;
+use crate::program::{Role, Site, Stream, Wait};
 use crate::results::earlier;
 use crate::run::{control::Stop, monitor::Fact, relay::Relay};
 use crate::store::{
@@ -28,7 +28,7 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     let results = run.earlier.take().unwrap_or_else(|| earlier::describe(run.context, record));
     let mut briefing = briefing::of(record, &results);
     let site = run.site()?;
-    let confinement = Confinement::load(&run.context.project.state, &record.command);
+    let confinement = Confinement::load(&run.context.project.state, &record.job);
     briefing.instructions.extend(briefing::network_rule(&confinement, &record.config));
     let mode = confinement.mode;
     let sandbox = site.sandbox.as_ref().filter(|_| agent::is_confined(&record.config, mode));
@@ -39,7 +39,7 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     if matches!(record.step_before_agent(), Some(StepKind::Verify { .. })) {
         prompt.data.extend(offer_output(run, sandbox));
     }
-    let job = Job {
+    let assignment = Assignment {
         record,
         prompt: &prompt,
         resume,
@@ -52,7 +52,7 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     if let Some(checkout) = run.checkout().filter(|checkout| !checkout.is_the_users()) {
         checkout.begin_round()?;
     }
-    let (finished, report) = call(run, &site, &job, continues)?;
+    let (finished, report) = call(run, &site, &assignment, continues)?;
     if let Some(refused) = site.log_refused(run.host, "", "") {
         monitor.note(Note::Refused(refused));
     }
@@ -84,7 +84,7 @@ fn offer_output(run: &Run<'_>, sandbox: Option<&Sandbox>) -> Option<String> {
         .as_ref()?
         .failure
         .as_ref()
-        .filter(|it| it.is_a_lines() && file.exists())?;
+        .filter(|it| it.is_of_a_command() && file.exists())?;
     if let Some(sandbox) = sandbox {
         let copy = paths::verify_output(&sandbox.public());
         std::fs::copy(&file, &copy).ok()?;
@@ -105,8 +105,7 @@ fn copy_project(run: &Run<'_>, sandbox: &Sandbox) -> jsc_base::Result<()> {
         && record.folder().ends_with(&record.id);
     let left_out = match run.repo.filter(|_| record.checkout.is_some() && !is_base) {
         Some(repo) => {
-            let (_, base) =
-                crate::checkout::start::of_command(&repo, record.config.base.as_deref())?;
+            let (_, base) = crate::checkout::start::of_job(&repo, record.config.base.as_deref())?;
             agent::project::copy(&run.scratch(&repo, &base)?.folder, sandbox)?
         }
         None => agent::project::copy(record.folder(), sandbox)?,
@@ -194,35 +193,35 @@ fn recall(dir: &RunDir, record: &Record) -> jsc_base::Result<String> {
 pub(super) fn call(
     run: &Run<'_>,
     site: &Site<'_>,
-    job: &Job<'_>,
+    assignment: &Assignment<'_>,
     continues: bool,
 ) -> Result<(Finished, AgentReport), Stop> {
-    let config = &job.record.config;
-    let program = agent::program(config, job.env).map_err(Error::input)?;
+    let config = &assignment.record.config;
+    let program = agent::program(config, assignment.env).map_err(Error::input)?;
     let (mut adapter, mut report) = (agent::adapter(config), AgentReport::default());
 
     // The run does not depend on this, and a pause reports its own errors.
     let _ = Fleet::here().and_then(|fleet| fleet.reserve_pause());
     let agent::Invocation { args, mut variables, stdin, launcher, scratch_files } =
-        adapter.invocation(job)?;
-    if let Some(sandbox) = job.sandbox.filter(|_| !job.is_review) {
+        adapter.invocation(assignment)?;
+    if let Some(sandbox) = assignment.sandbox.filter(|_| !assignment.is_review) {
         run.monitor.relay.replace(Some(Relay::start(
             sandbox,
             run.env,
             run.repo.as_ref(),
-            job.record,
+            assignment.record,
         )?));
         variables.push(("PATH", agent::path_with_stand_ins(sandbox, run.env)));
     }
     if config.runner.is_some() {
         let context =
-            paths::context(&job.sandbox.map_or(run.monitor.dir.0.clone(), Sandbox::public));
+            paths::context(&assignment.sandbox.map_or(run.monitor.dir.0.clone(), Sandbox::public));
         atomic::write_unsynced(
             &context,
             format!(
                 "{}\n{}",
-                job.briefing.text(),
-                if continues { recall(run.monitor.dir, job.record)? } else { String::new() }
+                assignment.briefing.text(),
+                if continues { recall(run.monitor.dir, assignment.record)? } else { String::new() }
             )
             .as_bytes(),
         )?;
@@ -230,21 +229,19 @@ pub(super) fn call(
     }
     variables.extend(continues.then(|| ("JSC_RESUME", "1".into())));
     // The conversation's id, and that the model has answered, are saved as soon as either is known.
-    let mut known = (job.record.conversation.clone(), false);
+    let mut known = (assignment.record.conversation.clone(), false);
     let mut read = |stream, line: &str| {
         let shown = if stream == Stream::Stderr {
             Some(line.into())
         } else {
-            adapter.observe(job, line, &mut report)
+            adapter.observe(assignment, line, &mut report)
         };
         if let Some(line) = &shown {
             run.log(line);
         }
-        if let Some(id) = report
-            .conversation
-            .as_ref()
-            .filter(|id| !job.is_review && is_safe_argument(id) && known.0.as_ref() != Some(id))
-        {
+        if let Some(id) = report.conversation.as_ref().filter(|id| {
+            !assignment.is_review && is_safe_argument(id) && known.0.as_ref() != Some(id)
+        }) {
             run.monitor.report(Fact::Conversation(known.0.insert(id.clone()).clone()));
         }
         if report.accepted && !std::mem::replace(&mut known.1, true) {
@@ -262,7 +259,7 @@ pub(super) fn call(
     if let Status::NotStarted(why) = finished.status {
         return Err(Error::input(format!("cannot start {}: {why}", agent::name(config))).into());
     }
-    adapter.conclude(job, &finished.last_stderr_line().unwrap_or_default(), &mut report);
+    adapter.conclude(assignment, &finished.last_stderr_line().unwrap_or_default(), &mut report);
     Ok((finished, report))
 }
 
@@ -288,7 +285,7 @@ fn enter(run: &Run<'_>, report: &AgentReport, is_resumed: bool) {
     let flags: Vec<_> =
         report.remedies.iter().filter(|flag| env.redact(flag) == **flag).cloned().collect();
     if !flags.is_empty() {
-        monitor.note(Note::Denied { command: record.acting_for().clone(), flags });
+        monitor.note(Note::Denied { job: record.acting_for().clone(), flags });
     }
     // If the model never answered, an earlier question still stands.
     if is_accepted {

@@ -2,7 +2,7 @@
 
 use super::{Run, verify::Rejection};
 use crate::checkout::{Checkout, Imported};
-use crate::line::{Role, Wait};
+use crate::program::{Role, Wait};
 use crate::results::secrets::fit_to_publish;
 use crate::run::control::Stop;
 use crate::store::VerifyFailure;
@@ -65,14 +65,11 @@ fn message(run: &Run<'_>) -> String {
         .dir
         .prompts(0)
         .ok()
-        .filter(|_| record.command == jsc_filters::wire::schedule::QUEUE);
+        .filter(|_| record.job == jsc_filters::wire::schedule::QUEUE);
     let task = task.as_ref().and_then(|it| it.prompt.instructions.lines().next());
     let subject = record.result.first_line().or(task).map_or_else(
-        || format!("Commit the work of {}", record.command),
+        || format!("Commit the work of {}", record.job),
         |line| text::clip(&fit_to_publish(run.env, record, line), 72).into(),
     );
-    format!(
-        "{subject}\n\nRun {} of {} left these changes uncommitted.\n",
-        record.id, record.command
-    )
+    format!("{subject}\n\nRun {} of {} left these changes uncommitted.\n", record.id, record.job)
 }

@@ -1,11 +1,11 @@
-//! The two steps that run the verify line for comparison: on the run's base after a failure, and with
+//! The two steps that run the verify command for comparison: on the run's base after a failure, and with
 //! the old tests after a pass.
 
 use super::Run;
 use super::verify::drop_if_duplicate;
 use jsc_base::text;
 
-use crate::line::Role;
+use crate::program::Role;
 use crate::results::{kinds::Kinds, work::Work};
 use crate::run::{control::Stop, monitor::Fact};
 use crate::store::{Cause, Note, StepKind, Verification, VerifyFailure};
@@ -32,7 +32,7 @@ pub(super) fn base(run: &Run<'_>) -> Result<StepKind, Stop> {
         ) {
             run.log("[verify on the run's base]");
             run.monitor.save_progress();
-            let tried = run.scratch(repo, &base).map(|scratch| run.try_lines(&scratch));
+            let tried = run.scratch(repo, &base).map(|scratch| run.setup_and_verify(&scratch));
             let unknown = |cause: String| run.monitor.note(Note::BaseUnknown { cause });
             match (run.monitor.control.poll(), tried) {
                 (Err(Stop { cause: Cause::Deadline, reason }), _) => unknown(reason.to_string()),
@@ -64,9 +64,9 @@ pub(super) fn old_tests(run: &Run<'_>) -> Result<StepKind, Stop> {
         ));
         run.monitor.save_progress();
         let scratch = run.scratch(repo, whole)?;
-        // They are committed, because a verify line may insist on a clean checkout.
+        // They are committed, because a verify command may insist on a clean checkout.
         scratch.git().commit_from(&base, &tests)?;
-        let passes = run.try_lines(&scratch).is_ok();
+        let passes = run.setup_and_verify(&scratch).is_ok();
         run.monitor.control.poll()?;
         if !passes {
             run.monitor.note(Note::FailsOldTests);

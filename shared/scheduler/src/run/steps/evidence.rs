@@ -52,10 +52,10 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     Ok(StepKind::Evidence)
 }
 
-/// Whether the lines fail on a commit. That is unknown if they are cut off, which takes no pass away.
+/// Whether the commands fail on a commit. That is unknown if they are cut off, which takes no pass away.
 fn fails(run: &Run<'_>, repo: &Repo<'_>, commit: &CommitId) -> Result<Option<bool>, Stop> {
     run.monitor.save_progress();
-    let tried = run.scratch(repo, commit).map(|scratch| run.try_lines(&scratch));
+    let tried = run.scratch(repo, commit).map(|scratch| run.setup_and_verify(&scratch));
     match run.monitor.control.poll() {
         Err(stop) if stop.cause != Cause::Deadline => return Err(stop),
         _ => {}

@@ -2,7 +2,7 @@
 
 use crate::checkout::trial::{Failure, Hanging};
 use crate::checkout::{Checkout, Imported, Scratch, confinement};
-use crate::line::{Host, Site};
+use crate::program::{Host, Site};
 use crate::run::measure::measure;
 use crate::run::monitor::{Fact, Monitor};
 use crate::store::{Changes, Confinement, Context, Record};
@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
         self.repo.map(|repo| Checkout::of(repo, self.record))
     }
 
-    /// The variables that tell a line which run it belongs to.
+    /// The variables that tell a command which run it belongs to.
     pub(super) fn variables(&self) -> Vec<(&'static str, String)> {
         let (record, config) = (self.record, &self.record.config);
         let mut variables = vec![
@@ -53,11 +53,11 @@ impl<'a> Run<'a> {
         variables
     }
 
-    /// Where the run's own lines run.
+    /// Where the run's own commands run.
     pub(super) fn site(&self) -> Result<Site<'a>> {
         let (record, state) = (self.record, &self.context.project.state);
         let plain = || {
-            let picked = Confinement::load(state, &record.command);
+            let picked = Confinement::load(state, &record.job);
             let sandbox = confinement::of_plain_folder(
                 self.env,
                 state,
@@ -75,19 +75,22 @@ impl<'a> Run<'a> {
         self.checkout().map_or_else(|| self.host.end_services(), |it| it.wind_up(self.host));
     }
 
-    /// A throwaway checkout in the command's sandbox.
+    /// A throwaway checkout in the job's sandbox.
     pub(super) fn scratch(
         &self,
         repo: &Repo<'a>,
         commit: &jsc_git::CommitId,
     ) -> Result<Scratch<'a>> {
-        Scratch::create(repo, &self.record.command, commit)
+        Scratch::create(repo, &self.record.job, commit)
     }
 
-    /// Runs the setup and verify lines in a throwaway checkout.
-    pub(super) fn try_lines(&self, scratch: &Scratch<'_>) -> std::result::Result<(), Failure> {
+    /// Runs the setup and verify commands in a throwaway checkout.
+    pub(super) fn setup_and_verify(
+        &self,
+        scratch: &Scratch<'_>,
+    ) -> std::result::Result<(), Failure> {
         self.wind_up();
-        scratch.run_lines(self.variables(), self.host, &self.record.config, Hanging::IsEnded)
+        scratch.run_commands(self.variables(), self.host, &self.record.config, Hanging::IsEnded)
     }
 
     /// Brings the work out of the checkout.

@@ -1,4 +1,4 @@
-//! The two steps before the agent: making the checkout, and the setup line.
+//! The two steps before the agent: making the checkout, and the setup command.
 
 use super::Run;
 use crate::results::earlier;

@@ -3,7 +3,7 @@
 
 use super::Run;
 use crate::checkout::start;
-use crate::line::Site;
+use crate::program::Site;
 use crate::publish::{Action, Asker, Door, Refusal};
 use crate::run::{control::Stop, monitor::Fact};
 use crate::store::{AttemptKind, Note, Publish, PullRequest, Push, StepKind, paths};
@@ -13,7 +13,7 @@ use jsc_git::{CommitId, Forge, PrStatus};
 pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
     let checkout = run.checkout().filter(|it| it.repo.has_remote());
     let checkout = checkout.ok_or_else(|| {
-        Error::input("there is no git remote to publish to: add one, or pick --publish commit")
+        Error::input("there is no git remote to publish to: add one, or use --publish commit")
     })?;
     let verify = run.record.result.verify.as_ref();
     let head =

@@ -2,7 +2,7 @@
 //! revises the work once, and a revision that fails is given up.
 
 use super::{Run, agent, fit};
-use crate::agent::{Job, project, reviewer};
+use crate::agent::{Assignment, project, reviewer};
 use crate::results::work::Work;
 use crate::run::{control::Stop, monitor::Fact};
 use crate::store::opinion::{Opinion, Ruling};
@@ -107,17 +107,17 @@ fn ask(run: &Run<'_>) -> Result<Ruling, Stop> {
     if let Some(sandbox) = &site.sandbox {
         project::copy_nothing(sandbox)?;
     }
-    let job = Job {
+    let assignment = Assignment {
         record: &record,
         prompt: &prompt,
         resume: None,
         briefing: &reviewer::briefing(),
         env: run.env,
         sandbox: site.sandbox.as_ref(),
-        is_whole: Confinement::load(repo.state, &record.command).mode == SandboxMode::All,
+        is_whole: Confinement::load(repo.state, &record.job).mode == SandboxMode::All,
         is_review: true,
     };
-    let (finished, mut report) = agent::call(run, &site, &job, false)?;
+    let (finished, mut report) = agent::call(run, &site, &assignment, false)?;
     if let Some(usd) = report.total_usd {
         run.monitor.report(Fact::ReviewCost(usd));
     }

@@ -4,7 +4,7 @@ use super::Run;
 use super::commit;
 use crate::checkout::Checkout;
 use crate::checkout::trial::{self, Failure, Hanging};
-use crate::line::{Refused, Role};
+use crate::program::{Refused, Role};
 use crate::results::{earlier, kinds::Kinds, work::Work};
 use crate::run::{control::Stop, log::Log, monitor::Fact};
 use crate::store::{
@@ -53,7 +53,7 @@ fn judge(run: &Run<'_>) -> Result<StepKind, Stop> {
     let verdict = match run.checkout().filter(has_commit) {
         Some(checkout) => in_git(run, &checkout)?,
         None if run.record.result.question.is_some() => Verdict::NotDue,
-        // Outside git there is no telling what has changed, so the line is due in every round.
+        // Outside git there is no telling what has changed, so the command is due in every round.
         None => conclude(
             run,
             None,
@@ -129,7 +129,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
         .filter(is_same);
     if let Some(last) = unchanged {
         run.log("[the fix round changed nothing]");
-        if !last.failure.as_ref().is_some_and(VerifyFailure::is_a_lines) {
+        if !last.failure.as_ref().is_some_and(VerifyFailure::is_of_a_command) {
             return Ok(Verdict::Unchanged);
         }
     }
@@ -145,7 +145,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
     } else if rejected.is_none() && record.config.verify.is_some() {
         let scratch = run.measure_during(repo, || run.scratch(repo, &judged))?;
         found.lines = Some(record.config.lines());
-        rejected = run.try_lines(&scratch).err().map(rejection);
+        rejected = run.setup_and_verify(&scratch).err().map(rejection);
         if rejected.is_some() {
             let (_, ignored) = status::with_ignored(&checkout.git())?;
             found.ignored = text::first_few(
@@ -160,8 +160,8 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
     conclude(run, Some([&work.base, &judged]), found, rejected)
 }
 
-/// Runs the verify line in the project's own folder, which needs no setup.
-fn in_place(run: &Run<'_>, site: &crate::line::Site<'_>) -> Result<(), Failure> {
+/// Runs the verify command in the project's own folder, which needs no setup.
+fn in_place(run: &Run<'_>, site: &crate::program::Site<'_>) -> Result<(), Failure> {
     let state = &run.context.project.state;
     trial::verify(site, run.host, state, &run.record.config, Hanging::IsEnded)
 }
@@ -173,7 +173,7 @@ fn rejection(Failure { role, status, output, refused }: Failure) -> Rejection {
         (_, Status::Signalled(signal)) => VerifyFailure::Killed(signal),
         (_, Status::Exhausted(resource)) => VerifyFailure::Exhausted(resource),
         (_, Status::TimedOut(limit)) => VerifyFailure::Hung(limit.as_secs() as i64),
-        (_, status) => VerifyFailure::Other(format!("the verify line {status}")),
+        (_, status) => VerifyFailure::Other(format!("the verify command {status}")),
     };
     Rejection { failure, output, refused: refused.map(|it| *it) }
 }
@@ -223,7 +223,7 @@ pub(super) fn drop_if_duplicate(
     let record = run.record;
     if record.checkout.as_ref().is_none_or(|own| own.item.is_some())
         || record.result.pushed.is_some()
-        || record.command == QUEUE
+        || record.job == QUEUE
     {
         return false;
     }

@@ -14,7 +14,7 @@ use team::Team;
 const PACE: i64 = 2 * HOUR;
 const ITEMS: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 
-/// A command with its picks, which are the same on each machine.
+/// A command with its settings, which are the same on each machine.
 #[derive(Clone, Copy, Debug)]
 struct Row {
     /// It has a run for each of [`ITEMS`]. Otherwise it runs at [`PACE`].
@@ -39,7 +39,7 @@ enum Verb {
     Retry,
 }
 
-/// A machine or a run is picked by its index, modulo how many there are.
+/// A machine or a run is set by its index, modulo how many there are.
 #[derive(Clone, Debug)]
 enum Step {
     Tick(usize),

@@ -52,7 +52,7 @@ impl Model {
         let runs = || self.runs.iter().filter(|run| run.command == command);
         let is_unaware = |run: &Run| is_wary && run.machine != machine;
         let holds_slot = |run: &&Run| run.is_in_flight || (run.is_loss_untold && is_unaware(run));
-        // A machine that is waiting for its pace does not fetch, so it may not learn of a return.
+        // A machine that is waiting for its schedule does not fetch, so it may not learn of a return.
         let counts = |run: &&Run| {
             !run.is_given_back || ((run.is_return_untold || !row.each) && is_unaware(run))
         };
@@ -132,7 +132,7 @@ impl Model {
         if verb == Verb::Retry && !is_answered {
             run.retried_after.get_or_insert(count);
             self.is_retry_due[machine][command] = true;
-            // Only this machine passes over the pace, while an item is anybody's again.
+            // Only this machine passes over the schedule, while an item is anybody's again.
             if self.rows[command].each && !run.is_given_back {
                 (run.is_given_back, run.is_return_untold) = (true, true);
             }

@@ -93,7 +93,7 @@ pub(super) fn parse(yaml: &str, first_line: usize) -> Result<Node, Fault> {
         (0..events.len()).filter(|at| matches!(events[*at].0, Event::DocumentStart(_)));
     match (documents.next(), documents.next()) {
         (_, Some(second)) => {
-            Err(not_yaml("it holds a second document", "remove the line of three dots")
+            Err(not_yaml("it contains a second document", "remove the line of three dots")
                 .at(tree.line(second)))
         }
         (Some(first), None) => tree.node(&mut (first + 1), 0),
@@ -114,7 +114,7 @@ fn fix_for(yaml: &str, at: usize) -> &'static str {
     } else if near.any(|line| line.starts_with('\u{a0}') || line.contains(":\u{a0}")) {
         "retype the no-break spaces (U+00A0) as plain ones"
     } else {
-        "check the indent, and quote a value that holds `: ` or starts with a symbol"
+        "check the indent, and quote a value that contains `: ` or starts with a symbol"
     }
 }
 

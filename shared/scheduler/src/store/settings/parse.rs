@@ -1,4 +1,4 @@
-//! Parsers for the values of picks.
+//! Parsers for the values of settings.
 
 use super::slot::Parsed;
 use crate::store::EventKind;

@@ -77,10 +77,10 @@ impl Report {
     pub(super) fn push(&mut self, line: &str) {
         let line = without_colour(line.trim_end_matches('\r'));
         self.tail.push(&line);
-        self.pick(&line);
+        self.keep_if_telling(&line);
         if line.starts_with("--- FAIL") {
             for logged in std::mem::take(&mut self.go_log) {
-                self.pick(&logged);
+                self.keep_if_telling(&logged);
             }
         } else if line.starts_with("--- ") {
             self.go_log.clear();
@@ -92,7 +92,7 @@ impl Report {
         }
     }
 
-    fn pick(&mut self, line: &str) {
+    fn keep_if_telling(&mut self, line: &str) {
         let own_rank = rank(line);
         let (rank, left) = match (own_rank, self.following) {
             (Some(1), (0, 1..)) => (0, FOLLOWING),

@@ -1,17 +1,17 @@
-//! The macro that turns the table of picks into types and functions.
+//! The macro that turns the table of settings into types and functions.
 
-/// Defines `Picks`, `RunConfig` and `FLAGS` from one row for each pick. A row is a field of
-/// `Picks`, followed by whichever of these clauses it needs, in this order:
+/// Defines `Settings`, `RunConfig` and `FLAGS` from one row for each setting. A row is a field of
+/// `Settings`, followed by whichever of these clauses it needs, in this order:
 ///
-/// - `flag "NAME" "VALUE" [OFFERS] = PARSER, "HELP";` is the flag of `jsc-set` that sets the pick.
+/// - `flag "NAME" "VALUE" [OFFERS] = PARSER, "HELP";` is the flag of `jsc-set` that sets the setting.
 ///   The offers, which are optional, are the values that shells complete.
 /// - `beside FLAG;` lists a flag at this place of the help. `jsc-set` reads it by hand.
 /// - `run FIELD: TYPE = RULE, refresh: WHEN;` is a field of `RunConfig`. The rule works out its
-///   value from a `Picked`, and so states the precedence, the default, and whether a schedule's row
+///   value from a `Ranked`, and so states the precedence, the default, and whether a schedule's row
 ///   has a say. `WHEN` is given the run's settings and the current ones, and says whether a resume
 ///   takes the current value. A new field that is no `Option` needs `#[serde(default)]` after
 ///   `run`, since the records of earlier runs lack it.
-macro_rules! picks {
+macro_rules! settings {
     ($(
         $(#[$doc:meta])*
         $name:ident: $slot:ty {
@@ -20,11 +20,11 @@ macro_rules! picks {
             $(run $(#[$attribute:meta])* $field:ident: $type:ty = $rule:expr, refresh: $when:expr;)?
         }
     )+) => {
-        /// The picks of one command, or the defaults of a project or of the machine. `None` means
-        /// that no value was picked. That is left out of the file, which every tick reads.
+        /// The settings of one job, or the defaults of a project or of the machine. `None` means
+        /// that no value was set. That is left out of the file, which every tick reads.
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default)]
-        pub(crate) struct Picks {
+        pub(crate) struct Settings {
             $($(#[$doc])* #[serde(skip_serializing_if = "is_default")] pub $name: $slot,)+
         }
 
@@ -34,40 +34,40 @@ macro_rules! picks {
             $($($(#[$attribute])* pub $field: $type,)?)+
         }
 
-        /// The flags in the table of picks.
+        /// The flags in the table of settings.
         pub(crate) const FLAGS: &[Flag] = &[$(
             $(Flag::value($long, $value, $help)$(.offering(&[$($offer,)+ WITHDRAW]))?,)?
             $($other,)?
         )+];
 
-        impl Picks {
-            /// Sets the picks whose flags are in `args`.
+        impl Settings {
+            /// Sets the settings whose flags are in `args`.
             pub(crate) fn apply(&mut self, args: &Args) -> Result<()> {
                 $($(self.$name.set(args, &Flag::value($long, $value, $help), $parse)?;)?)+
                 Ok(())
             }
 
-            /// Fills in whatever has not been picked here from the picks of a former name or place.
-            pub(crate) fn adopt(&mut self, old: Picks) {
+            /// Fills in whatever has not been set here from the settings of a former name or place.
+            pub(crate) fn adopt(&mut self, old: Settings) {
                 $(self.$name.adopt(old.$name);)+
             }
 
-            /// The name and value of every field, picked or not.
+            /// The name and value of every field, set or not.
             pub(crate) fn fields(&self) -> Vec<(&'static str, serde_json::Value)> {
                 vec![$((stringify!($name), serde_json::json!(self.$name)),)+]
             }
         }
 
         impl RunConfig {
-            /// The settings that a run of the command would start with now.
+            /// The settings that a run of the job would start with now.
             pub(crate) fn of(ranks: Ranks<'_>) -> RunConfig {
                 RunConfig {$($($field: {
-                    let rule: fn(Picked<'_, $slot>) -> $type = $rule;
-                    rule(ranks.pick(|picks| &picks.$name))
+                    let rule: fn(Ranked<'_, $slot>) -> $type = $rule;
+                    rule(ranks.setting(|settings| &settings.$name))
                 },)?)+}
             }
 
-            /// Takes over the current picks that a resume follows.
+            /// Takes over the current settings that a resume follows.
             pub(crate) fn refresh(&mut self, current: RunConfig) {
                 $($(
                     let follows: fn(&RunConfig, &RunConfig) -> bool = $when;
@@ -79,4 +79,4 @@ macro_rules! picks {
         }
     };
 }
-pub(super) use picks;
+pub(super) use settings;

@@ -1,7 +1,7 @@
-//! Tells when a line is about to exhaust the machine's memory, processes or disk.
+//! Tells when a program is about to exhaust the machine's memory, processes or disk.
 //!
-//! A look at the machine is cheap, and only once something is scarce is the line's own share measured.
-//! So a line is not ended for what its neighbour, or the user, has taken. Memory and processes are
+//! A look at the machine is cheap, and only once something is scarce is the program's own share measured.
+//! So a program is not ended for what its neighbour, or the user, has taken. Memory and processes are
 //! read from `/proc`, and are not watched where there is none.
 
 use super::Site;
@@ -17,7 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 /// Memory or a disk is scarce when less than a tenth is left, and less than this.
 const RESERVE_MAX: u64 = 1 << 30;
-/// How many processes and threads a line may have, if the system allows twice as many.
+/// How many processes and threads a program may have, if the system allows twice as many.
 const TASKS_MAX: u64 = 10_000;
 /// Less than this is never what has filled a disk.
 const WRITTEN_MIN: u64 = 1 << 20;
@@ -53,7 +53,7 @@ fn lowered(variable: &str) -> Option<u64> {
     text::digits(&places::var(variable)?)
 }
 
-/// How much memory a line may hold, or `None` while there is enough for everybody.
+/// How much memory a program may hold, or `None` while there is enough for everybody.
 fn memory_limit(meminfo: &str) -> Option<u64> {
     let total = sum_of(&["MemTotal"], meminfo) * KIB;
     let available = sum_of(&["MemAvailable", "SwapFree"], meminfo) * KIB;
@@ -77,11 +77,11 @@ fn written_so_far() -> u64 {
     sum_of(&["wchar"], &read("/proc/self/io"))
 }
 
-/// A disk that a line writes to.
+/// A disk that a program writes to.
 struct Watched {
     folder: PathBuf,
     device: u64,
-    /// A line that has written this much is to blame if the disk is nearly full.
+    /// A program that has written this much is to blame if the disk is nearly full.
     share: u64,
 }
 
@@ -112,9 +112,9 @@ impl Watched {
     }
 }
 
-/// The watch over one line.
+/// The watch over one program.
 pub(super) struct Watch {
-    /// The folders that only this checkout's lines write to.
+    /// The folders that only this checkout's programs write to.
     own: Vec<PathBuf>,
     pub caches: Option<PathBuf>,
     disks: Vec<Watched>,
@@ -122,7 +122,7 @@ pub(super) struct Watch {
     written_before: u64,
     task_limit: u64,
     next_look: Instant,
-    /// The cache that the line has filled the disk with, if it has.
+    /// The cache that the program has filled the disk with, if it has.
     flooded: Option<PathBuf>,
 }
 
@@ -155,7 +155,7 @@ impl Watch {
         }
     }
 
-    /// Says what the line is about to exhaust, if it is time for another look.
+    /// Says what the program is about to exhaust, if it is time for another look.
     pub(super) fn poll(&mut self, living: impl Fn() -> Vec<LiveProcess>) -> Option<Resource> {
         let began = Instant::now();
         if began < self.next_look {
@@ -188,7 +188,7 @@ impl Watch {
             let caches = self.caches.iter().flat_map(|folder| paths_in(folder));
             let fullest = caches.map(|cache| (disk.growth(&cache, self.began), cache)).max();
             let (grown, cache) = fullest.unzip();
-            // Neighbours write to the caches too, so no more counts than this line has written at all.
+            // Neighbours write to the caches too, so no more counts than this program has written at all.
             let written = written_so_far() + sum_over(&living(), "io", &["wchar"]);
             let cached = grown.unwrap_or(0).min(written.saturating_sub(self.written_before));
             if own + cached >= disk.share {
@@ -199,7 +199,7 @@ impl Watch {
         false
     }
 
-    /// Frees what would outlast the checkout. The line's processes must have ended.
+    /// Frees what would outlast the checkout. The program's processes must have ended.
     pub(super) fn clean_up(self) {
         if let Some(cache) = self.flooded {
             caches::empty(&cache);

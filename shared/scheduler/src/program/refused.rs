@@ -1,4 +1,4 @@
-//! What the sandbox has refused a line, worded with the command that would allow it.
+//! What the sandbox has refused a command, worded with the command that would allow it.
 
 use jsc_base::{child::quote, text::first_few};
 use jsc_sandbox::Refusals;
@@ -10,8 +10,9 @@ const MOST: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Refused {
-    /// The command whose picks would have to change.
-    pub command: String,
+    /// The job whose settings would have to change.
+    #[serde(rename = "command")]
+    pub job: String,
     #[serde(flatten)]
     pub refusals: Refusals,
 }
@@ -34,8 +35,8 @@ impl fmt::Display for Refused {
         }
         let mut sentences = Vec::new();
         if !names.is_empty() {
-            let (names, command) = (names.join(", "), quote(&self.command));
-            sentences.push(format!("{names}, which `jsc-set {command}{flags}` would allow"));
+            let (names, job) = (names.join(", "), quote(&self.job));
+            sentences.push(format!("{names}, which `jsc-set {job}{flags}` would allow"));
         }
         if !private.is_empty() {
             let names = first_few(private.clone(), MOST).join(", ");

@@ -1,17 +1,17 @@
-//! The kinds of field that hold a pick: how a flag sets each, and how each adopts an older value.
+//! The kinds of field that hold a setting: how a flag sets each, and how each adopts an older value.
 
 use super::Budget;
 use jsc_base::{Args, Error, Flag, Result};
 use std::collections::BTreeMap;
 
-/// The value of a flag that removes its pick.
+/// The value of a flag that removes its setting.
 pub(super) const WITHDRAW: &str = "default";
 
 /// A value, or the reason why a text is not one.
 pub(crate) type Parsed<T> = Result<T, String>;
 
 pub(crate) trait Set<T> {
-    /// Changes the pick as the flag says, if it was given.
+    /// Changes the setting as the flag says, if it was given.
     fn set(&mut self, args: &Args, flag: &Flag, parse: impl Fn(&str) -> Parsed<T>) -> Result<()>;
 }
 
@@ -20,7 +20,7 @@ impl<T> Set<T> for Option<T> {
         let parse_with_hint = |text: &str| {
             parse(text).map_err(|why| match &*text.to_lowercase() {
                 "off" | "none" | "no" | "never" | "unset" => {
-                    format!("`{text}` is not a value: `{WITHDRAW}` removes the pick")
+                    format!("`{text}` is not a value: `{WITHDRAW}` removes the setting")
                 }
                 _ => why,
             })
@@ -50,7 +50,7 @@ impl<T: PartialEq> Set<T> for Vec<T> {
 }
 
 pub(super) trait Adopt {
-    /// Takes from `old` whatever has not been picked here.
+    /// Takes from `old` whatever has not been set here.
     fn adopt(&mut self, old: Self);
 }
 

@@ -1,10 +1,10 @@
-//! Every pick, one row each. `define.rs` says how to read a row.
+//! Every setting, one row each. `define.rs` says how to read a row.
 
-use super::define::picks;
-use super::ranks::{Picked, Ranks};
+use super::define::settings;
+use super::ranks::{Ranked, Ranks};
 use super::slot::{Adopt, Set, WITHDRAW};
 use super::{
-    AgentChoice, Budget, CheckoutKind, PacePick, Permissions, Publish, SandboxMode, parse,
+    AgentChoice, Budget, CheckoutKind, Permissions, Publish, RecurrenceSetting, SandboxMode, parse,
 };
 use crate::store::{Accepted, EventKind, Pin, file::is_default};
 use jsc_base::branch_name;
@@ -13,14 +13,15 @@ use jsc_filters::sources::Window;
 use jsc_filters::wire::Agent;
 use std::collections::BTreeMap;
 
-picks! {
-    /// This is `None` until the command is first switched on, which distinguishes a new command
+settings! {
+    /// This is `None` until the job is first switched on, which distinguishes a new job
     /// from one whose history is lost.
     on: Option<bool> {}
-    pace: Option<PacePick> {}
+    #[serde(rename = "pace")]
+    recurrence: Option<RecurrenceSetting> {}
     agents: Option<u32> {
         flag "agents" "N" = parse::cap,
-            "How many runs of a command may be in flight, from 1 to 99.";
+            "How many runs of a job may be in flight, from 1 to 99.";
     }
     agent: Option<Agent> {
         flag "agent" "AGENT" ["claude-code", "codex"] = parse::agent,
@@ -69,8 +70,8 @@ picks! {
             "Where runs work: in a fresh checkout, the default, or here in the project's own folder.";
     }
     runner: Option<String> {
-        flag "runner" "LINE" = parse::filled,
-            "Run this shell line instead of an agent. It reads the run's text, and its exit status is the result.";
+        flag "runner" "COMMAND" = parse::filled,
+            "Run this shell command instead of an agent. It reads the run's text, and its exit status is the result.";
         run runner: Option<String> = |it| it.first(),
             refresh: |run, now| run.runner.is_some() && now.runner.is_some();
     }
@@ -85,18 +86,18 @@ picks! {
         run base: Option<String> = |it| it.with_row(|row| row.base.clone()), refresh: never;
     }
     setup: Option<String> {
-        flag "setup" "LINE" = parse::filled,
-            "Prepare each new checkout with this shell line, such as npm ci.";
+        flag "setup" "COMMAND" = parse::filled,
+            "Prepare each new checkout with this shell command, such as npm ci.";
         run setup: Option<String> = |it| it.with_row(|row| row.setup.clone()), refresh: never;
     }
     teardown: Option<String> {
-        flag "teardown" "LINE" = parse::filled,
-            "Run this shell line before a checkout that had its setup is removed, such as docker compose down.";
+        flag "teardown" "COMMAND" = parse::filled,
+            "Run this shell command before a checkout that had its setup is removed, such as docker compose down.";
         run teardown: Option<String> = |it| it.with_row(|row| row.teardown.clone()), refresh: never;
     }
     verify: Option<String> {
-        flag "verify" "LINE" = parse::filled,
-            "Check each run's work with this shell line, and publish only work that passes.";
+        flag "verify" "COMMAND" = parse::filled,
+            "Check each run's work with this shell command, and publish only work that passes.";
         run verify: Option<String> = |it| it.with_row(|row| row.verify.clone()), refresh: never;
     }
     fix_rounds: Option<u32> {
@@ -121,8 +122,8 @@ picks! {
         run #[serde(default)] tests: Vec<String> = |it| it.first_filled(), refresh: never;
     }
     pr_with: Option<String> {
-        flag "pr-with" "LINE" = parse::filled,
-            "Open pull requests with this shell line instead of gh.";
+        flag "pr-with" "COMMAND" = parse::filled,
+            "Open pull requests with this shell command instead of gh.";
         run pr_with: Option<String> = |it| it.first(), refresh: always;
     }
     /// This applies as a budget does.
@@ -131,8 +132,8 @@ picks! {
             "Start nothing more while N results are open or in flight.";
     }
     notify: Option<String> {
-        flag "notify" "LINE" = parse::filled,
-            "Run this shell line for each event. It gets the event as JSON, and $JSC_EVENT and $JSC_MESSAGE.";
+        flag "notify" "COMMAND" = parse::filled,
+            "Run this shell command for each event. It gets the event as JSON, and $JSC_EVENT and $JSC_MESSAGE.";
     }
     notify_on: Option<Vec<EventKind>> {
         flag "notify-on" "EVENTS" = parse::events,
@@ -160,21 +161,21 @@ picks! {
         flag "retries" "N" = parse::up_to(99),
             "Try the work of a run that failed, timed out or was lost again, up to N times in a row. The default is 0.";
     }
-    /// A command's budget limits that command. The project's limits all commands together.
+    /// A job's budget limits that job. The project's limits all jobs together.
     budget: Budget {}
-    /// Whether the command waits after failures, and after runs that made no commit.
+    /// Whether the job waits after failures, and after runs that made no commit.
     brake: Option<bool> {}
     follow: Option<bool> {}
     pin: Option<Pin> {}
     accepted: Option<Accepted> {}
-    /// The names that the command has adopted. The `for` keys used under them stay used.
+    /// The names that the job has adopted. The `for` keys used under them stay used.
     former_names: Vec<String> {}
 }
 
 pub(crate) const MODEL: Flag = Flag::value(
     "model",
     "MODEL",
-    "The model to use. It applies only to the agent that is selected when you pick it.",
+    "The model to use. It applies only to the agent that is selected when you set it.",
 );
 pub(crate) const DISALLOW: Flag =
     Flag::value("disallow", "RULE", "Remove one rule that --allow added.");
@@ -188,13 +189,13 @@ fn never(_: &RunConfig, _: &RunConfig) -> bool {
 }
 
 /// Without a model of its own, the reviewer has the one that is set for its agent.
-fn reviewer(picked: Picked<'_, Option<AgentChoice>>) -> Option<AgentChoice> {
-    let AgentChoice { agent, model } = picked.first()?;
-    Some(AgentChoice { agent, model: model.or_else(|| picked.ranks.model_of(agent)) })
+fn reviewer(chosen: Ranked<'_, Option<AgentChoice>>) -> Option<AgentChoice> {
+    let AgentChoice { agent, model } = chosen.first()?;
+    Some(AgentChoice { agent, model: model.or_else(|| chosen.ranks.model_of(agent)) })
 }
 
 /// The row's limit ranks as in `with_row`, but is held in seconds.
-fn max_runtime(it: Picked<'_, Option<Span>>) -> i64 {
+fn max_runtime(it: Ranked<'_, Option<Span>>) -> i64 {
     let own = it.own.and_then(|own| own.map(Span::seconds));
     own.or(it.ranks.row.max_runtime_seconds).or(it.first().map(Span::seconds)).unwrap_or(2 * 3600)
 }

@@ -1,4 +1,4 @@
-//! Computes when a command may next start. It does no I/O.
+//! Computes when a job may next start. It does no I/O.
 
 use jiff::tz::TimeZone;
 use jsc_base::{Span, Time, zone};
@@ -8,7 +8,7 @@ use jsc_filters::sources::Cron;
 pub(crate) const AHEAD_MAX: usize = 20_000;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Pace {
+pub(crate) enum Recurrence {
     /// The check alone decides.
     Work,
     /// An interval of elapsed time, which a change to or from summer time does not affect.
@@ -21,13 +21,13 @@ pub(crate) enum Pace {
     Once(Time),
 }
 
-impl Pace {
+impl Recurrence {
     pub(crate) fn label(&self) -> Option<String> {
         match self {
-            Pace::Work => None,
-            Pace::Once(_) => Some("once".into()),
-            Pace::Every(span) => Some(span.to_string()),
-            Pace::Cron { text, .. } => Some(text.clone()),
+            Recurrence::Work => None,
+            Recurrence::Once(_) => Some("once".into()),
+            Recurrence::Every(span) => Some(span.to_string()),
+            Recurrence::Cron { text, .. } => Some(text.clone()),
         }
     }
 
@@ -39,10 +39,10 @@ impl Pace {
         waits_since: Time,
     ) -> Result<Option<Time>, String> {
         match self {
-            Pace::Work => Ok(None),
-            Pace::Once(time) => Ok(Some(*time)),
-            Pace::Every(span) => Ok(last_start.map(|start| start.plus(span.seconds()))),
-            Pace::Cron { text, zone } => {
+            Recurrence::Work => Ok(None),
+            Recurrence::Once(time) => Ok(Some(*time)),
+            Recurrence::Every(span) => Ok(last_start.map(|start| start.plus(span.seconds()))),
+            Recurrence::Cron { text, zone } => {
                 let after = last_start.unwrap_or(waits_since).max(waits_since);
                 let next = text.parse::<Cron>()?.next(after, &zone_of(zone.as_deref())?);
                 next.map(Some).ok_or_else(|| format!("`{text}` matches no later time"))
@@ -54,13 +54,15 @@ impl Pace {
     /// `delay` moves a time on to when a start is next allowed.
     pub(crate) fn ahead(&self, first: Time, end: Time, delay: impl Fn(Time) -> Time) -> Vec<Time> {
         let step: Box<dyn Fn(Time) -> Option<Time>> = match self {
-            Pace::Work => return Vec::new(),
-            Pace::Once(_) => Box::new(|_| None),
-            Pace::Every(span) => Box::new(|start| Some(start.plus(span.seconds()))),
-            Pace::Cron { text, zone } => match (text.parse::<Cron>(), zone_of(zone.as_deref())) {
-                (Ok(cron), Ok(zone)) => Box::new(move |start| cron.next(start, &zone)),
-                _ => return Vec::new(),
-            },
+            Recurrence::Work => return Vec::new(),
+            Recurrence::Once(_) => Box::new(|_| None),
+            Recurrence::Every(span) => Box::new(|start| Some(start.plus(span.seconds()))),
+            Recurrence::Cron { text, zone } => {
+                match (text.parse::<Cron>(), zone_of(zone.as_deref())) {
+                    (Ok(cron), Ok(zone)) => Box::new(move |start| cron.next(start, &zone)),
+                    _ => return Vec::new(),
+                }
+            }
         };
         let starts = std::iter::successors(Some(delay(first)), |start| {
             step(*start).filter(|next| next > start).map(&delay)

@@ -1,4 +1,4 @@
-//! The one way to run a line: the user's own, a git hook, or an agent. Its role decides what it
+//! The one way to run a program: the user's own, a git hook, or an agent. Its role decides what it
 //! finds in its environment, and whether it runs in the sandbox.
 
 pub(crate) mod caches;
@@ -21,17 +21,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{ffi::OsString, ops::ControlFlow, time::Duration};
 
-/// What a line is run for.
+/// What a program is run for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
     /// A check, or another program that is asked a question.
     Check,
     Notify,
-    /// The `--pr-with` line.
+    /// The `--pr-with` command.
     Forge,
     /// A shell or an agent that a person works in.
     Person,
-    /// The processes that it leaves running serve the lines after it.
+    /// The processes that it leaves running serve the programs after it.
     Setup,
     Teardown,
     Verify,
@@ -39,22 +39,22 @@ pub(crate) enum Role {
     Hook,
     /// An agent or a runner whose work jsc publishes.
     Agent,
-    /// A runner with no verify line, which publishes for itself.
+    /// A runner with no verify command, which publishes for itself.
     Publisher,
 }
 
-/// Settings for the git commands that a line runs, each in the form of `$GIT_CONFIG_PARAMETERS`.
+/// Settings for the git commands that a program runs, each in the form of `$GIT_CONFIG_PARAMETERS`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GitSettings {
     /// The user's settings that hold a credential, which the checkout's own configuration lacks.
     pub private: String,
-    /// What a line needs if it may push.
+    /// What a program needs if it may push.
     pub publishing: String,
     /// What makes a push fail.
     pub guard: String,
 }
 
-/// A folder that lines run in, with the variables that all of them get.
+/// A folder that programs run in, with the variables that all of them get.
 #[derive(Clone)]
 pub(crate) struct Site<'a> {
     pub env: &'a Environment,
@@ -65,7 +65,7 @@ pub(crate) struct Site<'a> {
 }
 
 /// A program that is about to be run.
-pub(crate) struct Line<'a> {
+pub(crate) struct Program<'a> {
     site: &'a Site<'a>,
     role: Role,
     words: Vec<OsString>,
@@ -80,12 +80,12 @@ pub(crate) struct Line<'a> {
 /// Receives each line of a program's output, and may ask for the program to be ended.
 pub(crate) type Reader<'a> = dyn FnMut(Stream, &str) -> ControlFlow<()> + 'a;
 
-/// How a line is waited for.
+/// How a program is waited for.
 pub(crate) enum Wait<'a> {
     /// Its output is returned, if that comes within the time and the limit. Several threads may do this
     /// at once.
     Answer(Duration, Limit),
-    /// The same for a line that changes something, and gets a moment to finish if this process is killed.
+    /// The same for a program that changes something, and gets a moment to finish if this process is killed.
     Within(Bounds<'a>),
     /// Its output goes to the host's log, and the end of that is returned as `stdout`.
     Logged(&'a Host<'a>),
@@ -119,11 +119,11 @@ impl<'a> Site<'a> {
         self
     }
 
-    /// What the sandbox has refused since the last call. The line and the output are those of a failure.
+    /// What the sandbox has refused since the last call. The command and the output are those of a failure.
     pub(crate) fn refused(&self, line: &str, output: &str) -> Option<Refused> {
         let refusals = self.sandbox.as_ref()?.refusals(self.env, line, output);
-        let (_, command) = self.variables.iter().find(|(name, _)| name == "JSC_COMMAND")?;
-        (!refusals.is_empty()).then(|| Refused { command: command.clone(), refusals })
+        let (_, job) = self.variables.iter().find(|(name, _)| name == "JSC_COMMAND")?;
+        (!refusals.is_empty()).then(|| Refused { job: job.clone(), refusals })
     }
 
     /// The same, and each refusal is logged.
@@ -137,9 +137,9 @@ impl<'a> Site<'a> {
         &self,
         role: Role,
         words: impl IntoIterator<Item = W>,
-    ) -> Line<'_> {
+    ) -> Program<'_> {
         let words = words.into_iter().map(Into::into).collect();
-        Line {
+        Program {
             site: self,
             role,
             words,
@@ -150,14 +150,14 @@ impl<'a> Site<'a> {
         }
     }
 
-    pub(crate) fn shell(&self, role: Role, script: &str) -> Line<'_> {
-        // The streams of the user's lines are joined, so that their output keeps its order.
+    pub(crate) fn shell(&self, role: Role, script: &str) -> Program<'_> {
+        // The streams of the user's commands are joined, so that their output keeps its order.
         let joins = matches!(role, Role::Setup | Role::Teardown | Role::Verify);
         let script = format!("{}{script}", if joins { "exec 2>&1; " } else { "" });
         if !(joins && script.replace("||", "").contains('|')) {
             return self.program(role, [SHELL, "-c", "--", &script]);
         }
-        // A command that fails before a pipe fails the line. Debian's `sh` cannot do that, and says so.
+        // A command that fails before a pipe fails the whole command. Debian's `sh` cannot do that, and says so.
         let bash = self
             .env
             .find("bash")
@@ -173,7 +173,7 @@ impl<'a> Site<'a> {
     }
 }
 
-impl Line<'_> {
+impl Program<'_> {
     pub(crate) fn with(mut self, more: impl IntoIterator<Item = (&'static str, String)>) -> Self {
         self.variables.extend(more);
         self
@@ -181,18 +181,18 @@ impl Line<'_> {
 
     /// Starts an agent's own program behind these words.
     pub(crate) fn behind(self, launcher: Vec<String>) -> Self {
-        Line { launcher, ..self }
+        Program { launcher, ..self }
     }
 
     pub(crate) fn ended_after(self, limit: Option<Duration>) -> Self {
-        Line { limit, ..self }
+        Program { limit, ..self }
     }
 
     pub(crate) fn reading(self, stdin: String) -> Self {
-        Line { stdin, ..self }
+        Program { stdin, ..self }
     }
 
-    /// Runs the line to its end.
+    /// Runs the program to its end.
     pub(crate) fn run(self, wait: Wait<'_>) -> Finished {
         let stdin = self.stdin.as_bytes();
         match wait {
@@ -209,7 +209,7 @@ impl Line<'_> {
         }
     }
 
-    /// The command that runs the line. `launcher` is a program that ends by executing its arguments.
+    /// The command that runs the program. `launcher` is a program that ends by executing its arguments.
     fn command(&self, launcher: &[&str]) -> Command {
         let Site { env, folder, variables, git, sandbox } = self.site;
         let is_confined =

@@ -1,29 +1,29 @@
-//! The section about the picks that `jsc-set` prints.
+//! The section about the settings that `jsc-set` prints.
 
 use super::grid::{Cell, Grid};
 use crate::report::{documents::Documents, record::Field};
 use jsc_base::json;
 
-/// Builds a row for the project and for each command, which lists what is picked for it. The grid is
+/// Builds a row for the project and for each job, which lists what is set for it. The grid is
 /// empty if the key `picks` holds anything else.
 pub(super) fn section<'a>(documents: &Documents<'a>) -> Grid<'a> {
-    let mut grid = Grid::headed(&["command", "switch"]).with_note_heading("picks");
+    let mut grid = Grid::headed(&["job", "switch"]).with_note_heading("settings");
     for item in documents.get("picks").fields().flat_map(Field::items) {
         let Some(record) = item.record() else { continue };
         let (Some(object), Some(_)) = (item.0, record.command.0) else { continue };
         let switch = record.on.text().map(|on| if on == "true" { "on" } else { "off" }.into());
         let name = record.command.text().unwrap_or("(project)".into());
         grid.push(vec![Cell::new(name), switch.into()]);
-        let mut picks = Vec::new();
+        let mut settings = Vec::new();
         json::entries(object, |key, value| {
-            picks.extend(describe(key, Field(Some(value))).map(|pick| Some(pick.into())));
+            settings.extend(describe(key, Field(Some(value))).map(|setting| Some(setting.into())));
         });
-        grid.note(picks);
+        grid.note(settings);
     }
     grid
 }
 
-/// Formats a pick as its name and value, or returns `None` if nothing is picked.
+/// Formats a setting as its name and value, or returns `None` if nothing is set.
 fn describe(key: &str, value: Field<'_>) -> Option<String> {
     let text = value.text()?;
     let mut parts: Vec<_> = value.items().into_iter().filter_map(Field::text).collect();

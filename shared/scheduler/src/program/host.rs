@@ -1,8 +1,8 @@
-//! Runs the lines of one run or trial, each from its spawn until nothing that it started is left.
+//! Runs the programs of one run or trial, each from its spawn until nothing that it started is left.
 
 use super::output::{Output, Stream};
 use super::report::Report;
-use super::{Line, Reader, Role, caches, runaway::Watch};
+use super::{Program, Reader, Role, caches, runaway::Watch};
 use jsc_base::child::{self, Group, Resource, SHELL, Status};
 use jsc_base::process::{self, LiveProcess};
 use jsc_base::{Finished, Identity, Lock, Result, exit::cause};
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 /// The time between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Whoever answers for the lines that a [`Host`] runs.
+/// Whoever answers for the programs that a [`Host`] runs.
 pub(crate) trait Observer {
     /// Records a process, so that another can end it if this one dies. Its work begins only once
     /// this has returned.
@@ -25,7 +25,7 @@ pub(crate) trait Observer {
 
     fn log(&self, _line: &str) {}
 
-    /// Called again and again while a line runs. Returns why it has to be ended now, if it has to.
+    /// Called again and again while a program runs. Returns why it has to be ended now, if it has to.
     fn interruption(&self) -> Option<Status>;
 }
 
@@ -47,7 +47,7 @@ impl Observer for Deadline {
     }
 }
 
-/// The processes that a setup line left running, such as a database.
+/// The processes that a setup command left running, such as a database.
 struct Services {
     processes: Vec<LiveProcess>,
     /// Their output goes on being read, or they would block or die when they print.
@@ -55,15 +55,15 @@ struct Services {
 }
 
 /// The parent of a run's processes. It collects every child of this process, so no other thread may
-/// have one while it runs a line.
+/// have one while it runs a program.
 pub(crate) struct Host<'a> {
     /// The `$JSC_RUN` that its processes carry.
     id: String,
     observer: &'a dyn Observer,
     services: RefCell<Option<Services>>,
-    /// If there is a group, the lines run in it and end when this process does.
+    /// If there is a group, the programs run in it and end when this process does.
     group: Option<Group>,
-    /// This keeps the caches from being trimmed between one line and the next.
+    /// This keeps the caches from being trimmed between one program and the next.
     caches: OnceCell<Option<Lock>>,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// The host of lines that belong to no run, and that nothing records.
+    /// The host of programs that belong to no run, and that nothing records.
     pub(crate) fn of_trial(id: &str, observer: &'a dyn Observer) -> Host<'a> {
         let mut host = Host::of_run(id, observer);
         host.group = Group::new("", None).ok();
@@ -109,7 +109,7 @@ impl<'a> Host<'a> {
         process::end_all(GRACE, || self.living());
     }
 
-    /// Ends whatever a setup line has left running.
+    /// Ends whatever a setup command has left running.
     pub(crate) fn end_services(&self) {
         if self.has_services() {
             self.end_all();
@@ -117,7 +117,7 @@ impl<'a> Host<'a> {
         self.services.take();
     }
 
-    /// Every process that the lines have started and that is still alive.
+    /// Every process that the programs have started and that is still alive.
     fn living(&self) -> Vec<LiveProcess> {
         let own = Identity::of(std::process::id());
         let mut all = process::family(own.as_ref(), &format!("JSC_RUN={}", self.id));
@@ -125,7 +125,7 @@ impl<'a> Host<'a> {
         all
     }
 
-    pub(super) fn run(&self, line: &Line<'_>, mut reader: Option<&mut Reader<'_>>) -> Finished {
+    pub(super) fn run(&self, line: &Program<'_>, mut reader: Option<&mut Reader<'_>>) -> Finished {
         let mut watch = Watch::begin(line.site);
         if let Some(folder) = &watch.caches {
             self.caches.get_or_init(|| caches::hold(folder));
@@ -135,7 +135,7 @@ impl<'a> Host<'a> {
             Err(why) => return Finished::silent(Status::NotStarted(why)),
         };
         let (mut report, mut last_stderr) = (Report::default(), String::new());
-        // This returns whether the reader has asked for the line to be ended.
+        // This returns whether the reader has asked for the program to be ended.
         let mut take = |stream, text: &str| {
             if stream == Stream::Stderr && !text.trim().is_empty() {
                 last_stderr = line.site.env.redact(text);
@@ -197,7 +197,7 @@ impl<'a> Host<'a> {
 
     /// The program waits behind a shell for a first line of input, which it gets only once the
     /// observer has recorded it. So no process ever works that a later tick could not find.
-    fn spawn(&self, line: &Line<'_>) -> std::result::Result<Child, String> {
+    fn spawn(&self, line: &Program<'_>) -> std::result::Result<Child, String> {
         let mut command = line.command(&[SHELL, "-c", r#"read -r _ && exec "$@""#, "sh"]);
         command.env("JSC_RUN", &self.id);
         command.envs((line.role == Role::Setup).then_some(("JSC_SETUP", &self.id)));

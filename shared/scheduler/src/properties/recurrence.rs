@@ -1,7 +1,7 @@
-//! Paces against chrono, which shares neither code nor zone data with jiff and croner.
+//! Schedules against chrono, which shares neither code nor zone data with jiff and croner.
 
 use super::cases::for_all;
-use crate::plan::Pace;
+use crate::plan::Recurrence;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, Timelike, Utc};
 use chrono_tz::{Africa, America, Antarctica, Asia, Atlantic, Australia, Europe, Pacific, Tz};
 use jsc_base::Time;
@@ -168,15 +168,16 @@ fn firings(
     })
 }
 
-fn cron(text: String, zone: Tz) -> Pace {
-    Pace::Cron { text, zone: Some(zone.name().into()) }
+fn cron(text: String, zone: Tz) -> Recurrence {
+    Recurrence::Cron { text, zone: Some(zone.name().into()) }
 }
 
 #[test]
 fn cron_times_agree_with_a_clock_that_is_read_every_minute() {
     let inputs = ([field(0..=59, "", 4), field(0..=23, "", 4)], Dates::weekly(), near_a_change());
     for_all(500, inputs, |(times, dates, (zone, after))| {
-        let pace = cron(format!("{} {} {}", times[0].text, times[1].text, dates.text()), zone);
+        let recurrence =
+            cron(format!("{} {} {}", times[0].text, times[1].text, dates.text()), zone);
         // From before any stretch that is being repeated.
         let from = after.with_second(0).unwrap() - TimeDelta::hours(3);
         let end = after + TimeDelta::hours(30);
@@ -187,8 +188,8 @@ fn cron_times_agree_with_a_clock_that_is_read_every_minute() {
             .take(30)
             .collect();
         let end = *want.get(29).unwrap_or(&ours(end));
-        let first = pace.next(Some(ours(after)), ours(from)).unwrap().unwrap();
-        assert_eq!(pace.ahead(first, end, |time| time), want, "{pace:?} after {after}");
+        let first = recurrence.next(Some(ours(after)), ours(from)).unwrap().unwrap();
+        assert_eq!(recurrence.ahead(first, end, |time| time), want, "{recurrence:?} after {after}");
     });
 }
 
@@ -202,9 +203,13 @@ fn cron_dates_agree_with_a_walk_through_the_calendar() {
         let days = wall(switched_on, zone).date().iter_days().skip(1).take(41 * 366);
         let want = days.into_iter().find(|date| dates.include(*date));
         let want = want.map(|date| NaiveDateTime::from(date).and_local_timezone(zone).unwrap());
-        let pace = cron(format!("0 0 {}", dates.text()), zone);
-        let next = pace.next(None, ours(switched_on)).ok().flatten();
-        assert_eq!(next, want.map(|want| ours(want.to_utc())), "{pace:?} after {switched_on}");
+        let recurrence = cron(format!("0 0 {}", dates.text()), zone);
+        let next = recurrence.next(None, ours(switched_on)).ok().flatten();
+        assert_eq!(
+            next,
+            want.map(|want| ours(want.to_utc())),
+            "{recurrence:?} after {switched_on}"
+        );
     });
 }
 
@@ -213,9 +218,9 @@ fn an_interval_is_elapsed_time() {
     let units = [("m", MINUTE), ("h", MINUTE * 60), ("d", DAY), ("w", DAY * 7), ("mo", DAY * 30)];
     let inputs = (prop_oneof![1..4, 1..=9999], select(units.to_vec()), near_a_change());
     for_all(200, inputs, |(count, (unit, length), (zone, start))| {
-        let pace = Pace::Every(format!("{count}{unit}").parse().unwrap());
+        let recurrence = Recurrence::Every(format!("{count}{unit}").parse().unwrap());
         let later = |times| ours((start.with_timezone(&zone) + length * count * times).to_utc());
-        let first = pace.next(Some(ours(start)), ours(start - DAY)).unwrap().unwrap();
-        assert_eq!(pace.ahead(first, later(3), |time| time), [1, 2, 3].map(later));
+        let first = recurrence.next(Some(ours(start)), ours(start - DAY)).unwrap().unwrap();
+        assert_eq!(recurrence.ahead(first, later(3), |time| time), [1, 2, 3].map(later));
     });
 }

@@ -1,28 +1,28 @@
-//! The order in which picks override each other.
+//! The order in which settings override each other.
 
-use super::{AgentChoice, Picks, PicksFile, table::RunConfig};
-use jsc_filters::wire::{Agent, Command};
+use super::{AgentChoice, Settings, SettingsFile, table::RunConfig};
+use jsc_filters::wire::{Agent, Job};
 
-/// Everything that has a say in one command's settings.
+/// Everything that has a say in one job's settings.
 #[derive(Clone, Copy)]
 pub(crate) struct Ranks<'a> {
-    pub row: &'a Command,
-    own: Option<&'a Picks>,
-    file: &'a PicksFile,
+    pub row: &'a Job,
+    own: Option<&'a Settings>,
+    file: &'a SettingsFile,
 }
 
 impl<'a> Ranks<'a> {
-    pub(crate) fn of(row: &'a Command, file: &'a PicksFile) -> Ranks<'a> {
-        Ranks { row, own: file.commands.get(&row.name), file }
+    pub(crate) fn of(row: &'a Job, file: &'a SettingsFile) -> Ranks<'a> {
+        Ranks { row, own: file.jobs.get(&row.name), file }
     }
 
-    pub(crate) fn pick<T>(self, field: impl Fn(&'a Picks) -> &'a T) -> Picked<'a, T> {
+    pub(crate) fn setting<T>(self, field: impl Fn(&'a Settings) -> &'a T) -> Ranked<'a, T> {
         let defaults = [field(&self.file.project), field(&self.file.global)];
-        Picked { ranks: self, own: self.own.map(field), defaults }
+        Ranked { ranks: self, own: self.own.map(field), defaults }
     }
 
     pub(super) fn agent(self) -> Agent {
-        self.pick(|picks| &picks.agent).first().unwrap_or(self.row.home_agent)
+        self.setting(|settings| &settings.agent).first().unwrap_or(self.row.home_agent)
     }
 
     pub(super) fn model(self) -> Option<String> {
@@ -41,42 +41,43 @@ impl<'a> Ranks<'a> {
         }
     }
 
-    /// A model belongs to one agent, whether a pick or the row names it.
+    /// A model belongs to one agent, whether a setting or the row names it.
     pub(super) fn model_of(self, agent: Agent) -> Option<String> {
-        let picked = self.pick(|picks| &picks.models).all().find_map(|models| models.get(&agent));
-        picked.or(self.row.model.as_ref().filter(|_| agent == self.row.home_agent)).cloned()
+        let chosen =
+            self.setting(|settings| &settings.models).all().find_map(|models| models.get(&agent));
+        chosen.or(self.row.model.as_ref().filter(|_| agent == self.row.home_agent)).cloned()
     }
 }
 
-/// One pick, as the command, the project and the machine have it.
-pub(crate) struct Picked<'a, T> {
+/// One setting, as the job, the project and the machine have it.
+pub(crate) struct Ranked<'a, T> {
     pub ranks: Ranks<'a>,
     pub own: Option<&'a T>,
     defaults: [&'a T; 2],
 }
 
-impl<'a, T> Picked<'a, T> {
-    /// The values from the command's own down to the machine's.
+impl<'a, T> Ranked<'a, T> {
+    /// The values from the job's own down to the machine's.
     pub(crate) fn all(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
         self.own.into_iter().chain(self.defaults)
     }
 }
 
-impl<T: Clone> Picked<'_, Option<T>> {
-    /// The command's own pick, or else the project's, or else the machine's.
+impl<T: Clone> Ranked<'_, Option<T>> {
+    /// The job's own setting, or else the project's, or else the machine's.
     pub(crate) fn first(&self) -> Option<T> {
         self.all().find_map(Option::clone)
     }
 
-    /// Like [`Self::first`], but a key of the row overrides the project's and the machine's picks,
+    /// Like [`Self::first`], but a key of the row overrides the project's and the machine's settings,
     /// since its author knows the work best.
-    pub(super) fn with_row(&self, key: impl Fn(&Command) -> Option<T>) -> Option<T> {
+    pub(super) fn with_row(&self, key: impl Fn(&Job) -> Option<T>) -> Option<T> {
         self.own.and_then(Option::clone).or_else(|| key(self.ranks.row)).or_else(|| self.first())
     }
 }
 
-impl Picked<'_, Vec<String>> {
-    /// The lists of the command, the project and the machine together.
+impl Ranked<'_, Vec<String>> {
+    /// The lists of the job, the project and the machine together.
     pub(super) fn joined(&self) -> Vec<String> {
         self.all().flatten().cloned().collect()
     }
