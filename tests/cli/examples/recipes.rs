@@ -17,7 +17,7 @@ fn between(start: &str, end: &str) -> &'static str {
 
 /// A project with one recipe pushed, and switched on by the line in docs/recipes.md.
 fn with_recipe(skill: &str) -> Project {
-    let switches: [_; 7] = examples("docs/recipes.md");
+    let switches: [_; 8] = examples("docs/recipes.md");
     let switch = switches.iter().find(|line| line.starts_with(&format!("jsc-set {skill} --on")));
     let mut project = Project::new();
     project.env("RECIPES", Some(RECIPES)).script("gh", GH).mkdir(".claude/skills");
@@ -138,6 +138,37 @@ fn overdue_hands_over_the_late_to_dos_alone() {
     let handed = |name| told.contains(&format!(r#""file":"{name}""#));
     assert_eq!(["notes", "taxes", "backup"].map(handed), [true, false, false], "{told}");
     assert_eq!(project.at(2 * HOUR).tick(), ["not-yet"]);
+}
+
+/// Every host is the home folder, where the tools are not on the `PATH`. As with ssh, a shell reads
+/// the words again, and it has a terminal only with `-t`.
+const SSH: &str = r#"cd; PATH=~/system
+[ "$1" = -t ] && shift 2 && exec sh -c "$*"
+shift; sh -c "$*" | cat"#;
+
+#[test]
+fn a_task_is_queued_and_merged_from_a_laptop() {
+    let recipe = format!("app={}", between("```sh\napp=", "```"));
+    let (evening, morning) = recipe.split_at(recipe.find("ssh -t").unwrap());
+    let mut server = Project::new();
+    server.set("--verify 'test -f greet'").job("touch greet; git add greet; git commit -qm Greet");
+    server.env("GIT_SSH_VARIANT", Some("simple")).script("ssh", SSH);
+    let install = r#"bin=$(command -v ssh) && bin=${bin%/*} && mkdir ~/.local ~/system &&
+        ln -s "$bin" ~/.local/bin && ln -s "$PWD" ~/app && cd ~/system &&
+        ln -s "$bin/sh" "$bin/cat" "$(git --exec-path)/git-upload-pack" ."#;
+    server.sh(install).success();
+    server.git("clone -q ../origin.git ../laptop");
+
+    server.sh(&format!("set -e; cd ../laptop\n{evening}")).success().stdout("q1\n");
+    assert_eq!(server.tick(), ["started"]);
+    mentions(&server.told(&server.starts()[0]), &[r#"Don't print "$HOME" in `greet`."#]);
+
+    let app = evening.lines().next().unwrap();
+    let morning = format!("set -e; cd ../laptop; export NO_COLOR=1\n{app}\n{morning}");
+    server.typing(80, &morning, &[("[q]uit [?] ", "m")]).success().prints(&["merged q1"]);
+    for clone in ["laptop", "origin.git"] {
+        assert_eq!(server.git(&format!("-C ../{clone} ls-tree --name-only main")), "greet");
+    }
 }
 
 #[test]
