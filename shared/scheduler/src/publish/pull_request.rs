@@ -49,7 +49,7 @@ fn with_section(old: &str, text: &str) -> String {
         .split_once(open)
         .and_then(|(before, rest)| Some((before.into(), rest.split_once(close)?.1)));
     let (before, after) = parts.unwrap_or((format!("{old}\n\n").trim_start().to_owned(), "\n"));
-    format!("{before}{open}\n{}\n{close}{after}", text.replace("<!--", "&lt;!--").trim_end())
+    format!("{before}{open}\n{}\n{close}{after}", text.trim_end())
 }
 
 impl Door<'_> {
@@ -66,13 +66,9 @@ impl Door<'_> {
             |text: &str| crate::results::secrets::fit_to_publish(self.repo.git.env, record, text);
         let title =
             escape::line(&fit(&record.result.title().unwrap_or_else(|| record.job.clone()))).into();
-        Ok(Proposal {
-            head: head.clone(),
-            branch: branch.into(),
-            base,
-            title,
-            body: fit(&body(record)) + "\n",
-        })
+        // A comment could end the section. It becomes text first, so that the names in it are found.
+        let body = fit(&body(record).replace("<!--", "&lt;!--")) + "\n";
+        Ok(Proposal { head: head.clone(), branch: branch.into(), base, title, body })
     }
 
     /// The forge is asked first, because an earlier try may have opened the pull request and then died.

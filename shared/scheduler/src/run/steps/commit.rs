@@ -3,7 +3,7 @@
 use super::{Run, verify::Rejection};
 use crate::checkout::{Checkout, Imported};
 use crate::program::{Role, Wait};
-use crate::results::secrets::fit_to_publish;
+use crate::results::secrets::fit_as_subject;
 use crate::run::control::Stop;
 use crate::store::VerifyFailure;
 use jsc_base::{show, text};
@@ -69,7 +69,7 @@ fn message(run: &Run<'_>) -> String {
     let task = task.as_ref().and_then(|it| it.prompt.instructions.lines().next());
     let subject = record.result.first_line().or(task).map_or_else(
         || format!("Commit the work of {}", record.job),
-        |line| text::clip(&fit_to_publish(run.env, record, line), 72).into(),
+        |line| fit_as_subject(run.env, record, line),
     );
     format!("{subject}\n\nRun {} of {} left these changes uncommitted.\n", record.id, record.job)
 }
