@@ -20,6 +20,8 @@ fn a_red_check_and_a_writers_words_go_back_once_and_a_result_three_times() {
     forge.set_checks(1, &[Check::Concluded("SUCCESS"), Check::Concluded("FAILURE")]);
     attempts_after_a_tick(2);
     world.mock.last().assert_holds(&["I added first.", "check-1", "Job 1 found a fault."]);
+    // The log has colours, which a current gh refuses to print unless it is told to.
+    world.mock.last().assert_holds(&["make check"]);
     attempts_after_a_tick(2);
 
     forge.set_checks(1, &[]);

@@ -1,10 +1,10 @@
 //! Pull requests through the real `gh`: opening one, updating it, and watching it until it is merged.
 
-use crate::harness::{Agent, Check, Fault, Forge, Method, PrState, Reply, World};
+use crate::harness::{Agent, Check, Fault, Forge, Method, PrState, Reply, World, provide};
 use crate::support::{Checks, HOUR, MINUTE, Value, json, mentions};
 
 /// A verified command that takes items and publishes at this level.
-fn world(publish: &str) -> (World, Forge) {
+pub fn world(publish: &str) -> (World, Forge) {
     let world = World::new(Agent::Claude);
     let forge = Forge::start(&world);
     world.command("answer", "{when: cat ../items.json, each: true}");
@@ -13,7 +13,7 @@ fn world(publish: &str) -> (World, Forge) {
 }
 
 /// Ticks with one item, for which the agent commits this file.
-fn add(world: &World, file: &str, mut item: Value) {
+pub fn add(world: &World, file: &str, mut item: Value) {
     let commit = format!("touch {file} && git add {file} && git commit -m 'Add {file}'");
     world.mock.script([Reply::shell(&commit), Reply::text(&format!("I added {file}."))]);
     item["text"] = "Go.".into();
@@ -35,12 +35,12 @@ pub fn at_origin(world: &World, git: &str) -> String {
     world.sh(&format!("git -C ../remote.git {git}")).success().text().trim().into()
 }
 
-fn message(world: &World) -> String {
+pub fn message(world: &World) -> String {
     world.runs()[0]["message"].as_str().unwrap_or_default().into()
 }
 
 /// Ticks as often and as late as a merge needs.
-fn look_twice(world: &World) {
+pub fn look_twice(world: &World) {
     world.advance(MINUTE).tick().success();
     world.advance(10 * MINUTE).tick().success();
 }
@@ -102,6 +102,67 @@ fn a_gh_that_is_logged_out_says_so() {
     world.last_run_has(json!({"state": "failed", "step": "publish"}));
     mentions(&message(&world), &["gh auth login"]);
     assert!(forge.prs().is_empty());
+}
+
+#[test]
+fn the_rehearsal_asks_for_a_gh_that_knows_a_pull_requests_head() {
+    let (world, _forge) = world("pr");
+    world.sh("jsc-tick --rehearse").prints(&["gh can reach the forge\n"]);
+    world.sh(r#"gh=$(command -v gh) && mv "$gh" "$gh-real""#).success();
+    for (version, verdict) in [("2.17.0", "needs 2.18.0 or later"), ("2.18.0", "gh can reach")] {
+        let older =
+            format!(r#"[ "$1" = --version ] || exec gh-real "$@"; echo gh version {version}"#);
+        world.sandbox.script("gh", &older);
+        world.sh("jsc-tick --rehearse").prints(&[verdict]);
+    }
+}
+
+#[test]
+fn gh_is_sent_to_the_host_that_ssh_would_reach_and_to_no_other() {
+    let (world, forge) = world("pr");
+    // ssh would look for its configuration in the real home.
+    provide(&world.sandbox, &["ssh"]);
+    world.sh(r#"ssh=$(command -v ssh) && mv "$ssh" "$ssh-real""#).success();
+    world.sandbox.script("ssh", r#"exec ssh-real -F ~/ssh-config "$@""#);
+    let aliases = "Host github.personal github.com-work work\nHostName GitHub.localhost\n";
+    world.sandbox.write("home/ssh-config", aliases);
+    world.sh("git config url.git@work:owner/.insteadOf short:").success();
+    let login = "github.company.invalid:\n  user: owner\n  oauth_token: dummy-credential";
+    world.sh(&format!("echo '{login}' >>~/.config/gh/hosts.yml")).success();
+    for (url, host) in [
+        ("git@github.personal:owner/project.git", "api.github.localhost"),
+        ("ssh://git@github.com-work/owner/project", "api.github.localhost"),
+        ("short:project", "api.github.localhost"),
+        ("git@github.company.invalid:owner/project", "github.company.invalid"),
+    ] {
+        world.sh(&format!("git remote set-url origin {url}")).success();
+        world.sh("jsc-tick --rehearse").prints(&["gh can reach the forge"]);
+        assert_eq!(forge.take_hosts(), [host], "{url}");
+    }
+}
+
+#[test]
+fn a_pull_request_and_the_commit_that_jsc_makes_mention_nobody() {
+    let (world, forge) = world("pr");
+    let answer = "Thank @one\n\nAnd <!-- @two -->.\n\n<details>\n@three\n</details>";
+    world.mock.script([Reply::shell("touch first"), Reply::text(answer)]);
+    world.sandbox.write("items.json", r#"[{"for": "a", "text": "Go."}]"#);
+    world.tick();
+    let pr = forge.only_pr();
+    assert_eq!(pr.title, "Thank `@one`");
+    mentions(&pr.body, &["`@one`", "`@two`", "<code>@three</code>"]);
+    let commit = at_origin(&world, &format!("log -1 --format=%B {}", pr.branch));
+    assert_eq!(commit.matches('@').count(), 1, "{commit}");
+    mentions(&commit, &["`@one`"]);
+}
+
+#[test]
+fn a_failed_check_is_not_hidden_by_a_later_one_of_the_same_name() {
+    let (world, forge, _) = published("merge");
+    forge.set_checks(1, &[Check::Concluded("SUCCESS"), Check::Superseded("FAILURE")]);
+    look_twice(&world);
+    mentions(&message(&world), &["not merged", "marked checks"]);
+    assert_eq!(forge.requests("mergePullRequest"), 0);
 }
 
 #[test]

@@ -29,6 +29,8 @@ mod confined;
 mod failures;
 mod follow;
 mod forge;
+mod forge_rules;
+mod fork;
 mod harness;
 mod network;
 mod npm;

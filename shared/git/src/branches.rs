@@ -22,7 +22,7 @@ pub enum Branch {
 pub struct Branches {
     /// Each local branch's commit, and the worktree that has it checked out.
     local: HashMap<String, (CommitId, Option<String>)>,
-    /// The remote's branches, as last fetched.
+    /// The remote's branches, as last fetched. The runs' own are the fork's, if there is one.
     remote: HashMap<String, CommitId>,
 }
 
@@ -33,13 +33,22 @@ impl Branches {
 
     /// Reads only the branches with these names, or under them.
     pub fn read_some(repo: &Repo<'_>, names: &[&str]) -> GitResult<Branches> {
-        let tracking = repo.tracking("");
-        let both = names.iter().flat_map(|name| [refs::head(name), repo.tracking(name)]);
+        let fork = repo.fork_remote();
+        let mut folders = vec![refs::head(""), repo.tracking("")];
+        folders.extend(fork.map(|fork| format!("refs/remotes/{fork}/")));
+        let mut patterns = Vec::new();
+        for folder in &folders {
+            patterns.extend(names.iter().map(|name| format!("{folder}{name}")));
+        }
         let mut branches = Branches::default();
-        for Ref { name, commit, worktree } in repo.git.refs(&both.collect::<Vec<_>>())? {
-            if let Some(name) = name.strip_prefix("refs/heads/") {
+        for Ref { name: full_name, commit, worktree } in repo.git.refs(&patterns)? {
+            let Some(name) = folders.iter().find_map(|folder| full_name.strip_prefix(folder))
+            else {
+                continue;
+            };
+            if full_name.starts_with("refs/heads/") {
                 branches.local.insert(name.into(), (commit, worktree));
-            } else if let Some(name) = name.strip_prefix(&tracking) {
+            } else if fork.is_none() || full_name == repo.tracking(name) {
                 branches.remote.insert(name.into(), commit);
             }
         }

@@ -1,11 +1,15 @@
 //! What others have found on a pull request: its failed checks, and what its reviewers wrote.
 
-use super::{Checks, Forge, PrStatus};
+use super::{Checks, Forge, PrStatus, forge::PrUrl};
 use jsc_base::{Error, Result, Time, text};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The most characters that are passed on of a comment, or of the end of a log.
 const TEXT_MAX: usize = 4000;
+
+const REVIEWERS: &str = "query($owner: String!, $name: String!, $number: Int!) { \
+    repository(owner: $owner, name: $name) { pullRequest(number: $number) { \
+    reviews(last: 100) { nodes { author { login } authorCanPushToRepository } } } } }";
 
 #[derive(Debug, PartialEq)]
 pub struct Comment {
@@ -17,25 +21,18 @@ pub struct Comment {
 }
 
 impl Forge<'_> {
-    /// Asks the REST API about the repository of a pull request. `path` is given its number.
-    fn api(&self, url: &str, path: impl Fn(&str) -> String, options: &[&str]) -> Result<String> {
-        let [_, "", host, owner, name, "pull", number] = url.split('/').collect::<Vec<_>>()[..]
-        else {
-            return Err(Error::input(format!("{url} is not the address of a pull request")));
-        };
-        let path = path(number).replace("REPO", &format!("repos/{owner}/{name}"));
-        self.gh(&[&["api", &path, "--hostname", host], options].concat(), "")
+    /// Asks the REST API of the host that has a pull request.
+    fn api(&self, pr: &PrUrl<'_>, path: &str, options: &[&str]) -> Result<String> {
+        self.gh(&[&["api", path, "--hostname", pr.host], options].concat(), "")
     }
 
     /// The comments, the reviews that are no approval, and the comments on lines, whoever wrote them.
     pub fn comments(&self, url: &str) -> Result<Vec<Comment>> {
+        let pr = PrUrl::parse(url)?;
         let mut all = Vec::new();
         for (kind, list) in [("issues", "comments"), ("pulls", "reviews"), ("pulls", "comments")] {
-            let pages = self.api(
-                url,
-                |number| format!("REPO/{kind}/{number}/{list}?per_page=100"),
-                &["--paginate"],
-            )?;
+            let path = pr.path(&format!("{kind}/{}/{list}?per_page=100", pr.number));
+            let pages = self.api(&pr, &path, &["--paginate"])?;
             for page in serde_json::Deserializer::from_str(&pages).into_iter::<Vec<Value>>() {
                 let page = page.map_err(|error| {
                     Error::input(format!("gh api did not print a list: {error}"))
@@ -46,29 +43,55 @@ impl Forge<'_> {
         Ok(all)
     }
 
-    /// Whether somebody can push to the repository. Being a member of its organisation is not enough.
+    /// Whether somebody can push to the repository, or owns the fork that the pull request comes from.
+    /// Being a member of the organisation is not enough.
     pub fn can_write(&self, url: &str, login: &str) -> bool {
         let is_plain = !login.is_empty()
-            && login.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-        let answer = is_plain.then(|| {
-            self.api(
-                url,
-                |_| "REPO/collaborators/".to_owned() + &login.to_lowercase() + "/permission",
-                &[],
-            )
-            .ok()
-        });
-        let answer = answer.flatten().and_then(|it| serde_json::from_str::<Value>(&it).ok());
-        answer.is_some_and(|it| {
-            ["admin", "maintain", "write"].iter().any(|level| it["permission"] == *level)
+            && login.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let (true, Ok(pr)) = (is_plain, PrUrl::parse(url)) else { return false };
+        if self.fork_owner.as_ref().is_some_and(|owner| owner.eq_ignore_ascii_case(login)) {
+            return true;
+        }
+        let path = pr.path(&format!("collaborators/{}/permission", login.to_lowercase()));
+        match self.api(&pr, &path, &[]) {
+            Ok(printed) => {
+                let answer: Value = serde_json::from_str(&printed).unwrap_or_default();
+                matches!(answer["permission"].as_str(), Some("admin" | "maintain" | "write"))
+            }
+            // GitHub tells that only to those who can push themselves, as a contributor cannot.
+            Err(_) => {
+                pr.owner.eq_ignore_ascii_case(login) || self.has_reviewed_as_writer(&pr, login)
+            }
+        }
+    }
+
+    /// A review tells every reader whether its author can push.
+    fn has_reviewed_as_writer(&self, pr: &PrUrl<'_>, login: &str) -> bool {
+        let number = text::digits::<u64>(pr.number);
+        let variables = json!({ "owner": pr.owner, "name": pr.name, "number": number });
+        let Ok(data) = self.graphql(pr.host, REVIEWERS, variables) else { return false };
+        let reviews = data["repository"]["pullRequest"]["reviews"]["nodes"].as_array();
+        reviews.into_iter().flatten().any(|review| {
+            review["author"]["login"] == login && review["authorCanPushToRepository"] == true
         })
     }
 
     /// The name under which `gh` is logged in.
     pub fn login(&self, url: &str) -> Option<String> {
-        let user: Value =
-            serde_json::from_str(&self.api(url, |_| "user".into(), &[]).ok()?).ok()?;
+        let printed = self.api(&PrUrl::parse(url).ok()?, "user", &[]).ok()?;
+        let user: Value = serde_json::from_str(&printed).ok()?;
         user["login"].as_str().map(String::from)
+    }
+
+    /// The log of a job of GitHub Actions, without its colours.
+    fn job_log(&self, url: &str, job: u64) -> Result<String> {
+        let pr = PrUrl::parse(url)?;
+        let path = pr.path(&format!("actions/jobs/{job}/logs"));
+        // A newer gh refuses a log that has colours unless it gets this flag, which an older one lacks.
+        let log = self
+            .api(&pr, &path, &["--allow-escape-sequences"])
+            .or_else(|_| self.api(&pr, &path, &[]))?;
+        Ok(jsc_base::escape::without_colour(&log))
     }
 
     /// The end of a failed check's log, or else what the forge says of the check.
@@ -81,12 +104,7 @@ impl Forge<'_> {
             .rsplit_once("/job/")
             .or(link.rsplit_once("/jobs/"))
             .and_then(|(_, id)| text::digits::<u64>(id));
-        let read = |options: &[&str]| {
-            self.api(url, |_| format!("REPO/actions/jobs/{}/logs", job.unwrap_or(0)), options)
-        };
-        // A newer gh refuses a log that has colours unless it gets this flag, which an older one lacks.
-        let log = job.and_then(|_| read(&[]).or_else(|_| read(&["--allow-escape-sequences"])).ok());
-        let log = log.map(|log| jsc_base::escape::without_colour(&log));
+        let log = job.and_then(|job| self.job_log(url, job).ok());
         let Some(log) = log else {
             return format!(
                 "Its log could not be read. {} {link}",

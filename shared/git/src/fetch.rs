@@ -59,7 +59,7 @@ impl<'a> Repo<'a> {
     /// Brings the remote's branches up to date, once. Says whether there is a remote that answered.
     pub fn fetch(&self) -> bool {
         let fetch = || {
-            let fetched = self.run_fetch(&Followed::of(self));
+            let fetched = self.run_fetch(self.remote_name(), &Followed::of(self));
             self.record_outcome(fetched.as_ref().err());
             fetched
         };
@@ -98,20 +98,34 @@ impl<'a> Repo<'a> {
     }
 
     /// Fetches, including these branches where the clone's refspecs leave them out, as those of a
-    /// shallow or single-branch clone do.
+    /// shallow or single-branch clone do, or where they are on the user's fork.
     pub fn fetch_branches<'n>(&self, names: impl IntoIterator<Item = &'n str>) {
         if !self.fetch() {
             return;
         }
         let usual = Followed::of(self);
         let mut asked = self.cache.fetches.extra.lock().unwrap_or_else(PoisonError::into_inner);
-        let prefixes: BTreeSet<_> = (names.into_iter())
-            .filter(|name| is_plain_name(name) && !usual.has(name) && asked.insert((*name).into()))
-            .collect();
+        let mut prefixes = BTreeSet::new();
+        let mut on_fork = BTreeSet::new();
+        for name in names.into_iter().filter(|name| is_plain_name(name)) {
+            let is_on_fork = self.remote_of(name) != self.remote_name();
+            if is_on_fork && asked.insert(name.into()) {
+                on_fork.insert(name);
+            } else if !usual.has(name) && asked.insert(name.into()) {
+                prefixes.insert(name);
+            }
+        }
         let mut excluded = usual.excluded;
         excluded.retain(|spec| !prefixes.iter().any(|name| excludes(spec, name)));
-        if !prefixes.is_empty()
-            && let Err(error) = self.run_fetch(&Followed { prefixes, excluded })
+        self.fetch_extra(self.remote_name(), &Followed { prefixes, excluded });
+        if let Some(fork) = self.fork_remote() {
+            self.fetch_extra(fork, &Followed { prefixes: on_fork, excluded: Vec::new() });
+        }
+    }
+
+    fn fetch_extra(&self, remote: &str, branches: &Followed<'_>) {
+        if !branches.prefixes.is_empty()
+            && let Err(error) = self.run_fetch(remote, branches)
         {
             self.note_extra_error(&error);
         }
@@ -143,8 +157,7 @@ impl<'a> Repo<'a> {
 
     /// Pruning forgets the branches that the remote has deleted, which also makes room for one that
     /// has replaced another, as `fix/typo` may replace `fix`.
-    fn run_fetch(&self, branches: &Followed<'_>) -> GitResult<()> {
-        let remote = self.remote_name();
+    fn run_fetch(&self, remote: &str, branches: &Followed<'_>) -> GitResult<()> {
         // Each is a pattern, because a fetch fails if the remote has deleted a branch that it names.
         let refspec = |prefix| format!("+refs/heads/{prefix}*:refs/remotes/{remote}/{prefix}*");
         let refspecs: Vec<_> = branches.prefixes.iter().map(refspec).collect();

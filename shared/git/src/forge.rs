@@ -1,6 +1,6 @@
 //! Pull requests, through `gh`.
 
-use super::{CommitId, Git, PrState, PrStatus};
+use super::{Address, CommitId, Git, PrState, PrStatus, branches::is_a_runs};
 use jsc_base::{Bounds, Error, Limit, Result, child, text};
 
 use serde::de::DeserializeOwned;
@@ -13,12 +13,43 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// What GitHub says of a field that the token may not read.
 const FORBIDDEN: &str = "not accessible";
 
+/// `gh` joins a merge queue by asking for auto-merge. This is GitHub's refusal where that is off.
+const NO_AUTO_MERGE: &str = "auto merge is not allowed";
+
+/// Words in GitHub's refusals of one method of merging.
+const ABOUT_METHOD: [&str; 4] = ["not allowed", "method", "linear history", "merge commits"];
+
+const ENQUEUE: &str = "mutation($id: ID!, $head: GitObjectID!) { \
+    enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId } }";
+
 pub struct Forge<'a> {
     git: Git<'a>,
-    /// `[HOST/]OWNER/NAME`. Left to itself, `gh` would prefer a remote named `upstream`.
+    /// `HOST/OWNER/NAME`. Left to itself, `gh` would prefer a remote named `upstream`.
     repository: Option<String>,
     /// The owner of the fork that the runs' own branches are pushed to, if they are.
-    fork_owner: Option<String>,
+    pub(super) fork_owner: Option<String>,
+}
+
+/// The parts of a pull request's URL.
+pub(super) struct PrUrl<'a> {
+    pub host: &'a str,
+    pub owner: &'a str,
+    pub name: &'a str,
+    pub number: &'a str,
+}
+
+impl<'a> PrUrl<'a> {
+    pub(super) fn parse(url: &'a str) -> Result<PrUrl<'a>> {
+        match url.split('/').collect::<Vec<_>>()[..] {
+            [_, "", host, owner, name, "pull", number] => Ok(PrUrl { host, owner, name, number }),
+            _ => Err(Error::input(format!("{url} is not the address of a pull request"))),
+        }
+    }
+
+    /// The path of something in its repository, for the REST API.
+    pub(super) fn path(&self, rest: &str) -> String {
+        format!("repos/{}/{}/{rest}", self.owner, self.name)
+    }
 }
 
 /// The last URL in what a program printed. It has no leading dash and no control character, so it
@@ -32,14 +63,6 @@ pub fn url_in(printed: &str) -> Option<String> {
     printed.split(|c: char| c.is_whitespace() || c.is_control()).rfind(is_url).map(String::from)
 }
 
-/// The host in an address such as `https://HOST/o/r` or `git@HOST:o/r`.
-pub fn host_of(url: &str) -> Option<String> {
-    let place =
-        url.split_once("://").map(|(_, place)| place).or(url.contains(':').then_some(url))?;
-    let host = place.split('/').next()?.rsplit('@').next()?.split(':').next()?;
-    host.contains('.').then(|| host.into())
-}
-
 /// The token with which `gh` logs in to a host, wherever the user keeps it.
 pub fn token(env: &jsc_base::Environment, host: &str) -> Result<String> {
     let forge =
@@ -49,17 +72,12 @@ pub fn token(env: &jsc_base::Environment, host: &str) -> Result<String> {
 
 impl<'a> Forge<'a> {
     pub fn of(repo: &super::Repo<'a>) -> Forge<'a> {
-        let repository = repo.remote_url().and_then(|url| repository_of(&url));
-        let fork_url = repo.config().get(&format!("remote.{}.url", repo.push_remote()));
-        let owner = |repository: &String| repository.rsplit('/').nth(1).map(String::from);
-        let fork_owner = fork_url.and_then(repository_of).as_ref().and_then(owner);
-        let fork_owner =
-            fork_owner.filter(|fork| repository.as_ref().and_then(owner).as_ref() != Some(fork));
-        Forge { git: repo.git, repository, fork_owner }
+        let repository = repo.address().map(Address::to_string);
+        Forge { git: repo.git, repository, fork_owner: repo.fork_owner() }
     }
 
     fn fork_owner_for(&self, branch: &str) -> Option<&str> {
-        self.fork_owner.as_deref().filter(|_| super::repo::is_a_runs_branch(branch))
+        self.fork_owner.as_deref().filter(|_| is_a_runs(branch))
     }
 
     pub(super) fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
@@ -93,6 +111,16 @@ impl<'a> Forge<'a> {
             let verb = args[..2].join(" ");
             Error::input(format!("gh {verb} did not print what was expected: {error}"))
         })
+    }
+
+    /// Sends a GraphQL request, and returns the data in its answer.
+    pub(super) fn graphql(&self, host: &str, query: &str, variables: Value) -> Result<Value> {
+        let request = json!({ "query": query, "variables": variables }).to_string();
+        let printed = self.gh(&["api", "graphql", "--hostname", host, "--input", "-"], &request)?;
+        let mut answer: Value = serde_json::from_str(&printed).map_err(|error| {
+            Error::input(format!("gh api graphql did not print what was expected: {error}"))
+        })?;
+        Ok(answer.get_mut("data").map(Value::take).unwrap_or_default())
     }
 
     /// The branch's pull requests in any state, newest first. A fork may have a branch of the same name.
@@ -138,13 +166,12 @@ impl<'a> Forge<'a> {
     /// Ubuntu ship such versions, so the REST API is used when GraphQL refuses.
     pub fn edit(&self, url: &str, body: &str) -> Result<()> {
         let edited = self.gh(&["pr", "edit", url, "--body-file", "-"], body);
-        match (&edited, &url.split('/').collect::<Vec<_>>()[..]) {
-            (Err(error), [_, "", host, owner, name, "pull", number])
-                if error.message.contains("GraphQL") =>
-            {
-                let path = format!("repos/{owner}/{name}/pulls/{number}");
-                let args = ["api", &path, "--hostname", host, "--method", "PATCH", "--input", "-"];
-                self.gh(&args, &json!({ "body": body}).to_string()).map(drop)
+        match (&edited, PrUrl::parse(url)) {
+            (Err(error), Ok(pr)) if error.message.contains("GraphQL") => {
+                let path = pr.path(&format!("pulls/{}", pr.number));
+                let args =
+                    ["api", &path, "--hostname", pr.host, "--method", "PATCH", "--input", "-"];
+                self.gh(&args, &json!({ "body": body }).to_string()).map(drop)
             }
             _ => edited.map(drop),
         }
@@ -172,10 +199,10 @@ impl<'a> Forge<'a> {
     /// Merges the pull request if its head is still this commit, by squash where that is allowed. A rule
     /// of the branch may refuse a method that the repository allows, and then the next one is tried.
     pub fn merge(&self, url: &str, commit: &CommitId) -> Result<()> {
-        let fields = ["--json", "squashMergeAllowed,mergeCommitAllowed"];
-        let allowed: Value = self.json(
-            &[&["repo", "view"][..], &Vec::from_iter(self.repository.as_deref()), &fields].concat(),
-        )?;
+        let mut view = vec!["repo", "view"];
+        view.extend(self.repository.as_deref());
+        view.extend(["--json", "squashMergeAllowed,mergeCommitAllowed"]);
+        let allowed: Value = self.json(&view)?;
         let methods = [
             ("--squash", "squashMergeAllowed"),
             ("--merge", "mergeCommitAllowed"),
@@ -185,55 +212,25 @@ impl<'a> Forge<'a> {
         for (method, _) in methods.into_iter().filter(|(_, key)| allowed[key] != false) {
             outcome =
                 self.gh(&["pr", "merge", url, method, "--match-head-commit", commit], "").map(drop);
-            let is_about_method = |said: &str| {
-                ["not allowed", "method", "linear history", "merge commits"]
-                    .iter()
-                    .any(|it| said.contains(it))
-            };
-            if !outcome.as_ref().is_err_and(|error| is_about_method(&error.message.to_lowercase()))
-            {
+            let Err(error) = &outcome else { break };
+            let said = error.message.to_lowercase();
+            if said.contains(NO_AUTO_MERGE) {
+                return self.enqueue(url, commit);
+            }
+            if !ABOUT_METHOD.iter().any(|words| said.contains(words)) {
                 break;
             }
         }
         outcome
     }
-}
 
-/// Whether a host is github.com. People name their ssh aliases for it `github.com-work` and the like.
-fn is_github(host: &str, url: &str) -> bool {
-    let is_alias = host.strip_prefix("github.com").is_some_and(|rest| {
-        rest.starts_with(['-', '_']) && !rest.contains('.') && !url.starts_with("http")
-    });
-    is_alias || ["github.com", "ssh.github.com"].contains(&&*host.to_lowercase())
-}
-
-/// The repository in a remote's address. An alias from ssh's configuration is left for `gh` to fill in.
-fn repository_of(url: &str) -> Option<String> {
-    let place = url
-        .split_once("://")
-        .map(|it| it.1)
-        .or(url.contains(':').then_some(url))
-        .filter(|it| !it.starts_with('/'))?;
-    let mut parts = place.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
-    let (name, owner) = (parts.next()?, parts.next()?);
-    parts.next()?;
-    let host = host_of(url)
-        .map(|host| if is_github(&host, url) { "github.com/".into() } else { host + "/" });
-    Some(format!("{}{owner}/{name}", host.unwrap_or_default()))
-}
-
-#[test]
-fn the_repository_is_read_from_any_form_of_address() {
-    for (url, expected) in [
-        ("https://github.com/o/r.git", Some("github.com/o/r")),
-        ("git@github.com-work:o/r", Some("github.com/o/r")),
-        ("ssh://git@forge.invalid:22/o/r/", Some("forge.invalid/o/r")),
-        ("git@github.company.invalid:o/r", Some("github.company.invalid/o/r")),
-        ("git@github.com-eu.invalid:o/r", Some("github.com-eu.invalid/o/r")),
-        ("work:o/r.git", Some("o/r")),
-        ("/srv/o/r.git", None),
-        ("file:///srv/o/r", None),
-    ] {
-        assert_eq!(repository_of(url).as_deref(), expected, "{url}");
+    /// Adds the pull request to its base's merge queue, if its head is still this commit.
+    fn enqueue(&self, url: &str, commit: &CommitId) -> Result<()> {
+        let pr: Value = self.json(&["pr", "view", url, "--json", "id"])?;
+        let variables = json!({ "id": pr["id"], "head": &**commit });
+        match self.graphql(PrUrl::parse(url)?.host, ENQUEUE, variables) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Error::input(format!("it could not join the merge queue: {error}"))),
+        }
     }
 }

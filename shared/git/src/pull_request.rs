@@ -104,6 +104,16 @@ impl PrStatus {
         self.newest_checks().into_values().map(|(state, _)| state).max()
     }
 
+    /// Whether the base has moved on, and has a rule that a branch must be up to date to be merged.
+    pub fn is_behind(&self) -> bool {
+        self.merge_state_status.as_deref() == Some("BEHIND")
+    }
+
+    /// Whether a rule of the base asks for an approval that the pull request lacks.
+    pub fn lacks_approval(&self) -> bool {
+        self.review_decision.as_deref() == Some("REVIEW_REQUIRED")
+    }
+
     /// Whether any reviewer's latest verdict asks for changes. A comment is no verdict.
     pub fn wants_changes(&self) -> bool {
         let verdicts = self

@@ -1,6 +1,6 @@
 //! Questions about a project's repository. None of them uses the network.
 
-use super::{CommitId, Config, Git, fetch::FetchCache};
+use super::{Address, CommitId, Config, Git, branches::is_a_runs, fetch::FetchCache};
 use jsc_base::{Lock, show};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ pub const REMOTE: &str = "origin";
 #[derive(Debug, Default)]
 pub struct RepoCache {
     config: OnceLock<Config>,
+    pub(super) address: OnceLock<Option<Address>>,
     pub(super) fetches: FetchCache,
     pub(super) patch_digests: Mutex<HashMap<[CommitId; 2], Option<String>>>,
 }
@@ -38,10 +39,6 @@ pub struct Repo<'a> {
     pub cache: &'a RepoCache,
 }
 
-pub(super) fn is_a_runs_branch(branch: &str) -> bool {
-    branch.starts_with("jsc/") || branch.starts_with("jsc-")
-}
-
 impl<'a> Repo<'a> {
     pub fn config(&self) -> &'a Config {
         self.cache.config.get_or_init(|| Config::read(&self.git))
@@ -61,15 +58,29 @@ impl<'a> Repo<'a> {
         self.config().remote().unwrap_or(REMOTE)
     }
 
-    /// The remote that git pushes to unless it is told otherwise, which is often the user's fork.
-    pub(super) fn push_remote(&self) -> &'a str {
-        let is_remote = |name: &&str| self.config().get(&format!("remote.{name}.url")).is_some();
-        self.config().get("remote.pushdefault").filter(is_remote).unwrap_or(self.remote_name())
+    /// The remote that git pushes new work to, if that is not the project's. It is often the user's
+    /// fork. `remote.pushDefault` goes first, since the default branch is often excepted from it.
+    pub(super) fn fork_remote(&self) -> Option<&'a str> {
+        let config = self.config();
+        let of_branch = |branch: &str| config.get(&format!("branch.{branch}.pushremote"));
+        let remote =
+            config.get("remote.pushdefault").or_else(|| match self.known_default_branch() {
+                Some(branch) => of_branch(&branch),
+                None => of_branch("main").or(of_branch("master")),
+            })?;
+        let exists =
+            !remote.starts_with('-') && config.get(&format!("remote.{remote}.url")).is_some();
+        (exists && remote != self.remote_name()).then_some(remote)
     }
 
     /// The remote that has a branch. A base, or an item's branch, is the project's own.
     pub fn remote_of(&self, branch: &str) -> &'a str {
-        if is_a_runs_branch(branch) { self.push_remote() } else { self.remote_name() }
+        if is_a_runs(branch)
+            && let Some(fork) = self.fork_remote()
+        {
+            return fork;
+        }
+        self.remote_name()
     }
 
     /// Takes the lock for changing refs and worktrees. Git's own locks fail instead of waiting, so

@@ -17,7 +17,7 @@ mod protocol;
 mod terminal;
 mod world;
 
-pub use forge::{Check, Fault, Forge, Method, PrState};
+pub use forge::{Check, Fault, Forge, Method, PrState, Rule};
 pub use isolation::{isolated_sandbox, provide};
 pub use mock::{Call, Mock, Reply, Used};
 pub use terminal::Terminal;

@@ -77,7 +77,7 @@ fn newest(repo: &Repo<'_>, own: &OwnCheckout, branches: &Branches) -> Option<(St
         .remote(public)
         .filter(|tip| best.as_ref().is_none_or(|(_, ours)| is_superseded(repo, public, ours, tip)))
     {
-        best = Some((format!("{}/{public}", repo.remote_name()), tip));
+        best = Some((format!("{}/{public}", repo.remote_of(public)), tip));
     }
     best.map(|(name, commit)| (name, commit.clone()))
 }

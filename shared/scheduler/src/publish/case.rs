@@ -90,6 +90,8 @@ impl<'a> Door<'a> {
             .extend(trial.and_then(|it| it.failure.as_ref()).map(|_| Mark::new(MarkKind::Broken)));
         let has_base =
             || base.as_ref().is_some_and(|(_, tip)| self.repo.git.is_ancestor(tip, head));
+        // The forge's summary says nothing of the checks until the branch is up to date.
+        let awaits_update = status.hides_checks && status.is_behind();
         let forge = OnForge {
             is_as_pushed: status.head_ref_oid.as_deref().is_none_or(|it| it == &**head)
                 && status
@@ -99,9 +101,11 @@ impl<'a> Door<'a> {
                     .is_none_or(|(it, (name, _))| it == name),
             is_draft: status.is_draft,
             age,
-            has_pending_checks: status.checks() == Some(Checks::Pending),
+            has_pending_checks: status.checks() == Some(Checks::Pending) && !awaits_update,
             has_same_checks: before.seen.checks == now.seen.checks,
             has_passed_on_base: record.config.verify.is_none() || trial.is_some() || has_base(),
+            lacks_approval: status.lacks_approval(),
+            is_behind: status.is_behind(),
             is_queued: now.queued.as_ref() == Some(head),
         };
         case.forge = Some(forge);

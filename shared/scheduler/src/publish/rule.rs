@@ -88,8 +88,12 @@ pub(super) struct OnForge {
     pub has_pending_checks: bool,
     /// The look before this one found the same set of checks.
     pub has_same_checks: bool,
+    /// A rule of the base asks for an approval that it lacks.
+    pub lacks_approval: bool,
     /// The work has passed on the base as that is now.
     pub has_passed_on_base: bool,
+    /// A rule of the base asks for a branch that is up to date, and this one is not.
+    pub is_behind: bool,
     /// The forge has already accepted a request to merge this commit.
     pub is_queued: bool,
 }
@@ -103,7 +107,10 @@ impl OnForge {
             (self.is_draft, Refusal::Draft),
             (self.is_queued, Refusal::Queued),
             (is_young || self.has_pending_checks || !self.has_same_checks, Refusal::Unsettled),
+            (self.lacks_approval, Refusal::Unapproved),
             (!self.has_passed_on_base, Refusal::BaseMoved),
+            // It comes last, so that an update is made only when it is all that the merge lacks.
+            (self.is_behind, Refusal::Behind),
         ];
         refusals.into_iter().find_map(|(applies, refusal)| applies.then_some(refusal))
     }
@@ -139,7 +146,9 @@ pub(crate) enum Refusal {
     Draft,
     Queued,
     Unsettled,
+    Unapproved,
     BaseMoved,
+    Behind,
 }
 
 impl Refusal {
@@ -205,6 +214,8 @@ impl fmt::Display for Refusal {
             Refusal::Draft => f.write_str("it is a draft"),
             Refusal::Queued => f.write_str("the forge has been asked to merge it, and has not"),
             Refusal::Unsettled => f.write_str("its checks have not finished"),
+            Refusal::Unapproved => f.write_str("it waits for an approval"),
+            Refusal::Behind => f.write_str("its branch has to be up to date with the base"),
             Refusal::BaseMoved => {
                 f.write_str("it has not been verified on the base as that is now")
             }
@@ -252,7 +263,9 @@ fn each_action_is_refused_for_its_own_reasons() {
         age: 600,
         has_pending_checks: false,
         has_same_checks: true,
+        lacks_approval: false,
         has_passed_on_base: true,
+        is_behind: false,
         is_queued: false,
     };
     let on = |forge| Case { forge: Some(forge), ..good.clone() };
@@ -274,6 +287,9 @@ fn each_action_is_refused_for_its_own_reasons() {
         (on(OnForge { has_pending_checks: true, ..ready.clone() }), "...wpppp"),
         (on(OnForge { has_same_checks: false, ..ready.clone() }), "...wpppp"),
         (on(OnForge { has_passed_on_base: false, ..ready.clone() }), "...bpppp"),
+        (on(OnForge { is_behind: true, ..ready.clone() }), "...upppp"),
+        (on(OnForge { is_behind: true, has_passed_on_base: false, ..ready.clone() }), "...bpppp"),
+        (on(OnForge { is_behind: true, lacks_approval: true, ..ready.clone() }), "...npppp"),
         (Case { is_on: false, ..good.clone() }, "oooopppp"),
         (Case { is_on: false, asker: Asker::Run, ..good.clone() }, "....pppp"),
         (Case { is_on: false, ..by_person.clone() }, "........"),
@@ -307,7 +323,9 @@ fn each_action_is_refused_for_its_own_reasons() {
             Err(Refusal::Draft) => 'r',
             Err(Refusal::Queued) => 'q',
             Err(Refusal::Unsettled) => 'w',
+            Err(Refusal::Unapproved) => 'n',
             Err(Refusal::BaseMoved) => 'b',
+            Err(Refusal::Behind) => 'u',
             Err(Refusal::HoldsDropped(_)) => 'd',
             Err(Refusal::AwaitsParent(_)) => 'a',
             Err(Refusal::Foreign(_)) => 'x',

@@ -65,8 +65,8 @@ impl Relay {
             ("HEAD", format!("ref: refs/heads/{branch}\n")),
             ("config", format!("[remote \"origin\"]\n\turl = {url}\n")),
         ];
-        let host =
-            env.get("GH_HOST").or(jsc_git::forge::host_of(&url)).unwrap_or("github.com".into());
+        let own_host = || Some(repo?.address()?.host.clone());
+        let host = env.get("GH_HOST").or_else(own_host).unwrap_or("github.com".into());
         Ok(Relay {
             sandbox: sandbox.clone(),
             env: env.clone(),

@@ -2,7 +2,7 @@
 //! request whose checks have passed, and goes on with a run that met its usage limit or an outage.
 
 use super::again::{Again, Purpose};
-use super::watch::{self, WATCHED_FOR};
+use super::watch::{self, Next, WATCHED_FOR};
 use super::{reconcile, started::Started};
 use crate::plan::{Origin, Snapshot};
 use crate::publish::{self, Asker, Door};
@@ -59,7 +59,14 @@ pub(crate) fn run(context: &Context, snapshot: &Snapshot) -> Result<Started> {
                 continue;
             }
             (Some((dir, record)), Action::Merge) => {
-                watch::look(context, &dir, &record, snapshot.now)?
+                match watch::look(context, &dir, &record, snapshot.now)? {
+                    Next::LookAt(time) => Some(time),
+                    Next::Nothing => None,
+                    Next::Update(run) => {
+                        started.runs.push(run);
+                        continue;
+                    }
+                }
             }
         };
         reschedule(context, &follow_up, again_at)?;

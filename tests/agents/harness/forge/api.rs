@@ -3,7 +3,7 @@
 
 use super::super::http::{Message, Response};
 use super::repository::Repository;
-use super::{Check, Fault, HOST, Method, PrState, PullRequest, State};
+use super::{Check, Fault, HOST, Method, PrState, PullRequest, Rule, State};
 use serde_json::{Value, json};
 use std::io::{self, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -17,12 +17,13 @@ pub(super) fn serve(mut stream: &UnixStream, state: &Mutex<State>) -> io::Result
     let message = Message::read(&mut BufReader::new(stream))?;
     let body: Value = serde_json::from_slice(&message.body).unwrap_or_default();
     let state = &mut *state.lock().unwrap();
+    state.hosts.extend(message.header("host:").map(String::from));
     let patched = message
         .path("patch")
         .and_then(|path| path.strip_prefix("/repos/owner/project/pulls/")?.parse::<usize>().ok());
     let response = if message.header("authorization:") != Some("token dummy-credential") {
         refusal(401, "Bad credentials")
-    } else if message.path("post") == Some("/graphql") {
+    } else if matches!(message.path("post"), Some("/graphql" | "/api/graphql")) {
         graphql(state, body["query"].as_str().unwrap(), &body["variables"])
     } else if let Some(number) = patched {
         match state.repository.edit(number, body["title"].as_str(), body["body"].as_str()) {
@@ -40,7 +41,10 @@ fn get(repository: &Repository, path: &str) -> Option<Response> {
     let path = path.strip_prefix("/repos/owner/project").unwrap_or(path);
     let found = match path.split('/').skip(1).collect::<Vec<_>>()[..] {
         ["user"] => json!({"login": "owner"}),
-        ["collaborators", "owner" | "writer", "permission"] => json!({"permission": "write"}),
+        ["collaborators", ..] if repository.rules.contains(&Rule::ReadOnly) => {
+            return Some(refusal(403, "Must have push access to view collaborator permission."));
+        }
+        ["collaborators", login, "permission"] if can_push(login) => json!({"permission": "write"}),
         ["collaborators", _, "permission"] => json!({"permission": "read"}),
         ["issues", number, "comments"] => {
             let comments = repository.find(number.parse().ok()?).ok()?.comments.iter().enumerate();
@@ -51,12 +55,19 @@ fn get(repository: &Repository, path: &str) -> Option<Response> {
         }
         ["pulls", _, "comments" | "reviews"] => json!([]),
         ["actions", "jobs", job, "logs"] => {
-            let log = format!("##[error]Job {job} found a fault.\nCleaning up the runner.\n");
+            // The runner prints each step's command in colour.
+            let step = "\x1b[36;1mmake\x1b[0m check";
+            let log =
+                format!("{step}\n##[error]Job {job} found a fault.\nCleaning up the runner.\n");
             return Some(Response::new(200, "text/plain", log));
         }
         _ => return None,
     };
     Some(Response::json(200, &found))
+}
+
+fn can_push(login: &str) -> bool {
+    ["owner", "writer"].contains(&login)
 }
 
 fn refusal(status: u16, message: &str) -> Response {
@@ -88,6 +99,9 @@ fn resolve(repository: &mut Repository, query: &str, variables: &Value) -> Resul
         Err(PROJECTS_ARE_GONE.into())
     } else if repository.hides_checks && query.contains("statusCheckRollup") {
         Err("Resource not accessible by personal access token".into())
+    } else if query.starts_with("query PullRequestProjectItems") {
+        // `gh` refuses an answer to this one that has more than it asked for.
+        Ok(json!({}))
     } else if names("createPullRequest") {
         let number = repository.open(
             text("headRefName"),
@@ -101,7 +115,21 @@ fn resolve(repository: &mut Repository, query: &str, variables: &Value) -> Resul
         repository.edit(number, input("title"), input("body")).map(|()| json!({}))
     } else if names("closePullRequest") {
         repository.close(number).map(|()| json!({}))
+    } else if names("enablePullRequestAutoMerge") {
+        if !repository.rules.contains(&Rule::AutoMerge) {
+            return Err("Auto merge is not allowed for this repository".into());
+        }
+        repository.enqueue(number, input("expectedHeadOid")).map(|()| json!({}))
+    } else if names("enqueuePullRequest") {
+        let number = variables["id"].as_str().unwrap().parse().unwrap();
+        repository.enqueue(number, variables["head"].as_str()).map(|()| json!({}))
     } else if names("mergePullRequest") {
+        if repository.rules.contains(&Rule::ReadOnly) {
+            return Err("contributor does not have the correct permissions".into());
+        }
+        if repository.rules.contains(&Rule::MergeQueue) {
+            return Err("Changes must be made through the merge queue".into());
+        }
         let method = match text("mergeMethod") {
             "SQUASH" => Method::Squash,
             "REBASE" => Method::Rebase,
@@ -111,10 +139,13 @@ fn resolve(repository: &mut Repository, query: &str, variables: &Value) -> Resul
     } else if names("pullRequests") {
         Ok(json!({"repository": {"pullRequests": list(repository, variables)}}))
     } else if names("pullRequest") {
-        let pr = repository.find(variables["pr_number"].as_u64().unwrap() as usize)?;
+        let number = variables["pr_number"].as_u64().or(variables["number"].as_u64());
+        let pr = repository.find(number.unwrap() as usize)?;
         Ok(json!({"repository": {"pullRequest": describe(repository, pr)}}))
     } else if names("repository") {
         Ok(json!({"repository": describe_repository(repository)}))
+    } else if query.contains("PullRequest: __type(") {
+        Ok(json!({"PullRequest": {"fields": [{"name": "isInMergeQueue"}]}}))
     } else if names("__type") {
         Ok(json!({}))
     } else {
@@ -154,17 +185,31 @@ fn describe(repository: &Repository, pr: &PullRequest) -> Value {
     };
     let head = repository.head(pr).ok();
     let checks: Vec<_> = pr.checks.iter().enumerate().map(describe_check).collect();
-    let review =
-        |(author, state): &(&str, &str)| json!({"author": {"login": author}, "state": state});
+    let review = |(author, state): &(&str, &str)| json!({"author": {"login": author}, "state": state, "authorCanPushToRepository": can_push(author)});
     let reviews = Vec::from_iter(pr.reviews.iter().map(review));
-    let has_failed = pr.checks.iter().any(|it| matches!(it, Check::Concluded("FAILURE")));
-    let summary = if has_failed { "UNSTABLE" } else { "CLEAN" };
+    let has_failed =
+        |check: &Check| matches!(check, Check::Concluded("FAILURE") | Check::Superseded("FAILURE"));
+    let lacks_approval = repository.rules.contains(&Rule::Approval)
+        && !pr.reviews.iter().any(|(_, verdict)| *verdict == "APPROVED");
+    let summary = if repository.is_behind(pr) {
+        "BEHIND"
+    } else if lacks_approval {
+        "BLOCKED"
+    } else if pr.checks.iter().any(has_failed) {
+        "UNSTABLE"
+    } else {
+        "CLEAN"
+    };
+    let owner = if pr.is_from_fork { "contributor" } else { "owner" };
     let rollup = (!checks.is_empty()).then(|| json!({"contexts": {"nodes": checks}}));
     let commits = json!({"nodes": [{"commit": {"oid": head, "statusCheckRollup": rollup}}]});
     json!({
         "id": pr.number.to_string(), "number": pr.number, "url": pr.url(), "state": state,
         "title": pr.title, "body": pr.body, "baseRefName": pr.base, "headRefName": pr.branch,
-        "headRefOid": head, "headRepositoryOwner": {"login": "owner"}, "mergeStateStatus": summary,
+        "headRefOid": head, "headRepositoryOwner": {"login": owner}, "mergeStateStatus": summary,
+        "isCrossRepository": pr.is_from_fork, "isInMergeQueue": pr.is_queued,
+        "isMergeQueueEnabled": repository.rules.contains(&Rule::MergeQueue),
+        "reviewDecision": lacks_approval.then_some("REVIEW_REQUIRED"),
         "commits": commits, "statusCheckRollup": commits,
         "isDraft": pr.is_draft, "reviews": {"nodes": reviews},
     })

@@ -12,7 +12,8 @@ mod repository;
 
 use super::{World, provide};
 use repository::Repository;
-pub use repository::{Check, Method, PrState, PullRequest};
+pub use repository::{Check, Method, PrState, PullRequest, Rule};
+use std::collections::BTreeSet;
 use std::os::unix::net::UnixListener;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
@@ -34,6 +35,8 @@ struct State {
     /// The faults that are still to come, each with the GraphQL field that brings it on.
     faults: Vec<(&'static str, Fault)>,
     requests: Vec<String>,
+    /// The hosts that requests were meant for.
+    hosts: BTreeSet<String>,
 }
 
 /// Holds the repository `owner/project`. Its pull requests are numbered from 1.
@@ -52,13 +55,18 @@ impl Forge {
 
         // `gh` would see through `insteadOf`. So the remote has an SSH address, and a stand-in for
         // `ssh` runs git's other end on the bare repository.
-        let other_end = format!(r#"end=${{2%% *}}; exec git "${{end#git-}}" {remote:?}"#);
+        let fork = sandbox.path("fork.git");
+        let other_end = format!(
+            r#"case $2 in *contributor/*) bare={fork:?} ;; *) bare={remote:?} ;; esac
+            end=${{2%% *}}; exec git "${{end#git-}}" "$bare""#
+        );
         sandbox.script("forge-ssh", &other_end);
         world.sh("git config core.sshCommand forge-ssh && git config ssh.variant simple").success();
         world.sh(&format!("git remote set-url origin git@{HOST}:owner/project.git")).success();
 
         let repository = Repository::new(remote, sandbox.path("home"));
-        let state = Arc::new(Mutex::new(State { repository, faults: vec![], requests: vec![] }));
+        let state = State { repository, faults: vec![], requests: vec![], hosts: BTreeSet::new() };
+        let state = Arc::new(Mutex::new(state));
         let (listener, shared) = (UnixListener::bind(socket).unwrap(), Arc::clone(&state));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -67,6 +75,17 @@ impl Forge {
             }
         });
         Forge(state)
+    }
+
+    /// Makes `contributor/project`, in `fork.git`, and adds it as the remote `fork`.
+    pub fn fork(&self, world: &World) {
+        world.sh("git clone -q --bare ../remote.git ../fork.git").success();
+        world.sh(&format!("git remote add fork git@{HOST}:contributor/project.git")).success();
+    }
+
+    /// Replaces the repository's rules. At first it has none.
+    pub fn set_rules(&self, rules: &[Rule]) {
+        self.state().repository.rules = rules.into();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -88,6 +107,11 @@ impl Forge {
     /// How many requests have named this GraphQL field, such as `createPullRequest`.
     pub fn requests(&self, field: &str) -> usize {
         self.state().requests.iter().filter(|request| request.contains(field)).count()
+    }
+
+    /// The hosts that requests were meant for since the last call. All of them reach this forge.
+    pub fn take_hosts(&self) -> Vec<String> {
+        std::mem::take(&mut self.state().hosts).into_iter().collect()
     }
 
     /// Fails the next request that names this GraphQL field.

@@ -34,6 +34,8 @@ pub enum Check {
 #[derive(Clone, Debug)]
 pub struct PullRequest {
     pub number: usize,
+    /// It comes from `contributor/project`.
+    pub is_from_fork: bool,
     pub branch: String,
     pub base: String,
     pub title: String,
@@ -41,6 +43,8 @@ pub struct PullRequest {
     pub state: PrState,
     /// The commit that the request to merge insisted on.
     pub expected_head: Option<String>,
+    /// It waits in the merge queue.
+    pub is_queued: bool,
     pub(super) checks: Vec<Check>,
     pub(super) is_draft: bool,
     /// Each review's author and verdict, oldest first.
@@ -60,7 +64,21 @@ impl PullRequest {
 /// An error is the message that the forge refuses with.
 type Outcome<T> = Result<T, String>;
 
+/// A setting of the repository, or a rule of its base.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rule {
+    /// A branch must be up to date to be merged.
+    UpToDate,
+    /// A pull request needs an approval.
+    Approval,
+    MergeQueue,
+    AutoMerge,
+    /// `gh` is logged in as somebody who cannot push to the project.
+    ReadOnly,
+}
+
 pub(super) struct Repository {
+    pub rules: Vec<Rule>,
     pub prs: Vec<PullRequest>,
     pub allowed: Vec<Method>,
     pub hides_checks: bool,
@@ -71,7 +89,7 @@ pub(super) struct Repository {
 impl Repository {
     pub fn new(bare: PathBuf, home: PathBuf) -> Repository {
         let allowed = vec![Method::Merge, Method::Squash, Method::Rebase];
-        Repository { prs: Vec::new(), allowed, hides_checks: false, bare, home }
+        Repository { rules: Vec::new(), prs: Vec::new(), allowed, hides_checks: false, bare, home }
     }
 
     /// Runs a line of `sh` in the bare repository.
@@ -83,9 +101,29 @@ impl Repository {
         if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
     }
 
+    /// The commit of a branch. One of the fork's is copied into the project, as GitHub does.
+    fn tip(&self, branch: &str, is_from_fork: bool) -> Outcome<String> {
+        let of_fork = r#"git fetch -q ../fork.git "+refs/heads/$1:refs/pull/$1"; git rev-parse "refs/pull/$1""#;
+        let own = r#"git rev-parse --verify "refs/heads/$1""#;
+        self.sh(if is_from_fork { of_fork } else { own }, &[branch])
+    }
+
     pub fn head(&self, pr: &PullRequest) -> Outcome<String> {
-        let tip = || self.sh(r#"git rev-parse --verify "refs/heads/$1""#, &[&pr.branch]);
-        pr.last_head.clone().map_or_else(tip, Ok)
+        pr.last_head.clone().map_or_else(|| self.tip(&pr.branch, pr.is_from_fork), Ok)
+    }
+
+    pub fn is_behind(&self, pr: &PullRequest) -> bool {
+        let has_base =
+            |head: String| self.sh(r#"git merge-base --is-ancestor "$@""#, &[&pr.base, &head]);
+        self.rules.contains(&Rule::UpToDate) && self.head(pr).and_then(has_base).is_err()
+    }
+
+    pub fn enqueue(&mut self, number: usize, expected: Option<&str>) -> Outcome<()> {
+        self.find_open(number)?;
+        let pr = &mut self.prs[number - 1];
+        pr.is_queued = true;
+        pr.expected_head = expected.map(String::from);
+        Ok(())
     }
 
     pub fn find(&self, number: usize) -> Outcome<&PullRequest> {
@@ -94,16 +132,20 @@ impl Repository {
     }
 
     /// Returns the new pull request's number. Like GitHub, it refuses a duplicate only of an open one.
-    pub fn open(&mut self, branch: &str, base: &str, title: &str, body: &str) -> Outcome<usize> {
+    pub fn open(&mut self, head: &str, base: &str, title: &str, body: &str) -> Outcome<usize> {
+        let branch = head.strip_prefix("contributor:").unwrap_or(head);
+        let is_from_fork = branch != head;
+        let tip = self.tip(branch, is_from_fork)?;
         if self.prs.iter().any(|pr| pr.branch == branch && pr.state == PrState::Open) {
             return Err(format!("a pull request already exists for {branch}"));
         }
-        if self.sh(r#"git rev-list "refs/heads/$1..refs/heads/$2" --"#, &[base, branch])?.is_empty()
-        {
+        if self.sh(r#"git rev-list "refs/heads/$1..$2" --"#, &[base, &tip])?.is_empty() {
             return Err(format!("there are no commits between {base} and {branch}"));
         }
         self.prs.push(PullRequest {
             number: self.prs.len() + 1,
+            is_from_fork,
+            is_queued: false,
             branch: branch.into(),
             base: base.into(),
             title: title.into(),
@@ -141,6 +183,9 @@ impl Repository {
         let head = self.head(pr)?;
         if !self.allowed.contains(&method) {
             return Err(format!("{method:?} is not allowed in this repository"));
+        }
+        if self.is_behind(pr) {
+            return Err("the head branch is not up to date".into());
         }
         if expected.is_some_and(|expected| expected != head) {
             return Err("the head branch was modified".into());
