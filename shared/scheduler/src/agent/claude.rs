@@ -344,6 +344,8 @@ fn result(event: &Value, config: &RunConfig, report: &mut AgentReport) {
         report.conversation_gone = said.starts_with("No conversation found");
         report.error.get_or_insert(said.into());
     } else {
+        // A run that ends well has taken its work, or its task would start again and again.
+        report.accepted |= !report.must_abort && !report.hook_stopped;
         report.answer = event["result"].as_str().map(String::from);
     }
 }
@@ -362,6 +364,12 @@ mod tests {
         );
         assert_eq!(report.remedies, ["--allow 'gh issue comment'", "--allow WebFetch"]);
         assert_eq!(report.error, None);
+    }
+
+    #[test]
+    fn a_result_with_no_message_before_it_still_counts_as_an_answer() {
+        let events = [r#"{"type":"result","is_error":false,"result":"Done."}"#];
+        assert!(report_of(Agent::ClaudeCode, &events).accepted);
     }
 
     #[test]
