@@ -19,6 +19,17 @@ fn what_setup_leaves_is_not_the_agents_work() {
 }
 
 #[test]
+fn an_agent_that_commits_everything_leaves_out_what_its_tools_have_made() {
+    let project = project("--setup 'mkdir .venv; touch .venv/python uv.lock' --verify true");
+    project.write("pyproject.toml", "").write("app.py", "").push();
+    let work = "mkdir __pycache__; touch __pycache__/app.pyc .venv/new notes own.lock";
+    let run = project.run_now("tidy", &format!("{work}; git add -A; git commit -qm Work"));
+    has(&run, json!({"state": "ok", "marks": [], "changes": {"uncommitted": 0}}));
+    let branch = run["branch"].as_str().unwrap();
+    project.sh(&format!("git diff --name-only main {branch}")).stdout("notes\nown.lock\n");
+}
+
+#[test]
 fn a_failed_setup_starts_no_agent_and_gives_the_item_back() {
     let mut project = project("--setup 'touch litter; no-such-program'");
     project

@@ -106,6 +106,11 @@ impl Checkout<'_> {
         self.save_baseline(&self.baseline().with_files(&git, &status::uncommitted(&git)?, work))
     }
 
+    /// The paths that differed from the commit through no doing of the agent, when that was last noted.
+    pub(super) fn not_the_agents(&self) -> Vec<String> {
+        self.baseline().files.into_keys().collect()
+    }
+
     /// Whether a new checkout is given files that its commit lacks.
     fn gets_untracked_files(&self) -> bool {
         self.repo.git.dir.join(".worktreeinclude").exists()

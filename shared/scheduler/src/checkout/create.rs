@@ -97,6 +97,9 @@ impl Checkout<'_> {
             let range = Range { wanted: &[commit], known: &Vec::from_iter(&tips) };
             git.copy_from(&source.git, Sender::Trusted, range, &self.staging())?;
         }
+        if self.kind == Kind::Run {
+            super::byproducts::ignore_products(&git, commit)?;
+        }
 
         // What a partial clone or git-lfs has to download is kept where it serves later runs too.
         let lfs = format!("'lfs.storage={}'", show(&source.lfs_dir()).replace('\'', r"'\''"));

@@ -50,6 +50,7 @@ pub(super) fn setup(run: &Run<'_>) -> Result<StepKind, Stop> {
             && matches!(steps, [Step { kind: StepKind::Checkout { created: true }, .. }, _]);
         let ran = checkout.not_counting(is_new, || checkout.set_up(&site, run.host, config))?;
         ran.map_err(|failure| Stop::new(Cause::Error, Note::text(failure)))?;
+        checkout.ignore_new_lock_files(&site, run.host);
     }
     Ok(StepKind::Setup { serves: run.host.has_services() || config.teardown.is_some() })
 }
