@@ -13,6 +13,12 @@ pub const CARRIED: &[&str] = &[
     "ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION",
     "GH_HOST", "GH_CONFIG_DIR", "GIT_CONFIG_GLOBAL", "GNUPGHOME", "JSC_GIT_TIMEOUT", "LANG", "LC_ALL",
 ];
+/// The variables that tell the programs on the `PATH` where their toolchains are.
+#[rustfmt::skip]
+const TOOLCHAIN_FOLDERS: &[&str] = &[
+    "RUSTUP_HOME", "CARGO_HOME", "JAVA_HOME", "GOROOT", "PYENV_ROOT", "RBENV_ROOT", "ASDF_DATA_DIR", "MISE_DATA_DIR",
+    "VOLTA_HOME", "ANDROID_HOME", "DOTNET_ROOT",
+];
 /// The variables that tell package and version managers where to download from.
 #[rustfmt::skip]
 pub const REGISTRIES: &[&str] = &[
@@ -24,12 +30,18 @@ pub const REGISTRIES: &[&str] = &[
     "RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT", "MVNW_REPOURL", "CONDA_CHANNEL_ALIAS", "HEX_MIRROR", "PUB_HOSTED_URL",
 ];
 
-/// Whether a variable changes how an agent, git or `gh` connects or logs in.
+/// All that the clock takes over. Without the last two lists, a setup command that works in the shell
+/// would find no toolchain at night, or download from another registry.
+pub fn carried() -> impl Iterator<Item = &'static str> {
+    CARRIED.iter().chain(TOOLCHAIN_FOLDERS).chain(REGISTRIES).copied()
+}
+
+/// Whether a variable changes how an agent, git, `gh` or a package manager connects or logs in.
 pub fn affects_runs(name: &str) -> bool {
     // An agent sets these for its own children, so they do not come from the user's shell.
     let is_from_agent = ["CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CODEX_THREAD_ID"];
     let prefixes = ["ANTHROPIC_", "CLAUDE_CODE_", "OPENAI_", "CODEX_", "AWS_", "GH_", "GIT_SSH"];
-    CARRIED.contains(&name)
+    carried().any(|known| known == name)
         || ["GITHUB_TOKEN", "SSH_AUTH_SOCK", "GOOGLE_APPLICATION_CREDENTIALS"].contains(&name)
         || (prefixes.iter().any(|it| name.starts_with(it)) && !is_from_agent.contains(&name))
 }

@@ -3,7 +3,7 @@
 use jsc_base::Environment;
 use jsc_base::places::var;
 use jsc_base::secrets::holds_secret;
-use jsc_base::variables::{CARRIED, affects_runs};
+use jsc_base::variables::{affects_runs, carried};
 
 /// Whether a value can be written into a crontab line or a unit file.
 pub(super) fn is_writable(value: &str) -> bool {
@@ -12,7 +12,7 @@ pub(super) fn is_writable(value: &str) -> bool {
 
 /// Returns the shell's settings that may be written into the clock's configuration.
 pub(super) fn settings() -> impl Iterator<Item = (&'static str, String)> {
-    let set = CARRIED.iter().filter_map(|name| Some((*name, var(name)?)));
+    let set = carried().filter_map(|name| Some((name, var(name)?)));
     set.filter(|(name, value)| is_writable(value) && !holds_secret(name, value))
 }
 
