@@ -52,7 +52,7 @@ fn without_landlock_the_command_is_held_until_the_sandbox_is_off() {
         assert!(project.starts().is_empty());
         let ways_out = ["no Landlock", "Linux 5.19", "`jsc-set tidy --sandbox off`"];
         project.sh("jsc-tick --json").prints(&ways_out);
-        project.sh("jsc-status").prints(&["held", "does not hold"]);
+        project.sh("jsc-status").prints(&["held", "does not work"]);
         project.sh("jsc-tick --rehearse").code(1).prints(&["--sandbox off"]);
         assert_eq!(project.set("tidy --sandbox off").tick(), ["started"]);
     }

@@ -7,6 +7,7 @@ mod hanging;
 mod judged;
 mod opinion;
 mod publish;
+mod rehearsal;
 mod report;
 mod rounds;
 mod setup;

@@ -7,6 +7,7 @@ type Table = Map<String, Value>;
 
 /// How deep a file's tables may be nested. No setting that is copied lies deeper.
 const DEPTH_MAX: usize = 16;
+const TOO_DEEP: &str = "it is nested too deeply";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -20,18 +21,22 @@ pub(super) enum Format {
 }
 
 impl Format {
-    /// Returns `None` if the text is not in this format.
-    pub(super) fn read(self, text: &str) -> Option<Value> {
+    /// The error says why the text is not in this format. It quotes no value, as one may be a secret.
+    pub(super) fn read(self, text: &str) -> Result<Value, String> {
         match self {
-            Format::Ini => Some(read_ini(text).into()),
-            Format::Words => Some(read_words(text).into()),
-            Format::Toml => toml::from_str(text).ok(),
-            Format::Yaml => {
-                let mut events = Parser::new_from_str(text).map_while(|event| Some(event.ok()?.0));
-                events.find(|event| matches!(event, Event::DocumentStart(..)))?;
-                read_yaml(events.next()?, &mut events, 0)
+            Format::Ini => Ok(read_ini(text).into()),
+            Format::Words => Ok(read_words(text).into()),
+            Format::Toml => toml::from_str(text).map_err(|error| {
+                let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+                let line = before.filter(|byte| *byte == b'\n').count() + 1;
+                format!("line {line} is not valid TOML: {}", error.message())
+            }),
+            Format::Yaml => read_yaml_document(text),
+            Format::Xml => {
+                let document = roxmltree::Document::parse(text)
+                    .map_err(|error| format!("it is not valid XML: {error}"))?;
+                read_xml(document.root(), 0).ok_or(TOO_DEEP.into())
             }
-            Format::Xml => read_xml(roxmltree::Document::parse(text).ok()?.root(), 0),
         }
     }
 
@@ -123,6 +128,23 @@ fn scalar(text: &str) -> Value {
 fn read_words(text: &str) -> Table {
     let pairs = without_comments(text).into_iter().filter_map(|line| line.trim().split_once(' '));
     pairs.map(|(key, value)| (unquoted(key).into(), scalar(unquoted(value)))).collect()
+}
+
+fn read_yaml_document(text: &str) -> Result<Value, String> {
+    let mut events = Vec::new();
+    for event in Parser::new_from_str(text) {
+        let (event, _) = event.map_err(|error| {
+            format!("line {} is not valid YAML: {}", error.marker().line(), error.info())
+        })?;
+        match event {
+            Event::StreamStart | Event::DocumentStart(..) => {}
+            Event::DocumentEnd | Event::StreamEnd => break,
+            _ => events.push(event),
+        }
+    }
+    let mut events = events.into_iter();
+    let Some(first) = events.next() else { return Ok(Table::new().into()) };
+    read_yaml(first, &mut events, 0).ok_or(TOO_DEEP.into())
 }
 
 /// Reads the value that begins with `first`. An alias is read as null, and so is never copied.

@@ -42,6 +42,23 @@ pub(crate) fn of_job(repo: &Repo<'_>, base: Option<&str>) -> Result<(String, Com
     })
 }
 
+/// The warning for a job whose runs start from the remote's base, while the local branch of that name
+/// has commits that it lacks. This uses no network, and so goes by the last fetch.
+pub(crate) fn unseen_commits(context: &Context, settings: &JobSettings) -> Option<String> {
+    let repo = context.repo_for(settings.checkout).ok()??;
+    let (branch, start) = repo.remote_base(settings.config.base.as_deref())?;
+    let local = repo.git.resolve(&refs::head(&branch))?;
+    let unseen = repo.git.commits(&local, &[start]).ok()?.len();
+    if unseen == 0 {
+        return None;
+    }
+    Some(format!(
+        "runs start from {}/{branch}, so they will not see {} on your {branch} until you push",
+        repo.remote_name(),
+        jsc_base::text::counted(unseen, "commit")
+    ))
+}
+
 /// Fetches the branch that a job's runs start from.
 pub(crate) fn fetch(repo: &Repo<'_>, base: Option<&str>) {
     match base {

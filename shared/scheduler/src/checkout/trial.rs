@@ -1,9 +1,9 @@
 //! Runs the setup and verify commands in a throwaway checkout.
 
 use super::{Checkout, Scratch};
-use crate::program::{Deadline, Host, Refused, Role, Site, Wait};
+use crate::program::{Deadline, Host, Progress, Refused, Role, Site, Wait};
 use crate::store::{RunConfig, paths, patience::Patience};
-use jsc_base::{Finished, Lock, child::Status, output, show, text};
+use jsc_base::{Finished, Lock, child::Status, show, text};
 use std::time::{Duration, Instant};
 use std::{fmt, path::Path};
 
@@ -71,7 +71,7 @@ fn wait_for_turn(state: &Path) -> jsc_base::Result<Lock> {
     if let Some(turn) = Lock::within(&path, Duration::from_secs(1))? {
         return Ok(turn);
     }
-    output::warn("waiting for a run of this project to finish its tests");
+    let _progress = Progress::begin("waiting for a run of this project to finish its tests");
     Lock::wait_for(&path)
 }
 
@@ -154,19 +154,41 @@ impl Scratch<'_> {
 
     /// Runs the commands outside any run, within the time that a run may take.
     pub(crate) fn setup_and_verify(&self, job: &str, config: &RunConfig) -> Result<(), Failure> {
-        self.trial(job, config, Hanging::IsEnded)
+        self.trial(config, |host| {
+            self.run_commands(self.variables(job), host, config, Hanging::IsEnded)
+        })
     }
 
-    /// The same, however much longer than its earlier passes the verify command takes.
+    /// The same for a person who watches. It shows each step, and lets the verify command take
+    /// however much longer than its earlier passes.
     pub(crate) fn rehearse_commands(&self, job: &str, config: &RunConfig) -> Result<(), Failure> {
-        self.trial(job, config, Hanging::IsAwaited)
+        let announce = |command: &Option<String>, name: &str| {
+            let step = format!("running the {name} command of {job}");
+            command.is_some().then(|| Progress::begin(step))
+        };
+        self.trial(config, |host| {
+            let mut progress = announce(&config.setup, "setup");
+            self.after_setup(self.variables(job), host, config, |site| {
+                drop(progress.take());
+                let verifying = announce(&config.verify, "verify");
+                let outcome = verify(site, host, self.repo.state, config, Hanging::IsAwaited);
+                drop(verifying);
+                if config.setup.is_some() {
+                    progress = announce(&config.teardown, "teardown");
+                }
+                outcome
+            })?
+        })
     }
 
-    fn trial(&self, job: &str, config: &RunConfig, hanging: Hanging) -> Result<(), Failure> {
+    fn trial(
+        &self,
+        config: &RunConfig,
+        run: impl FnOnce(&Host<'_>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let _turn = wait_for_turn(self.repo.state).map_err(Failure::before_setup)?;
         let deadline = Deadline::after(config.max_runtime_seconds);
-        let host = Host::of_trial(&self.name, &deadline);
-        self.run_commands(self.variables(job), &host, config, hanging)
+        run(&Host::of_trial(&self.name, &deadline))
     }
 }
 

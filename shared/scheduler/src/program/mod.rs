@@ -5,12 +5,14 @@ pub(crate) mod caches;
 mod host;
 mod output;
 mod passthrough;
+mod progress;
 mod refused;
 mod report;
 mod runaway;
 
 pub(crate) use host::{Deadline, Host, Observer, end_processes};
 pub(crate) use output::{Stream, Tail};
+pub(crate) use progress::Progress;
 pub(crate) use refused::Refused;
 
 use jsc_base::Environment;

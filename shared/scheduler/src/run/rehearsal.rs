@@ -1,8 +1,9 @@
 //! The part of a rehearsal that concerns git: whether a run could fetch, check out and commit.
 
 use crate::checkout::{Scratch, start};
+use crate::program::Progress;
 use crate::store::{Publish, RunConfig};
-use jsc_base::{Environment, child::quote};
+use jsc_base::{Environment, child::quote, output};
 use jsc_git::{CommitId, Forge, Repo};
 
 /// What was found to be in order, or what is wrong.
@@ -18,15 +19,18 @@ pub(crate) fn too_old(program: &str, oldest: &str, env: &Environment) -> Option<
 
 /// Whether the remote can be fetched, and a checkout made of the commit that runs start from.
 pub(crate) fn try_checkout(repo: &Repo<'_>, job: &str, base: Option<&str>) -> Vec<Finding> {
-    start::fetch(repo, base);
     let remote = repo.remote_name();
+    if repo.has_remote() {
+        Progress::during(format!("fetching from {remote}"), || start::fetch(repo, base));
+    }
     let unreachable = repo.fetch_error().map(|error| {
         Err(format!("{remote} cannot be fetched, so runs would start from old code: {error}"))
     });
     let made = start::of_job(repo, base).and_then(|(source, commit)| {
         crate::store::work_folder::try_running(repo.git.env, repo.state)?;
-        Scratch::create(repo, job, &commit)
-            .map(|_| format!("runs start from {source}, which can be checked out"))
+        let _progress = Progress::begin(format!("trying a checkout of {source}"));
+        Scratch::create(repo, job, &commit)?;
+        Ok(format!("runs start from {source}, which checks out without trouble"))
     });
     unreachable.into_iter().chain([made.map_err(|error| error.message)]).collect()
 }
@@ -44,7 +48,7 @@ pub(crate) fn try_commit(repo: &Repo<'_>) -> Option<Finding> {
     if !repo.config().is_true("commit.gpgsign") {
         return None;
     }
-    Some(match repo.git.try_commit(true) {
+    Some(match Progress::during("signing a test commit", || repo.git.try_commit(true)) {
         Ok(_) => Ok("commits can be signed".into()),
         Err(error) => Err(format!(
             "commits cannot be signed unattended: {error}. Use a key without a passphrase, or run \
@@ -61,17 +65,23 @@ pub(crate) fn setup_and_verify(repo: &Repo<'_>, job: &str, config: &RunConfig) -
     repo.git
         .changed_paths([&commit; 2], "M", &patterns)
         .map_err(|error| format!("a --protect or --tests pattern is wrong: {error}"))?;
-    let scratch = Scratch::create(repo, job, &commit).map_err(|error| error.message)?;
+    let step = format!("checking out {source} for {job}");
+    let scratch = Progress::during(step, || Scratch::create(repo, job, &commit));
+    let scratch = scratch.map_err(|error| error.message)?;
     let outcome = scratch.rehearse_commands(job, config);
     let withheld = withheld_variables(&scratch, job, &commit);
-    let lines = match (&config.setup, &config.verify) {
+    let passed = match (&config.setup, &config.verify) {
         (Some(_), Some(_)) => "the setup and verify commands pass",
         (None, _) => "the verify command passes",
         (_, None) => "the setup command passes",
     };
     match outcome {
-        Ok(()) => Ok(format!("{lines} on {source}{withheld}")),
-        Err(failure) => Err(format!("on {source}, {failure}{withheld}")),
+        Ok(()) => Ok(format!("{passed} on {source}{withheld}")),
+        Err(failure) => {
+            // The finding has room only for the last line, which seldom names the cause.
+            failure.output.lines().for_each(|line| output::complain(format_args!("     {line}")));
+            Err(format!("on {source}, {failure}{withheld}"))
+        }
     }
 }
 
@@ -86,7 +96,7 @@ fn withheld_variables(scratch: &Scratch<'_>, job: &str, commit: &CommitId) -> St
         return String::new();
     }
     format!(
-        "; the project's files mention {}, which the sandbox withholds: `jsc-set {} --expose {}` would allow that",
+        "; the project's files mention {}, which the sandbox keeps out: if the tests need that, run `jsc-set {} --expose {}`",
         names.join(", "),
         quote(job),
         names.join(" --expose ")
@@ -103,6 +113,7 @@ pub(crate) fn try_publishing(repo: &Repo<'_>, config: &RunConfig) -> Option<Find
     }
     (config.publish >= Publish::Pr && config.pr_with.is_none()).then(|| {
         too_old("gh", OLDEST_GH, repo.git.env).map_or(Ok(()), Err)?;
+        let _progress = Progress::begin("asking gh for the project's pull requests");
         let forge = Forge::of(repo);
         match forge.list("jsc/rehearsal") {
             Ok(_) if forge.hides_checks() => {

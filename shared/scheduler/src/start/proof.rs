@@ -56,7 +56,7 @@ impl Subject {
         let env = context.env().map_err(|error| error.message)?;
         if *mode == SandboxMode::Off {
             return Ok(
-                "the sandbox is off, so whatever its agent writes runs with your rights".into()
+                "the sandbox is off, so whatever the agent writes runs with your rights".into()
             );
         }
         let name = child::quote(job);
@@ -85,16 +85,14 @@ impl Subject {
             })?;
         }
         let inside = match (is_confined, &config.runner) {
-            (true, None) => "the agent's commands, the setup and verify commands, and hooks",
-            (true, Some(_)) => "the runner, the setup and verify commands, and hooks",
-            (false, _) => "the setup and verify commands and hooks, but not the agent or runner",
+            (true, None) => "the agent's commands, setup, verify and git hooks run in it",
+            (true, Some(_)) => "the runner, setup, verify and git hooks run in it",
+            (false, None) => "setup, verify and git hooks run in it, but the agent does not",
+            (false, Some(_)) => "setup, verify and git hooks run in it, but the runner does not",
         };
-        let network =
-            if *is_network_open { "but the network is open" } else { "and only the listed hosts" };
+        let network = if *is_network_open { ". Its network is open" } else { "" };
         let lack = canary::shortcoming().map(|lack| format!(". {lack}")).unwrap_or_default();
-        Ok(format!(
-            "the sandbox confines {inside}: no file, socket or process outside, {network}{lack}"
-        ))
+        Ok(format!("the sandbox works: {inside}{network}{lack}"))
     }
 }
 

@@ -5,21 +5,31 @@ use crate::agent;
 use crate::checkout::start;
 use crate::cli::scope::Scope;
 use crate::plan::{Check, JobSettings, Planner, Snapshot, check, decide::preview, note_strangers};
-use crate::program::Site;
+use crate::program::{Progress, Site};
 use crate::run::rehearsal;
 use crate::start::notifier;
 use crate::store::{
-    CheckoutKind, Confinement, Context, EventKind, Publish, RunConfig, event::Event,
+    CheckoutKind, Confinement, Context, EventKind, Publish, RunConfig, SandboxMode, event::Event,
 };
 use crate::timer::{carried, crontab, units::TickCommand};
-use jsc_base::Environment;
-use jsc_base::{Exit, Result, child, digest::random_uuid, output, parallel, places::var};
+use jsc_base::places::{user_home, var};
+use jsc_base::{Environment, Exit, Result, child, digest::random_uuid, output, parallel, text};
 use jsc_filters::sources::schedule::named;
 use jsc_filters::wire::{Decision, Hold, Job, Outcome};
-use std::{collections::HashMap, path::Path};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 /// The result of one test: what is in order, or what is wrong.
 type Finding = Result<String, String>;
+
+/// What a rehearsal has found so far.
+#[derive(Default)]
+struct Rehearsal {
+    has_failed: bool,
+    /// The `--notify` commands that have had their test event.
+    notified: Vec<String>,
+    is_sandbox_used: bool,
+}
 
 /// Prints a line for each thing that a run needs, and exits 1 if any is lacking.
 pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
@@ -28,72 +38,140 @@ pub fn rehearse(scope: &Scope, check_timeout: Option<u64>) -> Result<Exit> {
         Some(call) => call.environment()?,
         None => TickCommand::current()?.environment()?,
     };
-    let mut ready = true;
-    let mut tell = |subject: &str, finding: &Finding| {
-        ready &= finding.is_ok();
-        let (Ok(said) | Err(said)) = finding;
-        let verdict = if finding.is_ok() { "ok  " } else { "FAIL" };
-        output::say(format_args!("{verdict} {subject}: {said}"))
-    };
+    let mut rehearsal = Rehearsal::default();
     for fault in installed.iter().flat_map(line_faults) {
-        tell("clock", &Err(fault))?;
+        rehearsal.tell("clock", &Err(fault))?;
     }
     if let Some(fault) = rehearsal::too_old("git", rehearsal::OLDEST_GIT, &env) {
-        tell("git", &Err(fault))?;
+        rehearsal.tell("git", &Err(fault))?;
     }
-    let mut notified = Vec::new();
     for project in scope.projects()? {
-        let context = match project {
-            Ok(project) => Context::new(project).with_env(env.clone()),
-            Err(error) => {
-                tell("project", &Err(error.message))?;
-                continue;
+        match project {
+            Ok(project) => rehearsal.try_project(
+                &Context::new(project).with_env(env.clone()),
+                &env,
+                check_timeout,
+            )?,
+            Err(error) => rehearsal.tell("project", &Err(error.message))?,
+        }
+    }
+    if rehearsal.is_sandbox_used {
+        jsc_sandbox::settings::not_copied(&env, &user_home()?).into_iter().try_for_each(note)?;
+    }
+    notes(&env).try_for_each(note)?;
+    Ok(Exit::yes_if(!rehearsal.has_failed))
+}
+
+/// Prints a remark that does not make the rehearsal fail.
+fn note(remark: String) -> Result<()> {
+    output::say(format_args!("note: {remark}"))
+}
+
+impl Rehearsal {
+    fn tell(&mut self, subject: &str, finding: &Finding) -> Result<()> {
+        match finding {
+            Ok(said) => output::say(format_args!("ok   {subject}: {said}")),
+            Err(said) => {
+                self.has_failed = true;
+                output::say(format_args!("FAIL {subject}: {said}"))
             }
-        };
-        let (schedule, mut snapshot) = (context.project.schedule(), Snapshot::read(&context)?);
+        }
+    }
+
+    fn try_project(
+        &mut self,
+        context: &Context,
+        env: &Environment,
+        check_timeout: Option<u64>,
+    ) -> Result<()> {
+        let schedule = context.project.schedule();
+        let mut snapshot = Snapshot::read(context)?;
         // A pause would hide the holds that come after it, a changed skill among them.
         snapshot.pause_state.pause = None;
         snapshot.env_damage = env.problem.clone().map(Into::into);
         let all = schedule.jobs();
-        note_strangers(&context, all, &mut snapshot)?;
+        note_strangers(context, all, &mut snapshot)?;
         let on: Vec<_> = all.iter().filter(|job| snapshot.settings.is_on(&job.name)).collect();
         let root = context.project.root.display();
-        output::say(format_args!("{root}: {} of {} jobs on", on.len(), all.len()))?;
-        snapshot.problems().iter().try_for_each(|it| tell("state", &Err(it.to_string())))?;
+        let jobs = text::counted(all.len(), "job");
+        output::say(format_args!("{root}: {} of {jobs} switched on", on.len()))?;
+        for problem in snapshot.problems() {
+            self.tell("state", &Err(problem.to_string()))?;
+        }
         for name in snapshot.settings.on() {
-            named(&schedule, name).map(drop).or_else(|error| tell(name, &Err(error.message)))?;
+            if let Err(error) = named(&schedule, name) {
+                self.tell(name, &Err(error.message))?;
+            }
         }
-        try_repository(&context, &on, &snapshot)?.iter().try_for_each(|it| tell("git", it))?;
-        for (job, findings) in on.iter().zip(parallel::map(&on, check::AT_ONCE, |job| {
-            let planner = Planner::new(&context, check_timeout, crate::share::fetch_view);
-            examine(&planner, job, &snapshot)
-        })) {
-            findings?.iter().try_for_each(|finding| tell(&job.name, finding))?;
+        self.try_repository(context, &on, &snapshot)?;
+        self.try_checks_and_agents(context, &on, &snapshot, check_timeout)?;
+        setup_and_verify(context, &on, &snapshot, |job, finding| self.tell(job, finding))?;
+        for finding in try_notifiers(context, &on, &snapshot, &mut self.notified)? {
+            self.tell("notify", &finding)?;
         }
-        setup_and_verify(&context, &on, &snapshot, &mut tell)?;
-        try_notifiers(&context, &on, &snapshot, &mut notified)?
-            .iter()
-            .try_for_each(|it| tell("notify", it))?;
+        let mut warnings = BTreeSet::new();
+        for job in on {
+            self.is_sandbox_used |=
+                snapshot.settings.confinement(&job.name).mode != SandboxMode::Off;
+            warnings
+                .extend(start::unseen_commits(context, &JobSettings::of(job, &snapshot.settings)));
+        }
+        warnings.into_iter().try_for_each(note)
     }
-    notes(&env).try_for_each(|note| output::say(format_args!("note: {note}")))?;
-    Ok(Exit::yes_if(ready))
-}
 
-/// Tests whether the runs of these jobs could fetch, check out and commit.
-fn try_repository(context: &Context, on: &[&Job], snapshot: &Snapshot) -> Result<Vec<Finding>> {
-    let Some(repo) = context.repo()? else { return Ok(Vec::new()) };
-    let settings: Vec<_> = on.iter().map(|job| JobSettings::of(job, &snapshot.settings)).collect();
-    let mut findings = Vec::new();
-    let fresh = on.iter().zip(&settings).filter(|(_, it)| it.checkout == CheckoutKind::Fresh);
-    for (base, job) in std::collections::BTreeMap::from_iter(
-        fresh.map(|(job, it)| (it.config.base.as_deref(), &job.name)),
-    ) {
-        findings.extend(rehearsal::try_checkout(&repo, job, base));
+    /// Tests whether the runs of these jobs could fetch, check out and commit.
+    fn try_repository(
+        &mut self,
+        context: &Context,
+        on: &[&Job],
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        let Some(repo) = context.repo()? else { return Ok(()) };
+        let mut job_by_base = BTreeMap::new();
+        let mut will_commit = false;
+        for job in on {
+            let JobSettings { config, checkout, .. } = JobSettings::of(job, &snapshot.settings);
+            will_commit |= config.publish >= Publish::Commit;
+            if checkout == CheckoutKind::Fresh {
+                job_by_base.insert(config.base, &job.name);
+            }
+        }
+        for (base, job) in job_by_base {
+            for finding in rehearsal::try_checkout(&repo, job, base.as_deref()) {
+                self.tell("git", &finding)?;
+            }
+        }
+        if will_commit && let Some(finding) = rehearsal::try_commit(&repo) {
+            self.tell("git", &finding)?;
+        }
+        Ok(())
     }
-    if settings.iter().any(|it| it.config.publish >= Publish::Commit) {
-        findings.extend(rehearsal::try_commit(&repo));
+
+    fn try_checks_and_agents(
+        &mut self,
+        context: &Context,
+        on: &[&Job],
+        snapshot: &Snapshot,
+        check_timeout: Option<u64>,
+    ) -> Result<()> {
+        let whose = match on {
+            [] => return Ok(()),
+            [job] => job.name.as_str(),
+            _ => "each job",
+        };
+        let progress = Progress::begin(format!("trying the check, agent and sandbox of {whose}"));
+        let found = parallel::map(on, check::AT_ONCE, |job| {
+            let planner = Planner::new(context, check_timeout, crate::share::fetch_view);
+            examine(&planner, job, snapshot)
+        });
+        drop(progress);
+        for (job, findings) in on.iter().zip(found) {
+            for finding in findings? {
+                self.tell(&job.name, &finding)?;
+            }
+        }
+        Ok(())
     }
-    Ok(findings)
 }
 
 /// Runs each job's setup and verify commands on the commit that runs start from. Jobs that have
@@ -117,9 +195,9 @@ fn setup_and_verify(
         }
         if config.setup.is_some() || config.verify.is_some() {
             let Confinement { mode, expose, reach } = snapshot.settings.confinement(&job.name);
-            let lines = (config.base.clone(), config.lines(), mode.to_string(), expose, reach);
+            let trial = (config.base.clone(), config.lines(), mode.to_string(), expose, reach);
             let try_them = || rehearsal::setup_and_verify(&repo, &job.name, &config);
-            tell(&job.name, tried.entry(lines).or_insert_with(try_them))?;
+            tell(&job.name, tried.entry(trial).or_insert_with(try_them))?;
         }
         if config.verify.is_none()
             && let Some(advice) = crate::plan::suggest::advice(&repo, config.base.as_deref())
@@ -147,9 +225,11 @@ fn try_notifiers(
         notified.push(line.into());
         let message = "This is a test from `jsc-tick --rehearse`.";
         let event = Event::new(EventKind::Test, &random_uuid(), name, message, snapshot.now);
-        let finished = notifier::send(context, line, &event);
+        let finished = Progress::during("running the --notify command", || {
+            notifier::send(context, line, &event)
+        });
         findings.push(if finished.succeeded() {
-            Ok("a test event was sent".into())
+            Ok("the --notify command took a test event".into())
         } else {
             Err(format!("the --notify command {}", context.env()?.redact(&finished.account())))
         });
@@ -177,7 +257,7 @@ fn line_faults(installed: &TickCommand) -> Vec<String> {
     faults
 }
 
-/// Returns the remarks that do not make the rehearsal fail.
+/// Returns the remarks on the environment and the clock.
 fn notes(env: &Environment) -> impl Iterator<Item = String> {
     let describe = |line| format!("line {line} of $JSC_HOME/env is not NAME=value, and is ignored");
     let ignored = env.ignored_lines.iter().map(describe);
@@ -236,9 +316,9 @@ fn agent_is_ready(config: &RunConfig, env: &Environment, root: &Path) -> Finding
     if let Some(line) = &config.runner {
         return match runner::missing_program(line, env, root) {
             Some(program) => Err(format!(
-                "the --runner command calls {program}, which is not installed, or not on the clock's PATH"
+                "the --runner command calls {program}, which is not installed, or not on the PATH that cron gives it"
             )),
-            None => Ok("it has a --runner command, which a rehearsal does not run".into()),
+            None => Ok("the --runner command was not tried, as a rehearsal starts no agent".into()),
         };
     }
     let agent::Login { question, command: login, key } =
