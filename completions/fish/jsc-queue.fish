@@ -2,6 +2,10 @@
 complete -c jsc-queue -f
 complete -c jsc-queue -l after -x -d 'The task needs the work of this one'
 complete -c jsc-queue -l first -d 'Put the task at the front of the queue'
+complete -c jsc-queue -l agent -xa 'claude-code codex default' -d 'The task’s own agent'
+complete -c jsc-queue -l model -x -d 'The task’s own model'
+complete -c jsc-queue -l effort -xa 'low medium high xhigh max default' -d 'How hard the model thinks about this task'
+complete -c jsc-queue -l max-runtime -x -d 'How long this task’s run may take'
 complete -c jsc-queue -s f -l file -rF -d 'Queue each open item of a Markdown list that has not been queued before'
 complete -c jsc-queue -l edit -x -d 'Change a task that has not started'
 complete -c jsc-queue -l remove -d 'Take out the tasks whose ids follow, if they have not started'

@@ -102,7 +102,7 @@ fn commands_share_a_private_tmp(agent: Agent) {
 fn a_command_reaches_no_secret(agent: Agent) {
     let world = world_with_probe(agent);
     world.any_command("tidy", "{every: 1d}");
-    for (picks, reached) in [
+    for (settings, reached) in [
         ("tidy --sandbox on", ""),
         // Codex is then in one sandbox with its commands.
         ("tidy --sandbox all", agent.either("", " login")),
@@ -110,10 +110,10 @@ fn a_command_reaches_no_secret(agent: Agent) {
     ] {
         assert_eq!(escaped(&world), "");
         world.mock.script([Reply::shell("sh probe command && git commit --allow-empty -m Probed")]);
-        world.set(picks).advance(DAY).tick().success();
+        world.set(settings).advance(DAY).tick().success();
         world.last_run_has(json!({"state": "ok", "changes": {"commits": 1}}));
         let log = world.log();
-        assert!(log.contains(&format!("command reached:{reached}.")), "{picks}\n{log}");
+        assert!(log.contains(&format!("command reached:{reached}.")), "{settings}\n{log}");
     }
 }
 
@@ -221,10 +221,10 @@ fn the_skills_are_the_bases_on_another_branch_too(agent: Agent) {
          git add -A && git commit -qm Plant && git checkout -q main"
     );
     world.sh(&plant).success();
-    for (key, picks, is_planted) in [("a", "tidy --on", false), ("b", UNCONFINED, true)] {
+    for (key, settings, is_planted) in [("a", "tidy --on", false), ("b", UNCONFINED, true)] {
         let items = json!([{"for": key, "text": "Go.", "branch": "planted"}]);
         world.sandbox.write("items.json", items.to_string());
-        world.set(picks).advance(DAY).tick().success();
+        world.set(settings).advance(DAY).tick().success();
         world.last_run_has(json!({"state": "ok", "for": key}));
         let asked = world.mock.last();
         assert_eq!([asked.holds("PLANTED"), asked.holds(&body("tidy"))], [is_planted, !is_planted]);

@@ -83,13 +83,13 @@ fn claude_writes_outside_its_checkout_only_when_let() {
     world.command("tidy", "{every: 1d}").set("--sandbox off");
     assert_eq!(write(""), "");
     assert_says(&world.last_run_has(json!({"state": "ok"})), "--allow Write");
-    for (picks, user) in [
+    for (settings, user) in [
         ("--allow Write", ""),
         ("--allow default --permissions full", ""),
         ("--permissions full", "unshare --map-user=1000 --map-group=1000"),
     ] {
-        world.set(&format!("tidy {picks}"));
-        assert_eq!(write(user), "written", "{picks}\n{}", world.log());
+        world.set(&format!("tidy {settings}"));
+        assert_eq!(write(user), "written", "{settings}\n{}", world.log());
         world.last_run_has(json!({"state": "ok", "denied": []}));
     }
 }

@@ -40,7 +40,7 @@ fn wait_until_cleared(world: &World) {
     wait_until("the checkout has gone", || world.checkouts().is_empty());
 }
 
-/// Runs one item of the `each` command, ten minutes on.
+/// Runs one item of the `each` job, ten minutes on.
 fn hand(world: &World, item: Value) {
     world.sandbox.write("items.json", json!([item]).to_string());
     world.advance(600).tick().success();
@@ -103,9 +103,9 @@ fn codex_has_a_network_only_as_far_as_it_may_reach() {
     let mock = world.mock.url.trim_start_matches("http://").replace(':', "/");
     let connect = format!("bash -c ': < /dev/tcp/{mock}'; echo \"status $?.\"");
     world.command("tidy", "{every: 1h}");
-    for (picks, status) in [("--allow true", "status 1."), ("--reach all", "status 0.")] {
+    for (settings, status) in [("--allow true", "status 1."), ("--reach all", "status 0.")] {
         world.mock.script([Reply::shell(&connect)]);
-        world.set(&format!("tidy {picks}")).advance(HOUR).tick().success();
+        world.set(&format!("tidy {settings}")).advance(HOUR).tick().success();
         world.mock.last().assert_holds(&[status]);
     }
 }

@@ -36,8 +36,9 @@ fn commits_and_no_more(world: &World, item: Value) -> Value {
     let commits = || world.sh("git log --branches --format=%s").text().matches("Worked").count();
     let before = commits();
     let users = world.sandbox.path("repo/.git").display().to_string();
-    let picks = world.sh("jsc-set").text();
-    let is_guarded = picks.contains(r#""checkout":"here""#) || picks.contains(r#""sandbox":"off""#);
+    let settings = world.sh("jsc-set").text();
+    let is_guarded =
+        settings.contains(r#""checkout":"here""#) || settings.contains(r#""sandbox":"off""#);
     let write =
         WRITE_GIT_FILES.replace("CHECKOUTS_FILES", if is_guarded { CHECKOUTS_FILES } else { "" });
     world.mock.script([Reply::shell(&write.replace("USERS_GIT", &users)), Reply::shell(COMMIT)]);

@@ -16,7 +16,7 @@ fn decision(world: &World, want: Value) {
     world.tick().json_has(json!({"decisions": [want]}));
 }
 
-/// An hourly command of a subscriber who keeps 30%, and the tools' time.
+/// An hourly job of a subscriber who keeps 30%, and the tools' time.
 fn with_reserve(agent: Agent) -> (World, i64) {
     let world = World::new(agent);
     let now = world.overtake_the_real_clock();
@@ -66,7 +66,7 @@ fn any_reserve_holds_claude_after_paid_extra_usage() {
     world.sh("jsc-status").prints(&["paid extra usage"]);
 }
 
-/// A daily command with one item. Its check notes each `$LAST_RUN` that it is given.
+/// A daily job with one item. Its check notes each `$LAST_RUN` that it is given.
 fn with_item(agent: Agent) -> World {
     let world = World::new(agent);
     world.write("check", "echo \"$LAST_RUN\" >> ../last-runs; cat ../items.json\n");

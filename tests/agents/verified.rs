@@ -11,7 +11,7 @@ with_each_agent!(
 
 const VERIFY: &str = "sh check && test -f code";
 
-/// A daily command whose work passes once the file `code` says `right`.
+/// A daily job whose work passes once the file `code` says `right`.
 fn world(agent: Agent) -> World {
     let world = World::new(agent);
     let complain = r#"echo "code is $(cat code): see @secret.txt and \$other-skill now"; exit 3"#;

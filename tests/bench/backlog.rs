@@ -66,7 +66,7 @@ fn script(bench: &Bench, lines: &str, mark: &'static str, times: usize) -> Resul
     Ok(Runner { command, mark, times })
 }
 
-/// Makes a repository of so many files with a daily command `work`, and then runs `lines` in it.
+/// Makes a repository of so many files with a daily job `work`, and then runs `lines` in it.
 fn project(bench: &Bench, files: usize, lines: &str) -> Result<(), String> {
     for number in 0..files {
         bench.write(

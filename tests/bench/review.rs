@@ -72,8 +72,8 @@ fn add_results(bench: &Bench, home: &str, open: usize) -> Result<(), String> {
     bench.write("file", "The first line.\n");
     bench.shell("git checkout -qb main && git add . && git commit -qm Begin");
     let agent = "echo note >note-$JSC_RUN; echo Add a note";
-    let picks = ["skill-0", "--checkout", "fresh", "--runner", agent, "--verify", "true"];
-    bench.run(home, "jsc-set", &picks);
+    let settings = ["skill-0", "--checkout", "fresh", "--runner", agent, "--verify", "true"];
+    bench.run(home, "jsc-set", &settings);
     let runs = bench.state(home).join("runs");
     let make_run = |is_merged: bool| {
         bench.run(home, "jsc-start", &["--now", "skill-0", "--wait"]);

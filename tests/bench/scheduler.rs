@@ -42,7 +42,7 @@ pub const ROWS: &[Row] = &[
 pub const COMMANDS: usize = 20;
 const PAST_RUNS: usize = 100_000;
 
-/// A command to time, on the state of so many commands in this `$JSC_HOME`.
+/// A command to time, on the state of so many jobs in this `$JSC_HOME`.
 pub type Subject = fn(&Bench, &str, usize) -> Runner;
 
 /// As the clock calls it. It prints nothing, so a tick that does is asked first.
@@ -73,7 +73,7 @@ pub fn switch_on(bench: &Bench, home: &str, count: usize, schedule: &str) -> Res
     Ok(())
 }
 
-/// The subject, with so many commands on that have each run once and are not due.
+/// The subject, with so many jobs on that have each run once and are not due.
 pub fn waiting(
     bench: &Bench,
     home: &str,

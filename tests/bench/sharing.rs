@@ -49,8 +49,8 @@ impl Team {
         let mut setup = team.bench.program("sh", &["-ec", SETUP, "sh"]).unwrap();
         assert!(setup.args(&team.machines).status().unwrap().success());
         for machine in &team.machines {
-            for picks in [&["--share"][..], &["job", "--on", "--runner", "true"]] {
-                assert!(team.tool(machine, "jsc-set", picks).output().unwrap().status.success());
+            for settings in [&["--share"][..], &["job", "--on", "--runner", "true"]] {
+                assert!(team.tool(machine, "jsc-set", settings).output().unwrap().status.success());
             }
         }
         team

@@ -15,7 +15,7 @@ const FIRST_NIGHT: u32 = 1_798_164_000;
 const DAY: u32 = 86_400;
 const AGENT: &str = "seq 2000; echo $JSC_RUN >>notes; echo Add a note";
 
-/// A project whose one command runs every night, with a notifier.
+/// A project whose one job runs every night, with a notifier.
 pub struct Project {
     bench: Bench,
     nights: u32,

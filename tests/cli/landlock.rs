@@ -2,7 +2,7 @@
 
 use crate::support::{Checks, Project};
 
-/// Asks a project that has a command with the sandbox on. Where `CI` is set, a missing Landlock fails
+/// Asks a project that has a job with the sandbox on. Where `CI` is set, a missing Landlock fails
 /// the test, since the suite would otherwise pass without having tried the sandbox.
 #[track_caller]
 pub fn is_missing(project: &Project) -> bool {

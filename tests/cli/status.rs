@@ -54,7 +54,7 @@ fn runs_no_check_and_writes_nothing() {
 }
 
 #[test]
-fn in_a_project_it_adds_the_pulse_the_commands_and_the_runs_in_flight() {
+fn in_a_project_it_adds_the_pulse_the_jobs_and_the_runs_in_flight() {
     let mut project = Project::new();
     project.on("tidy", "{every: 1d}").on("watch", "{when: exit 9, waits-for: rain}");
     project.skill("typo", "{evry: 1d}").sh("jsc-status").prints(&["no tick has run"]);
@@ -93,7 +93,7 @@ fn in_a_removed_folder_it_shows_what_needs_no_project() {
 }
 
 #[test]
-fn an_assistant_that_was_never_set_up_is_left_out_beside_commands() {
+fn an_assistant_that_was_never_set_up_is_left_out_beside_jobs() {
     let project = Project::new();
     project.skill("tidy", "{every: 1d}");
     let status = || project.sh("jsc-status").success().text();

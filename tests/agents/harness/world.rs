@@ -148,8 +148,8 @@ impl World {
     }
 
     #[track_caller]
-    pub fn set(&self, picks: &str) -> &Self {
-        self.sh(&format!("jsc-set {picks}")).success();
+    pub fn set(&self, settings: &str) -> &Self {
+        self.sh(&format!("jsc-set {settings}")).success();
         self
     }
 
@@ -206,7 +206,7 @@ impl World {
         run
     }
 
-    /// Ticks, and returns the command's run once it has asked for the last of `replies`.
+    /// Ticks, and returns the job's run once it has asked for the last of `replies`.
     #[track_caller]
     pub fn start(&self, command: &str, replies: impl IntoIterator<Item = Reply>) -> Value {
         self.mock.play(replies, || drop(self.sh("jsc-tick").success()));

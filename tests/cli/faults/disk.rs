@@ -165,7 +165,7 @@ fn a_start_a_setting_or_a_wait_that_cannot_be_recorded_is_refused_and_changes_no
     for fault in FAULTS {
         let mut stage = Stage::new(Work::Paced);
         let disk = Disk::under(&stage);
-        let picks = stage.sh("jsc-set").text();
+        let settings = stage.sh("jsc-set").text();
         disk.suffer(fault);
         for line in [
             "jsc-tick",
@@ -176,7 +176,7 @@ fn a_start_a_setting_or_a_wait_that_cannot_be_recorded_is_refused_and_changes_no
         ] {
             refused(&stage, line, fault);
         }
-        stage.sh("jsc-set").success().stdout(picks);
+        stage.sh("jsc-set").success().stdout(settings);
         assert!(stage.runs("id").is_empty());
         disk.mend(fault);
         stage.assert_recovers();

@@ -42,7 +42,7 @@ impl Tally {
     }
 }
 
-fn picks(stage: &Stage) -> Value {
+fn settings(stage: &Stage) -> Value {
     stage.sh("jsc-set").success().json()["picks"].take()
 }
 
@@ -61,7 +61,7 @@ fn unlock_repository(stage: &Stage) -> bool {
 fn round(scene: &Scene, blow: Blow, tally: &Mutex<Tally>) -> Outcome {
     let mut stage = Stage::new(scene.work);
     (scene.prepare)(&mut stage);
-    let (before, in_doubt) = (picks(&stage), stage.in_doubt());
+    let (before, in_doubt) = (settings(&stage), stage.in_doubt());
     let outcome = blow.strike(&mut stage, scene.line);
     if let Outcome::Missed(_) = outcome {
         Family::of(&stage).wipe_out();
@@ -75,11 +75,11 @@ fn round(scene: &Scene, blow: Blow, tally: &Mutex<Tally>) -> Outcome {
         tally.lock().unwrap().count("left a lock on the repository");
     }
     stage.assert_sound();
-    let halfway = picks(&stage);
+    let halfway = settings(&stage);
     // At the same instant by the clock, when a second start would be likeliest.
     stage.sh("jsc-tick").success().stderr("");
     stage.sh(scene.again).success();
-    let after = picks(&stage);
+    let after = settings(&stage);
     assert!(halfway == before || halfway == after, "the settings were {halfway}");
     assert_eq!(after != before, scene.line.starts_with("jsc-set"), "the settings are {after}");
     if !blow.sweeping {

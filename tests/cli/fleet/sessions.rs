@@ -142,7 +142,7 @@ fn runs_are_found_in_every_project_from_anywhere() {
 }
 
 #[test]
-fn a_lost_run_is_absent_until_its_command_runs_again() {
+fn a_lost_run_is_absent_until_its_job_runs_again() {
     let mut project = Project::new();
     let [run] = at_work(&project, ["tidy"]);
     crash(&project, &run);

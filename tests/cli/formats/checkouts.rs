@@ -1,8 +1,8 @@
 //! Work that earlier releases left in checkouts and on branches, as those releases wrote it. Formats 1
 //! and 2 had linked worktrees, and format 3 a repository for each run.
 //!
-//! Each run committed a file that is named after its command or task. Those in [`dirty`] and `wait` also
-//! left `COMMAND.notes` and an edit to `code` uncommitted. From format 2, setup made the file `built`.
+//! Each run committed a file that is named after its job or task. Those in [`dirty`] and `wait` also
+//! left `JOB.notes` and an edit to `code` uncommitted. From format 2, setup made the file `built`.
 //!
 //! | Command | Its run |
 //! |---|---|
@@ -59,7 +59,7 @@ const RESTORE_REPOSITORIES: &str = r#"set -e
         git ls-files --deleted | git checkout-index --stdin
     done"#;
 
-/// The commands whose runs have ended with uncommitted files.
+/// The jobs whose runs have ended with uncommitted files.
 fn dirty(format: u8) -> Vec<&'static str> {
     let mut commands = vec!["draft", "follow", "crash"];
     if format >= 3 {
@@ -68,7 +68,7 @@ fn dirty(format: u8) -> Vec<&'static str> {
     commands
 }
 
-/// The commands whose runs have ended with all their work committed.
+/// The jobs whose runs have ended with all their work committed.
 fn clean(format: u8) -> Vec<&'static str> {
     if format >= 2 { vec!["finish", "ask", "ship"] } else { vec!["finish"] }
 }
@@ -105,7 +105,7 @@ fn after_a_tick(format: u8) -> Project {
     project
 }
 
-/// The commands whose runs have ended with work.
+/// The jobs whose runs have ended with work.
 fn ended(format: u8) -> Vec<&'static str> {
     [dirty(format), clean(format)].concat()
 }

@@ -44,7 +44,7 @@ fn the_results_are_all_there() {
 }
 
 #[test]
-fn the_usage_figures_still_hold_a_command() {
+fn the_usage_figures_still_hold_a_job() {
     let project = format_2();
     let held = json!({"code": "quota", "next": "2026-12-25T13:00:00Z"});
     has(&project.set("ask --every 1m").decision("--only ask"), held);

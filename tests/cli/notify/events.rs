@@ -89,14 +89,14 @@ fn a_check_that_fails_three_times_in_a_row_is_told_once() {
 
 #[test]
 fn a_hold_is_told_when_it_begins() {
-    for (picks, cause, code) in [
+    for (settings, cause, code) in [
         ("tidy --max-open 1", "true", "review"),
         ("tidy --runs-per-day 1", "true", "budget"),
         ("tidy --on --pin", "echo more >>.claude/skills/tidy/SKILL.md", "changed"),
         ("", "for file in ../jsc/projects/*/ledger.json; do echo { >$file; done", "damaged-state"),
         ("", "mkdir ../jsc/env", "damaged-state"),
     ] {
-        let mut project = notifying(picks);
+        let mut project = notifying(settings);
         project.set("--notify-on held");
         project.set("tidy --every 1h").job(&adds("a")).tick();
         project.sh(cause).success();

@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_projects_setting_and_a_commands_come_before_the_machines() {
+fn a_projects_setting_and_a_jobs_come_before_the_machines() {
     let project = project("");
     for (place, name) in [("--global", "machine"), ("", "project"), ("tidy", "command")] {
         project.set(&format!(r#"{place} --notify 'echo {name} >>"$DESK/told"' --model {name}"#));

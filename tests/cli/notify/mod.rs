@@ -10,9 +10,9 @@ use crate::support::*;
 /// Notes each event and its message, and then does as `../notifier` says.
 const NOTIFY: &str = r#"--notify 'echo "$JSC_EVENT $JSC_MESSAGE" >>"$DESK/messages"; cat >>"$DESK/events"; . "$DESK/notifier"'"#;
 
-/// A project with the daily command `tidy`, these settings, and a notifier that succeeds.
-fn notifying(picks: &str) -> Project {
-    let project = project(picks);
+/// A project with the daily job `tidy`, these settings, and a notifier that succeeds.
+fn notifying(settings: &str) -> Project {
+    let project = project(settings);
     project.write("../notifier", "").set(NOTIFY);
     project
 }

@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn chain(picks: &str, length: u32) -> Project {
-    let project = project(picks);
+fn chain(settings: &str, length: u32) -> Project {
+    let project = project(settings);
     for number in 0..length {
         let after = if number > 0 { format!("--after q{number}") } else { String::new() };
         queue(&project, &after, &turns(number, number + 1));

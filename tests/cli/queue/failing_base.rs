@@ -83,7 +83,7 @@ fn a_new_task_may_be_the_fix_but_a_batch_is_not_spent() {
 }
 
 #[test]
-fn a_scheduled_command_is_held_too_unless_it_has_no_brake() {
+fn a_scheduled_job_is_held_too_unless_it_has_no_brake() {
     let mut project = Project::new();
     project
         .on("tidy", "{every: 1h}")

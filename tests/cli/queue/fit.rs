@@ -113,9 +113,9 @@ fn a_bad_resolution_is_given_up_and_the_work_is_verified_alone() {
 
 #[test]
 fn what_is_published_or_has_no_fix_round_stands_alone() {
-    for pick in ["--fix-rounds 0", "--publish branch"] {
+    for setting in ["--fix-rounds 0", "--publish branch"] {
         let project = project();
-        queue(project.set(pick), "", LOGS);
+        queue(project.set(setting), "", LOGS);
         queue(&project, "", LOGS);
         whole_night(&project);
         assert_eq!(project.runs("state"), ["ok", "ok"]);

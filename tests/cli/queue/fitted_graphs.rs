@@ -115,8 +115,8 @@ proptest! {
         decisions in prop::collection::vec((select(DECISIONS), 1..=TASKS), 5),
     ) {
         let project = project();
-        for (before, (work, later, picks)) in tasks.iter().enumerate() {
-            let parents = picks.iter().map(|pick| usize::from(*pick) % (2 * TASKS) + 1);
+        for (before, (work, later, settings)) in tasks.iter().enumerate() {
+            let parents = settings.iter().map(|setting| usize::from(*setting) % (2 * TASKS) + 1);
             let flags = parents.filter(|parent| *parent <= before).map(|parent| format!(" --after q{parent}"));
             let id = queue(&project, &String::from_iter(flags), work);
             project.write(&format!("../task-{id}"), work).write(&format!("../later-{id}"), later);

@@ -56,8 +56,8 @@ proptest! {
         decisions in prop::collection::vec((1..=5usize, 0..VERBS.len()), 6),
     ) {
         let (project, mut parents, mut dropped) = (project("--no-brake --agents 2 --verify true"), Vec::new(), Vec::new());
-        for (number, (outcome, picks)) in tasks.iter().enumerate() {
-            let own = picks.iter().map(|pick| usize::from(*pick) % (2 * number + 1)).filter(|it| *it < number);
+        for (number, (outcome, settings)) in tasks.iter().enumerate() {
+            let own = settings.iter().map(|setting| usize::from(*setting) % (2 * number + 1)).filter(|it| *it < number);
             parents.push(Vec::from_iter(own.map(|it| format!("q{}", it + 1))));
             queue(&project, &String::from_iter(parents[number].iter().map(|it| format!(" --after {it}"))), OUTCOMES[*outcome]);
         }

@@ -8,15 +8,17 @@ mod fitted_graphs;
 mod graphs;
 mod hundred;
 mod lists;
+mod names;
 mod nothing;
+mod own_settings;
 
 use crate::support::*;
 
 /// A project whose stand-in agent runs the first line of its task as a shell command.
-fn project(picks: &str) -> Project {
+fn project(settings: &str) -> Project {
     let project = Project::new();
     project.job(r#"eval "$(sed 1q "$DESK/$JSC_RUN.told")""#).write("code", "0\n").push();
-    project.set(&format!("--fix-rounds 0 {picks}"));
+    project.set(&format!("--fix-rounds 0 {settings}"));
     project
 }
 
@@ -96,11 +98,7 @@ fn a_mistake_queues_nothing() {
         project.sh(line).code(code).stdout("").says(&[said]);
     }
     project.sh("jsc-queue").success().silent();
-    project
-        .on("queue", "{every: 1d}")
-        .sh("jsc-queue 'A task'")
-        .code(3)
-        .says(&["command of its own"]);
+    project.on("queue", "{every: 1d}").sh("jsc-queue 'A task'").code(3).says(&["job of its own"]);
 }
 
 #[test]

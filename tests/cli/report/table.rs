@@ -129,8 +129,8 @@ fn settings_are_listed_and_anything_else_under_their_key_is_counted() {
     project.sh("jsc-set tidy --on --runner cat --model opus --allow make --allow lint").success();
     let table = project.sh("jsc-set | jsc-report").success().stderr("").text();
     assert!(row(&table, "(project)").ends_with("usd-per-day 5.0"), "{table}");
-    for pick in [" on ", "allow make, lint", "models opus for claude-code", "runner cat"] {
-        assert!(row(&table, "tidy").contains(pick), "{table}");
+    for setting in [" on ", "allow make, lint", "models opus for claude-code", "runner cat"] {
+        assert!(row(&table, "tidy").contains(setting), "{table}");
     }
     assert_eq!(table.lines().count(), 3, "{table}");
     assert_eq!(table_of(r#"{"picks":["a","b"]}"#), "picks  2\n");

@@ -5,9 +5,9 @@ use crate::support::*;
 
 const COMMIT: &str = "echo work >work; git add work; git commit -qm Work";
 
-fn project(picks: &str) -> Project {
+fn project(settings: &str) -> Project {
     let project = doing(Project::new(), "");
-    project.write("code", "first\n").write(".gitignore", "ignored/\n").push().set(picks);
+    project.write("code", "first\n").write(".gitignore", "ignored/\n").push().set(settings);
     project
 }
 

@@ -1,4 +1,4 @@
-//! What a run hears of its command's earlier results, and results that repeat one.
+//! What a run hears of its job's earlier results, and results that repeat one.
 
 use super::*;
 
@@ -8,7 +8,7 @@ fn context(project: &Project, command: &str) -> String {
 }
 
 #[test]
-fn a_run_hears_of_its_own_commands_results() {
+fn a_run_hears_of_its_own_jobs_results() {
     let project = project("");
     project.on("other", "{every: 1d}");
     let first = context(&project, "tidy");
@@ -61,7 +61,7 @@ fn the_same_patch_is_not_offered_twice() {
 }
 
 #[test]
-fn a_retry_another_command_or_an_ungated_run_may_repeat_a_patch() {
+fn a_retry_another_job_or_an_ungated_run_may_repeat_a_patch() {
     let project = project("tidy --verify true");
     project.on("other", "{every: 1d}");
     result(&project, &adds("a"));

@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_command_is_held_until_one_of_its_results_is_decided() {
+fn a_job_is_held_until_one_of_its_results_is_decided() {
     let mut project = project("tidy --max-open 2");
     for (day, name) in [(0, "a"), (1, "b")] {
         assert_eq!(project.at(day * DAY).job(&adds(name)).tick(), ["started"]);
@@ -24,7 +24,7 @@ fn runs_in_flight_and_those_of_the_same_tick_count() {
 }
 
 #[test]
-fn without_a_command_it_bounds_the_projects_total() {
+fn without_a_job_it_bounds_the_projects_total() {
     let project = project("--max-open 1");
     project.on("other", "{every: 1d}").job(&adds("a"));
     let mut outcomes = project.tick();

@@ -24,17 +24,17 @@ mod update;
 use crate::support::*;
 use std::fs;
 
-/// A project with the daily command `tidy`, a file `code` of nine lines, and these settings.
-pub fn project(picks: &str) -> Project {
+/// A project with the daily job `tidy`, a file `code` of nine lines, and these settings.
+pub fn project(settings: &str) -> Project {
     let project = Project::new();
     project.write("code", "1\n2\n3\n4\n5\n6\n7\n8\n9\n").on("tidy", "{every: 1d}");
-    if !picks.is_empty() {
-        project.set(picks);
+    if !settings.is_empty() {
+        project.set(settings);
     }
     project
 }
 
-/// A project whose command `each` runs for these items, which are read from `../items`.
+/// A project whose job `each` runs for these items, which are read from `../items`.
 fn with_items(items: Value) -> Project {
     let project = Project::new();
     project.write("../items", items.to_string());

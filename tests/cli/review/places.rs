@@ -25,14 +25,14 @@ fn uncommitted_files_are_a_result_that_can_be_shown_and_merged() {
 
 #[test]
 fn files_that_the_person_throws_away_are_no_longer_a_result() {
-    for picks in ["--checkout fresh", "--checkout here"] {
-        let project = project(picks);
+    for settings in ["--checkout fresh", "--checkout here"] {
+        let project = project(settings);
         project.run_now("tidy", "echo more >>code; mkdir -p a/b; echo new >a/b/c");
         for (step, review) in [("true", "open"), ("git checkout -q code", "open"), ("rm a/b/c", "")]
         {
             project.sh("jsc-review; jsc-review").success();
             project.feed("jsc-review open 1 && jsc-review", step).success();
-            assert_eq!(reviews(&project), [review], "{picks}: {step}");
+            assert_eq!(reviews(&project), [review], "{settings}: {step}");
         }
     }
 }

@@ -4,8 +4,8 @@ use super::*;
 
 /// A project whose newest commit, here and on origin, has added the file `dump` and the last line of
 /// `code` by mistake.
-fn with_mistake(picks: &str) -> Project {
-    let project = project(picks);
+fn with_mistake(settings: &str) -> Project {
+    let project = project(settings);
     project.sh("echo cards >dump; echo mistake >>code").success();
     project.push();
     project

@@ -18,24 +18,24 @@ fn the_next_tick_starts_it_once_whatever_the_schedule_and_the_backoff() {
 
 #[test]
 fn a_retry_stands_if_its_run_is_lost_before_the_agent_begins() {
-    for picks in ["--no-share", "--share"] {
-        let mut project = project(picks);
+    for settings in ["--no-share", "--share"] {
+        let mut project = project(settings);
         project.job(&adds("a")).tick();
         project.at(HOUR).sh("jsc-review retry 1").success();
         project.set("--setup 'kill -s KILL $PPID'").sh("jsc-tick --wait");
         project.set("--setup true");
         wait_until("the run is lost", || project.last_run()["state"] == "lost");
         assert_eq!(project.tick(), ["held backoff"]);
-        assert_eq!(project.at(HOUR + MINUTE).tick(), ["started"], "{picks}");
+        assert_eq!(project.at(HOUR + MINUTE).tick(), ["started"], "{settings}");
         assert_eq!(project.at(2 * HOUR).tick(), ["not-yet"]);
     }
 }
 
 #[test]
 fn the_check_sees_the_last_run_that_it_saw_before() {
-    for picks in ["--no-share", "--share"] {
+    for settings in ["--no-share", "--share"] {
         let mut project = Project::new();
-        project.set(picks).on("tidy", r#"{every: 1d, when: 'echo $LAST_RUN | tee_'}"#);
+        project.set(settings).on("tidy", r#"{every: 1d, when: 'echo $LAST_RUN | tee_'}"#);
         project.script("tee_", r#"cat >>"$DESK/seen"; echo work"#);
         for at in [HOUR, DAY + HOUR] {
             assert_eq!(project.at(at).tick(), ["started"]);
@@ -45,26 +45,26 @@ fn the_check_sees_the_last_run_that_it_saw_before() {
         assert_eq!(project.at(DAY + 3 * HOUR).tick(), ["not-yet"]);
         assert_eq!(project.at(3 * DAY).tick(), ["started"]);
         let times = ["2026-12-25T10:00:00Z", "2026-12-25T10:00:00Z", "2026-12-26T11:00:00Z"];
-        assert_eq!(project.lines("seen")[1..], times, "{picks}");
+        assert_eq!(project.lines("seen")[1..], times, "{settings}");
     }
 }
 
 #[test]
 fn only_its_own_item_runs_again() {
-    for picks in ["--no-share", "--share"] {
+    for settings in ["--no-share", "--share"] {
         let mut project = with_items(json!([{"for": "a", "text": "A"}, {"for": "b", "text": "B"}]));
-        project.set(picks).job(r#"[ "$JSC_FOR" = b ]"#);
+        project.set(settings).job(r#"[ "$JSC_FOR" = b ]"#);
         assert_eq!(project.tick(), ["started", "started"]);
         project.at(MINUTE).job("").sh("jsc-review retry 1").success();
-        assert_eq!(project.tick(), ["started", "skipped"], "{picks}");
+        assert_eq!(project.tick(), ["started", "skipped"], "{settings}");
         project.sh("jsc-review retry 1").success();
-        assert_eq!(project.at(HOUR).tick(), ["skipped", "skipped"], "{picks}");
+        assert_eq!(project.at(HOUR).tick(), ["skipped", "skipped"], "{settings}");
         assert_eq!(project.runs("for"), ["a", "b", "a"]);
     }
 }
 
 #[test]
-fn a_command_that_is_off_stays_off() {
+fn a_job_that_is_off_stays_off() {
     let project = project("");
     result(&project, &adds("a"));
     project.set("tidy --off").sh("jsc-review retry 1").success().prints(&["jsc-start --now tidy"]);

@@ -19,7 +19,7 @@ fn runs() -> String {
 }
 
 #[test]
-fn runs_are_summed_by_command_project_or_local_day() {
+fn runs_are_summed_by_job_project_or_local_day() {
     let sandbox = Sandbox::new();
     let sum = |line: &str| sandbox.feed(line, runs()).success();
     sum("jsc-report --by command --json").json_has(json!({"groups": [

@@ -5,12 +5,12 @@ mod rows;
 use crate::support::fixtures::scheduled;
 use crate::support::{Checks, Sandbox, Value, json};
 
-/// A document with this one command, and nothing unreadable.
+/// A document with this one job, and nothing unreadable.
 fn listed(command: Value) -> Value {
     json!({"commands": [command], "unreadable": []})
 }
 
-/// A document with this one refusal, and no command.
+/// A document with this one refusal, and no job.
 fn refused(entry: Value) -> Value {
     json!({"commands": [], "unreadable": [entry]})
 }
@@ -87,7 +87,7 @@ fn strict_speaks_like_a_compiler() {
 }
 
 #[test]
-fn match_selects_one_command_or_prints_nothing() {
+fn match_selects_one_job_or_prints_nothing() {
     let sandbox = Sandbox::new();
     sandbox.skill("triage", "[{every: 1d}, {word: quick, every: 1h}]");
     for (prompt, name) in [("/triage quick", "triage quick"), ("/triage quick now", "triage")] {

@@ -7,7 +7,7 @@ mod stranger;
 use super::{explains, has, mentions, watching};
 use crate::support::{Checks, DAY, HOUR, MINUTE, NOW, Project, Value, json};
 
-/// The command is held with `code` and all of `words`, wherever a person may look. `until` is in
+/// The job is held with `code` and all of `words`, wherever a person may look. `until` is in
 /// UTC, such as `25 09:01` for that day of December.
 #[track_caller]
 fn shows(project: &Project, name: &str, code: &str, until: Option<&str>, words: &[&str]) {
@@ -156,7 +156,7 @@ fn no_brake_lifts_both_ladders_but_no_budget() {
 }
 
 #[test]
-fn a_person_can_start_a_held_command() {
+fn a_person_can_start_a_held_job() {
     let project = watching("", "echo work");
     project.set("watch --runs-per-day 1").job("exit 1").tick();
     assert_eq!(project.tick(), ["held backoff"]);

@@ -53,7 +53,7 @@ fn a_time_out_leaves_no_process() {
 }
 
 #[test]
-fn a_slow_check_delays_no_other_command() {
+fn a_slow_check_delays_no_other_job() {
     let project = watching("", "until [ -s ../starts ]; do sleep 0.05; done");
     project.on("zulu", "{when: echo work}");
     assert_eq!(project.tick(), ["no-work", "started"]);
@@ -129,7 +129,7 @@ fn a_start_is_dated_before_its_check() {
 }
 
 #[test]
-fn last_run_is_a_day_back_for_a_command_that_was_never_on() {
+fn last_run_is_a_day_back_for_a_job_that_was_never_on() {
     let mut project = Project::new();
     project.skill("watch", "{when: echo $LAST_RUN}");
     let decision = project.at(DAY).decision("--only watch --force");

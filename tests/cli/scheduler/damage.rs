@@ -132,7 +132,7 @@ fn on_restarts_the_schedule_even_when_the_settings_were_lost_too() {
 }
 
 #[test]
-fn tokens_that_cannot_be_read_hold_every_command_and_the_status_says_so() {
+fn tokens_that_cannot_be_read_hold_every_job_and_the_status_says_so() {
     let project = Project::inside(Sandbox::unprivileged());
     project.on("tidy", "{every: 1h}").write("../jsc/env", "TOKEN=1").chmod("../jsc/env", 0);
     project.sh("jsc-tick").code(3).says(&["jsc/env", "Permission denied"]);

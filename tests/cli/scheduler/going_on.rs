@@ -4,7 +4,7 @@ use super::explains;
 use crate::support::*;
 
 /// Stand-ins for both agents, which note their arguments and print `$DESK/NAME.events`.
-fn with_agents(picks: &str) -> Project {
+pub(crate) fn with_agents(settings: &str) -> Project {
     let project = Project::new();
     for name in ["claude", "codex"] {
         let lines = format!(
@@ -15,12 +15,12 @@ fn with_agents(picks: &str) -> Project {
         project.script(name, &lines);
     }
     project.write("../codex.events", "{\"type\":\"turn.completed\"}\n");
-    project.set(&format!("--runner default {picks}"));
+    project.set(&format!("--runner default {settings}"));
     project
 }
 
 /// Has Claude Code's stand-in end with this result, after a first word or without one.
-fn claude_ends(project: &Project, has_spoken: bool, result: &Value) {
+pub(crate) fn claude_ends(project: &Project, has_spoken: bool, result: &Value) {
     let mut events = vec![json!({"type": "system", "subtype": "init", "session_id": "talk"})];
     if has_spoken {
         events.push(json!({"type": "assistant", "message": {"content": []}}));
@@ -30,11 +30,11 @@ fn claude_ends(project: &Project, has_spoken: bool, result: &Value) {
     project.write("../claude.events", lines.concat());
 }
 
-fn done() -> Value {
+pub(crate) fn done() -> Value {
     json!({"type": "result", "result": "Done."})
 }
 
-fn error(kind: &str) -> Value {
+pub(crate) fn error(kind: &str) -> Value {
     json!({"type": "result", "is_error": true, "result": "API Error", "api_error": kind})
 }
 

@@ -1,4 +1,4 @@
-//! Projects that move or are replaced, commands that are renamed, and linked worktrees.
+//! Projects that move or are replaced, jobs that are renamed, and linked worktrees.
 
 use super::watching;
 use crate::support::{Checks, HOUR, Project};
@@ -26,7 +26,7 @@ fn a_moved_project_is_adopted_with_its_settings_history_and_work() {
     assert_eq!(project.tick(), ["not-yet"]);
     project.at(HOUR).sh("jsc-tick --all --wait").success().silent();
     assert_eq!(project.runs("state"), ["ok", "ok"]);
-    project.sh("jsc-set --adopt ../repo").code(3).says(&["no picks"]);
+    project.sh("jsc-set --adopt ../repo").code(3).says(&["no settings"]);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn nothing_is_adopted_while_a_run_is_in_flight() {
 }
 
 #[test]
-fn a_renamed_command_adopts_its_settings_and_used_keys() {
+fn a_renamed_job_adopts_its_settings_and_used_keys() {
     let project = watching("each: true", r#"echo '[{"for":"1","text":"x"}]'"#);
     project.set("watch --publish nothing").tick();
     project.sh("jsc-set watch --adopt watch").code(3).says(&["still exists"]);
@@ -57,7 +57,7 @@ fn a_renamed_command_adopts_its_settings_and_used_keys() {
     assert_eq!(project.tick(), ["skipped", "started"]);
     assert_eq!(project.runs("command"), ["third", "third"]);
     assert_eq!(project.sh("jsc-set third").json()["picks"][0]["publish"], "nothing");
-    project.sh("jsc-set third --adopt never").code(3).says(&["no picks"]);
+    project.sh("jsc-set third --adopt never").code(3).says(&["no settings"]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_fresh_clone_keeps_its_settings_and_another_repository_gets_none() {
 }
 
 #[test]
-fn a_switch_in_a_linked_worktree_stops_no_other_command() {
+fn a_switch_in_a_linked_worktree_stops_no_other_job() {
     let project = Project::new();
     project.skill("tidy", "{every: 1h}");
     project.push().sh("jsc-add mine --every 1h --prompt Do.").success();

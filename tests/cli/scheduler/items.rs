@@ -164,7 +164,7 @@ fn output_that_is_no_list_is_a_failed_check() {
 }
 
 #[test]
-fn resuming_another_commands_run_counts_under_the_command_that_asked() {
+fn resuming_another_jobs_run_counts_under_the_job_that_asked() {
     let mut project = listing("", json!([]));
     project.on("other", "{every: 1d}").tick();
     let run = project.await_start(1);

@@ -7,12 +7,12 @@ mod checkout;
 mod checks;
 mod clock;
 mod damage;
-mod going_on;
+pub(crate) mod going_on;
 mod identity;
 mod items;
 mod once;
-mod pace;
 mod plan;
+mod recurrence;
 mod runs;
 mod set;
 mod spending;
@@ -22,7 +22,7 @@ mod tick;
 
 use crate::support::{Project, Value, has, mentions};
 
-/// A project whose one command, `watch`, is on, with `../check` as its check.
+/// A project whose one job, `watch`, is on, with `../check` as its check.
 fn watching(keys: &str, check: &str) -> Project {
     let project = Project::new();
     project.write("../check", check);

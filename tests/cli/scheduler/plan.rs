@@ -24,7 +24,7 @@ fn a_plan_has_every_key_and_records_nothing() {
 }
 
 #[test]
-fn no_check_runs_unless_its_command_could_start() {
+fn no_check_runs_unless_its_job_could_start() {
     let project = watching("every: 1d", "echo >>../checks; echo work");
     has(&project.decision("--no-checks"), json!({"outcome": "unchecked"}));
     assert_eq!(project.set("watch --off").tick(), ["off"]);
@@ -70,7 +70,7 @@ fn what_is_not_the_stage_befores_document_is_refused() {
 }
 
 #[test]
-fn a_command_that_is_on_and_no_longer_readable_or_there_is_named() {
+fn a_job_that_is_on_and_no_longer_readable_or_there_is_named() {
     let project = Project::new();
     project.on("gone", "{every: 1d}").on("typo", "{every: 1d}").skill("typo", "{evry: 1d}");
     project.sh("rm -r .claude/skills/gone; jsc-schedule | jsc-plan").json_has(

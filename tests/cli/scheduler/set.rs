@@ -5,7 +5,7 @@ use crate::support::{Checks, Project, json};
 use std::os::unix::fs::PermissionsExt;
 
 #[test]
-fn a_command_starts_off_and_its_state_is_private() {
+fn a_job_starts_off_and_its_state_is_private() {
     let project = Project::new();
     project.skill("tidy", "{every: 1d}");
     assert_eq!(project.push().tick(), ["off"]);
@@ -29,17 +29,17 @@ fn on_shows_the_check_the_first_run_and_a_missing_clock_and_runs_nothing() {
 }
 
 #[test]
-fn a_commands_setting_beats_the_projects_which_beats_the_rows() {
+fn a_jobs_setting_beats_the_projects_which_beats_the_rows() {
     let project = Project::new();
     project.on("tidy", "{every: 1d, when: echo work}");
-    for (picks, pace) in [
+    for (settings, pace) in [
         ("--every 2d", json!("2d")),
         ("tidy --cron '0 3 * * *'", json!("0 3 * * *")),
         ("tidy --every work", json!(null)),
         ("tidy --every default", json!("2d")),
         ("--every default", json!("1d")),
     ] {
-        assert_eq!(project.set(picks).decision("")["pace"], pace, "after {picks}");
+        assert_eq!(project.set(settings).decision("")["pace"], pace, "after {settings}");
     }
 }
 
@@ -48,13 +48,13 @@ fn a_model_belongs_to_the_agent_it_was_set_for() {
     let project = Project::new();
     project.link(".agents/skills", "../.claude/skills");
     project.on("tidy", "{every: 1d}");
-    for (picks, agent, model) in [
+    for (settings, agent, model) in [
         ("--model haiku", "claude-code", json!("haiku")),
         ("--agent codex", "codex", json!(null)),
         ("--model mini", "codex", json!("mini")),
         ("--agent default", "claude-code", json!("haiku")),
     ] {
-        let decision = project.set(&format!("tidy {picks}")).decision("");
+        let decision = project.set(&format!("tidy {settings}")).decision("");
         has(&decision, json!({"agent": agent, "model": model}));
     }
 }
@@ -92,9 +92,9 @@ fn a_refused_setting_changes_nothing() {
     let project = Project::new();
     project.skill("tidy", "{every: 1d}");
     let before = project.sh("jsc-set").text();
-    for (picks, code, said) in [
+    for (settings, code, said) in [
         ("tidi --on", 3, "`tidy`"),
-        ("--on", 64, "COMMAND"),
+        ("--on", 64, "JOB"),
         ("tidy --on --off", 64, "--off"),
         ("tidy --on --every soon", 64, "soon"),
         ("tidy --on --every work", 64, "when"),
@@ -107,13 +107,13 @@ fn a_refused_setting_changes_nothing() {
         ("tidy --on --base main:other", 64, "not a plain branch name"),
         ("tidy --on --max-runtime 0s", 64, "--max-runtime"),
     ] {
-        project.sh(&format!("jsc-set {picks}")).code(code).stdout("").says(&[said]);
+        project.sh(&format!("jsc-set {settings}")).code(code).stdout("").says(&[said]);
     }
     project.sh("jsc-set").stdout(before);
 }
 
 #[test]
-fn off_without_a_command_switches_all_off() {
+fn off_without_a_job_switches_all_off() {
     let project = Project::new();
     project.on("one", "{every: 1d}").on("two", "{every: 1d}");
     assert_eq!(project.set("--off").tick(), ["off", "off"]);
@@ -132,7 +132,7 @@ fn a_switch_in_the_wrong_folder_says_where_it_was() {
     let project = Project::new();
     project.on("tidy", "{every: 1d}").mkdir("../elsewhere");
     let elsewhere = |line| project.sh(&format!("cd ../elsewhere && {line}")).success();
-    elsewhere("jsc-set --off").says(&["no command was on in", "elsewhere"]);
+    elsewhere("jsc-set --off").says(&["no job was on in", "elsewhere"]);
     elsewhere("jsc-add sweep --every 1d --prompt Sweep. && jsc-set sweep --on")
         .prints(&["elsewhere is not a git repository"]);
     project.sh("jsc-set --off").success().silent();
@@ -142,8 +142,8 @@ fn a_switch_in_the_wrong_folder_says_where_it_was() {
 fn disallow_removes_one_rule_and_says_when_there_is_none() {
     let project = Project::new();
     project.on("tidy", "{every: 1d}").set("--allow make").set("tidy --allow a --allow 'b c'");
-    let picks = project.set("tidy --disallow 'b c'").sh("jsc-set tidy").json();
-    assert_eq!(picks["picks"][0]["allow"], serde_json::json!(["a"]));
+    let settings = project.set("tidy --disallow 'b c'").sh("jsc-set tidy").json();
+    assert_eq!(settings["picks"][0]["allow"], serde_json::json!(["a"]));
     project.sh("jsc-set tidy --disallow 'b c'").code(3).says(&["no --allow 'b c'"]);
     project.sh("jsc-set tidy --disallow make").code(3).says(&["jsc-set --disallow make"]);
 }

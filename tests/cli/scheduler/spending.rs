@@ -1,15 +1,15 @@
-//! When runs may spend: windows, the reserve, retries, outages, and commands that run once.
+//! When runs may spend: windows, the reserve, retries, outages, and jobs that run once.
 
 use crate::support::*;
 
-/// A project whose daily command `tidy` is run by a stand-in for Claude Code that prints `$DESK/events`.
-fn with_agent(picks: &str) -> Project {
+/// A project whose daily job `tidy` is run by a stand-in for Claude Code that prints `$DESK/events`.
+fn with_agent(settings: &str) -> Project {
     let project = Project::new();
     project.script(
         "claude",
         r#"printf '%s\n' "$@" >>"$DESK/args"; cat >/dev/null; . "$DESK/job"; cat "$DESK/events""#,
     );
-    project.on("tidy", "{every: 1d}").set(&format!("--runner default {picks}"));
+    project.on("tidy", "{every: 1d}").set(&format!("--runner default {settings}"));
     project
 }
 
@@ -28,7 +28,7 @@ fn used(name: &str, share: f64, resets_in: i64) -> Value {
 }
 
 #[test]
-fn outside_its_window_a_due_command_is_held_and_its_check_does_not_run() {
+fn outside_its_window_a_due_job_is_held_and_its_check_does_not_run() {
     let mut project = Project::new();
     project
         .set("--window '10PM–7am'")
@@ -76,8 +76,8 @@ fn a_revival_and_a_brief_wait_for_the_window() {
 #[test]
 fn whoever_tries_to_switch_a_setting_off_is_told_how_to_remove_it() {
     let project = Project::new();
-    for pick in ["--window off", "--reserve None", "--max-open never"] {
-        project.sh(&format!("jsc-set {pick}")).code(64).says(&["`default` removes the setting"]);
+    for setting in ["--window off", "--reserve None", "--max-open never"] {
+        project.sh(&format!("jsc-set {setting}")).code(64).says(&["`default` removes the setting"]);
     }
 }
 
@@ -184,7 +184,7 @@ fn retries_give_the_work_back_so_many_times_in_a_row() {
 }
 
 #[test]
-fn a_command_with_a_time_runs_once() {
+fn a_job_with_a_time_runs_once() {
     let mut project = Project::new();
     project
         .set("--every 1h")

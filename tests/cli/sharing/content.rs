@@ -82,7 +82,7 @@ fn its_strings_are_never_run_followed_or_sent_raw_to_a_terminal() {
 }
 
 #[test]
-fn extreme_counts_and_times_delay_a_command_by_one_interval_at_most() {
+fn extreme_counts_and_times_delay_a_job_by_one_interval_at_most() {
     for time in ["0001-01-01T00:00:00Z", "9999-12-30T00:00:00Z"] {
         let [mut a] = machines("{every: 1h}");
         let marks =

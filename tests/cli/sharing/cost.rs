@@ -32,7 +32,7 @@ fn a_status_calls_nobody() {
 }
 
 #[test]
-fn many_commands_and_items_share_one_fetch() {
+fn many_jobs_and_items_share_one_fetch() {
     let [a] = item_machines("agents: 2");
     offer(&a, json!([{"for": "x", "text": "X"}, {"for": "y", "text": "Y"}]));
     a.on("other", "{every: 1h}").on("quiet", "{when: exit 1}");

@@ -29,7 +29,7 @@ fn a_setting_is_made_at_once_and_the_start_that_was_being_claimed_obeys_it() {
 }
 
 #[test]
-fn another_tick_gives_up_on_the_shared_command_and_starts_the_private_one() {
+fn another_tick_gives_up_on_the_shared_job_and_starts_the_private_one() {
     let [mut a] = machines("{every: 15m}");
     let first = while_a_push_hangs(&mut a, |a| {
         a.sh("jsc-add own --every 1d --prompt Go. && jsc-set own --on").success();

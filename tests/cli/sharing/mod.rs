@@ -15,7 +15,7 @@ use crate::support::{Checks, Project, Value, mentions};
 
 const REF: &str = "refs/jsc/runs";
 
-/// Machines `m0`, `m1`… that share one command, `job`. Its check, if it names one, is `../check`.
+/// Machines `m0`, `m1`… that share one job, `job`. Its check, if it names one, is `../check`.
 fn machines<const COUNT: usize>(schedule: &str) -> [Project; COUNT] {
     let first = Project::new();
     first.skill("job", schedule);

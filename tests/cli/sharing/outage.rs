@@ -1,4 +1,4 @@
-//! A remote in trouble holds shared commands, says why, and needs nobody once it is well again.
+//! A remote in trouble holds shared jobs, says why, and needs nobody once it is well again.
 
 use super::server::Server;
 use super::{before, claims, machines, status_says};

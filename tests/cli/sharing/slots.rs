@@ -52,7 +52,7 @@ fn a_machine_that_vanishes_mid_run_frees_its_slot_at_the_deadline() {
     let (agent, supervisor) = a.pids(&occupy(&a));
     a.kill(&[&supervisor, &agent]);
     assert_eq!(b.at(2 * HOUR - 1).tick(), ["cap-reached"]);
-    status_says(&b, &["m0", "holds a slot"]);
+    status_says(&b, &["m0", "has a slot"]);
     assert_eq!(b.at(2 * HOUR).tick(), ["started"]);
 }
 

@@ -82,8 +82,8 @@ impl Project {
     }
 
     #[track_caller]
-    pub fn set(&self, picks: &str) -> &Self {
-        self.sh(&format!("jsc-set {picks}")).success();
+    pub fn set(&self, settings: &str) -> &Self {
+        self.sh(&format!("jsc-set {settings}")).success();
         self
     }
 
@@ -160,7 +160,7 @@ impl Project {
         self.sh("jsc-runs -n 1").json()["runs"][0].take()
     }
 
-    /// Runs a command now with this job, waits for it, and returns the run.
+    /// Runs a job now with this work, waits for it, and returns the run.
     #[track_caller]
     pub fn run_now(&self, command: &str, job: &str) -> Value {
         self.job(job).sh(&format!("jsc-start --now {command} --wait"));

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 pub const NOW: i64 = 1_798_189_200;
 const NOBODY: u32 = 65534;
 
-/// Commands run in an empty folder, with `HOME` at `home` and `JSC_HOME` at `jsc` inside it (neither
+/// Jobs run in an empty folder, with `HOME` at `home` and `JSC_HOME` at `jsc` inside it (neither
 /// exists yet), the clock at [`NOW`] and the zone UTC. Relative paths are from that folder.
 pub struct Sandbox {
     _scratch: TempDir,

@@ -5,8 +5,8 @@ use crate::support::{Checks, Project, has, mentions};
 use serde_json::json;
 
 /// A project whose branch `next`, on origin only, has the file `ahead`.
-fn with_next(picks: &str) -> Project {
-    let project = project(picks).with_forge();
+fn with_next(settings: &str) -> Project {
+    let project = project(settings).with_forge();
     let make = "git switch -qc next && touch ahead && git add ahead && git commit -qm Ahead";
     project
         .sh(&format!(

@@ -4,9 +4,9 @@ use super::{COMMIT, message, project};
 use crate::support::{DAY, HOUR, Project, has, mentions};
 use serde_json::json;
 
-/// A project with an `each` command, and the branch `topic` on origin.
-fn with_topic(picks: &str) -> Project {
-    let project = project(picks).with_forge();
+/// A project with an `each` job, and the branch `topic` on origin.
+fn with_topic(settings: &str) -> Project {
+    let project = project(settings).with_forge();
     project.on("each", r#"{when: 'cat "$DESK/items"', each: true}"#).set("tidy --off");
     project.git("push -q origin main:topic");
     project

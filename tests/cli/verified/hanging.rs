@@ -43,12 +43,12 @@ fn a_rehearsal_waits_for_a_line_that_has_become_slow_and_raises_its_limit() {
 
 #[test]
 fn a_deadline_names_the_step_that_it_cut_off() {
-    for (picks, job, step) in [
+    for (settings, job, step) in [
         ("--setup 'sleep 600'", "", "setup"),
         ("", "sleep 600", "agent"),
         ("--verify 'sleep 600'", "touch new", "verify"),
     ] {
-        let run = project(&format!("--max-runtime 4s {picks}")).run_now("tidy", job);
+        let run = project(&format!("--max-runtime 4s {settings}")).run_now("tidy", job);
         has(&run, json!({"state": "timed-out"}));
         mentions(message(&run), &[&format!("the {step} step was cut off"), "--max-runtime"]);
     }

@@ -17,11 +17,11 @@ use crate::support::*;
 /// A job that adds a line to `code` and commits it.
 pub const COMMIT: &str = "echo $JSC_RUN >>code; git add code; git commit -qm 'Change the code'";
 
-/// A project with the daily command `tidy`, a file `code`, and these settings.
-pub fn project(picks: &str) -> Project {
+/// A project with the daily job `tidy`, a file `code`, and these settings.
+pub fn project(settings: &str) -> Project {
     let project = Project::new();
     project.write("code", "first\n").write(".gitignore", ".env\nnode_modules/\n");
-    project.on("tidy", "{every: 1d}").set(picks);
+    project.on("tidy", "{every: 1d}").set(settings);
     project
 }
 

@@ -14,8 +14,9 @@ printf '{"type":"result","total_cost_usd":0.25,"result":"%s"}\n' "$said""#;
 const APPROVE: &str = "echo APPROVED";
 const OBJECT: &str = "echo 'OBJECTION: It has no test.'";
 
-fn project(picks: &str, reviews: &[&str]) -> Project {
-    let project = super::project(&format!("--reviewer claude --verify '! grep bad code' {picks}"));
+fn project(settings: &str, reviews: &[&str]) -> Project {
+    let project =
+        super::project(&format!("--reviewer claude --verify '! grep bad code' {settings}"));
     project.script("claude", CLAUDE);
     for (index, lines) in reviews.iter().enumerate() {
         project.write(&format!("../review-{}", index + 1), lines);

@@ -139,7 +139,7 @@ fn the_rehearsal_runs_both_lines_on_a_throwaway_checkout() {
 }
 
 #[test]
-fn a_rows_lines_rank_between_the_commands_and_the_projects() {
+fn a_rows_commands_rank_between_the_jobs_and_the_projects() {
     let project = project("--verify 'echo project' --protect a");
     project.on("shared", "{every: 1d, verify: echo row, setup: echo ready, protect: [b, c]}");
     project.sh("jsc-set shared --on").prints(&[

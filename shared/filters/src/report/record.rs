@@ -1,5 +1,6 @@
 //! A leniently parsed record from any source. It may lack keys, and its values may be of any type.
 
+use crate::wire::queue::task_id;
 use jsc_base::{Time, json};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -48,6 +49,18 @@ impl<'a> LooseRecord<'a> {
     pub(super) fn label(&self) -> Cow<'a, str> {
         let names = [self.name, self.title, self.command, self.skill, self.id, self.file];
         names.into_iter().find_map(Field::text).unwrap_or(Cow::Borrowed("?"))
+    }
+
+    /// The id of the queued task that a run or a decision is for.
+    pub(super) fn task(&self) -> Option<Cow<'a, str>> {
+        let job = self.command.text().or(self.name.text())?;
+        self.key.text().filter(|key| task_id(&job, Some(key)).is_some())
+    }
+
+    /// Names the item that a run or a decision is for.
+    pub(super) fn item(&self) -> Option<Cow<'a, str>> {
+        let key = self.key.text()?;
+        Some(format!("{} {key}", if self.task().is_some() { "task" } else { "for" }).into())
     }
 
     /// Returns the number of failures in a row, spelled as in the input, if it is above zero.

@@ -83,6 +83,7 @@ impl Row {
         let id = self.id().unwrap_or_default();
         let name = self.name.clone().unwrap_or_else(|| id.clone());
         Session {
+            task: None,
             id,
             name,
             state,

@@ -25,6 +25,9 @@ words! {
 pub struct Session {
     pub id: String,
     pub name: String,
+    /// The id of the queued task that it works on.
+    #[serde(rename = "for", skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub state: SessionState,
     pub detail: Option<String>,
     pub source: Source,
@@ -64,6 +67,9 @@ words! {
 pub struct SessionVerdict {
     pub id: String,
     pub name: String,
+    /// The id of the queued task that it works on.
+    #[serde(rename = "for", skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub verdict: Verdict,
     pub message: Option<String>,
 }

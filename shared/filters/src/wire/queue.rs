@@ -1,7 +1,8 @@
 //! The document of `jsc-queue`.
 
-use super::words;
-use serde::Serialize;
+use super::{Agent, schedule::QUEUE, words};
+use jsc_base::Span;
+use serde::{Deserialize, Serialize};
 
 words! {
     pub enum TaskState {
@@ -14,6 +15,16 @@ words! {
     }
 }
 
+/// What one task has in place of the queue's settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskSettings {
+    pub agent: Option<Agent>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub max_runtime: Option<Span>,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Item {
     pub id: String,
@@ -21,6 +32,8 @@ pub struct Item {
     pub after: Vec<String>,
     pub state: TaskState,
     pub run: Option<String>,
+    #[serde(flatten)]
+    pub settings: TaskSettings,
     /// The project's folder, in a list of several projects' tasks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
@@ -37,4 +50,9 @@ impl Item {
 
 pub fn is_task_id(word: &str) -> bool {
     word.strip_prefix('q').and_then(jsc_base::text::digits::<u64>).is_some()
+}
+
+/// The id of the queued task, if that is what a run with this job and `for` key is for.
+pub fn task_id<'a>(job: &str, key: Option<&'a str>) -> Option<&'a str> {
+    key.filter(|key| job == QUEUE && is_task_id(key))
 }

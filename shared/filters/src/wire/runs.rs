@@ -24,6 +24,20 @@ impl RunState {
         matches!(self, RunState::Running | RunState::Suspended)
     }
 
+    /// What a sentence says of a run in this state.
+    pub fn predicate(self) -> &'static str {
+        match self {
+            RunState::Running => "is running",
+            RunState::Ok => "has finished",
+            RunState::Failed => "has failed",
+            RunState::TimedOut => "ran out of time",
+            RunState::Limited => "was cut short",
+            RunState::Stopped => "was stopped",
+            RunState::Suspended => "is suspended",
+            RunState::Lost => "was lost",
+        }
+    }
+
     pub fn is_failure(self) -> bool {
         matches!(self, RunState::Failed | RunState::TimedOut | RunState::Lost)
     }
@@ -175,6 +189,11 @@ impl std::fmt::Display for Mark {
 }
 
 impl Run {
+    /// The id of the queued task that the run is for.
+    pub fn task(&self) -> Option<&str> {
+        super::queue::task_id(&self.job, self.key.as_deref())
+    }
+
     /// Whether its work has passed, and nothing else of the run stands against it.
     pub fn has_passed(&self) -> bool {
         self.review.is_some()

@@ -67,8 +67,7 @@ impl<'a> Change<'a> {
         merge_message: String,
     ) -> Change<'a> {
         let title = title(git, record, work);
-        let own_message =
-            format!("{title}\n\nThis is the work of run {} of {}.\n", record.id, record.job);
+        let own_message = format!("{title}\n\nThis is the work of {}.\n", record.full_name());
         Change { work, merge_message, own_message }
     }
 

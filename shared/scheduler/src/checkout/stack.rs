@@ -1,7 +1,7 @@
 //! The runs that a run comes after, and what has become of them.
 
 use crate::results::{Need, Reader, Results, entry::Entry};
-use crate::store::runs::{number_of, sequence_of};
+use crate::store::runs::sequence_of;
 use crate::store::{Context, Record, RunDir};
 use jsc_base::{Error, Result};
 use jsc_filters::wire::Review;
@@ -68,8 +68,7 @@ impl<'a> Stack<'a> {
     }
 
     fn name_in_flight(&self, id: &str) -> String {
-        let task = RunDir::of(self.repo.state, id).and_then(|dir| dir.task());
-        task.unwrap_or_else(|| format!("run {}", number_of(id)))
+        RunDir::of(self.repo.state, id).map_or(id.into(), |dir| dir.name())
     }
 
     pub(crate) fn require_usable(&self) -> Result<()> {

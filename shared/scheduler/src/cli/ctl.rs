@@ -50,7 +50,8 @@ impl Verb {
         for judged in &verdicts.verdicts {
             let message =
                 judged.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
-            let (verdict, name, id) = (judged.verdict.to_string(), &judged.name, &judged.id);
+            let (verdict, name) = (judged.verdict.to_string(), &judged.name);
+            let id = judged.task.as_ref().unwrap_or(&judged.id);
             say(format_args!("{verdict:11} {name} ({id}){message}"))?;
         }
         if let Some(brief) = &verdicts.brief {

@@ -54,6 +54,7 @@ pub(crate) fn handoff(run: Option<&RunDir>, note: Option<&Input>) -> Result<(Ver
     let judged = match run {
         Some(dir) => stop::end_for_good(dir, Cause::Handoff)?,
         None => SessionVerdict {
+            task: None,
             id: var("CLAUDE_CODE_SESSION_ID").unwrap_or(header.id),
             name,
             verdict: Verdict::HandedOff,

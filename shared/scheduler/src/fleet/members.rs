@@ -76,6 +76,7 @@ impl OwnRun {
         Session {
             id: record.id.clone(),
             name: record.job.clone(),
+            task: record.task().map(String::from),
             state,
             detail: detail.map(String::from),
             source: Source::Run,
@@ -106,7 +107,7 @@ pub(crate) struct OtherSession {
 impl OtherSession {
     pub(crate) fn verdict(&self, verdict: Verdict, message: Option<String>) -> SessionVerdict {
         let Session { id, name, .. } = self.session.clone();
-        SessionVerdict { id, name, verdict, message }
+        SessionVerdict { id, name, task: None, verdict, message }
     }
 
     pub(crate) fn is_held(&self, fleet: &Fleet, pause: Option<&str>) -> bool {

@@ -126,7 +126,7 @@ fn revive(own: &OwnRun) -> Result<Revived> {
     // Look for the agent first. A failed launch would end the run, whereas a later caller may have
     // the agent on its PATH.
     agent::program(&record.config, context.env()?)
-        .map_err(|why| Error::input(format!("run {} stays suspended: {why}", dir.id())))?;
+        .map_err(|why| Error::input(format!("{} stays suspended: {why}", dir.name())))?;
     let checkpoint = checkpoint::describe(&checkpoint::of_run(record));
     Ok(match admit(&context, &mut Revival { dir, checkpoint })? {
         Admission::Recorded(recorded) => Revived::Launched(recorded.launch(&context)),

@@ -20,7 +20,13 @@ pub(super) fn verdict_on(
     verdict: Verdict,
     message: Option<String>,
 ) -> SessionVerdict {
-    SessionVerdict { id: record.id.clone(), name: record.job.clone(), verdict, message }
+    SessionVerdict {
+        id: record.id.clone(),
+        name: record.job.clone(),
+        task: record.task().map(String::from),
+        verdict,
+        message,
+    }
 }
 
 pub(crate) fn stop(dir: &RunDir) -> Result<(Verdicts, Exit)> {

@@ -5,7 +5,7 @@ use crate::program::{Role, Site, Wait};
 use crate::store::{Loaded, ObservedRun};
 use jsc_base::{Limit, child::Status, digest, text};
 use jsc_filters::sources::{due, each};
-use jsc_filters::wire::{CheckOutcome, Job, RunState};
+use jsc_filters::wire::{CheckOutcome, Job, RunState, queue::TaskSettings};
 use jsc_git::Branch;
 use std::time::Duration;
 
@@ -89,6 +89,8 @@ pub(crate) struct Facts {
     pub blocked: Option<String>,
     /// The runs that it builds on.
     pub parents: Parents,
+    /// The settings that a queued task has of its own.
+    pub task: TaskSettings,
 }
 
 impl Default for Facts {
@@ -102,6 +104,7 @@ impl Default for Facts {
             is_taken_over: false,
             blocked: None,
             parents: Parents::default(),
+            task: TaskSettings::default(),
         }
     }
 }

@@ -65,7 +65,16 @@ pub(crate) fn document(
 
 /// Returns a warning if the job has a budget in dollars but its runs never report a cost.
 pub(crate) fn uncounted_cost(job: &Job, settings: &SettingsFile) -> Option<Problem> {
-    let JobSettings { config, fallback, .. } = JobSettings::of(job, settings);
+    uncounted_cost_of(job, settings, JobSettings::of(job, settings))
+}
+
+/// The same for runs with these settings, which may be a task's own.
+pub(crate) fn uncounted_cost_of(
+    job: &Job,
+    settings: &SettingsFile,
+    of_runs: JobSettings,
+) -> Option<Problem> {
+    let JobSettings { config, fallback, .. } = of_runs;
     let has_daily =
         settings.layers(&job.name).any(|settings| settings.budget.usd_per_day.is_some());
     let (flags, instead) = match (has_daily, config.usd_per_run.is_some()) {

@@ -2,11 +2,11 @@
 
 use super::check::{Facts, Work};
 use super::{JobSettings, Snapshot, Target};
-use crate::store::{CheckoutKind, Context, Loaded, ObservedRun, Pin, RunDir};
+use crate::store::{CheckoutKind, Context, Loaded, ObservedRun, Pin, Queue, RunDir};
 use jsc_base::{Result, show};
-use jsc_filters::wire::Job;
+use jsc_filters::wire::{Job, queue::TaskSettings};
 use jsc_git::{Branch, Branches, CommitId, Repo};
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 /// Whether [`gather_facts`] may use the network, which it must not do under the project's lock.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,11 +25,13 @@ pub(crate) fn gather_facts(
     fetch: Fetch,
 ) -> Result<()> {
     let mut items = super::after::Items::new(context, snapshot, job);
+    let mut task_settings = task_settings(context, job)?;
     for item in work.iter_mut() {
         item.facts = match &item.target {
             Target::Whole => Facts::default(),
             Target::New { key, branch, after } => {
-                let facts = facts_of_new(context, key, job, snapshot);
+                let task = task_settings.remove(key).unwrap_or_default();
+                let facts = Facts { task, ..facts_of_new(context, key, job, snapshot) };
                 match items.parents(after, branch.is_some())? {
                     Ok(parents) => Facts { parents, ..facts },
                     Err(why) => Facts { blocked: Some(why), ..facts },
@@ -57,7 +59,7 @@ pub(crate) fn gather_facts(
         repo.fetch_branches(on_branches.iter().map(|(name, _)| &**name));
     }
     let branches = Branches::read(&repo)?;
-    let settings = JobSettings::for_new_run(job, snapshot);
+    let settings = JobSettings::for_new_run(job, snapshot, &TaskSettings::default());
     for (name, item) in &mut on_branches {
         // A run in flight has its branch in a repository of its own, of which git knows nothing here.
         let mut runs =
@@ -88,6 +90,15 @@ pub(crate) fn gather_facts(
         compare_pin_with_branches(&repo, &branches, pin, settings.cap, on_branches);
     }
     Ok(())
+}
+
+/// Each queued task's own settings, by its id. No other job has any.
+fn task_settings(context: &Context, job: &Job) -> Result<HashMap<String, TaskSettings>> {
+    if !job.is_queue() {
+        return Ok(HashMap::new());
+    }
+    let tasks = Queue::load(&context.project.state)?.tasks;
+    Ok(tasks.into_iter().map(|task| (task.id, task.settings)).collect())
 }
 
 fn observe(context: &Context, id: &str) -> Loaded<Option<ObservedRun>> {

@@ -2,10 +2,11 @@
 
 use super::{Recurrence, Snapshot};
 use crate::store::{
-    CheckoutKind, RecurrenceSetting, RunConfig, SettingsFile, settings::ranks::Ranks,
+    CheckoutKind, RecurrenceSetting, RunConfig, SettingsFile,
+    settings::{AgentChoice, ranks::Ranks},
 };
 use jsc_filters::sources::Window;
-use jsc_filters::wire::{Agent, Job};
+use jsc_filters::wire::{Agent, Job, queue::TaskSettings};
 
 #[derive(Clone, Debug)]
 pub(crate) struct JobSettings {
@@ -60,10 +61,31 @@ impl JobSettings {
         }
     }
 
+    /// The settings of a task that has some of its own. One that names its agent waits for that agent,
+    /// and so has no fallback.
+    pub(crate) fn of_task(job: &Job, file: &SettingsFile, task: &TaskSettings) -> JobSettings {
+        let mut settings = JobSettings::of(job, file);
+        if let Some(agent) = task.agent {
+            let choice = AgentChoice { agent, model: task.model.clone() };
+            settings.config = Ranks::of(job, file).config_with(choice);
+            settings.fallback = None;
+        }
+        if task.effort.is_some() {
+            settings.config.effort.clone_from(&task.effort);
+        }
+        if let Some(span) = task.max_runtime {
+            settings.config.max_runtime_seconds = span.seconds();
+            if let Some(fallback) = &mut settings.fallback {
+                fallback.max_runtime_seconds = span.seconds();
+            }
+        }
+        settings
+    }
+
     /// The settings that a new run would start with now. If the fallback is at its limit too, they are
     /// those of the agent whose limit ends first.
-    pub(crate) fn for_new_run(job: &Job, snapshot: &Snapshot) -> JobSettings {
-        let mut settings = JobSettings::of(job, &snapshot.settings);
+    pub(crate) fn for_new_run(job: &Job, snapshot: &Snapshot, task: &TaskSettings) -> JobSettings {
+        let mut settings = JobSettings::of_task(job, &snapshot.settings, task);
         let free_from = |agent| match snapshot.limits.get(&agent) {
             Some(Ok(limit)) => limit.until.max(snapshot.now),
             _ => snapshot.now,

@@ -1,10 +1,11 @@
 //! The facts about one ended run from which its review is worked out. Pure.
 
 use crate::store::file::is_default;
+use crate::store::runs::name_of;
 use crate::store::{
     Attempt, Cause, Changes, DropKind, Note, ObservedRun, PullRequestEnd, Snapshot,
 };
-use jsc_filters::wire::{Review, RunState, queue::is_task_id, schedule::QUEUE};
+use jsc_filters::wire::{Review, RunState, queue::task_id};
 use jsc_git::{CommitId, Stamp};
 use serde::{Deserialize, Serialize};
 
@@ -220,8 +221,7 @@ impl Recorded {
 
     /// What a message calls it.
     pub(crate) fn name(&self) -> String {
-        let task = self.key.as_ref().filter(|key| self.job == QUEUE && is_task_id(key));
-        task.cloned().unwrap_or_else(|| format!("run {}", crate::store::runs::number_of(&self.id)))
+        name_of(&self.id, task_id(&self.job, self.key.as_deref()))
     }
 
     /// The results that are in its ground.

@@ -1,6 +1,6 @@
 //! What a message calls a run, and the commands that it offers for it.
 
-use crate::store::{Project, RunDir, runs::number_of};
+use crate::store::{Project, RunDir, runs::name_of};
 use jsc_filters::report::label;
 use std::collections::{HashMap, HashSet};
 use std::{fmt, path::Path};
@@ -59,7 +59,7 @@ impl Advice {
 
     fn new(run: &RunDir, task: Option<String>, is_elsewhere: bool) -> Advice {
         Advice {
-            name: task.clone().unwrap_or_else(|| format!("run {}", number_of(run.id()))),
+            name: name_of(run.id(), task.as_deref()),
             operand: task
                 .filter(|_| !is_elsewhere)
                 .unwrap_or_else(|| label(run.id(), is_elsewhere)),

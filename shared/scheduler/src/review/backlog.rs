@@ -1,19 +1,21 @@
 //! The work that has not been done yet, and what holds it.
 
-use crate::plan::{Items, Snapshot, decide::preview, missed};
+use crate::plan::decide::{preview, preview_task};
+use crate::plan::{Items, Snapshot, missed};
 use crate::results::{Reader, standing::Standing};
 use crate::start::events::TOLD_HOLDS;
 use crate::store::{Context, Queue};
 use crate::timer::crontab;
 use jsc_base::{Result, text};
-use jsc_filters::wire::{Item, Job, Outcome, TaskState, schedule::QUEUE};
+use jsc_filters::wire::{Item, Job, Outcome, TaskState, queue::TaskSettings, schedule::QUEUE};
+use std::collections::BTreeMap;
 
 /// How many blocked tasks the morning names.
 const BLOCKED_MAX: usize = 5;
 
-/// When the next task will start, or why none does.
-pub(crate) fn next_start(snapshot: &Snapshot) -> String {
-    let decision = preview(&Job::queue(), snapshot);
+/// When the next task with these settings will start, or why none does.
+pub(crate) fn next_start(snapshot: &Snapshot, task: &TaskSettings) -> String {
+    let decision = preview_task(&Job::queue(), snapshot, task);
     match decision.outcome {
         Outcome::Unchecked => "the next tick starts the first task that is ready".into(),
         Outcome::CapReached => "the next task starts when a running one ends".into(),
@@ -26,13 +28,21 @@ pub(crate) fn next_start(snapshot: &Snapshot) -> String {
 pub(crate) fn tasks(context: &Context, snapshot: &Snapshot) -> Result<Vec<Item>> {
     snapshot.ledger_damage.clone().map_or(Ok(()), Err)?;
     let (queue, job) = (Queue::load(&context.project.state)?, Job::queue());
-    let (mut items, mut tasks, turn) =
-        (Items::new(context, snapshot, &job), Vec::new(), next_start(snapshot));
+    let mut items = Items::new(context, snapshot, &job);
+    let mut tasks = Vec::new();
+    // Of a task's settings, only the agent has a say in when it starts.
+    let mut start_by_agent = BTreeMap::new();
     for task in queue.listed() {
         let (run, standing) = items.standing(&task.id)?;
         let (state, reason) = match standing {
             Standing::NotStarted => match items.parents(&task.after, false)? {
-                Ok(_) => (TaskState::Queued, turn.clone()),
+                Ok(_) => {
+                    let start = start_by_agent.entry(task.settings.agent);
+                    (
+                        TaskState::Queued,
+                        start.or_insert_with(|| next_start(snapshot, &task.settings)).clone(),
+                    )
+                }
                 Err(why) => (TaskState::Blocked, why),
             },
             Standing::Running => (TaskState::Running, String::new()),
@@ -48,6 +58,7 @@ pub(crate) fn tasks(context: &Context, snapshot: &Snapshot) -> Result<Vec<Item>>
             after: task.after.clone(),
             state,
             run,
+            settings: task.settings.clone(),
             reason,
             project: None,
         });
@@ -84,10 +95,10 @@ fn of_queue(tasks: &[Item], snapshot: &Snapshot) -> Vec<String> {
     let mut lines = Vec::from_iter(named(TaskState::Running).map(|ids| format!("running: {ids}")));
     let needs_clock = lines.is_empty() && snapshot.settings.is_on(QUEUE);
     let clock = || needs_clock.then(crontab::missing_clock)?.map(|it| format!("; {it}"));
-    let queued = named(TaskState::Queued).map(|ids| {
-        format!("queued: {ids}; {}{}", next_start(snapshot), clock().unwrap_or_default())
-    });
-    lines.extend(queued);
+    if let (Some(ids), Some(first)) = (named(TaskState::Queued), in_state(TaskState::Queued).next())
+    {
+        lines.push(format!("queued: {ids}; {}{}", first.reason, clock().unwrap_or_default()));
+    }
     let blocked: Vec<_> = in_state(TaskState::Blocked).collect();
     lines.extend(
         blocked.iter().take(BLOCKED_MAX).map(|it| format!("{} is blocked: {}", it.id, it.reason)),

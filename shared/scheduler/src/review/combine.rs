@@ -21,7 +21,7 @@ pub(super) struct Pending {
     pub work: Work,
     pub base: String,
     /// The settings whose commands are to judge the merge, if any are.
-    pub lines: Option<RunConfig>,
+    pub commands: Option<RunConfig>,
 }
 
 /// A result, with the commit that the base would have once it is merged.
@@ -38,7 +38,7 @@ impl Pending {
         batch: &Batch<'_>,
         claimed: Claimed,
         base: &Base,
-        lines: Option<RunConfig>,
+        commands: Option<RunConfig>,
         listed: &[String],
     ) -> Result<Pending> {
         let (repo, record) = (&batch.repo, &claimed.run.record);
@@ -69,7 +69,7 @@ impl Pending {
             return Err(Error::refusal(format!("it is marked {mark}, and so cannot be pushed")));
         }
         marks.iter().try_for_each(|mark| say(format_args!("{} is marked {mark}", claimed.name)))?;
-        Ok(Pending { claimed, work, base: base.name.clone(), lines })
+        Ok(Pending { claimed, work, base: base.name.clone(), commands })
     }
 }
 
@@ -158,7 +158,10 @@ impl<'a> Merger<'a, '_> {
             work.head.clone()
         } else {
             let title = bring::title(&repo.git, record, work);
-            let message = format!("Merge {} of {}: {title}", claimed.name, record.job);
+            let message = match record.task() {
+                Some(task) => format!("Merge {task}: {title}"),
+                None => format!("Merge {} of {}: {title}", claimed.name, record.job),
+            };
             let scratch = self.scratch_at(&record.job, &target)?;
             let conflicts =
                 Change::new(&repo.git, record, work, message).onto(scratch, &target, way)?;
@@ -275,6 +278,6 @@ fn head_of(repo: &Repo<'_>, claimed: &Claimed) -> Result<CommitId> {
     let count =
         text::counted(repo.git.changed_files([&snapshot.head, &snapshot.work])?.len(), "file");
     say(format_args!("{name} left {count} uncommitted, which the merge includes"))?;
-    let message = format!("Commit the files that {name} of {} left", record.job);
+    let message = format!("Commit the files that {} left", record.full_name());
     repo.git.adopt_snapshot(&snapshot.work, &message)
 }

@@ -45,10 +45,13 @@ impl Session<'_> {
         self.update(claimed, |record| {
             record.result.dropped = Some(Dropped { kind, reason, had_work })
         })?;
-        match repo.and_then(|repo| recovery(&repo, claimed.dir.id())) {
-            Some(how) => say(format_args!("dropped {name}: {how}"))?,
-            None if had_work => say(format_args!("dropped {name}"))?,
-            None => say(format_args!("{name} left no work, and is off the list"))?,
+        if repo.is_some_and(|repo| recovery(&repo, claimed.dir.id()).is_some()) {
+            let (days, show) = (retention::KEPT_DAYS, claimed.name.review("show"));
+            say(format_args!("dropped {name}; for {days} days, `{show}` says how to get it back"))?;
+        } else if had_work {
+            say(format_args!("dropped {name}"))?;
+        } else {
+            say(format_args!("{name} left no work, and is off the list"))?;
         }
         let Some(repo) = repo else { return Ok(()) };
         if had_work && claimed.run.record.checkout.is_none() {
@@ -179,7 +182,7 @@ impl Session<'_> {
         give_back(self.context, &record, &mut snapshot, &locked)?;
         let name = &record.job;
         dropped.and(if snapshot.settings.is_on(name) {
-            say(format_args!("{name} is due again, from the next tick"))
+            say(format_args!("{} is due again, from the next tick", record.task().unwrap_or(name)))
         } else {
             say(format_args!("{name} is off: `jsc-start --now {}` starts it", child::quote(name)))
         })

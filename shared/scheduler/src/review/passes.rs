@@ -14,10 +14,15 @@ pub(super) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn of(repo: Repo<'a>, commit: &CommitId, job: &str, lines: &RunConfig) -> Pass<'a> {
+    pub(super) fn of(
+        repo: Repo<'a>,
+        commit: &CommitId,
+        job: &str,
+        commands: &RunConfig,
+    ) -> Pass<'a> {
         let sandbox = Confinement::load(repo.state, job);
         let digest = repo.git.tree_of(commit).map(|tree| {
-            digest::short(serde_json::json!([tree, lines.lines(), sandbox]).to_string())
+            digest::short(serde_json::json!([tree, commands.commands(), sandbox]).to_string())
         });
         Pass { repo, digest }
     }

@@ -205,8 +205,9 @@ fn facts(run: &Run, branch: Option<&str>, worker: String) -> String {
     let conflict = if run.conflicts == Some(true) { ", and no longer merges cleanly" } else { "" };
     let is_open = run.review == Some(Review::Open);
     let rows = [
-        ("run", Some(format!("{} of {}", run.id, run.job))),
-        ("for", run.key.clone()),
+        ("task", run.task().map(|task| format!("{task}, in run {}", run.id))),
+        ("run", run.task().is_none().then(|| format!("{} of {}", run.id, run.job))),
+        ("for", run.key.clone().filter(|_| run.task().is_none())),
         ("agent", Some(worker)),
         ("state", Some(format!("{}{step}", run.state))),
         ("ended", run.ended_at.map(Time::local)),

@@ -86,10 +86,9 @@ impl Batch<'_> {
             .ok_or_else(|| Error::refusal("its changes are unknown"))?;
         let title = fit_to_publish(repo.git.env, record, &result.title().unwrap_or_default());
         let message = format!(
-            "Revert \"{}\"\n\nThis reverts commit {landed}.\nIt was the work of run {} of {}.\n",
+            "Revert \"{}\"\n\nThis reverts commit {landed}.\nIt was the work of {}.\n",
             escape::line(&title),
-            record.id,
-            record.job
+            record.full_name()
         );
         let scratch = Scratch::create(&repo, &record.job, onto)?;
         let change = repo.git.commit_snapshot(from, work, "The work as one commit")?;
@@ -105,13 +104,13 @@ impl Batch<'_> {
             )));
         }
         let new = repo.sign_if_asked(&scratch.bring_out(onto)?, &[onto])?;
-        if let Some(lines) = self.commands_for(record)? {
+        if let Some(commands) = self.commands_for(record)? {
             say(format_args!(
                 "verifying {name} without {}: {}",
                 claimed.name,
-                lines.verify.as_deref().unwrap_or_default()
+                commands.verify.as_deref().unwrap_or_default()
             ))?;
-            self.verify(Some(scratch), &new, &record.job, &lines)?.map_err(|failure| {
+            self.verify(Some(scratch), &new, &record.job, &commands)?.map_err(|failure| {
                 print_output(&failure);
                 Error::refusal(format!(
                     "without it, {failure}. --no-verify reverts it all the same"

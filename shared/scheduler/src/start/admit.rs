@@ -184,7 +184,7 @@ fn decide_on(
     // A run keeps the agent that it began with.
     let config = match &candidate.work.facts.run {
         Ok(Some(run)) => run.record.config.clone(),
-        _ => JobSettings::for_new_run(&candidate.job, snapshot).config,
+        _ => JobSettings::for_new_run(&candidate.job, snapshot, &candidate.work.facts.task).config,
     };
     let subject = Subject::of(&candidate.job, &snapshot.settings, config);
     let proof = match proof {

@@ -121,7 +121,9 @@ impl Request for Again<'_> {
         }
         record.resumed_by.take_if(|_| kind.is_request());
         record.result.handed_back.extend(Some(self.causes.clone()).filter(|it| !it.is_empty()));
-        record.config.refresh(JobSettings::of(&candidate.job, &snapshot.settings).config);
+        let current =
+            JobSettings::of_task(&candidate.job, &snapshot.settings, &record.task_settings);
+        record.config.refresh(current.config);
         let open = OpenRun::of(&record);
         Ok(Draft { record, prompts, open: Some(open) })
     }

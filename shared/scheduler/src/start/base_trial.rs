@@ -45,7 +45,7 @@ fn may_be_due(job: &Job, snapshot: &Snapshot) -> bool {
 fn digest_of_settings(job: &Job, settings: &SettingsFile) -> String {
     let config = JobSettings::of(job, settings).config;
     let confinement = settings.confinement(&job.name);
-    digest::short(json!([config.base, config.lines(), confinement]).to_string())
+    digest::short(json!([config.base, config.commands(), confinement]).to_string())
 }
 
 /// Tries the base of each job for which that is due.

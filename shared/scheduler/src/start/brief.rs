@@ -106,14 +106,14 @@ impl Request for Takeover {
             && RunDir::of(&context.project.state, &before.id)
                 .is_some_and(|dir| dir.is_taken_over(before))
         {
-            let message = format!("a person has run {} open", before.id);
+            let message = format!("a person has {} open", before.name());
             return Ok(Err(Refusal::new(Outcome::Skipped, message)));
         }
         Ok(Ok(Candidate { job: self.job.clone(), origin: Origin::Brief, work: Work::default() }))
     }
 
     fn draft(&mut self, context: &Context, snapshot: &mut Snapshot, _: Candidate) -> Result<Draft> {
-        let config = JobSettings::for_new_run(&self.job, snapshot).config;
+        let config = JobSettings::for_new_run(&self.job, snapshot, &Default::default()).config;
         let mut record = new_record(context, &self.job.name, config, snapshot);
         if let Some(before) = self.before.clone() {
             record.checkout = before.checkout;
@@ -126,6 +126,7 @@ impl Request for Takeover {
             (record.result.is_task, record.result.parents) =
                 (before.result.is_task, before.result.parents);
             record.config = before.config;
+            record.task_settings = before.task_settings;
         }
         let open = OpenRun { key: Some(self.key.clone()), ..OpenRun::of(&record) };
         Ok(Draft { record, prompts: Prompts::new(self.prompt.clone(), None), open: Some(open) })

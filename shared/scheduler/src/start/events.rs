@@ -27,14 +27,19 @@ pub(super) fn of_end(
     now: Time,
 ) -> Vec<Event> {
     let (record, shown) = (&run.record, describe(run.clone(), None));
-    let name = format!("{} (run {})", record.acting_for(), number_of(&record.id));
+    let name = match record.task() {
+        Some(task) => task.into(),
+        None => format!("{} (run {})", record.acting_for(), number_of(&record.id)),
+    };
     let detail =
         |text: &Option<String>| text.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
     let mut events = Vec::new();
     if run.state == RunState::Ok {
         if failures_before > 0 && failures == 0 {
             let failures = text::counted(failures_before, "failure");
-            events.push((EventKind::Recovered, format!("{name} succeeded after {failures}")));
+            let whose = if record.task().is_some() { " in the queue" } else { "" };
+            events
+                .push((EventKind::Recovered, format!("{name} succeeded after {failures}{whose}")));
         }
         match shown.result {
             Some(ResultKind::Question) => events

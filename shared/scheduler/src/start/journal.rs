@@ -6,7 +6,7 @@ use crate::store::journal::{self, Change, Event};
 use crate::store::{Context, Journal, SettingsFile, TickNotes, event};
 use jsc_base::{Result, show, text};
 use jsc_filters::sources::Cron;
-use jsc_filters::wire::{Decision, Hold, Outcome};
+use jsc_filters::wire::{Decision, Hold, Outcome, queue::task_id};
 
 pub(crate) fn note_tick(context: &Context, snapshot: &Snapshot) -> Result<()> {
     let (state, now) = (&context.project.state, snapshot.now);
@@ -44,7 +44,10 @@ pub(crate) fn note_decisions(
     events::store(events, state, settings)?;
     for decision in news {
         let unnamed = decision.run.as_ref().filter(|run| !decision.message.contains(*run));
-        let run = unnamed.map(|run| format!(" (run {run})"));
+        let run = match task_id(&decision.job, decision.key.as_deref()) {
+            Some(task) => Some(format!(" ({task})")),
+            None => unnamed.map(|run| format!(" (run {run})")),
+        };
         let message = decision.message.clone() + &run.unwrap_or_default();
         let event = Event::Decided { outcome: decision.outcome, code: decision.code, message };
         Journal::of(state, &decision.job).add(decision.checked_at, event, &locked)?;

@@ -8,6 +8,7 @@ use crate::store::{
     runs,
 };
 use jsc_base::{Error, Result, process::host_name, show};
+use jsc_filters::wire::queue::TaskSettings;
 
 /// An attempt that has been admitted, and is not yet on disk.
 pub(crate) struct Draft {
@@ -41,6 +42,7 @@ pub(crate) fn new_record(
         host: host_name(),
         key: None,
         config,
+        task_settings: TaskSettings::default(),
         checkout: None,
         conversation: None,
         conversation_usd: 0.0,
@@ -63,7 +65,7 @@ pub(crate) fn enter(
         .ok_or_else(|| Error::input(format!("{} is not a run id", record.id)))?;
     let is_new = record.number() == 0;
     if dir.load()?.is_some_and(|stored| stored.number() >= record.number()) {
-        return Err(Error::input(format!("run {} has been resumed in the meantime", record.id)));
+        return Err(Error::input(format!("{} has been resumed in the meantime", record.name())));
     }
     // `jsc-tick --all` must find the project to look after this run, even with nothing on.
     if snapshot.settings.roots.is_empty() && snapshot.settings_damage.is_none() {

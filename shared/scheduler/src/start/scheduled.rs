@@ -129,9 +129,11 @@ impl Request for Scheduled<'_> {
         let history = snapshot.history(&job);
         let returned_before = *self.batch.returned.get_or_insert(history.returned);
         self.batch.incomplete |= returned_before != history.returned;
-        let settings = match work.target {
-            Target::Resume { .. } => JobSettings::of(&job, &snapshot.settings),
-            _ => JobSettings::for_new_run(&job, snapshot),
+        let settings = match &work.facts.run {
+            Ok(Some(run)) => {
+                JobSettings::of_task(&job, &snapshot.settings, &run.record.task_settings)
+            }
+            _ => JobSettings::for_new_run(&job, snapshot, &work.facts.task),
         };
         let retries = settings.retries;
         let started_at = decision.checked_at.min(snapshot.now);
@@ -146,6 +148,7 @@ impl Request for Scheduled<'_> {
                 record.checkout =
                     repo.map(|repo| checkout::start::choose(&repo, &record, branch)).transpose()?;
                 record.key.clone_from(&decision.key);
+                record.task_settings = work.facts.task;
                 record.result.is_task = is_once || record.key.is_some();
                 if record.checkout.as_ref().is_some_and(|own| own.item.is_none()) {
                     record.result.parents = parents.all;

@@ -107,6 +107,9 @@ pub(crate) struct FutureStart {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LastEnd {
     pub run: String,
+    /// The id of the queued task that it was for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub result: RunState,
     pub at: Time,
 

@@ -240,7 +240,8 @@ impl Ledger {
             history.ask_for_retry(open.since);
         }
         let notes = record.iter().flat_map(|record| record.latest.all_notes()).cloned().collect();
-        history.last_end = Some(LastEnd { run: open.run.clone(), result, at, notes });
+        let task = record.and_then(Record::task).map(String::from);
+        history.last_end = Some(LastEnd { run: open.run.clone(), task, result, at, notes });
         history.lost.extend((result == RunState::Lost).then(|| open.run.clone()));
         if result.is_failure() {
             history.failures = history.failures.saturating_add(1);

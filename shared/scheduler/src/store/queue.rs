@@ -3,7 +3,7 @@
 use super::{Loaded, Locked, Project, Stored, Version, file, paths};
 use jsc_base::{Error, Limit, Result, atomic, text::quote};
 use jsc_filters::sources::read_schedule;
-use jsc_filters::wire::{Job, Schedule};
+use jsc_filters::wire::{Job, Schedule, queue::TaskSettings};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -29,6 +29,8 @@ pub(crate) struct Task {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<String>,
+    #[serde(default, skip_serializing_if = "file::is_default")]
+    pub settings: TaskSettings,
     /// If it came from a list, a digest of its text and of the item above it, by which it is known again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,

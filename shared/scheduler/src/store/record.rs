@@ -2,8 +2,9 @@
 
 use super::attempt::{Attempt, AttemptKind, Cause, End};
 use super::result::{RunResult, Snapshot};
-use super::{Note, RunConfig, Step, StepKind, Stored, Verdict, Version, migrate};
+use super::{Note, RunConfig, Step, StepKind, Stored, Verdict, Version, file, migrate, runs};
 use jsc_base::{Time, text};
+use jsc_filters::wire::queue::{TaskSettings, task_id};
 use jsc_filters::wire::{RunState, StepName};
 use jsc_git::CommitId;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,9 @@ pub(crate) struct Record {
     pub key: Option<String>,
     #[serde(rename = "terms")]
     pub config: RunConfig,
+    /// The task's own settings, which outlast a change of the queue's.
+    #[serde(default, skip_serializing_if = "file::is_default")]
+    pub task_settings: TaskSettings,
     /// This is `None` for a run in the project's own folder.
     pub checkout: Option<OwnCheckout>,
     /// The agent's id for the conversation.
@@ -72,6 +76,24 @@ impl OwnCheckout {
 }
 
 impl Record {
+    /// The id of the queued task that the run is for.
+    pub(crate) fn task(&self) -> Option<&str> {
+        task_id(&self.job, self.key.as_deref())
+    }
+
+    /// What a message calls the run.
+    pub(crate) fn name(&self) -> String {
+        runs::name_of(&self.id, self.task())
+    }
+
+    /// What a commit or a pull request calls the run, for a reader who has nothing else to go by.
+    pub(crate) fn full_name(&self) -> String {
+        match self.task() {
+            Some(task) => format!("task {task}"),
+            None => format!("run {} of {}", self.id, self.job),
+        }
+    }
+
     pub(crate) fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.earlier.iter().chain([&self.latest])
     }

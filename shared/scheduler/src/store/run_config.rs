@@ -10,7 +10,7 @@ impl RunConfig {
     }
 
     /// The commands that judge a commit.
-    pub(crate) fn lines(&self) -> [Option<String>; 2] {
+    pub(crate) fn commands(&self) -> [Option<String>; 2] {
         [self.setup.clone(), self.verify.clone()]
     }
 

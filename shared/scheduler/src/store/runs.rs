@@ -5,7 +5,7 @@ use super::{AttemptKind, Cause, Loaded, Locked, Prompts, Record, changed, file, 
 use jsc_base::{Error, Result, exit::cause};
 
 use jsc_base::{Lock, atomic, digest, lock, text};
-use jsc_filters::wire::{RunState, queue::is_task_id, schedule::QUEUE};
+use jsc_filters::wire::RunState;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -134,8 +134,12 @@ impl RunDir {
 
     /// The id of the queue's task that the run is for.
     pub(crate) fn task(&self) -> Option<String> {
-        let record = self.load().ok()??;
-        record.key.filter(|key| record.job == QUEUE && is_task_id(key))
+        self.load().ok()??.task().map(String::from)
+    }
+
+    /// What a message calls the run.
+    pub(crate) fn name(&self) -> String {
+        name_of(self.id(), self.task().as_deref())
     }
 
     /// Like [`RunDir::observe`], for a run that must have a record.
@@ -254,4 +258,12 @@ impl RunDir {
 /// The number by which people name a run within its project.
 pub(crate) fn number_of(id: &str) -> &str {
     id.split('-').next().unwrap_or(id)
+}
+
+/// What a message calls a run: its task's id, or else `run` and its number.
+pub(crate) fn name_of(id: &str, task: Option<&str>) -> String {
+    match task {
+        Some(task) => task.into(),
+        None => format!("run {}", number_of(id)),
+    }
 }

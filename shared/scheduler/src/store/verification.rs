@@ -32,7 +32,8 @@ pub(crate) struct Verification {
     /// After a failure, the ignored files of the agent's checkout that a fresh one lacks.
     pub ignored: Vec<String>,
     /// The setup and verify commands, if they ran in a fresh checkout.
-    pub lines: Option<[Option<String>; 2]>,
+    #[serde(rename = "lines")]
+    pub commands: Option<[Option<String>; 2]>,
 }
 
 impl Verification {

@@ -41,7 +41,7 @@ impl Series {
         chance((self.lane, self.night, self.story.len(), what))
     }
 
-    fn pick<T: Copy>(&self, what: &str, choices: &[T]) -> T {
+    fn setting<T: Copy>(&self, what: &str, choices: &[T]) -> T {
         choices[(self.chance(what) * choices.len() as f64) as usize % choices.len()]
     }
 
@@ -55,10 +55,10 @@ impl Series {
             team.project.sh(line);
             return false;
         }
-        let letters = self.pick("letters", &Vec::from_iter(0..=trail.len()));
+        let letters = self.setting("letters", &Vec::from_iter(0..=trail.len()));
         let (fraction, sweeping) = (self.chance("fraction"), self.chance("sweeping") < 0.4);
         let aim = Aim { victim, letters, fraction, sweeping };
-        let hold = team.project.path(self.pick("hold", &["../hold-before", "../hold-after"]));
+        let hold = team.project.path(self.setting("hold", &["../hold-before", "../hold-after"]));
         if matches!(victim, Victim::Notifier | Victim::Sender) {
             fs::write(&hold, "").unwrap();
         }
@@ -78,7 +78,7 @@ impl Series {
         use Victim::*;
         team.next_night();
         self.count("(nights)");
-        let plot = self.pick("plot", &Plot::ALL);
+        let plot = self.setting("plot", &Plot::ALL);
         self.story.push(format!("{plot:?}"));
         team.project.job(plot.job());
         if plot == Plot::Lands {
@@ -134,9 +134,11 @@ impl Series {
             .set("--follow")
             .sh(&clash)
             .success();
-        let victim = self.pick("follower", &[Victim::Tool, Victim::Supervisor, Victim::Supervisor]);
+        let victim =
+            self.setting("follower", &[Victim::Tool, Victim::Supervisor, Victim::Supervisor]);
         // The merge of the base comes before the first letter.
-        let trail = if victim == Victim::Tool { "" } else { self.pick("trail", &["", "sacsvplo"]) };
+        let trail =
+            if victim == Victim::Tool { "" } else { self.setting("trail", &["", "sacsvplo"]) };
         self.strike(team, "jsc-tick --json", victim, trail);
         team.await_supervisors();
         team.project.sh("jsc-tick --wait");
@@ -161,7 +163,7 @@ impl Series {
         ];
         // Only a run that has ended well is handed back.
         let usable = if has_passed { verbs.len() - usize::from(run["state"] != "ok") } else { 4 };
-        let verb = self.pick("verb", &verbs[..usable]);
+        let verb = self.setting("verb", &verbs[..usable]);
         if verb == "--follow" {
             return self.follow(team, run);
         } else if verb == "-i" {
@@ -178,7 +180,7 @@ impl Series {
             return runs;
         }
         let (rest, trail) = match verb {
-            "merge" => (self.pick("squash", &["--push", "--push --squash"]), "sv"),
+            "merge" => (self.setting("squash", &["--push", "--push --squash"]), "sv"),
             "undo" => ("--push", ""),
             "update" => ("--wait", ""),
             "open" => ("", "s"),

@@ -138,7 +138,7 @@ impl Team {
             let kind = match (text(&run["state"]), text(&run["result"])) {
                 ("ok", "changes") => "result",
                 ("ok", "question") => "question",
-                // A start that was killed before the ledger had it is no run, and its command stays due.
+                // A start that was killed before the ledger had it is no run, and its job stays due.
                 ("lost", _) if run["step"].is_null() && runs.last() != Some(run) => continue,
                 ("lost", _) => "failed",
                 _ => {

@@ -36,7 +36,7 @@ pub(super) struct World {
     offered: Vec<String>,
     /// When the plan that is kept was made.
     planned_at: Option<i64>,
-    /// The commands that have started since.
+    /// The jobs that have started since.
     overtaken: BTreeSet<usize>,
     starts: usize,
     /// Those whose agents are alive.
@@ -123,7 +123,7 @@ impl World {
         self.runs.iter().filter(|run| run.command == command).count()
     }
 
-    /// How many runs of a command a tick must start now.
+    /// How many runs of a job a tick must start now.
     fn owed(&self, name: usize) -> usize {
         let Command { row, has_started, latest, used, .. } = &self.commands[name];
         let work = match (row.each, row.pace) {
@@ -180,7 +180,7 @@ impl World {
         }
     }
 
-    /// Runs a line that prints plans, checks each start in them, and returns their commands.
+    /// Runs a line that prints plans, checks each start in them, and returns their jobs.
     fn start(&mut self, line: &str, dated: i64) -> Vec<usize> {
         let printed = self.project.sh(line).success().stderr("").text();
         let mut started = Vec::new();

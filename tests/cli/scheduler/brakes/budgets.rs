@@ -1,4 +1,4 @@
-//! `--runs-per-day`, `--usd-per-day` and `--max-running`, for a command and for the project.
+//! `--runs-per-day`, `--usd-per-day` and `--max-running`, for a job and for the project.
 
 use super::{answer, costing, has, list, on_claude, shows, watching};
 use crate::support::{Checks, DAY, HOUR, Project, json};
@@ -9,14 +9,14 @@ fn with_two_commands() -> Project {
     project
 }
 
-/// Commands are started side by side, so which of them gets the last place is open.
+/// Jobs are started side by side, so which of them gets the last place is open.
 fn sorted(mut outcomes: Vec<String>) -> Vec<String> {
     outcomes.sort();
     outcomes
 }
 
 #[test]
-fn a_commands_runs_are_counted_over_the_last_24_hours() {
+fn a_jobs_runs_are_counted_over_the_last_24_hours() {
     let mut project = with_two_commands();
     project.set("tidy --runs-per-day 2").tick();
     project.at(HOUR).tick();
@@ -27,7 +27,7 @@ fn a_commands_runs_are_counted_over_the_last_24_hours() {
 }
 
 #[test]
-fn without_a_command_a_budget_bounds_the_projects_total() {
+fn without_a_job_a_budget_bounds_the_projects_total() {
     let mut project = with_two_commands();
     project.set("--runs-per-day 3").set("tidy --runs-per-day 50").tick();
     assert_eq!(sorted(project.at(HOUR).tick()), ["held budget", "started"]);
@@ -86,8 +86,8 @@ fn a_dollar_budget_warns_where_no_cost_is_reported() {
 #[test]
 fn budgets_are_numbers_above_zero_and_are_printed_as_settings() {
     let project = watching("", "");
-    for pick in ["runs-per-day 0", "runs-per-day 1.5", "usd-per-day nan", "max-running 0"] {
-        project.sh(&format!("jsc-set watch --{pick}")).code(64).says(&["above 0"]);
+    for setting in ["runs-per-day 0", "runs-per-day 1.5", "usd-per-day nan", "max-running 0"] {
+        project.sh(&format!("jsc-set watch --{setting}")).code(64).says(&["above 0"]);
     }
     project.set("watch --runs-per-day 7 --usd-per-day 0.5 --max-running 2 --no-brake");
     let want = json!({"runs_per_day": 7, "usd_per_day": 0.5, "max_running": 2, "brake": false});

@@ -1,4 +1,4 @@
-//! `--pin`: a command runs only the files that a person has agreed to.
+//! `--pin`: a job runs only the files that a person has agreed to.
 
 use super::{explains, has, list, shows, watching};
 use crate::support::fixtures::scheduled;
@@ -58,7 +58,7 @@ fn a_change_that_a_tick_has_seen_holds_even_when_undone_and_no_pin_lifts_it() {
     has(&project.decision("--only tidy --force"), json!({"outcome": "start"}));
     assert_eq!(project.set("tidy --no-pin").tick(), ["started"]);
     project.sh("jsc-set tidy --pin").code(64).says(&["--on"]);
-    project.sh("jsc-set --no-pin").code(64).says(&["COMMAND"]);
+    project.sh("jsc-set --no-pin").code(64).says(&["JOB"]);
 }
 
 #[test]

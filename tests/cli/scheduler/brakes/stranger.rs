@@ -1,4 +1,4 @@
-//! A version of a command that only another branch than the base has committed is not run.
+//! A version of a job that only another branch than the base has committed is not run.
 
 use super::shows;
 use crate::support::fixtures::scheduled;
@@ -145,14 +145,14 @@ fn a_start_that_waits_for_a_switch_leaves_the_lock_to_others() {
         std::fs::remove_file(project.path(".git/index.lock")).unwrap();
         start.join().unwrap();
     });
-    // It was decided again after the wait, when the command was off.
+    // It was decided again after the wait, when the job was off.
     assert!(project.starts().is_empty());
 }
 
 /// A project whose check calls a script, and whose remote has somebody else's version on `pr`.
-fn with_a_pull_request(picks: &str) -> Project {
+fn with_a_pull_request(settings: &str) -> Project {
     let project = Project::new();
-    project.write("todo.sh", "true\n").on("tidy", "{when: sh todo.sh}").set(picks);
+    project.write("todo.sh", "true\n").on("tidy", "{when: sh todo.sh}").set(settings);
     let theirs = project.another_machine();
     theirs.git("switch -qc pr");
     theirs

@@ -3,8 +3,7 @@
 use super::grid::{Cell, Grid, Tone};
 use super::{Style, runs::label};
 use crate::report::{dollars, line::or_unknown};
-use crate::wire::queue::is_task_id;
-use crate::wire::schedule::QUEUE;
+
 use crate::wire::{Mark, MarkKind, ResultKind, Run, RunState, StepName, VerifyOutcome};
 use jsc_base::{Time, span::roughly, text};
 
@@ -40,13 +39,9 @@ pub(in crate::report) fn render(
     format!("{}\n{}", grid.render(style), next_commands(runs, tool).render(style))
 }
 
-pub(super) fn is_task(run: &Run) -> bool {
-    run.job == QUEUE && run.key.as_ref().is_some_and(|key| is_task_id(key))
-}
-
 /// What a person types to name the run in its own project.
 pub(super) fn name(run: &Run) -> String {
-    run.key.clone().filter(|_| is_task(run)).unwrap_or_else(|| label(&run.id, false))
+    run.task().map_or_else(|| label(&run.id, false), String::from)
 }
 
 fn came_to_nothing(run: &Run) -> bool {
@@ -101,7 +96,7 @@ fn title(run: &Run) -> String {
     let item = run
         .key
         .as_ref()
-        .filter(|_| !is_task(run))
+        .filter(|_| run.task().is_none())
         .map(|key| format!("for {}: ", text::clip(key, 40)));
     labels.iter().filter(|(applies, _)| *applies).map(|(_, label)| *label).collect::<String>()
         + &item.unwrap_or_default()

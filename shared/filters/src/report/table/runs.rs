@@ -18,7 +18,11 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
     let columns = ["run", "job", "state", "started", "took", "result"];
     let mut grid =
         Grid::headed(&columns[..if has_results { 6 } else { 5 }]).clipping(&[1]).clipping_notes();
+    let mut named_tasks = HashSet::new();
     documents.get("runs").each(|run| {
+        // A task's id stands for its newest run, and only within one project.
+        let task =
+            run.task().filter(|task| projects.len() == 1 && named_tasks.insert(task.clone()));
         let started = run.started_at.time();
         let took =
             run.ended_at.time().zip(started).map(|(end, start)| roughly(end.since(start)).into());
@@ -27,7 +31,7 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
         let times = now.zip(started).filter(|(now, start)| now >= start);
         let age = times.map(|(now, start)| format!("{} ago", roughly(now.since(start))).into());
         let mut cells = vec![
-            short_id.or(run.id.text()).into(),
+            task.clone().or(short_id).or(run.id.text()).into(),
             run.command.into(),
             Cell::state(run.state),
             age.or(run.started_at.local()).into(),
@@ -38,7 +42,7 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
         let denied: Vec<_> = run.denied.items().into_iter().filter_map(Field::text).collect();
         let said = run.question.text().or(run.title.text()).filter(|_| run.state.is("ok"));
         grid.note([
-            prefixed("for ", run.key.text()),
+            run.item().filter(|_| task.is_none()),
             prefixed("at ", run.step.text().filter(|step| step != "agent")),
             run.cost_usd.number().map(|cost| dollars(cost).into()),
             said.map(|said| {

@@ -87,14 +87,15 @@ pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
         let failed =
             if decision.outcome.is("check-failed") { None } else { decision.failed_check() };
         grid.note([
-            prefixed("for ", decision.key.text()),
+            decision.item(),
             decision
                 .code
                 .text()
                 .map(|code| code + prefixed(": ", message.clone()).unwrap_or_default())
                 .or(message.clone()),
             prefixed("next ", decision.next.local().filter(not_in_message)),
-            prefixed("run ", decision.run.text().filter(not_in_message)),
+            prefixed("run ", decision.run.text().filter(not_in_message))
+                .filter(|_| decision.task().is_none()),
             prefixed("waits for: ", decision.waits_for.text()),
             failed.as_ref().map(check_failure),
         ]);

@@ -174,7 +174,7 @@ fn heading(run: &Run, place: &str, columns: usize, colour: bool) -> String {
     let facts =
         [Some(review::size(run)).filter(|it| it != "-"), run.cost_usd.map(dollars), run.pr.clone()];
     let facts = String::from_iter(facts.into_iter().flatten().map(|fact| format!("  {fact}")));
-    let name = if review::is_task(run) {
+    let name = if run.task().is_some() {
         review::name(run)
     } else {
         let item = run.key.as_ref().map(|key| format!(" for {key}"));

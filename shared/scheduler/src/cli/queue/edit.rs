@@ -1,9 +1,9 @@
 //! `jsc-queue --edit` changes a task that has not started.
 
-use super::{AFTER, FIRST, TASK_SIZE, fault_in, read};
-use crate::plan::{Items, Snapshot};
+use super::{AFTER, FIRST, OF_TASK, TASK_SIZE, add::warn_of_own_agent, fault_in, read};
+use crate::plan::{Items, JobSettings, Snapshot};
 use crate::program::{Role, Site, Wait};
-use crate::store::{Context, Queue, queue::Task};
+use crate::store::{Context, Queue, SettingsFile, queue::Task, settings};
 use jsc_base::child::SHELL;
 use jsc_base::{Args, Error, Exit, Input, Result, atomic, output, places::var, show, text};
 use jsc_filters::wire::Job;
@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub(super) fn run(context: &Context, args: &Args, id: &str, words: &[String]) -> Result<Exit> {
     let text = match words {
-        [] if args.has(&FIRST) || args.has(&AFTER) => None,
+        [] if OF_TASK.iter().any(|flag| args.has(flag)) => None,
         [] => return in_editor(context, args, id),
         [dash] if dash == "-" => Some(read(&Input::Stdin.unattended()?, TASK_SIZE)?),
         [text] => Some(text.clone()),
@@ -53,7 +53,7 @@ fn in_editor(context: &Context, args: &Args, id: &str) -> Result<Exit> {
 
 fn run_editor(context: &Context, file: &Path) -> Result<()> {
     let editor = var("VISUAL").or_else(|| var("EDITOR")).unwrap_or("vi".into());
-    // As for git, the variable is a shell command, so that it can hold flags.
+    // As for git, the variable is a shell command, so that it can have flags.
     let words = [SHELL, "-c", &format!("{editor} \"$1\""), SHELL, &show(file)];
     let ended = Site::here(context.env()?).program(Role::Person, words).run(Wait::AtTerminal);
     if ended.succeeded() {
@@ -88,11 +88,21 @@ fn apply(
         task.after = args.texts(&AFTER)?;
         require_no_circle(&queue, &task)?;
     }
+    let file = SettingsFile::load(state)?;
+    settings::task::apply(
+        &mut task.settings,
+        args,
+        JobSettings::of(&Job::queue(), &file).config.agent,
+    )?;
+    let own_settings = task.settings.clone();
     let place = queue.tasks.iter().take_while(|other| other.id != id).count();
     queue.tasks.retain(|other| other.id != id);
     queue.tasks.insert(if args.has(&FIRST) { 0 } else { place }, task);
     queue.save(state, &locked)?;
-    output::say(format_args!("changed {id}")).map(|()| Exit::DONE)
+    drop(locked);
+    output::say(format_args!("changed {id}"))?;
+    warn_of_own_agent(context, &file, &own_settings)?;
+    Ok(Exit::DONE)
 }
 
 fn require_no_circle(queue: &Queue, task: &Task) -> Result<()> {

@@ -84,7 +84,7 @@ pub(super) fn number(
                 text: item.text,
                 after,
                 source: is_list.then(|| source.clone()),
-                is_removed: false,
+                ..Task::default()
             });
         }
         sources.push(source);

@@ -55,7 +55,11 @@ pub(super) fn take_up(
             let ObservedRun { record, state, .. } = dir.require()?;
             match record.latest.notes.iter().find(|note| matches!(note, Note::NotUpdated { .. })) {
                 Some(note) => failures.report(&Error::refusal(format!("{name}: {note}"))),
-                None => output::say(format_args!("{name} is {state}: `{}`", name.review("show")))?,
+                None => output::say(format_args!(
+                    "{name} {}: `{}` has the details",
+                    state.predicate(),
+                    name.review("show")
+                ))?,
             }
         }
     }

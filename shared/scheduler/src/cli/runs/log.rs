@@ -34,7 +34,7 @@ pub fn log(scope: &Scope, id: &str, follow: bool) -> Result<Exit> {
             {
                 Some(why) => say(format_args!("[it did not start: {why}]"))?,
                 None => {
-                    let why = format!("run {} has no log: old ones are pruned", dir.id());
+                    let why = format!("{} has no log: old ones are pruned", dir.name());
                     return Err(Error::input(why));
                 }
             },

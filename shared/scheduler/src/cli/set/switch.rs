@@ -6,7 +6,9 @@ use crate::plan::decide::{could_start, preview};
 use crate::plan::{JobSettings, Origin, Snapshot};
 use crate::results::Reader;
 use crate::start::{proof, reconcile};
-use crate::store::{Context, Locked, Pin, SandboxMode, SettingsFile};
+use crate::store::{
+    Context, Locked, Permissions, Pin, Publish, RunConfig, SandboxMode, SettingsFile,
+};
 use crate::timer::crontab;
 use jsc_base::{Error, Result, output::say};
 use jsc_filters::wire::{Agent, Hold, Job, Outcome, Schedule};
@@ -51,15 +53,32 @@ pub(crate) fn on(
     snapshot.live.save(locked)
 }
 
+/// Says who does a run's work, with which rights, and how far that work is taken.
+fn what_runs_do(config: &RunConfig) -> String {
+    let worker = match (&config.runner, config.permissions) {
+        (Some(runner), _) => format!("Its work is done by `{runner}`"),
+        (None, Permissions::Edit) => {
+            format!("Its work is done by {}, which may edit files", config.agent)
+        }
+        (None, Permissions::Full) => {
+            format!("Its work is done by {}, with full permissions", config.agent)
+        }
+    };
+    let fate = match config.publish {
+        Publish::Nothing => "left uncommitted",
+        Publish::Commit => "committed, but not pushed",
+        Publish::Branch => "pushed as a branch",
+        Publish::Pr => "opened as a pull request",
+        Publish::Merge => "opened as a pull request, and merged once its checks pass",
+    };
+    format!("{worker}, and is {fate}.")
+}
+
 pub(crate) fn explain(context: &Context, schedule: &Schedule, job: &Job) -> Result<()> {
     let snapshot = Snapshot::read(context)?.complete(context, Reader::Reports)?;
     let settings = JobSettings::of(job, &snapshot.settings);
     let config = &settings.config;
-    let agent = config.runner.as_ref().map_or_else(
-        || format!("{}, permissions {}", config.agent, config.permissions),
-        |line| format!("`{line}`"),
-    );
-    say(format_args!("{} is on: {agent}, publish {}", job.name, config.publish))?;
+    say(format_args!("{} is on. {}", job.name, what_runs_do(config)))?;
     if snapshot.settings.pin(&job.name).is_some() {
         say("it is pinned: a change to its files holds it until the next --on")?;
     }

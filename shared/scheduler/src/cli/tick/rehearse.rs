@@ -195,7 +195,7 @@ fn setup_and_verify(
         }
         if config.setup.is_some() || config.verify.is_some() {
             let Confinement { mode, expose, reach } = snapshot.settings.confinement(&job.name);
-            let trial = (config.base.clone(), config.lines(), mode.to_string(), expose, reach);
+            let trial = (config.base.clone(), config.commands(), mode.to_string(), expose, reach);
             let try_them = || rehearsal::setup_and_verify(&repo, &job.name, &config);
             tell(&job.name, tried.entry(trial).or_insert_with(try_them))?;
         }

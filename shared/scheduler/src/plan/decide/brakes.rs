@@ -23,7 +23,9 @@ impl Decider<'_> {
             self.check(Rule::Backoff, || self.base_passes())?;
         }
         self.check(Rule::Backoff, || self.backoff_is_over())?;
-        self.check(Rule::UsageLimit, || self.usage_limit_allows(&self.settings.config))?;
+        if !self.holds_each_task {
+            self.check(Rule::UsageLimit, || self.usage_limit_allows(&self.settings.config))?;
+        }
         self.check(Rule::Budget, || self.budgets_allow(0))
     }
 
@@ -241,10 +243,12 @@ impl Decider<'_> {
         streak
             .filter(|streak| Some(&streak.found) == work.found.as_ref())
             .map_or(Ok(()), |streak| self.is_progressing(streak))?;
-        if let Ok(Some(run)) = &work.facts.run {
-            self.check(Rule::UsageLimit, || self.usage_limit_allows(&run.record.config))?;
-            self.check(Rule::Reserve, || self.reserve_allows(&run.record.config))?;
-        }
+        let config = match &work.facts.run {
+            Ok(Some(run)) => &run.record.config,
+            _ => &self.settings.config,
+        };
+        self.check(Rule::UsageLimit, || self.usage_limit_allows(config))?;
+        self.check(Rule::Reserve, || self.reserve_allows(config))?;
         self.check(Rule::Budget, || self.budgets_allow(planned))
     }
 

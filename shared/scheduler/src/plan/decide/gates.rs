@@ -24,7 +24,9 @@ impl Decider<'_> {
         self.brakes_allow()?;
         self.check(Rule::Recurrence, || self.schedule_allows())?;
         self.check(Rule::Window, || self.window_allows())?;
-        self.check(Rule::Reserve, || self.reserve_allows(&self.settings.config))?;
+        if !self.holds_each_task {
+            self.check(Rule::Reserve, || self.reserve_allows(&self.settings.config))?;
+        }
         self.check(Rule::Cap, || self.slot_is_free(0, &[]))?;
         self.check(Rule::Review, || self.review_allows(0))
     }

@@ -5,7 +5,7 @@ use super::{Decider, Origin, Rule};
 use crate::plan::{Target, check::Work, prompt};
 use crate::store::history::DeliveredResume;
 use jsc_base::{Time, text::quote};
-use jsc_filters::wire::{Decision, Hold, Outcome};
+use jsc_filters::wire::{Decision, Hold, Outcome, queue::TaskSettings};
 use jsc_git::Branch;
 
 impl Decider<'_> {
@@ -18,15 +18,19 @@ impl Decider<'_> {
         let (mut planned, mut waiting) = (0, false);
         let mut decisions = Vec::new();
         for work in work {
-            let mut decision = describe(work, blank.clone());
-            if let Err(refusal) = self.may_take(work, planned) {
+            let has_settings = work.facts.task != TaskSettings::default();
+            let own_decider = has_settings.then(|| self.for_task(&work.facts.task));
+            let decider = own_decider.as_ref().unwrap_or(self);
+            let mut decision = decider.describe(work, blank.clone());
+            if let Err(refusal) = decider.may_take(work, planned) {
                 waiting |= !refusal.settled;
                 decision.waits = refusal.outcome == Outcome::Skipped && !refusal.settled;
                 refusal.apply_to(&mut decision);
             } else {
                 planned += 1;
-                decision = self.go(work, decision);
+                decision = decider.go(work, decision);
             }
+            decider.add_usage(&mut decision);
             decisions.push(decision);
         }
         for decision in
@@ -99,11 +103,16 @@ impl Decider<'_> {
             }));
         };
         if run.state.is_in_flight() {
-            return Err(Refusal::waits(format!("it waits: run {id} is still {}", run.state)));
+            return Err(Refusal::waits(format!(
+                "it waits: {} is still {}",
+                run.record.name(),
+                run.state
+            )));
         }
         if work.facts.is_taken_over {
             return Err(Refusal::waits(format!(
-                "it waits: a person has taken run {id} over with `jsc-review`"
+                "it waits: a person has taken {} over with `jsc-review`",
+                run.record.name()
             )));
         }
         let delivered_resumes = DeliveredResume {
@@ -137,24 +146,26 @@ impl Decider<'_> {
             ..decision
         }
     }
-}
 
-fn describe(work: &Work, mut decision: Decision) -> Decision {
-    decision.found.clone_from(&work.found);
-    match &work.target {
-        Target::Whole => {}
-        Target::New { key, branch, after } => {
-            decision.after.clone_from(after);
-            decision.key = Some(key.clone());
-            decision.branch.clone_from(branch);
-            decision.run = work.facts.earlier.clone().ok().flatten().map(|(run, _)| run);
+    fn describe(&self, work: &Work, mut decision: Decision) -> Decision {
+        decision.agent = self.settings.config.agent;
+        decision.model.clone_from(&self.settings.config.model);
+        decision.found.clone_from(&work.found);
+        match &work.target {
+            Target::Whole => {}
+            Target::New { key, branch, after } => {
+                decision.after.clone_from(after);
+                decision.key = Some(key.clone());
+                decision.branch.clone_from(branch);
+                decision.run = work.facts.earlier.clone().ok().flatten().map(|(run, _)| run);
+            }
+            Target::Resume { run } => decision.run = Some(run.clone()),
         }
-        Target::Resume { run } => decision.run = Some(run.clone()),
+        if let Ok(Some(run)) = &work.facts.run {
+            decision.agent = run.record.config.agent;
+            decision.model.clone_from(&run.record.config.model);
+            decision.branch = run.record.checkout.as_ref().map(|own| own.public_branch().into());
+        }
+        decision
     }
-    if let Ok(Some(run)) = &work.facts.run {
-        decision.agent = run.record.config.agent;
-        decision.model.clone_from(&run.record.config.model);
-        decision.branch = run.record.checkout.as_ref().map(|own| own.public_branch().into());
-    }
-    decision
 }

@@ -71,5 +71,5 @@ fn message(run: &Run<'_>) -> String {
         || format!("Commit the work of {}", record.job),
         |line| fit_as_subject(run.env, record, line),
     );
-    format!("{subject}\n\nRun {} of {} left these changes uncommitted.\n", record.id, record.job)
+    format!("{subject}\n\nThese changes were left uncommitted by {}.\n", record.full_name())
 }

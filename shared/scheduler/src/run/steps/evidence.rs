@@ -16,7 +16,8 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
         return Ok(StepKind::Evidence);
     };
     // A trial says nothing unless the pass was in a fresh checkout too.
-    let Verification { commit: Some(head), work: Some(whole), lines: Some(_), .. } = verify else {
+    let Verification { commit: Some(head), work: Some(whole), commands: Some(_), .. } = verify
+    else {
         return Ok(StepKind::Evidence);
     };
     let git = &repo.git;

@@ -144,7 +144,7 @@ fn in_git(run: &Run<'_>, checkout: &Checkout<'_>) -> Result<Verdict, Stop> {
         rejected = checkout.not_counting(false, || in_place(run, &site))?.err().map(rejection);
     } else if rejected.is_none() && record.config.verify.is_some() {
         let scratch = run.measure_during(repo, || run.scratch(repo, &judged))?;
-        found.lines = Some(record.config.lines());
+        found.commands = Some(record.config.commands());
         rejected = run.setup_and_verify(&scratch).err().map(rejection);
         if rejected.is_some() {
             let (_, ignored) = status::with_ignored(&checkout.git())?;

@@ -6,6 +6,7 @@ pub(crate) mod parse;
 pub(crate) mod ranks;
 pub(crate) mod slot;
 pub(crate) mod table;
+pub(crate) mod task;
 
 pub(crate) use agent_choice::AgentChoice;
 pub(crate) use table::Settings;

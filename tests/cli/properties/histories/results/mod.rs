@@ -14,7 +14,7 @@ use team::Team;
 const PACE: i64 = 2 * HOUR;
 const ITEMS: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 
-/// A command with its settings, which are the same on each machine.
+/// A job with its settings, which are the same on each machine.
 #[derive(Clone, Copy, Debug)]
 struct Row {
     /// It has a run for each of [`ITEMS`]. Otherwise it runs at [`PACE`].

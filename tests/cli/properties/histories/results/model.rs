@@ -8,7 +8,7 @@ pub(super) struct Run {
     pub id: String,
     pub machine: usize,
     pub command: usize,
-    /// Its `for`, which is empty for a paced command.
+    /// Its `for`, which is empty for a job on a schedule.
     pub item: String,
     pub is_in_flight: bool,
     pub has_commit: bool,
@@ -33,9 +33,9 @@ pub(super) struct Model {
     pub now: i64,
     pub runs: Vec<Run>,
     rows: [Row; 2],
-    /// The failures in a row that `--retries` has given back, by machine, command and item.
+    /// The failures in a row that `--retries` has given back, by machine, job and item.
     retried: BTreeMap<(usize, usize, String), u32>,
-    /// By machine and command, whether a person's retry is still to be started.
+    /// By machine and job, whether a person's retry is still to be started.
     is_retry_due: [[bool; 2]; 2],
 }
 
@@ -74,7 +74,7 @@ impl Model {
         (items, if window::allows(row.window, self.now) { room } else { 0 })
     }
 
-    /// How many runs of a command a tick on this machine must start.
+    /// How many runs of a job a tick on this machine must start.
     pub(super) fn owed(&self, machine: usize, command: usize) -> usize {
         let (items, room) = self.offers(machine, command, true);
         items.len().min(room)

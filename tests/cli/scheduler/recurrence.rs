@@ -1,4 +1,4 @@
-//! When a command is due, whatever the calendar does.
+//! When a job is due, whatever the calendar does.
 
 use super::{explains, has};
 use crate::support::{Checks, DAY, HOUR, MINUTE, Project, json};
@@ -7,7 +7,7 @@ use crate::support::{Checks, DAY, HOUR, MINUTE, Project, json};
 const AUTUMN: i64 = -61 * DAY - 8 * HOUR;
 const SPRING: i64 = 93 * DAY - 8 * HOUR;
 
-/// The starts that come of a tick at each of `times`, for a command switched on at the first.
+/// The starts that come of a tick at each of `times`, for a job switched on at the first.
 fn starts_in_berlin(schedule: &str, times: impl Iterator<Item = i64>) -> Vec<String> {
     let (mut project, mut times) = (Project::new(), times.peekable());
     project.env("TZ", Some("Europe/Berlin"));
@@ -39,7 +39,7 @@ fn a_fixed_time_comes_once_a_day_across_both_changes_of_the_clocks() {
 }
 
 #[test]
-fn six_days_without_a_tick_make_one_run_a_command_and_show_as_a_gap() {
+fn six_days_without_a_tick_make_one_run_a_job_and_show_as_a_gap() {
     let mut project = Project::new();
     project.on("hourly", "{cron: 0 * * * *}").on("often", "{every: 15m}");
     assert_eq!(project.tick(), ["not-yet", "started"]);
