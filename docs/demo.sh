@@ -9,7 +9,7 @@ trap 'rm -rf "$copy"' EXIT
 cp -R "$(dirname "$0")/example/." "$copy"
 
 # The caller's own git settings stay out of it.
-unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
+unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE MAKEFLAGS MAKELEVEL
 export GIT_CONFIG_GLOBAL="$copy/gitconfig" GIT_CONFIG_NOSYSTEM=1 TZ=CST-8
 printf '[user]\nname = demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n' >"$GIT_CONFIG_GLOBAL"
 
@@ -35,22 +35,23 @@ export JSC_HOME="$copy/state" JSC_WORK="$copy/work"
 scene '2026-12-24 18:00' 'The evening: three tasks. A script stands in for the agent.'
 enter greeter
 jsc-set --runner "sh '$copy/agent.sh'"
-show "jsc-set --verify 'sh test.sh' --window 22:00-07:00"
-show "jsc-queue 'Fix the typos.' 2>/dev/null"
-show "jsc-queue --after q1 'Make the greeting a setting.' 2>/dev/null"
-show "jsc-queue 'Handle a missing argument.' 2>/dev/null"
+show "jsc-set --verify 'make test' --window 22:00-07:00"
+show "jsc-queue 'Make the greeting a setting.' 2>/dev/null"
+show "jsc-queue 'Handle a missing name.' 2>/dev/null"
+show "jsc-queue --effort low 'Run the tests in CI.' 2>/dev/null"
 
-scene '2026-12-24 22:00' 'The night: cron ticks every minute. The first task breaks the test, and mends it.'
+scene '2026-12-24 22:00' 'The night: cron ticks every minute. q2 conflicts with q1, and is fitted to it.'
 jsc-tick --wait >/dev/null
-show 'jsc-runs --log q1 | sed 1,3d'
+# The next tick verifies the morning's merge.
+jsc-tick --wait >/dev/null
+show 'jsc-runs --log q2 | sed 1,3d'
+show 'jsc-runs --log q2 | grep conflicts'
 
-scene '2026-12-25 08:00' 'The morning. jsc-review -i would take one key for each of these.'
+scene '2026-12-25 08:00' 'The morning: one command lands all that passed and has no mark.'
 show 'jsc-review'
 show 'jsc-review show q2'
-show 'jsc-review merge q1 q2'
-show "jsc-review reply q3 'No, greet the world.' --wait"
 show 'jsc-review merge --passed'
-show 'sh greet.sh'
+show 'make -s greet && GREETING=Morning ./greet'
 
 scene '2026-12-25 18:00' 'A job that recurs.'
 show "jsc-add tidy --every 1d --prompt 'Remove one piece of dead code.' --on"

@@ -1,30 +1,45 @@
 #!/bin/sh
-# Stands in for an agent in the demo, so that it costs nothing. It knows four jobs by heart.
-# shellcheck disable=SC2016 # Each $ in single quotes is meant for greet.sh.
+# Stands in for an agent in the demo, so that it costs nothing. It has a fixed answer to each task.
+# shellcheck disable=SC2016 # Each $ in single quotes is meant for a test.
 set -eu
 
 edit() {
-    sed "$1" greet.sh >greet.new
-    mv greet.new greet.sh
-    git commit -qam "$2"
+    sed "$1" greet.c >greet.new
+    mv greet.new greet.c
 }
 
+commit() {
+    git add --all
+    git commit -qm "$1"
+    echo "$2"
+}
+
+use_variable='s/"Hello",/getenv("GREETING") ? getenv("GREETING") : "Hello",/'
+
 case ${JSC_FOR:-$JSC_COMMAND}${JSC_RESUME:+ again} in
-tidy)
-    edit '/^shout/,/^$/d' 'Remove the unused shout function'
-    echo 'Nothing called shout(), so I removed it.' ;;
 q1)
-    edit 's/Helo, /Hello /' 'Spell the greeting correctly'
-    echo 'I fixed one typo.' ;;
-'q1 again')
-    edit 's/Hello /Hello, /' 'Put the comma back'
-    echo 'I fixed one typo. My first try lost a comma, which the test caught.' ;;
+    edit "$use_variable"
+    echo '[ "$(GREETING=Hi ./greet Ada)" = "Hi, Ada!" ]' >tests/greeting.sh
+    commit 'Take the greeting from $GREETING' 'GREETING now replaces the word Hello.' ;;
 q2)
-    edit 's/Hello, /${GREETING:-Hello}, /' 'Take the greeting from $GREETING'
-    echo 'GREETING now replaces the word Hello.' ;;
+    edit 's/words\[1\]/count > 1 ? words[1] : "world"/'
+    echo '[ "$(./greet)" = "Hello, world!" ]' >tests/no-name.sh
+    commit 'Greet the world if no name is given' 'Without a name it now greets the world.' ;;
+'q2 again')
+    git checkout -q --ours greet.c
+    edit "$use_variable"
+    commit 'Keep both changes to the greeting' 'It greets the world, and still reads GREETING.' ;;
 q3)
-    echo 'QUESTION: Is a missing name an error?' ;;
-'q3 again')
-    edit 's/^greeting "$1"/greeting "${1:-world}"/' 'Greet the world if no name is given'
-    echo 'Without a name it now greets the world.' ;;
+    mkdir -p .github/workflows
+    cat >.github/workflows/test.yml <<'END'
+on: push
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps: [{uses: actions/checkout@v4}, {run: make test}]
+END
+    commit 'Run the tests on each push' 'A workflow now runs make test.' ;;
+tidy)
+    edit '/^int shout/,/^$/d; /ctype/d'
+    commit 'Remove the unused shout function' 'Nothing called shout(), so I removed it.' ;;
 esac

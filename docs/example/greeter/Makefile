@@ -1,0 +1,2 @@
+test: greet
+	@set -e; for test in tests/*.sh; do sh $$test; echo "$$test passed"; done

@@ -1,0 +1,1 @@
+[ "$(./greet Ada)" = "Hello, Ada!" ]
