@@ -65,8 +65,8 @@ pub trait Reader {
     fn follow_with_jq(&self, example: &str) -> Option<Assert>;
     /// Writes a shell script into the project.
     fn own_script(&self, name: &str, lines: &str) -> &Self;
-    /// The settings of a command, or for `""` of the project.
-    fn picks(&self, command: &str) -> Value;
+    /// The settings of a job, or for `""` of the project.
+    fn settings(&self, command: &str) -> Value;
 }
 
 impl Reader for Project {
@@ -91,7 +91,7 @@ impl Reader for Project {
         self
     }
 
-    fn picks(&self, command: &str) -> Value {
+    fn settings(&self, command: &str) -> Value {
         self.sh(&format!("jsc-set {command}")).json()["picks"][0].take()
     }
 }

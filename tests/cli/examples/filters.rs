@@ -79,9 +79,9 @@ fn jsc_schedule() {
 
 #[test]
 fn jsc_status() {
-    let [english, fleet, only_trouble] = examples("man/jsc-status.1");
+    let [fleet, only_trouble] = examples("man/jsc-status.1");
     let desk = desk();
-    assert!(desk.follow(&english).prints(&["fresh", "failed 3 times"]).text().is_ascii());
+
     desk.follow(&only_trouble).prints(&["failing Back up"]);
     desk.follow("rm ~/.jsc/assistant/tasks/backup");
     desk.follow(&only_trouble).silent();

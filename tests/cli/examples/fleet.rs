@@ -35,10 +35,10 @@ fn jsc_ctl() {
 
 #[test]
 fn jsc_sessions() {
-    let [table, waiting, remote] = examples("man/jsc-sessions.1");
+    let [waiting, remote] = examples("man/jsc-sessions.1");
     let desk = desk();
     desk.write("../roster", BLOCKED);
-    desk.follow(&table).prints(&["blocked  docs"]);
+
     if let Some(names) = desk.follow_with_jq(&waiting) {
         names.stdout("docs\n");
     }

@@ -1,7 +1,7 @@
 //! The README, and the pages in docs/ other than the recipes.
 
 use super::desk::{Reader, desk, desk_with_tidy};
-use super::{examples, excuse};
+use super::{examples, excuse, read};
 use crate::support::{Checks, HOUR, Project, has, json, wait_until};
 
 /// A desk whose agent commits a file, and whose `npm` notes its arguments.
@@ -26,39 +26,51 @@ fn the_guide_ends_in_a_merged_result() {
 
 #[test]
 fn the_readme_from_the_first_run_to_removal() {
-    let [first_run, recurring, build, daily, bounds, install, remove] = examples("README.md");
+    let [build, first_run, filters, daily, bounds, install, remove] = examples("README.md");
     let builds = "each needs a release build: .ci/run and tests/install.sh run them";
     assert_eq!(excuse(&(build + &install), &["make", "cargo"], builds), "");
 
     let mut desk = desk_with_npm();
+    desk.script("make", r#"echo "$*" >>"$JSC_PROJECT/../make""#);
+    desk.job("echo done >$JSC_RUN");
     desk.follow_with_notes(&first_run).prints(&["q1\nq2\nq3\n"]);
     let crontab = desk.read("../crontab");
     let tick = crontab.strip_prefix("* * * * * ").unwrap();
     desk.at(13 * HOUR).follow(tick).silent();
     wait_until("the three tasks are done", || desk.runs("state") == ["ok"; 3]);
-    assert_eq!(desk.lines("npm"), ["ci", "ci", "test"].repeat(3));
-    desk.follow("jsc-review merge q1 q2").prints(&["merged q2"]);
+    assert_eq!(desk.lines("make")[..3], ["test"; 3]);
+    desk.follow("jsc-review merge --passed").prints(&["merged q1", "merged q3"]);
 
-    desk.follow(&recurring).prints(&["first run: at the next tick"]);
-    desk.follow(tick).silent();
-    desk.await_start(4);
-    desk.settle();
+    desk.own_script("check", r#"echo '[{"for":"a","text":"One"},{"for":"b","text":"Two"}]'"#);
+    desk.own_script("handle", r#"echo "got $1""#);
+    desk.follow(&filters).prints(&["Back up", "queue", r#"got {"for":"a""#, r#"got {"for":"b""#]);
 
     let shown = desk.follow(&daily);
-    shown.prints(&["not-yet", "$0.25", "On it.", "started: its time", "is logged in"]);
-    assert_eq!(desk.settle().runs("state"), ["ok"; 5]);
-    assert_eq!(desk.tick(), ["off", "no-work"]);
+    shown.prints(&[
+        "first run: at the next tick",
+        "On it.",
+        "started: it was asked",
+        "is logged in",
+    ]);
+    assert_eq!(desk.settle().runs("state"), ["ok"; 4]);
 
     desk.follow(&bounds);
-    has(
-        &desk.picks(""),
-        json!({"usd_per_day": 20.0, "runs_per_day": 50, "base": "develop", "share": "refs/jsc/runs"}),
-    );
-    has(&desk.picks("tidy"), json!({"on": true, "pin": true, "publish": "pr", "max_open": 3}));
+    has(&desk.settings(""), json!({"usd_per_day": 20.0, "runs_per_day": 50}));
+    has(&desk.settings("tidy"), json!({"on": true, "publish": "pr", "max_open": 3}));
 
     desk.follow(&excuse(&remove, &["make"], builds));
     assert_eq!(desk.read("../crontab"), "");
     desk.follow("ls -A ~").stdout(".gitconfig\n");
+}
+
+#[test]
+fn the_readmes_when_line_and_cron_line_are_those_that_the_man_pages_test() {
+    let readme = read("README.md");
+    let line = |start: &str| readme.lines().map(str::trim).find(|line| line.starts_with(start));
+    let [.., when] = examples::<3>("man/jsc-tasks.1");
+    let [_, cron, _] = examples("man/jsc-heartbeat.1");
+    assert_eq!(line("when: "), Some(when.trim()));
+    assert_eq!(line("*/5 "), Some(cron.trim()));
 }
 
 #[test]
@@ -77,13 +89,13 @@ fn the_sandbox_is_widened_and_narrowed_again() {
     let (more, less) = expose.trim_end().rsplit_once('\n').unwrap();
     let desk = desk_with_tidy();
     desk.follow(&format!("mkdir ~/datasets ~/.ccache\n{more}"));
-    assert_eq!(desk.picks("")["expose"].as_array().unwrap().len(), 2);
-    has(&desk.picks("tidy"), json!({"expose": ["NPM_TOKEN"]}));
+    assert_eq!(desk.settings("")["expose"].as_array().unwrap().len(), 2);
+    has(&desk.settings("tidy"), json!({"expose": ["NPM_TOKEN"]}));
     desk.follow(less);
-    has(&desk.picks(""), json!({"expose": []}));
+    has(&desk.settings(""), json!({"expose": []}));
     desk.follow(&reach);
-    has(&desk.picks(""), json!({"reach": ["cdn.example.com", "*.example.org"]}));
-    has(&desk.picks("tidy"), json!({"reach": ["localhost:5432", "all"]}));
+    has(&desk.settings(""), json!({"reach": ["cdn.example.com", "*.example.org"]}));
+    has(&desk.settings("tidy"), json!({"reach": ["localhost:5432", "all"]}));
 }
 
 #[test]

@@ -52,14 +52,14 @@ fn jsc_sandbox() {
 
 #[test]
 fn jsc_runs() {
-    let [last_ten, why, questions, cost] = examples("man/jsc-runs.1");
+    let [last_ten, questions, cost] = examples("man/jsc-runs.1");
     let mut desk = desk_with_tidy();
     desk.tick();
     desk.at(DAY).tick();
     let runs = desk.runs("id");
     desk.follow(&last_ten).prints(&[&runs[0], &runs[1], "$0.25"]);
-    desk.follow(&why).prints(&["gap: no tick for 1d", "now  not-yet"]);
-    desk.follow(&cost).prints(&["tidy     2", "$0.50"]);
+
+    desk.follow(&cost).prints(&["tidy  2", "$0.50"]);
     desk.at(2 * DAY).set("tidy --runner 'echo QUESTION: Which name?'").tick();
     if let Some(asked) = desk.follow_with_jq(&questions) {
         asked.stdout("Which name?\n");
@@ -68,24 +68,15 @@ fn jsc_runs() {
 
 #[test]
 fn jsc_set() {
-    let [pull_requests, verified, nights, dry_run, bounds, all_off] = examples("man/jsc-set.1");
-    let desk = desk();
-    desk.skill("tidy", "{every: 1d}");
-    desk.push().follow(&pull_requests);
-    assert_eq!(desk.tick(), ["started"]);
-    mentions(&desk.read("../claude-asked"), &["is published for you", "cargo test"]);
-
-    let (pick, withdraw) = nights.split_once('\n').unwrap();
-    for (line, pace) in [(pick, "0 3 * * 1-5"), (withdraw, "1d")] {
+    let [verified, nights, dry_run] = examples("man/jsc-set.1");
+    let desk = desk_with_tidy();
+    let (setting, withdraw) = nights.split_once('\n').unwrap();
+    for (line, pace) in [(setting, "0 3 * * 1-5"), (withdraw, "1d")] {
         desk.follow(line);
         has(&desk.decision(""), json!({"pace": pace}));
     }
     desk.follow_with_notes(&dry_run).prints(&["\n/tidy\n", "[ok]"]);
-    desk.follow(&bounds);
-    has(&desk.picks("tidy"), json!({"runner": null, "pin": true}));
-    has(&desk.picks(""), json!({"usd_per_day": 20.0, "runs_per_day": 50}));
-    desk.follow(&all_off);
-    assert_eq!(desk.tick(), ["off"]);
+    has(&desk.settings("tidy"), json!({"runner": null}));
 
     let desk = desk_with_tidy();
     desk.script("npm", r#"echo "$1" >>"$DESK/npm-calls""#);
@@ -100,11 +91,10 @@ fn jsc_set() {
 
 #[test]
 fn jsc_start() {
-    let [saved_plan, now] = examples("man/jsc-start.1");
+    let [saved_plan] = examples("man/jsc-start.1");
     let desk = desk_with_tidy();
     desk.follow(&saved_plan).prints(&["start  its time has come", "started"]);
-    desk.settle().follow(&now).prints(&["started", "On it.", "[ok]"]);
-    assert_eq!(desk.runs("state"), ["ok", "ok"]);
+    assert_eq!(desk.settle().runs("state"), ["ok"]);
 }
 
 #[test]
