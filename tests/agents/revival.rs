@@ -22,12 +22,6 @@ fn at_work(world: &World, name: &str) -> Value {
     world.start(name, [Reply::shell(&line), Reply::Hang])
 }
 
-fn assert_draft_is_intact(world: &World, run: &Value) {
-    let file = format!("{}.txt", run["command"].as_str().unwrap());
-    let line = format!("cd {} && git status --porcelain {file} && cat {file}", run["checkout"]);
-    world.sh(&line).success().stdout(format!("?? {file}\ndraft\n"));
-}
-
 /// What an agent has left uncommitted at its end is committed for it.
 fn assert_draft_is_committed(world: &World, run: &Value) {
     let file = format!("{}.txt", run["command"].as_str().unwrap());

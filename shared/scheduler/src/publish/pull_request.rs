@@ -18,7 +18,11 @@ pub(crate) struct Proposal {
 
 fn body(record: &Record) -> String {
     let answer = record.result.answer.as_ref().map(|answer| format!("{answer}\n\n---\n"));
-    let mut body = format!("{}Run {} of `{}` ", answer.unwrap_or_default(), record.id, record.job);
+    let mut body = answer.unwrap_or_default();
+    body += &match record.task() {
+        Some(task) => format!("Task {task} "),
+        None => format!("Run {} of `{}` ", record.id, record.job),
+    };
     body += &match &record.config.verify {
         Some(line) => {
             format!("passed this verify command:\n\n    {}\n", line.replace('\n', "\n    "))
