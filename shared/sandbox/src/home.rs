@@ -7,9 +7,9 @@ use std::{fs, io, os::unix::fs::symlink};
 
 /// The folders that outlast a sandbox.
 #[rustfmt::skip]
-const CACHES: [&str; 13] = [
-    ".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches", ".gradle/wrapper",
-    ".yarn/berry", ".local/share/pnpm/store", ".bun/install", ".nuget/packages", "Library/Caches",
+const CACHES: [&str; 14] = [
+    ".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".m2/wrapper", ".gradle/caches",
+    ".gradle/wrapper", ".yarn/berry", ".local/share/pnpm/store", ".bun/install", ".nuget/packages", "Library/Caches",
 ];
 
 /// Something to put in a new home.
