@@ -337,7 +337,9 @@ fn trust_in_hook(world: &World) -> String {
 
 fn the_bases_servers_and_hooks_run_inside(agent: Agent) {
     let world = world_with_probe(agent);
-    settings(agent).iter().for_each(|(path, text)| _ = world.write(path, text));
+    for (path, text) in settings(agent) {
+        world.write(path, text);
+    }
     world.mock.script([Reply::shell("until grep -qs server seen; do sleep 0.1; done; cat seen")]);
     world.any_command("tidy", "{every: 1d}").set("tidy --max-runtime 50s").tick().success();
     for label in agent.either("server line-hook program-hook", "server").split(' ') {

@@ -1,6 +1,9 @@
 //! The tools with the real Claude Code, Codex, OpenCode, gh, npm, cron and systemd. `make test-agents` runs
 //! these, in namespaces of their own; anywhere else they refuse.
 
+// What a test prints is shown only if it fails.
+#![allow(clippy::print_stderr)]
+
 // The other test binary uses the rest of it.
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]

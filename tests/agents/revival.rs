@@ -74,7 +74,9 @@ fn three_runs_go_on_one_at_a_time() {
     world.wait_until_quiet();
     revived.sort();
     assert_eq!((revived, count(&world, "ok"), world.runs().len()), (names.into(), 3, 3));
-    runs.iter().for_each(|run| assert_draft_is_committed(&world, run));
+    for run in &runs {
+        assert_draft_is_committed(&world, run);
+    }
     world.tick().success();
     assert_eq!(world.mock.requests().len(), asked + 3);
 }

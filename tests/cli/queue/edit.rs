@@ -48,3 +48,20 @@ fn the_suggested_command_can_be_pasted() {
     project.sh(advice).success();
     project.sh("jsc-tick --rehearse").prints(&["the verify command passes"]);
 }
+
+#[test]
+fn an_edit_that_races_with_a_start_wins_whole_or_is_refused() {
+    let project = project("");
+    project.job(r#"echo "$JSC_FOR $(sed 1q "$DESK/$JSC_RUN.told") $JSC_EFFORT" >>"$DESK/did""#);
+    for number in 1..=8 {
+        let id = queue(&project, "--effort low", "old");
+        // Each status read gives the tick a longer head start.
+        let head_start = "jsc-queue >/dev/null; ".repeat(number - 1);
+        let race = format!(
+            "jsc-tick --wait & {head_start} jsc-queue --edit {id} --effort max new; echo $?; wait"
+        );
+        let want = if project.sh(&race).text().ends_with("0\n") { "new max" } else { "old low" };
+        night(&project);
+        assert_eq!(project.lines("did")[number - 1..], [format!("{id} {want}")]);
+    }
+}

@@ -6,7 +6,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 #[derive(Debug, Default, PartialEq)]
 pub struct Todo {
     pub items: Vec<Item>,
-    pub ticked: usize,
+    /// The first line of each ticked item.
+    pub ticked: Vec<String>,
     /// How many lines of prose stand outside the list.
     pub outside: usize,
 }
@@ -130,7 +131,7 @@ fn nest(written: Vec<Written<'_>>) -> Todo {
             lines.first().copied().unwrap_or_default(),
         ));
         if is_ticked {
-            todo.ticked += 1;
+            todo.ticked.push(lines.first().copied().unwrap_or_default().into());
             continue;
         }
         let margin = lines.iter().skip(1).filter(|it| !it.is_empty()).map(|it| indent(it)).min();

@@ -34,6 +34,9 @@ pub(crate) struct Task {
     /// If it came from a list, a digest of its text and of the item above it, by which it is known again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// A digest of that list's path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list: Option<String>,
     /// A removed task stays in the file, so that reading its list again does not bring it back.
     #[serde(default, skip_serializing_if = "file::is_default")]
     pub is_removed: bool,

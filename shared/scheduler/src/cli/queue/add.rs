@@ -1,5 +1,6 @@
 //! Adds tasks to the queue, and says when they will start and what may get in their way.
 
+use super::reread::{self, Reread};
 use super::{AFTER, FIRST, fault_in, items};
 use crate::agent;
 use crate::checkout::start::unseen_commits;
@@ -9,18 +10,18 @@ use crate::results::Reader;
 use crate::review::backlog;
 use crate::store::{Context, Locked, Queue, SettingsFile, queue::Task, settings::task};
 use crate::timer::crontab;
-use jsc_base::{Args, Error, Exit, Input, Result, output};
-use jsc_filters::sources::todo;
+use jsc_base::{Args, Error, Exit, Input, Result, digest, output};
+use jsc_filters::sources::todo::Todo;
 use jsc_filters::wire::{Job, queue::TaskSettings, schedule::QUEUE};
 
 /// `list` is the to-do file that the items came from, if they came from one.
 pub(super) fn run(
     context: &Context,
     args: &Args,
-    items: Vec<todo::Item>,
+    todo: Todo,
     list: Option<&Input>,
 ) -> Result<Exit> {
-    for item in &items {
+    for item in &todo.items {
         if let Some(fault) = fault_in(&item.text) {
             let place = list.map(|input| format!("{input}:{}: ", item.line)).unwrap_or_default();
             return Err(Error::input(format!("{place}the task {fault}, so nothing was queued")));
@@ -33,8 +34,8 @@ pub(super) fn run(
             "this project has a job of its own named `queue`: rename that to use jsc-queue here",
         ));
     }
-    let count = items.len();
-    let added = store(context, args, items, list.is_some())?;
+    let count = todo.items.len();
+    let added = store(context, args, todo, list)?;
     let Some(first) = added.first() else {
         output::warn(match count {
             0 => "the list has no open item",
@@ -62,12 +63,7 @@ pub(super) fn run(
 }
 
 /// Writes the queue under the project's lock, and returns the tasks that are new in it.
-fn store(
-    context: &Context,
-    args: &Args,
-    items: Vec<todo::Item>,
-    is_list: bool,
-) -> Result<Vec<Task>> {
+fn store(context: &Context, args: &Args, todo: Todo, list: Option<&Input>) -> Result<Vec<Task>> {
     let (state, job) = (&context.project.state, Job::queue());
     let locked = context.project.lock()?;
     let mut queue = Queue::load(state)?;
@@ -80,15 +76,15 @@ fn store(
     }
     let snapshot = Snapshot::read(context)?;
     let runs = Items::new(context, &snapshot, &job);
-    if is_list {
-        let edited = items::take_edits(&mut queue, &items, |id| runs.run_of(id))?;
-        if !edited.is_empty() {
-            queue.save(state, &locked)?;
-            output::warn(format_args!("gave the new details to {}", edited.join(", ")));
-        }
+    let list = list.map(|input| digest::short(input.name()));
+    let mut reread = Reread::default();
+    if let Some(list) = &list {
+        let has_started = |id: &str| Ok(runs.run_of(id)?.is_some());
+        reread = reread::take_edits(&mut queue.tasks, &todo, list, has_started)?;
     }
-    let mut added = items::number(&mut queue, items, &after, is_list, |id| runs.run_of(id))?;
-    if added.is_empty() {
+    let mut added =
+        items::number(&mut queue, todo.items, &after, list.as_deref(), |id| runs.run_of(id))?;
+    if queue.tasks.is_empty() && added.is_empty() {
         return Ok(added);
     }
     for task in &mut added {
@@ -97,9 +93,31 @@ fn store(
     let place = if args.has(&FIRST) { 0 } else { queue.tasks.len() };
     queue.tasks.splice(place..place, added.clone());
     // The switch comes first, so that no crash leaves a task that nothing will start.
-    switch_on_if_new(context, &locked, file)?;
+    if !added.is_empty() {
+        switch_on_if_new(context, &locked, file)?;
+    }
     queue.save(state, &locked)?;
+    drop(locked);
+    report(&reread, !added.is_empty());
     Ok(added)
+}
+
+/// Says what became of the edits to a list.
+fn report(Reread { updated, too_late, unlisted }: &Reread, has_new_tasks: bool) {
+    if !updated.is_empty() {
+        output::warn(format_args!("gave the new text to {}", updated.join(", ")));
+    }
+    for id in too_late {
+        output::warn(format_args!(
+            "{id} has started without its item's new text: `jsc-review reply {id}` tells it more, and `jsc-review retry {id}` starts it afresh"
+        ));
+    }
+    if has_new_tasks && !unlisted.is_empty() {
+        let ids = unlisted.join(" ");
+        output::warn(format_args!(
+            "the list no longer has {ids}: if you have reworded that, `jsc-queue --remove {ids}` keeps it from being done twice"
+        ));
+    }
 }
 
 fn switch_on_if_new(context: &Context, locked: &Locked, mut file: SettingsFile) -> Result<()> {

@@ -3,48 +3,11 @@
 use crate::store::{Queue, queue::Task};
 use jsc_base::{Result, digest};
 use jsc_filters::sources::todo;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// The digest by which a list's item is known again.
-fn source_of(above: &str, text: &str) -> String {
+pub(super) fn source_of(above: &str, text: &str) -> String {
     digest::short(format!("{above}\0{text}"))
-}
-
-/// Gives a task that has not started the new text of its item, if only the lines under the item's first
-/// have changed. Returns the ids of those tasks.
-pub(super) fn take_edits(
-    queue: &mut Queue,
-    items: &[todo::Item],
-    run_of: impl Fn(&str) -> Result<Option<String>>,
-) -> Result<Vec<String>> {
-    let listed: HashSet<_> = items.iter().map(|item| source_of(&item.above, &item.text)).collect();
-    let mut known: HashSet<_> = queue.tasks.iter().filter_map(|task| task.source.clone()).collect();
-    let mut vanished = HashMap::<String, Vec<&mut Task>>::new();
-    for task in queue.tasks.iter_mut().filter(|task| !task.is_removed) {
-        if task.source.as_ref().is_some_and(|source| !listed.contains(source)) {
-            let first_line = task.text.lines().next().unwrap_or_default();
-            vanished.entry(first_line.into()).or_default().push(task);
-        }
-    }
-    let mut edited = Vec::new();
-    for item in items {
-        let source = source_of(&item.above, &item.text);
-        let first_line = item.text.lines().next().unwrap_or_default();
-        for task in vanished.get_mut(first_line).into_iter().flatten() {
-            let is_in_its_place = task.source == Some(source_of(&item.above, &task.text));
-            if is_in_its_place
-                && !known.contains(&source)
-                && !edited.contains(&task.id)
-                && run_of(&task.id)?.is_none()
-            {
-                task.text.clone_from(&item.text);
-                task.source = Some(source.clone());
-                known.insert(source.clone());
-                edited.push(task.id.clone());
-            }
-        }
-    }
-    Ok(edited)
 }
 
 /// Makes a task with an id of each item, apart from those of a list that the queue knows already.
@@ -52,7 +15,7 @@ pub(super) fn number(
     queue: &mut Queue,
     items: Vec<todo::Item>,
     after: &[String],
-    is_list: bool,
+    list: Option<&str>,
     run_of: impl Fn(&str) -> Result<Option<String>>,
 ) -> Result<Vec<Task>> {
     // A task that comes after a removed one waits for what that one came after.
@@ -61,7 +24,7 @@ pub(super) fn number(
     let mut known: HashMap<_, _> = queue
         .tasks
         .iter()
-        .filter(|_| is_list)
+        .filter(|_| list.is_some())
         .filter_map(|it| Some((it.source.clone()?, stands_for(it))))
         .collect();
     let (mut new, mut sources) = (Vec::new(), Vec::<String>::new());
@@ -83,7 +46,8 @@ pub(super) fn number(
                 id,
                 text: item.text,
                 after,
-                source: is_list.then(|| source.clone()),
+                source: list.map(|_| source.clone()),
+                list: list.map(String::from),
                 ..Task::default()
             });
         }
