@@ -33,7 +33,7 @@ fn an_item_whose_details_have_changed_updates_its_task() {
         .success();
     project.write("../todo", "- Fix it\n  Another way.\n- Fix it\n  Elsewhere.\n- New\n");
     project.sh("jsc-schedule | jsc-plan >../plan").success();
-    project.sh("jsc-queue -f ../todo").stdout("q3\n").says(&["new text to q1"]);
+    project.sh("jsc-queue -f ../repo/../todo").stdout("q3\n").says(&["new text to q1"]);
     assert_eq!(project.outcomes("jsc-start ../plan")[0], "stale-plan");
     let texts =
         ["Fix it\nAnother way.", "Fix it\nElsewhere.", "New"].map(|text| json!({"text": text}));

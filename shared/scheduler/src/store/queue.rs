@@ -34,12 +34,20 @@ pub(crate) struct Task {
     /// If it came from a list, a digest of its text and of the item above it, by which it is known again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
-    /// A digest of that list's path.
+    /// Where in which list it stands, by which an edit of its item is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub list: Option<String>,
+    pub place: Option<Place>,
     /// A removed task stays in the file, so that reading its list again does not bring it back.
     #[serde(default, skip_serializing_if = "file::is_default")]
     pub is_removed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Place {
+    /// The path of the list.
+    pub list: String,
+    /// The first line of the item that it is nested under.
+    pub above: String,
 }
 
 impl Task {

@@ -10,7 +10,7 @@ use crate::results::Reader;
 use crate::review::backlog;
 use crate::store::{Context, Locked, Queue, SettingsFile, queue::Task, settings::task};
 use crate::timer::crontab;
-use jsc_base::{Args, Error, Exit, Input, Result, digest, output};
+use jsc_base::{Args, Error, Exit, Input, Result, output, show};
 use jsc_filters::sources::todo::Todo;
 use jsc_filters::wire::{Job, queue::TaskSettings, schedule::QUEUE};
 
@@ -76,7 +76,7 @@ fn store(context: &Context, args: &Args, todo: Todo, list: Option<&Input>) -> Re
     }
     let snapshot = Snapshot::read(context)?;
     let runs = Items::new(context, &snapshot, &job);
-    let list = list.map(|input| digest::short(input.name()));
+    let list = list.map(path_of);
     let mut reread = Reread::default();
     if let Some(list) = &list {
         let has_started = |id: &str| Ok(runs.run_of(id)?.is_some());
@@ -100,6 +100,14 @@ fn store(context: &Context, args: &Args, todo: Todo, list: Option<&Input>) -> Re
     drop(locked);
     report(&reread, !added.is_empty());
     Ok(added)
+}
+
+/// The one name of a list, however its path was spelled.
+fn path_of(list: &Input) -> String {
+    match list {
+        Input::Path(path) if path.is_file() => show(&path.canonicalize().unwrap_or(path.clone())),
+        _ => "-".into(),
+    }
 }
 
 /// Says what became of the edits to a list.

@@ -1,6 +1,9 @@
 //! Turns the items of a list into tasks, and knows those again that have been queued before.
 
-use crate::store::{Queue, queue::Task};
+use crate::store::{
+    Queue,
+    queue::{Place, Task},
+};
 use jsc_base::{Result, digest};
 use jsc_filters::sources::todo;
 use std::collections::HashMap;
@@ -47,7 +50,7 @@ pub(super) fn number(
                 text: item.text,
                 after,
                 source: list.map(|_| source.clone()),
-                list: list.map(String::from),
+                place: list.map(|list| Place { list: list.into(), above: item.above }),
                 ..Task::default()
             });
         }

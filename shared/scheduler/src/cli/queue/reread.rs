@@ -1,7 +1,7 @@
 //! Finds the items of a list that are edits of ones which have been queued, and so must not be queued again.
 
 use super::items::source_of;
-use crate::store::queue::Task;
+use crate::store::queue::{Place, Task};
 use jsc_base::{Result, text};
 use jsc_filters::sources::todo::{Item, Todo};
 use std::collections::{HashMap, HashSet};
@@ -61,17 +61,18 @@ pub(super) fn take_edits(
     let mut others = Vec::new();
     let mut is_same_list = false;
     for task in tasks {
-        let Some(source) = &task.source else { continue };
-        let is_ours = task.list.as_deref() == Some(list);
+        if task.place.as_ref().is_none_or(|place| place.list != list) {
+            continue;
+        }
         let line = first_line(&task.text).to_owned();
-        is_same_list |= is_ours && lines.contains(&*line);
-        if listed.contains(source) || (!is_ours && task.list.is_some()) {
+        is_same_list |= lines.contains(&*line);
+        if task.source.as_ref().is_some_and(|source| listed.contains(source)) {
             continue;
         }
         let has_started = has_started(&task.id)?;
         if lines.contains(&*line) {
             by_line.entry(line).or_default().push(Vanished { task, has_started });
-        } else if is_ours && !has_started && !task.is_removed {
+        } else if !has_started && !task.is_removed {
             others.push(Vanished { task, has_started });
         }
     }
@@ -84,8 +85,9 @@ pub(super) fn take_edits(
         }
         let line = first_line(&item.text);
         let old_above = old_lines.get(&*item.above).unwrap_or(&item.above);
-        let is_in_place =
-            |old: &Vanished<'_>| old.task.source == Some(source_of(old_above, &old.task.text));
+        let is_in_place = |old: &Vanished<'_>| {
+            old.task.place.as_ref().is_some_and(|place| place.above == *old_above)
+        };
         let is_alike = |old: &Vanished<'_>| {
             is_same_list && is_reworded(first_line(&old.task.text), line) && is_in_place(old)
         };
@@ -106,7 +108,7 @@ pub(super) fn take_edits(
         // A run has its own copy of what it was told. Its task follows the list, so that `retry` does too.
         task.text.clone_from(&item.text);
         task.source = Some(source_of_item(item));
-        task.list = Some(list.into());
+        task.place = Some(Place { list: list.into(), above: item.above.clone() });
         known.insert(source_of_item(item));
     }
     reread.unlisted = others.into_iter().map(|old| old.task.id.clone()).collect();
