@@ -72,7 +72,11 @@ pub trait Reader {
 impl Reader for Project {
     #[track_caller]
     fn follow(&self, example: &str) -> Assert {
-        self.follow_with_notes(example).stderr("")
+        let done = self.follow_with_notes(example);
+        let said = String::from_utf8_lossy(&done.get_output().stderr).into_owned();
+        let is_progress = |line: &str| example.contains("--rehearse") && line.starts_with("...  ");
+        assert!(said.lines().all(is_progress), "{example}\ncomplained:\n{said}");
+        done
     }
 
     #[track_caller]
