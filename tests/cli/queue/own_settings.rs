@@ -86,4 +86,5 @@ fn queueing_says_what_is_wrong_with_a_tasks_own_agent() {
     project.sh("jsc-queue --agent codex One.").success().says(&["--runner"]);
     project.set("--runner default --usd-per-day 5");
     project.sh("jsc-queue --agent codex Two.").success().says(&["PATH", "codex reports no cost"]);
+    project.sh("jsc-tick --rehearse").code(1).prints(&["FAIL queue: for task q1, ", "codex"]);
 }

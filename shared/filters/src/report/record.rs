@@ -31,7 +31,7 @@ macro_rules! keys {
 keys! {
     name title command skill id file state problem message code path line
     ts age pid cli session next_run fail_count fail_count_text
-    detail verified cwd project review step result question verify started_at ended_at cost_usd denied
+    detail verified cwd project review step result question verify proved started_at ended_at cost_usd denied
     every cron timezone when waits_for each cap home_agent
     outcome on pace next last_result last_check at run ahead since until
 }

@@ -136,7 +136,7 @@ pub(super) fn check_queue(context: &Context, snapshot: &Snapshot, job: &Job) -> 
             unstarted.insert(&task.id);
             let target =
                 Target::New { key: task.id.clone(), branch: None, after: task.after.clone() };
-            work.push(Work::new(target, task.text.clone()));
+            work.push(Work { is_task: true, ..Work::new(target, task.text.clone()) });
         }
     }
     Ok(if work.is_empty() {

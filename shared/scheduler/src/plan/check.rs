@@ -49,6 +49,8 @@ impl Check {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Work {
     pub target: Target,
+    /// It is a queued task, which no check of the user's has found.
+    pub is_task: bool,
     pub printed: Option<String>,
     /// A digest of what was printed.
     pub found: Option<String>,
@@ -112,6 +114,9 @@ impl Default for Facts {
 impl Work {
     /// Says that the check found this work, with a hint if its output looks like unjoined pages.
     pub(crate) fn message(&self) -> String {
+        if self.is_task {
+            return "a task is ready".into();
+        }
         if matches!(self.target, Target::Whole)
             && self.printed.as_deref().is_some_and(due::is_paged)
         {
@@ -123,6 +128,7 @@ impl Work {
     pub(crate) fn new(target: Target, printed: String) -> Work {
         Work {
             target,
+            is_task: false,
             found: Some(digest::short(text::trim(&printed))),
             printed: Some(printed),
             facts: Facts::default(),

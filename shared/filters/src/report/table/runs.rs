@@ -1,6 +1,6 @@
 //! The section about runs.
 
-use super::grid::{Cell, Grid};
+use super::grid::{Cell, Grid, Tone};
 use super::{Style, scheduler::prefixed};
 use crate::report::record::{Field, LooseRecord};
 use crate::report::{documents::Documents, dollars};
@@ -37,7 +37,7 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
             age.or(run.started_at.local()).into(),
             Cell::from(took),
         ];
-        cells.extend(has_results.then(|| Cell::state(result_of(run))));
+        cells.extend(has_results.then(|| result_cell(run)));
         grid.push(cells);
         let denied: Vec<_> = run.denied.items().into_iter().filter_map(Field::text).collect();
         let said = run.question.text().or(run.title.text()).filter(|_| run.state.is("ok"));
@@ -53,6 +53,15 @@ pub(super) fn section<'a>(documents: &Documents<'a>, style: Style) -> Grid<'a> {
         ]);
     });
     grid
+}
+
+fn result_cell<'a>(run: &LooseRecord<'a>) -> Cell<'a> {
+    let result = result_of(run);
+    let is_proved = run.verify.record().is_some_and(|verify| verify.proved.is("true"));
+    if is_proved && result.is("passed") {
+        return Cell::new("proved").toned(Tone::Good);
+    }
+    Cell::state(result)
 }
 
 /// The one word that says most about what came of a run.

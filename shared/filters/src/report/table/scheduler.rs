@@ -96,7 +96,8 @@ pub(super) fn decisions<'a>(documents: &Documents<'a>, lang: Lang) -> Grid<'a> {
             prefixed("next ", decision.next.local().filter(not_in_message)),
             prefixed("run ", decision.run.text().filter(not_in_message))
                 .filter(|_| decision.task().is_none()),
-            prefixed("waits for: ", decision.waits_for.text()),
+            prefixed("waits for: ", decision.waits_for.text())
+                .filter(|_| decision.task().is_none()),
             failed.as_ref().map(check_failure),
         ]);
     });

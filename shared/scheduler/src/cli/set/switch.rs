@@ -99,7 +99,11 @@ pub(crate) fn explain(context: &Context, schedule: &Schedule, job: &Job) -> Resu
         say(format_args!("runs start only within {window}"))?;
     }
     let decision = preview(job, &snapshot);
-    let condition = if job.when.is_some() { ", if the check finds work" } else { "" };
+    let condition = match &job.when {
+        Some(_) if job.is_queue() => ", if a task is ready",
+        Some(_) => ", if the check finds work",
+        None => "",
+    };
     say(match decision.next {
         Some(next)
             if decision.outcome == Outcome::NotYet || decision.code == Some(Hold::Window) =>

@@ -1,26 +1,22 @@
-//! `jsc-tick --rehearse` tests whether each job would work under the clock. It starts no run.
+//! `jsc-tick --rehearse` tests whether each job would work under cron. It starts no run.
 
-use super::runner;
-use crate::agent;
+use super::readiness::{Finding, examine, is_untrusted};
 use crate::checkout::start;
 use crate::cli::scope::Scope;
-use crate::plan::{Check, JobSettings, Planner, Snapshot, check, decide::preview, note_strangers};
-use crate::program::{Progress, Site};
+use crate::plan::{JobSettings, Planner, Snapshot, check, decide::preview, note_strangers};
+use crate::program::Progress;
 use crate::run::rehearsal;
 use crate::start::notifier;
 use crate::store::{
-    CheckoutKind, Confinement, Context, EventKind, Publish, RunConfig, SandboxMode, event::Event,
+    CheckoutKind, Confinement, Context, EventKind, Publish, SandboxMode, event::Event,
 };
 use crate::timer::{carried, crontab, units::TickCommand};
 use jsc_base::places::{user_home, var};
-use jsc_base::{Environment, Exit, Result, child, digest::random_uuid, output, parallel, text};
+use jsc_base::{Environment, Exit, Result, digest::random_uuid, output, parallel, text};
 use jsc_filters::sources::schedule::named;
-use jsc_filters::wire::{Decision, Hold, Job, Outcome};
+use jsc_filters::wire::Job;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
-
-/// The result of one test: what is in order, or what is wrong.
-type Finding = Result<String, String>;
 
 /// What a rehearsal has found so far.
 #[derive(Default)]
@@ -237,11 +233,6 @@ fn try_notifiers(
     Ok(findings)
 }
 
-fn is_untrusted(decision: &Decision) -> bool {
-    decision.outcome == Outcome::WrongAgent
-        || matches!(decision.code, Some(Hold::DamagedState | Hold::Changed))
-}
-
 /// Returns what is wrong with the installed line.
 fn line_faults(installed: &TickCommand) -> Vec<String> {
     let mut faults = Vec::new();
@@ -263,77 +254,4 @@ fn notes(env: &Environment) -> impl Iterator<Item = String> {
     let ignored = env.ignored_lines.iter().map(describe);
     let clock = [crontab::missing_clock(), crontab::keychain_warning(std::env::consts::OS)];
     ignored.chain(carried::left_behind(env)).chain(clock.into_iter().flatten().map(String::from))
-}
-
-fn examine(planner: &Planner<'_>, job: &Job, snapshot: &Snapshot) -> Result<Vec<Finding>> {
-    let context = planner.context;
-    let settings = JobSettings::of(job, &snapshot.settings);
-    let decision = preview(job, snapshot);
-    // A changed skill's check must not run, in a rehearsal either.
-    if is_untrusted(&decision) {
-        return Ok(vec![Err(decision.message)]);
-    }
-    let check = match planner.check(job, snapshot)? {
-        Check::Failed(why) => Some(Err(why)),
-        check => check.summary().map(|(_, said)| Ok(said)),
-    };
-    let mut findings = Vec::from_iter(check);
-    findings.extend(examine_agent(context, job, snapshot, &settings)?);
-    if let Some(config) = settings.config.of_reviewer() {
-        let label = |said| format!("for its --reviewer, {said}");
-        let finding = agent_is_ready(&config, context.env()?, &context.project.root);
-        findings.push(finding.map(label).map_err(label));
-    }
-    if let Some(config) = settings.fallback.clone() {
-        let fallback = JobSettings { config, ..settings };
-        for finding in examine_agent(context, job, snapshot, &fallback)? {
-            let label = |said| format!("with its --fallback, {said}");
-            findings.push(finding.map(label).map_err(label));
-        }
-    }
-    Ok(findings)
-}
-
-/// Tests the version, the login, the sandbox and the skill of the agent in these settings.
-fn examine_agent(
-    context: &Context,
-    job: &Job,
-    snapshot: &Snapshot,
-    settings: &JobSettings,
-) -> Result<Vec<Finding>> {
-    let env = context.env()?;
-    let agent = agent_is_ready(&settings.config, env, &context.project.root);
-    let program = agent::program(&settings.config, env).ok();
-    let version = program.zip(agent::adapter(&settings.config).oldest_version());
-    let version = version.map(|(program, oldest)| agent::version::check(&program, oldest, env));
-    let skill = start::skill_is_there(context, job, settings, true)?;
-    let sandbox = crate::start::proof::rehearse(context, job, &snapshot.settings, &settings.config);
-    Ok(version.into_iter().chain([agent, sandbox]).chain(skill).collect())
-}
-
-fn agent_is_ready(config: &RunConfig, env: &Environment, root: &Path) -> Finding {
-    let program = agent::program(config, env)?;
-    if let Some(line) = &config.runner {
-        return match runner::missing_program(line, env, root) {
-            Some(program) => Err(format!(
-                "the --runner command calls {program}, which is not installed, or not on the PATH that cron gives it"
-            )),
-            None => Ok("the --runner command was not tried, as a rehearsal starts no agent".into()),
-        };
-    }
-    let agent::Login { question, command: login, key } =
-        agent::adapter(config).login().ok_or("it has no login")?;
-    let answer = Site::here(env).ask(&program, &question);
-    let program = program.display();
-    match answer.status {
-        child::Status::Exited(0) => Ok(format!("{program} is logged in")),
-        // Codex reports that it is logged out even when this key would work.
-        child::Status::Exited(1) if env.get(key).is_some() => {
-            Ok(format!("{program} is there, and {key} is set"))
-        }
-        child::Status::Exited(1) => {
-            Err(format!("{program} is not logged in: run `{login}`, or put {key} in $JSC_HOME/env"))
-        }
-        _ => Err(format!("{program} {}", answer.account())),
-    }
 }
