@@ -37,6 +37,7 @@ fn the_tests_are_tested_at_the_least_cost() {
         assert_eq!(project.lines("verifies").len(), verifies, "{job}");
     }
     project.sh("jsc-review").prints(&["proved", "[untested]"]);
+    project.sh("jsc-runs | jsc-report").prints(&["proved"]);
     project.sh("jsc-review merge --passed").prints(&["left run 7 for you"]);
     assert!(!project.path("unread.py").exists());
 }
