@@ -36,7 +36,7 @@ const SINCE: Flag = Flag::value(
 const LOG: Flag = Flag::value(
     "log",
     "RUN",
-    "Print a run's log. RUN is an id, a unique prefix of an id, or last.",
+    "Print a run's log. RUN is a task's id, a run's number or id, or last.",
 );
 const FOLLOW: Flag =
     Flag::switch("follow", "With --log, keep printing until the run ends.").short('f');

@@ -6,7 +6,7 @@ complete -c jsc-report -l bound -x -d 'The maximum length of the line, in code p
 complete -c jsc-report -l expect -x -d 'Exit 3 unless the input has these keys'
 complete -c jsc-report -l lang -xa 'zh en' -d 'The table’s language'
 complete -c jsc-report -l color -xa 'auto always never' -d 'When to colour the table'
-complete -c jsc-report -l by -xa 'command project day' -d 'Sum the runs for each job, project or day'
+complete -c jsc-report -l by -xa 'command project day' -d 'Sum the runs by command, which means by job'
 complete -c jsc-report -l generate -xa 'bash zsh fish man' -d 'Print completions for bash, zsh or fish, or man for these options in roff'
 complete -c jsc-report -s h -l help -d 'Print this summary'
 complete -c jsc-report -s V -l version -d 'Print the version'

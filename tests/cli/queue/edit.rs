@@ -16,8 +16,9 @@ fn a_task_gets_a_new_text_place_and_parent() {
     project.sh("jsc-queue --json").json_has(json!({"items": [
         {"id": "q3", "text": "Three"},
         {"id": "q1", "text": "One more", "after": ["q2"]},
-        {"id": "q2", "text": "Two", "after": []},
-    ]}));
+        {"id": "q2", "text": "Two", "after": []}, ]}));
+    project.sh("jsc-queue --edit q1 --after default").success();
+    assert_eq!(states(&project), ["q3 queued", "q1 queued", "q2 queued"]);
 }
 
 #[test]

@@ -197,3 +197,12 @@ fn a_reply_or_an_update_does_not_inherit_half_a_fit() {
         assert!(project.git("log -p --cc --glob=refs/jsc/kept").contains("half"), "{request}");
     }
 }
+
+#[test]
+fn a_fallback_to_the_usual_agent_is_said_to_do_nothing() {
+    let project = with_agents("");
+    project
+        .sh("jsc-queue One. && jsc-set --fallback claude:sonnet")
+        .says(&["does nothing for `queue`"]);
+    project.sh("jsc-set --fallback codex").silent();
+}

@@ -38,8 +38,9 @@ pub const COLOR: Flag = Flag::value("color", "WHEN", "When to colour the table: 
     .offering(&["auto", "always", "never"]);
 
 /// The flag that sums runs instead of listing them.
-pub const BY: Flag = Flag::value("by", "KEY", "Sum the runs for each job, project or day.")
-    .offering(&["command", "project", "day"]);
+pub const BY: Flag =
+    Flag::value("by", "KEY", "Sum the runs by command, which means by job; by project; or by day.")
+        .offering(&["command", "project", "day"]);
 
 /// The flags of every tool that prints a report.
 pub const FLAGS: &[Flag] = &[LINE, JSON, NAME, BOUND, EXPECT, LANG, COLOR];

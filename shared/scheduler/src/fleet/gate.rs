@@ -68,9 +68,9 @@ fn is_control(call: &Value) -> bool {
                         || sibling(tool).is_ok_and(|path| path.as_os_str() == &**program)
                 })
             };
-            let lists_results =
-                calls("jsc-review") && words[1..].iter().all(|word| word == "--all");
-            plain && (calls("jsc-ctl") || calls("jsc-status") || lists_results)
+            let only_lists = (calls("jsc-review") || calls("jsc-queue"))
+                && words[1..].iter().all(|word| word == "--all");
+            plain && (calls("jsc-ctl") || calls("jsc-status") || only_lists)
         }),
         _ => false,
     }
@@ -85,9 +85,12 @@ mod tests {
         let passes = |line: &str| {
             is_control(&json!({ "tool_name": "Bash", "tool_input": { "command": line } }))
         };
-        for line in
-            ["jsc-ctl resume", " jsc-status --fleet --line", "jsc-ctl resume-at '2026-12-25 09:00'"]
-        {
+        for line in [
+            "jsc-ctl resume",
+            "jsc-queue --all",
+            " jsc-status --fleet --line",
+            "jsc-ctl resume-at '2026-12-25 09:00'",
+        ] {
             assert!(passes(line), "{line}");
         }
         for line in [
@@ -97,6 +100,7 @@ mod tests {
             "jsc-ctl\nrm x",
             "./jsc-ctl",
             "jsc-ctlx",
+            "jsc-queue Work",
             "A=1 jsc-ctl",
             "",
         ] {

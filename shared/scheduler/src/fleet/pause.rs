@@ -12,7 +12,7 @@ use jsc_filters::wire::{RunState, SessionVerdict, Verdict, Verdicts};
 use std::time::Duration;
 
 const PAUSE_COST: &str = "A pause guarantees nothing: only what is already on disk is safe, and a session's context may be lost. A tool call that had begun runs to its end.";
-const WAIT_COST: &str = "Each run loses the answer that was in flight and its background jobs; and its context too, if its agent cannot resume it. Files stay as they are.";
+const WAIT_COST: &str = "Each run loses the answer that was in flight and its background processes; and its context too, if its agent cannot resume it. Files stay as they are.";
 const RESUME_COST: &str =
     "Nothing more is lost. A run whose conversation is gone continues from its checkpoint alone.";
 

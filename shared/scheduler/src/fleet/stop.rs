@@ -13,7 +13,7 @@ use std::time::Duration;
 
 /// How long to wait for a run to end. It outlasts a supervisor's shutdown and a start's fetch.
 const PATIENCE: Duration = Duration::from_secs(60);
-const COST: &str = "The answer in flight and the run's background jobs are lost. Its commits and its uncommitted files are kept.";
+const COST: &str = "The answer in flight and the run's background processes are lost. Its commits and its uncommitted files are kept.";
 
 pub(super) fn verdict_on(
     record: &Record,

@@ -3,6 +3,7 @@
 use super::{AFTER, FIRST, OF_TASK, TASK_SIZE, add::warn_of_own_agent, fault_in, read};
 use crate::plan::{Items, JobSettings, Snapshot};
 use crate::program::{Role, Site, Wait};
+use crate::store::settings::slot::WITHDRAW;
 use crate::store::{Context, Queue, SettingsFile, queue::Task, settings};
 use jsc_base::child::SHELL;
 use jsc_base::{Args, Error, Exit, Input, Result, atomic, output, places::var, show, text};
@@ -86,6 +87,7 @@ fn apply(
     }
     if args.has(&AFTER) {
         task.after = args.texts(&AFTER)?;
+        task.after.retain(|parent| parent != WITHDRAW);
         require_no_circle(&queue, &task)?;
     }
     let file = SettingsFile::load(state)?;

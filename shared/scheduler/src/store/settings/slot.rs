@@ -5,7 +5,7 @@ use jsc_base::{Args, Error, Flag, Result};
 use std::collections::BTreeMap;
 
 /// The value of a flag that removes its setting.
-pub(super) const WITHDRAW: &str = "default";
+pub(crate) const WITHDRAW: &str = "default";
 
 /// A value, or the reason why a text is not one.
 pub(crate) type Parsed<T> = Result<T, String>;
