@@ -87,9 +87,13 @@ impl<'a> Repo<'a> {
         self.cache.address.get_or_init(find).as_ref()
     }
 
-    /// The owner of the fork that the runs' own branches are pushed to, if they are.
-    pub(super) fn fork_owner(&self) -> Option<String> {
-        let owner = self.written_address(self.fork_remote()?)?.owner;
+    /// The owner of the fork that a branch is pushed to, if it is.
+    pub(super) fn fork_owner(&self, branch: &str) -> Option<String> {
+        let remote = self.remote_of(branch);
+        if remote == self.remote_name() {
+            return None;
+        }
+        let owner = self.written_address(remote)?.owner;
         let is_projects = owner.eq_ignore_ascii_case(&self.address()?.owner);
         (!is_projects).then_some(owner)
     }

@@ -22,8 +22,10 @@ pub enum Branch {
 pub struct Branches {
     /// Each local branch's commit, and the worktree that has it checked out.
     local: HashMap<String, (CommitId, Option<String>)>,
-    /// The remote's branches, as last fetched. The runs' own are the fork's, if there is one.
-    remote: HashMap<String, CommitId>,
+    /// The branches of the project's remote, as last fetched.
+    on_project: HashMap<String, CommitId>,
+    /// The same for the branches that are pushed to another remote, as that has them.
+    on_forks: HashMap<String, CommitId>,
 }
 
 impl Branches {
@@ -33,23 +35,27 @@ impl Branches {
 
     /// Reads only the branches with these names, or under them.
     pub fn read_some(repo: &Repo<'_>, names: &[&str]) -> GitResult<Branches> {
-        let fork = repo.fork_remote();
-        let mut folders = vec![refs::head(""), repo.tracking("")];
-        folders.extend(fork.map(|fork| format!("refs/remotes/{fork}/")));
+        let (local, project) = (refs::head(""), refs::tracking(repo.remote_name(), ""));
+        let mut forks = repo.config().remotes();
+        forks.retain(|remote| *remote != repo.remote_name());
+        let mut folders = vec![local.clone(), project.clone()];
+        folders.extend(forks.iter().map(|fork| refs::tracking(fork, "")));
         let mut patterns = Vec::new();
         for folder in &folders {
             patterns.extend(names.iter().map(|name| format!("{folder}{name}")));
         }
         let mut branches = Branches::default();
         for Ref { name: full_name, commit, worktree } in repo.git.refs(&patterns)? {
-            let Some(name) = folders.iter().find_map(|folder| full_name.strip_prefix(folder))
-            else {
-                continue;
+            let on_its_fork = |fork: &&str| {
+                let name = full_name.strip_prefix(&refs::tracking(fork, ""))?;
+                (repo.remote_of(name) == *fork).then_some(name)
             };
-            if full_name.starts_with("refs/heads/") {
+            if let Some(name) = full_name.strip_prefix(&local) {
                 branches.local.insert(name.into(), (commit, worktree));
-            } else if fork.is_none() || full_name == repo.tracking(name) {
-                branches.remote.insert(name.into(), commit);
+            } else if let Some(name) = forks.iter().find_map(on_its_fork) {
+                branches.on_forks.insert(name.into(), commit);
+            } else if let Some(name) = full_name.strip_prefix(&project) {
+                branches.on_project.insert(name.into(), commit);
             }
         }
         Ok(branches)
@@ -59,8 +65,9 @@ impl Branches {
         self.local.get(name).map(|(commit, _)| commit)
     }
 
+    /// A run's own branch or an item's, as [`Repo::source_of`] has it.
     pub fn remote(&self, name: &str) -> Option<&CommitId> {
-        self.remote.get(name)
+        self.on_forks.get(name).or(self.on_project.get(name))
     }
 
     /// The commits that a branch points to: here first, then on the remote.
@@ -120,7 +127,8 @@ impl Base {
     /// a remote it is `main`, `master`, or else the
     /// branch that the project has checked out.
     pub fn find(repo: &Repo<'_>, branches: &Branches, picked: Option<&str>) -> Option<Base> {
-        let known = repo.known_default_branch().filter(|name| branches.remote(name).is_some());
+        let known =
+            repo.known_default_branch().filter(|name| branches.on_project.contains_key(name));
         let usual = || {
             let names =
                 ["main", "master"].into_iter().chain(repo.config().get("init.defaultbranch"));
@@ -131,7 +139,7 @@ impl Base {
         let name = named.or_else(usual).or_else(current)?;
         Some(Base {
             local: branches.local(&name).cloned(),
-            remote: branches.remote(&name).cloned(),
+            remote: branches.on_project.get(&name).cloned(),
             name,
         })
     }

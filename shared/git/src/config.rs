@@ -49,13 +49,17 @@ impl Config {
             .is_some_and(|value| ["true", "yes", "on", "1"].contains(&&*value.to_lowercase()))
     }
 
+    /// The names of the remotes, apart from any that git would take for an option.
+    pub(super) fn remotes(&self) -> Vec<&str> {
+        let keys = self.0.iter().map(|setting| &setting.key);
+        let names = keys.filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url"));
+        names.filter(|name| !name.starts_with('-')).collect()
+    }
+
     /// The remote that runs start from. It is `origin` if there is one, and otherwise the remote
     /// that the configuration prefers, or else the first.
     pub fn remote(&self) -> Option<&str> {
-        let remotes: Vec<_> = (self.0.iter())
-            .filter_map(|it| it.key.strip_prefix("remote.")?.strip_suffix(".url"))
-            .filter(|name| !name.starts_with('-'))
-            .collect();
+        let remotes = self.remotes();
         let keys = ["checkout.defaultremote", "branch.main.remote", "branch.master.remote"];
         let preferred = keys.into_iter().filter_map(|key| self.get(key));
         let mut candidates =

@@ -43,13 +43,13 @@ impl Forge<'_> {
         Ok(all)
     }
 
-    /// Whether somebody can push to the repository, or owns the fork that the pull request comes from.
+    /// Whether somebody can push to the repository, or owns the fork that has the pull request's branch.
     /// Being a member of the organisation is not enough.
-    pub fn can_write(&self, url: &str, login: &str) -> bool {
+    pub fn can_write(&self, url: &str, branch: &str, login: &str) -> bool {
         let is_plain = !login.is_empty()
             && login.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         let (true, Ok(pr)) = (is_plain, PrUrl::parse(url)) else { return false };
-        if self.fork_owner.as_ref().is_some_and(|owner| owner.eq_ignore_ascii_case(login)) {
+        if self.fork_owner_for(branch).is_some_and(|owner| owner.eq_ignore_ascii_case(login)) {
             return true;
         }
         let path = pr.path(&format!("collaborators/{}/permission", login.to_lowercase()));

@@ -3,16 +3,17 @@
 use super::{GitError, GitResult, Repo};
 use jsc_base::branch_name::is_plain_name;
 use jsc_base::{Lock, atomic, parallel};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::{collections::BTreeSet, fs};
 
 /// What has been fetched already, so that one fetch serves however many runs a tick starts.
 #[derive(Debug, Default)]
 pub(super) struct FetchCache {
     first: OnceLock<GitResult<()>>,
     default_branch: OnceLock<()>,
-    /// The branches outside the clone's refspecs that have been asked for.
-    extra: Mutex<BTreeSet<String>>,
+    /// The branches outside the clone's refspecs that have been asked for, each after its remote.
+    extra: Mutex<BTreeSet<[String; 2]>>,
     extra_error: OnceLock<GitError>,
 }
 
@@ -85,7 +86,7 @@ impl<'a> Repo<'a> {
                 listed.inspect_err(|error| self.note_extra_error(error)).unwrap_or_default();
             let mut names = listed.lines().filter_map(|line| line.strip_prefix("ref: refs/heads/"));
             let Some(name) = names.find_map(|rest| rest.strip_suffix("\tHEAD")) else { return };
-            self.fetch_branches([name]);
+            self.fetch_from_project([name]);
             if self.known_default_branch().as_deref() != Some(name) {
                 let _ = atomic::write_unsynced(&self.files.default_branch, name.as_bytes());
             }
@@ -98,34 +99,39 @@ impl<'a> Repo<'a> {
     }
 
     /// Fetches, including these branches where the clone's refspecs leave them out, as those of a
-    /// shallow or single-branch clone do, or where they are on the user's fork.
-    pub fn fetch_branches<'n>(&self, names: impl IntoIterator<Item = &'n str>) {
+    /// shallow or single-branch clone do.
+    pub fn fetch_from_project<'n>(&self, names: impl IntoIterator<Item = &'n str>) {
         if !self.fetch() {
             return;
         }
         let usual = Followed::of(self);
-        let mut asked = self.cache.fetches.extra.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut prefixes = BTreeSet::new();
-        let mut on_fork = BTreeSet::new();
-        for name in names.into_iter().filter(|name| is_plain_name(name)) {
-            let is_on_fork = self.remote_of(name) != self.remote_name();
-            if is_on_fork && asked.insert(name.into()) {
-                on_fork.insert(name);
-            } else if !usual.has(name) && asked.insert(name.into()) {
-                prefixes.insert(name);
-            }
+        let prefixes = names.into_iter().filter(|name| !usual.has(name)).collect();
+        self.fetch_extra(self.remote_name(), Followed { prefixes, excluded: usual.excluded });
+    }
+
+    /// The same for runs' own branches and items', which also come from where they are pushed to.
+    pub fn fetch_branches<'n>(&self, names: impl IntoIterator<Item = &'n str>) {
+        let names = Vec::from_iter(names);
+        self.fetch_from_project(names.iter().copied());
+        let mut by_remote = BTreeMap::<_, BTreeSet<_>>::new();
+        for name in names {
+            by_remote.entry(self.remote_of(name)).or_default().insert(name);
         }
-        let mut excluded = usual.excluded;
-        excluded.retain(|spec| !prefixes.iter().any(|name| excludes(spec, name)));
-        self.fetch_extra(self.remote_name(), &Followed { prefixes, excluded });
-        if let Some(fork) = self.fork_remote() {
-            self.fetch_extra(fork, &Followed { prefixes: on_fork, excluded: Vec::new() });
+        for (remote, prefixes) in by_remote {
+            if remote != self.remote_name() && self.fetch() {
+                self.fetch_extra(remote, Followed { prefixes, excluded: Vec::new() });
+            }
         }
     }
 
-    fn fetch_extra(&self, remote: &str, branches: &Followed<'_>) {
+    /// Fetches those of the branches that have not been asked for yet.
+    fn fetch_extra(&self, remote: &str, mut branches: Followed<'_>) {
+        let mut asked = self.cache.fetches.extra.lock().unwrap_or_else(PoisonError::into_inner);
+        let Followed { prefixes, excluded } = &mut branches;
+        prefixes.retain(|&name| is_plain_name(name) && asked.insert([remote.into(), name.into()]));
+        excluded.retain(|spec| !prefixes.iter().any(|name| excludes(spec, name)));
         if !branches.prefixes.is_empty()
-            && let Err(error) = self.run_fetch(remote, branches)
+            && let Err(error) = self.run_fetch(remote, &branches)
         {
             self.note_extra_error(&error);
         }

@@ -1,6 +1,6 @@
 //! Pull requests, through `gh`.
 
-use super::{Address, CommitId, Git, PrState, PrStatus, branches::is_a_runs};
+use super::{Address, CommitId, Git, PrState, PrStatus, Repo};
 use jsc_base::{Bounds, Error, Limit, Result, child, text};
 
 use serde::de::DeserializeOwned;
@@ -24,10 +24,7 @@ const ENQUEUE: &str = "mutation($id: ID!, $head: GitObjectID!) { \
 
 pub struct Forge<'a> {
     git: Git<'a>,
-    /// `HOST/OWNER/NAME`. Left to itself, `gh` would prefer a remote named `upstream`.
-    repository: Option<String>,
-    /// The owner of the fork that the runs' own branches are pushed to, if they are.
-    pub(super) fork_owner: Option<String>,
+    repo: Option<Repo<'a>>,
 }
 
 /// The parts of a pull request's URL.
@@ -65,19 +62,22 @@ pub fn url_in(printed: &str) -> Option<String> {
 
 /// The token with which `gh` logs in to a host, wherever the user keeps it.
 pub fn token(env: &jsc_base::Environment, host: &str) -> Result<String> {
-    let forge =
-        Forge { git: Git::new(std::path::Path::new("/"), env), repository: None, fork_owner: None };
+    let forge = Forge { git: Git::new(std::path::Path::new("/"), env), repo: None };
     forge.gh(&["auth", "token", "--hostname", host], "").map(|token| token.trim().into())
 }
 
 impl<'a> Forge<'a> {
-    pub fn of(repo: &super::Repo<'a>) -> Forge<'a> {
-        let repository = repo.address().map(Address::to_string);
-        Forge { git: repo.git, repository, fork_owner: repo.fork_owner() }
+    pub fn of(repo: &Repo<'a>) -> Forge<'a> {
+        Forge { git: repo.git, repo: Some(*repo) }
     }
 
-    fn fork_owner_for(&self, branch: &str) -> Option<&str> {
-        self.fork_owner.as_deref().filter(|_| is_a_runs(branch))
+    /// `HOST/OWNER/NAME`. Left to itself, `gh` would prefer a remote named `upstream`.
+    fn repository(&self) -> Option<String> {
+        self.repo?.address().map(Address::to_string)
+    }
+
+    pub(super) fn fork_owner_for(&self, branch: &str) -> Option<String> {
+        self.repo?.fork_owner(branch)
     }
 
     pub(super) fn gh(&self, args: &[&str], stdin: &str) -> Result<String> {
@@ -88,7 +88,7 @@ impl<'a> Forge<'a> {
             ("GH_NO_UPDATE_NOTIFIER", "1"),
             ("NO_COLOR", "1"),
         ]);
-        gh.envs(self.repository.iter().map(|it| ("GH_REPO", it)));
+        gh.envs(self.repository().map(|name| ("GH_REPO", name)));
         gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
         let bounds = Bounds {
             timeout: TIMEOUT,
@@ -126,6 +126,7 @@ impl<'a> Forge<'a> {
     /// The branch's pull requests in any state, newest first. A fork may have a branch of the same name.
     pub fn list(&self, branch: &str) -> Result<Vec<PrStatus>> {
         let fork = self.fork_owner_for(branch);
+        let fork = fork.as_deref();
         let fields = &format!(
             "url,state,headRefOid,isCrossRepository,body{}",
             fork.map_or("", |_| ",headRepositoryOwner")
@@ -199,8 +200,9 @@ impl<'a> Forge<'a> {
     /// Merges the pull request if its head is still this commit, by squash where that is allowed. A rule
     /// of the branch may refuse a method that the repository allows, and then the next one is tried.
     pub fn merge(&self, url: &str, commit: &CommitId) -> Result<()> {
+        let repository = self.repository();
         let mut view = vec!["repo", "view"];
-        view.extend(self.repository.as_deref());
+        view.extend(repository.as_deref());
         view.extend(["--json", "squashMergeAllowed,mergeCommitAllowed"]);
         let allowed: Value = self.json(&view)?;
         let methods = [

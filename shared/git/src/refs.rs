@@ -17,6 +17,11 @@ pub fn head(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
+/// The full name of the ref that follows a branch of a remote.
+pub fn tracking(remote: &str, branch: &str) -> String {
+    format!("refs/remotes/{remote}/{branch}")
+}
+
 impl Git<'_> {
     /// The refs that have these names, or are under them.
     pub fn refs(&self, names: &[impl AsRef<str>]) -> GitResult<Vec<Ref>> {

@@ -1,6 +1,6 @@
 //! Questions about a project's repository. None of them uses the network.
 
-use super::{Address, CommitId, Config, Git, branches::is_a_runs, fetch::FetchCache};
+use super::{Address, CommitId, Config, Git, branches::is_a_runs, fetch::FetchCache, refs};
 use jsc_base::{Lock, show};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -58,40 +58,55 @@ impl<'a> Repo<'a> {
         self.config().remote().unwrap_or(REMOTE)
     }
 
-    /// The remote that git pushes new work to, if that is not the project's. It is often the user's
-    /// fork. `remote.pushDefault` goes first, since the default branch is often excepted from it.
-    pub(super) fn fork_remote(&self) -> Option<&'a str> {
+    /// The remote that git would push a run's own branch or an item's to. It is often the user's fork.
+    /// A base is always on the project's remote, which is [`Repo::remote_name`].
+    pub fn remote_of(&self, branch: &str) -> &'a str {
         let config = self.config();
-        let of_branch = |branch: &str| config.get(&format!("branch.{branch}.pushremote"));
-        let remote =
-            config.get("remote.pushdefault").or_else(|| match self.known_default_branch() {
-                Some(branch) => of_branch(&branch),
-                None => of_branch("main").or(of_branch("master")),
-            })?;
-        let exists =
-            !remote.starts_with('-') && config.get(&format!("remote.{remote}.url")).is_some();
-        (exists && remote != self.remote_name()).then_some(remote)
+        let remotes = config.remotes();
+        if remotes.len() < 2 {
+            return self.remote_name();
+        }
+        let of_branch = |branch: &str, key: &str| config.get(&format!("branch.{branch}.{key}"));
+        let push_default = config.get("remote.pushdefault");
+        let named = if is_a_runs(branch) {
+            // `remote.pushDefault` goes first, since the default branch is often excepted from it.
+            let defaults = self.default_names();
+            push_default.or(defaults.iter().find_map(|name| of_branch(name, "pushremote")))
+        } else {
+            let named =
+                of_branch(branch, "pushremote").or(push_default).or(of_branch(branch, "remote"));
+            named.filter(|_| !self.default_names().iter().any(|name| name == branch))
+        };
+        named.filter(|name| remotes.contains(name)).unwrap_or(self.remote_name())
     }
 
-    /// The remote that has a branch. A base, or an item's branch, is the project's own.
-    pub fn remote_of(&self, branch: &str) -> &'a str {
-        if is_a_runs(branch)
-            && let Some(fork) = self.fork_remote()
-        {
-            return fork;
+    /// The name of the default branch, or the usual ones if the remote has never said it.
+    fn default_names(&self) -> Vec<String> {
+        match self.known_default_branch() {
+            Some(name) => vec![name],
+            None => vec!["main".into(), "master".into()],
+        }
+    }
+
+    /// The remote that such a branch is read from. That is the one that it is pushed to, or the
+    /// project's for as long as the other lacks it.
+    pub fn source_of(&self, branch: &str) -> &'a str {
+        let remote = self.remote_of(branch);
+        if remote != self.remote_name() && self.fetched(remote, branch).is_some() {
+            return remote;
         }
         self.remote_name()
+    }
+
+    /// The commit that a remote had on a branch, as last fetched.
+    pub fn fetched(&self, remote: &str, branch: &str) -> Option<CommitId> {
+        self.git.resolve(&refs::tracking(remote, branch))
     }
 
     /// Takes the lock for changing refs and worktrees. Git's own locks fail instead of waiting, so
     /// jsc's processes take turns. It is `None` on a disk where no lock can be made.
     pub fn lock_git(&self) -> Option<Lock> {
         Lock::wait_for(&self.files.git_lock).ok()
-    }
-
-    /// The full name of the ref that follows a branch of the remote.
-    pub fn tracking(&self, branch: &str) -> String {
-        format!("refs/remotes/{}/{branch}", self.remote_of(branch))
     }
 
     /// The base on the remote and its commit, as last fetched. That is the `picked` branch, or else the
@@ -120,7 +135,7 @@ impl<'a> Repo<'a> {
     pub fn start_point(&self, picked: Option<&str>) -> Option<(String, CommitId)> {
         match (self.remote_base(picked), picked) {
             (Some((name, commit)), _) => Some((format!("{}/{name}", self.remote_name()), commit)),
-            (None, Some(name)) => Some((name.into(), self.git.resolve(&super::refs::head(name))?)),
+            (None, Some(name)) => Some((name.into(), self.git.resolve(&refs::head(name))?)),
             (None, None) => Some(("HEAD".into(), self.git.resolve("HEAD")?)),
         }
     }

@@ -1,6 +1,7 @@
 //! Runs in repositories as people really have them, with agents that put their work anywhere.
 
 mod base;
+mod forks;
 mod real;
 mod snapshots;
 mod strays;

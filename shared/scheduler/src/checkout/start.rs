@@ -62,7 +62,7 @@ pub(crate) fn unseen_commits(context: &Context, settings: &JobSettings) -> Optio
 /// Fetches the branch that a job's runs start from.
 pub(crate) fn fetch(repo: &Repo<'_>, base: Option<&str>) {
     match base {
-        Some(base) => repo.fetch_branches([base]),
+        Some(base) => repo.fetch_from_project([base]),
         None => repo.fetch_base(),
     }
 }
@@ -75,7 +75,8 @@ pub(crate) fn is_superseded(
     ours: &CommitId,
     theirs: &CommitId,
 ) -> bool {
-    repo.git.is_ancestor(ours, theirs) || repo.git.has_held(&repo.tracking(branch), ours)
+    repo.git.is_ancestor(ours, theirs)
+        || repo.git.has_held(&refs::tracking(repo.source_of(branch), branch), ours)
 }
 
 /// The newest commit of the run's work, with the name of a branch that has it. The item's branch
@@ -94,7 +95,7 @@ fn newest(repo: &Repo<'_>, own: &OwnCheckout, branches: &Branches) -> Option<(St
         .remote(public)
         .filter(|tip| best.as_ref().is_none_or(|(_, ours)| is_superseded(repo, public, ours, tip)))
     {
-        best = Some((format!("{}/{public}", repo.remote_of(public)), tip));
+        best = Some((format!("{}/{public}", repo.source_of(public)), tip));
     }
     best.map(|(name, commit)| (name, commit.clone()))
 }
@@ -222,8 +223,9 @@ impl Checkout<'_> {
             // It takes in what others have added meanwhile, if its uncommitted files allow that.
             let _ = self.git().fast_forward(None, branch, &tip);
         }
-        if repo.git.resolve(&repo.tracking(branch)).is_some() {
-            self.git().track(None, branch, repo.remote_of(branch))?;
+        let remote = repo.source_of(branch);
+        if repo.fetched(remote, branch).is_some() {
+            self.git().track(None, branch, remote)?;
         }
         Ok(left_out)
     }

@@ -57,7 +57,7 @@ impl Door<'_> {
         }
         repo.git.swap_ref(turn.as_ref(), &refs::head(name), old, Some(head))?;
         if old.is_none() && branches.remote(name).is_some() {
-            repo.git.track(turn.as_ref(), name, repo.remote_name())?;
+            repo.git.track(turn.as_ref(), name, repo.source_of(name))?;
         }
         Ok(())
     }
@@ -73,7 +73,7 @@ impl Door<'_> {
     ) -> Result<()> {
         let (repo, head, remote) = (&self.repo, checked.head(), self.repo.remote_of(branch));
         host.log(&format!("[pushing {} to {branch} on {remote}]", head.short()));
-        self.before_push(head, branch, checkout, site, host)?;
+        self.before_push(head, [remote, branch], checkout, site, host)?;
         Ok(repo.git.push(remote, head, branch)?)
     }
 
@@ -81,14 +81,14 @@ impl Door<'_> {
     fn before_push(
         &self,
         head: &CommitId,
-        branch: &str,
+        [remote, branch]: [&str; 2],
         checkout: &Checkout<'_>,
         site: &Site<'_>,
         host: &Host<'_>,
     ) -> Result<()> {
-        let (repo, remote) = (&self.repo, self.repo.remote_of(branch));
+        let repo = &self.repo;
         if let Some(hook) = checkout.hook("pre-push") {
-            let old = repo.git.resolve(&repo.tracking(branch));
+            let old = repo.fetched(remote, branch);
             let old = old.map_or("0".repeat(head.len()), |it| it.to_string());
             let script = r#"exec "$0" "$1" "$(git remote get-url "$1")" 2>&1"#;
             let line = site.program(Role::Hook, ["/bin/sh", "-c", script, &show(&hook), remote]);
@@ -137,12 +137,14 @@ impl Door<'_> {
             .iter()
             .try_for_each(|it| it.set_up(&site, &host, config))
             .map_err(|it| Error::refusal(it.to_string()));
-        let ready = set_up.and_then(|()| self.before_push(head, branch, checkout, &site, &host));
+        let remote = repo.remote_name();
+        let ready =
+            set_up.and_then(|()| self.before_push(head, [remote, branch], checkout, &site, &host));
         if let Some(scratch) = &scratch {
             scratch.wind_up(&host);
         }
         ready?;
-        let is_pushed = repo.git.push_at_terminal(repo.remote_name(), head, branch);
+        let is_pushed = repo.git.push_at_terminal(remote, head, branch);
         if is_pushed { Ok(()) } else { Err(Error::refusal("git refused")) }
     }
 }

@@ -8,6 +8,7 @@ use crate::store::{Context, DropKind, Publish, PullRequest, Record, SettingsFile
 use jsc_base::Result;
 use jsc_filters::wire::{Mark, MarkKind};
 use jsc_git::{Branches, Checks, CommitId, PrStatus, Repo};
+use std::collections::BTreeSet;
 
 /// Where somebody asks for outward actions on one run's work.
 pub(crate) struct Door<'a> {
@@ -183,9 +184,10 @@ impl<'a> Door<'a> {
             (Action::MoveItemBranch, Some(branch)) => {
                 there.extend(Branches::read_some(&repo, &[branch])?.tips(branch))
             }
-            // The pull request of an item's branch is about all that the remote has of that branch.
+            // The pull request of an item's branch is about all that the remotes have of that branch.
             (_, Some(branch)) if record.item_branch().is_some() => {
-                there.extend(repo.git.resolve(&repo.tracking(branch)))
+                let remotes = BTreeSet::from([repo.remote_name(), repo.remote_of(branch)]);
+                there.extend(remotes.into_iter().filter_map(|remote| repo.fetched(remote, branch)))
             }
             _ => {}
         }

@@ -7,7 +7,7 @@ use jsc_git::{Base, Branches};
 use std::collections::BTreeSet;
 
 use crate::store::{Context, paths};
-use jsc_git::{CommitId, GitResult, Repo, Stamp, merged, status};
+use jsc_git::{CommitId, GitResult, Repo, Stamp, merged, refs, status};
 use std::cell::OnceCell;
 
 /// A result whose branch is gone is looked for in new commits for this long, since its pull request
@@ -30,10 +30,13 @@ pub(super) fn with_git(
     let targets: BTreeSet<_> = index.entries.iter().map(|entry| entry.run.target.clone()).collect();
     let default = repo.known_default_branch().unwrap_or("main".into());
     let names = names.chain(items).chain(targets.iter().flatten().cloned()).chain([default]);
-    let refs = names.flat_map(|name| {
-        [format!("refs/heads/{name}"), format!("refs/remotes/{}/{name}", repo.remote_name())]
-    });
-    index.stamp = Stamp::take(Some(repo.git_dir), refs, others);
+    let mut watched = Vec::new();
+    for name in names {
+        let remotes = BTreeSet::from([repo.remote_name(), repo.remote_of(&name)]);
+        watched.push(refs::head(&name));
+        watched.extend(remotes.into_iter().map(|remote| refs::tracking(remote, &name)));
+    }
+    index.stamp = Stamp::take(Some(repo.git_dir), watched, others);
     let branches = Branches::read(repo)?;
     let (mut tips, mut moved) = (std::collections::BTreeMap::new(), Vec::new());
     for target in &targets {

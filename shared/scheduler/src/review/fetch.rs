@@ -15,7 +15,7 @@ pub(crate) fn fetch(context: &Context, job: Option<&str>) -> Result<Vec<String>>
     let Some(repo) = context.repo()? else { return Ok(Vec::new()) };
     repo.fetch_base();
     let results = Results::read(context, Need::Waiting, Reader::Acts)?;
-    repo.fetch_branches(results.open().filter_map(|entry| entry.run.target.as_deref()));
+    repo.fetch_from_project(results.open().filter_map(|entry| entry.run.target.as_deref()));
     let mut failures: Vec<_> = repo.fetch_error().map(ToString::to_string).into_iter().collect();
     let results = Results::read(context, Need::Waiting, Reader::Acts)?;
     for entry in results.open().filter(|entry| job.is_none_or(|job| job == entry.run.job)) {

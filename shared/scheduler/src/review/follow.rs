@@ -140,7 +140,7 @@ fn findings(forge: &Forge<'_>, record: &Record) -> Result<Option<(Purpose<'stati
             && found.len() < FINDINGS_MAX
             && *writers
                 .entry(comment.author.clone())
-                .or_insert_with(|| forge.can_write(url, &comment.author))
+                .or_insert_with(|| forge.can_write(url, &pushed.branch, &comment.author))
         {
             let place =
                 comment.path.map(|path| format!(" on {}", Value::from(path))).unwrap_or_default();

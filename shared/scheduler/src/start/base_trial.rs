@@ -111,7 +111,9 @@ fn stamp_of_base(repo: &Repo<'_>, settings: &JobSettings) -> Stamp {
     let mut branches = Vec::from_iter(repo.git.current_branch());
     branches.extend(settings.config.base.clone());
     branches.extend(repo.remote_base(None).map(|(name, _)| name));
-    let names = branches.iter().flat_map(|name| [refs::head(name), repo.tracking(name)]);
+    let names = branches
+        .iter()
+        .flat_map(|name| [refs::head(name), refs::tracking(repo.remote_name(), name)]);
     // A stamp that is taken right after a change never counts as current.
     thread::sleep(CLOCK_STEP * 2);
     let others = vec![repo.git_dir.join("HEAD"), paths::default_branch(repo.state)];

@@ -34,8 +34,8 @@ pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
         .as_ref()
         .map_or_else(|| start::own_branch(&door.repo, record), |own| own.public_branch().into());
     if record.result.pushed.as_ref().is_none_or(|pushed| pushed.commit != *head) {
-        let (before, theirs) =
-            (record.result.pushed.as_ref(), door.repo.git.resolve(&door.repo.tracking(&branch)));
+        let before = record.result.pushed.as_ref();
+        let theirs = door.repo.fetched(door.repo.remote_of(&branch), &branch);
         let is_shared = before.is_some_and(|it| it.is_shared)
             || theirs.is_some_and(|tip| tip != *head && before.is_none_or(|it| it.commit != tip));
         match door.ask(Action::Push, head, true) {
