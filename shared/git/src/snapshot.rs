@@ -74,6 +74,12 @@ impl Git<'_> {
         let index = SpareIndex::in_folder(git_dir);
         let git = Git { variables: &index.0, ..*self };
         git.read(&["read-tree", first])?;
+        if paths.iter().any(|path| self.dir.join(path).is_dir()) {
+            // Only the index knows the commit of a submodule that is not checked out.
+            let mut pointers = self.submodules()?;
+            pointers.retain(|(path, _)| paths.contains(path));
+            git.stage_submodules(&pointers)?;
+        }
         git.stage(paths)?;
         let tree = git.read(&["write-tree", "--missing-ok"])?;
         let mut args = OWN_IDENTITY.to_vec();

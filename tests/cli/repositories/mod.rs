@@ -2,6 +2,7 @@
 
 mod base;
 mod forks;
+mod pointers;
 mod real;
 mod snapshots;
 mod strays;

@@ -28,7 +28,7 @@ fn clone_again(project: &Project, options: &str) {
 }
 
 /// Puts the runner, the lines and the hooks in the sandbox, if this machine has one.
-fn confined(project: Project) -> Project {
+pub(super) fn confined(project: Project) -> Project {
     let project = doing(project, "");
     project.set(r#"--sandbox all --expose DESK --expose ../job --runner '. "$DESK/job"'"#);
     if crate::landlock::is_missing(&project) {

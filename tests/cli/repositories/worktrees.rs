@@ -4,7 +4,7 @@ use super::{after, doing, worktrees};
 use crate::support::{Checks, Project, Sandbox, mentions};
 
 /// A project with a submodule at `path`, made by the shell command `fill`.
-fn with_submodule(path: &str, fill: &str) -> Project {
+pub(super) fn with_submodule(path: &str, fill: &str) -> Project {
     let project = Project::new();
     // `git submodule` is a shell script that needs more utilities than a sandbox has.
     let add = format!(

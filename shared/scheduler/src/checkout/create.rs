@@ -139,10 +139,7 @@ Error::input(format!(
                 && submodules::is_reached(folder, &path)
             {
                 source.in_submodule(&path, |inner| {
-                    inner.git.fetch_commit(
-                        inner.config.remote().unwrap_or(jsc_git::repo::REMOTE),
-                        &commit,
-                    )?;
+                    inner.fetch_commit(&commit)?;
                     self.check_out(inner, None, &commit, lock)
                 })?;
             }
@@ -156,7 +153,16 @@ Error::input(format!(
         if self.shares_repository() {
             return Ok(());
         }
-        let (source, git) = (self.source()?, self.git());
+        self.copy_in(&self.source()?, &self.git(), commits)
+    }
+
+    /// Does that for the checkout's own repository or a submodule's.
+    pub(super) fn copy_in(
+        &self,
+        source: &Source<'_>,
+        git: &Git<'_>,
+        commits: &[&CommitId],
+    ) -> Result<()> {
         let present = git.present(commits)?;
         let wanted: Vec<_> =
             commits.iter().copied().filter(|commit| !present.contains(commit)).collect();

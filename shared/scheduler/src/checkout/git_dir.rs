@@ -51,6 +51,11 @@ impl<'a> Source<'a> {
         act(&Source::new(git, &Config::read(&git), self.state, self.path.join(path))?)
     }
 
+    /// Fetches a commit, unless it is there.
+    pub(super) fn fetch_commit(&self, commit: &CommitId) -> Result<()> {
+        Ok(self.git.fetch_commit(self.config.remote().unwrap_or(jsc_git::repo::REMOTE), commit)?)
+    }
+
     /// Resolves a path in the user's settings.
     fn resolve(&self, text: &str) -> PathBuf {
         let in_home = text.strip_prefix("~/").and_then(|rest| Some(user_home().ok()?.join(rest)));

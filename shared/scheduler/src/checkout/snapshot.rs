@@ -71,7 +71,7 @@ impl Checkout<'_> {
         if let Some(merge) = &snapshot.merging {
             git.begin_merge(&merge.commit)?;
         }
-        git.put_back(&self.git_dir(), &snapshot.whole)?;
+        self.put_back_files(&snapshot.whole)?;
         if snapshot.merging.as_ref().is_some_and(|merge| merge.is_resolved) {
             let unmerged = self.uncommitted()?.into_iter().filter(|file| file.is_unmerged());
             git.stage(&Vec::from_iter(unmerged.map(|file| file.path)))?;

@@ -221,7 +221,8 @@ impl Checkout<'_> {
         let left_out = self.create(branch, commit, snapshot)?;
         if *commit != tip {
             // It takes in what others have added meanwhile, if its uncommitted files allow that.
-            let _ = self.git().fast_forward(None, branch, &tip);
+            let _ =
+                self.taking_submodules_along(|| Ok(self.git().fast_forward(None, branch, &tip)?));
         }
         let remote = repo.source_of(branch);
         if repo.fetched(remote, branch).is_some() {

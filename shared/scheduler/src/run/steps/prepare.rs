@@ -44,6 +44,9 @@ fn make_checkout(run: &Run<'_>) -> Result<StepKind, Stop> {
 pub(super) fn setup(run: &Run<'_>) -> Result<StepKind, Stop> {
     let (config, site) = (&run.record.config, run.site()?);
     if let Some(checkout) = run.checkout() {
+        if run.record.result.snapshot.is_some() {
+            checkout.stage_moved_submodules()?;
+        }
         let steps = &run.record.latest.steps[..];
         let is_new = run.record.earlier.is_empty()
             && run.record.result.snapshot.is_none()
