@@ -1,6 +1,7 @@
 //! `jsc-queue`, and items that come after others.
 
 mod chains;
+mod cut_fit;
 mod edit;
 mod failing_base;
 pub(crate) mod fit;

@@ -4,8 +4,8 @@ use super::{Claimed, merge::Batch, say};
 use crate::checkout::bring::{self, Change, Way, name_files};
 use crate::checkout::{Scratch, stack::Stack};
 use crate::publish::{self, Action, Asker, Door, Refusal, base::Worktree};
-use crate::results::{entry::Entry, marks, work::Work};
-use crate::store::RunConfig;
+use crate::results::{entry::Entry, marks, resolution::Sides, work::Work};
+use crate::store::{Record, RunConfig};
 use jsc_base::{Error, Result, output, text};
 use jsc_filters::wire::MarkKind;
 use jsc_git::{Base, CommitId, Repo};
@@ -59,6 +59,14 @@ impl Pending {
             )),
             why => why.into(),
         })?;
+        if let Some(fault) = unchecked_fault(repo, record, &work.head)? {
+            return Err(Error::refusal(format!(
+                "it was cut short while it was merged with other results, and {fault}. \
+                 `{}` has the agent begin that again, and `{}` lets you do it",
+                claimed.name.review("update"),
+                claimed.name.review("open")
+            )));
+        }
         let marks = marks::of(record, claimed.entry.as_ref());
         // The push itself checks the submodules that are checked out, as they are by then.
         let is_unknown = |path: &String| !repo.git.dir.join(path).join(".git").exists();
@@ -252,6 +260,19 @@ impl<'a> Merger<'a, '_> {
     }
 }
 
+/// What the run's own check would have found in a resolution, had the run got that far.
+fn unchecked_fault(repo: &Repo<'_>, record: &Record, head: &CommitId) -> Result<Option<String>> {
+    let (Some(before), Some(target)) = (&record.result.before, &record.result.start) else {
+        return Ok(None);
+    };
+    if !record.is_resolving() || *head == before.head {
+        return Ok(None);
+    }
+    let sides =
+        Sides { ground: &before.ground, ours: &before.head, theirs: target, resolved: head };
+    Ok(sides.fault(&repo.git)?)
+}
+
 /// The commit to merge. Files that the run left uncommitted are a part of its result.
 fn head_of(repo: &Repo<'_>, claimed: &Claimed) -> Result<CommitId> {
     let (record, name) = (&claimed.run.record, &claimed.name);
@@ -259,6 +280,12 @@ fn head_of(repo: &Repo<'_>, claimed: &Claimed) -> Result<CommitId> {
     if !record.result.left_out.is_empty() {
         let leftovers = text::first_few(record.result.left_out.clone(), 5).join(", ");
         say(format_args!("the merge of {name} leaves out {leftovers}"))?;
+    }
+    let merging = record.result.snapshot.as_ref().and_then(|snapshot| snapshot.merging.as_ref());
+    if merging.is_some_and(|merge| !merge.is_resolved) {
+        say(format_args!(
+            "the merge of {name} leaves out its unfinished merge, which has conflicts"
+        ))?;
     }
     let Some(snapshot) = record.result.snapshot.as_ref().filter(|snapshot| snapshot.has_work())
     else {

@@ -108,6 +108,9 @@ fn prepare(session: &Session<'_>, claimed: &mut Claimed) -> Result<PathBuf> {
     })?;
     confirm_hooks(&repo, &record, &tip)?;
     worktree.open(&own.branch, &tip, record.result.snapshot.as_ref())?;
+    if record.is_resolving() && record.result.before.is_some() {
+        output::warn("it was cut short while it was merged with other results: see `git status`");
+    }
     if let Some(line) = &record.config.setup {
         output::warn(format_args!("the setup command has not been run there: {line}"));
     }

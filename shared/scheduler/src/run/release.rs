@@ -7,7 +7,6 @@ use super::{measure::measure, retention};
 use crate::checkout::{Checkout, Imported, confinement};
 use crate::store::{Changes, Context, Note, Record, RunDir, changed};
 use jsc_base::{Error, Result, show};
-use jsc_git::Repo;
 
 /// What entitles the caller to write the run's record.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +36,7 @@ impl Release<'_> {
         let imported = self
             .import(&checkout, record, known)
             .map_err(|error| cannot_import(&checkout, &error))?;
-        self.enter(&repo, record, &imported)
+        self.enter(&checkout, record, &imported)
     }
 
     /// Brings the work out and removes the folder. If it has to stay, the run's message says why.
@@ -136,7 +135,7 @@ impl Release<'_> {
         let mut notes = Vec::new();
         let unheld = match examined {
             Ok((imported, unheld)) => {
-                self.enter(&checkout.repo, record, &imported)?;
+                self.enter(checkout, record, &imported)?;
                 unheld
             }
             // The person can put that right where they are.
@@ -168,16 +167,26 @@ impl Release<'_> {
     }
 
     /// Enters an import in the record. It is measured too, unless a supervisor has measured its commits.
-    fn enter(&self, repo: &Repo<'_>, record: &mut Record, imported: &Imported) -> Result<()> {
+    fn enter(
+        &self,
+        checkout: &Checkout<'_>,
+        record: &mut Record,
+        imported: &Imported,
+    ) -> Result<()> {
+        let is_persons = checkout.is_opened() && has_changed_work(record, imported);
         let is_lost = record.latest.end.is_none() && record.work_steps().next().is_some();
         let has_first_commit =
             |changes: &Changes| changes.commits == 0 && changes.head != imported.head;
         let changes = if is_lost || record.result.changes.as_ref().is_none_or(has_first_commit) {
-            measure(repo, record, imported).ok()
+            measure(&checkout.repo, record, imported).ok()
         } else {
             None
         };
         self.write(record, |record| {
+            if is_persons {
+                // Going back to what it was before a fit would now take the person's work out too.
+                record.result.before = None;
+            }
             add_notes(record, &imported.notes);
             record.take_files(imported.snapshot.clone(), imported.files.leftover_names());
             if changes.is_some() {
@@ -200,6 +209,16 @@ impl Release<'_> {
             Holding::Attempt => self.dir.save(record),
             Holding::Review => self.dir.update(&self.context.project.lock()?, change).map(drop),
         }
+    }
+}
+
+/// Whether the work differs from what is on record. Half a merge and leftovers are no work.
+fn has_changed_work(record: &Record, imported: &Imported) -> bool {
+    let result = &record.result;
+    let found = imported.snapshot.as_ref().map_or(&imported.head, |snapshot| &snapshot.work);
+    match &result.snapshot {
+        Some(snapshot) => snapshot.work != *found,
+        None => result.changes.as_ref().is_some_and(|changes| changes.head != *found),
     }
 }
 

@@ -150,6 +150,15 @@ impl Record {
         self.step_before_agent() == Some(&StepKind::Fit { has_conflicts: true })
     }
 
+    /// Whether that round is to resolve a conflict with other results, in a fit or an update.
+    pub(crate) fn is_resolving(&self) -> bool {
+        let is_updating =
+            self.step_before_agent() == Some(&StepKind::Merge { has_conflicts: true });
+        let result = &self.result;
+        self.is_fitting()
+            || (is_updating && !result.rests_on.is_empty() && result.question.is_none())
+    }
+
     /// How many attempts since the last request an outage has cut short.
     pub(crate) fn outages(&self) -> u32 {
         let attempts = self.attempts().skip(self.last_request());
