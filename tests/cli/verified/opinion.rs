@@ -200,3 +200,22 @@ fn a_revision_that_fails_both_fitted_and_alone_leaves_the_work_that_passed() {
         .sh(&format!("jsc-runs --log {}", run["id"]))
         .prints(&["conflicts with what comes before"]);
 }
+
+#[test]
+fn a_reviewer_is_not_asked_within_the_reserve_or_at_its_limit_and_an_update_asks_again() {
+    let window = json!({"five_hour": {"utilization": 0.8, "resetsAt": NOW + HOUR}});
+    let usage = json!({"type": "rate_limit_event", "rate_limit_info": {"unifiedWindows": window}});
+    let limit = crate::scheduler::going_on::error("usage_limit_reached");
+    for (event, cause) in [(usage, "--reserve of 30%"), (limit, "claude-code is held until")] {
+        let mut project = project("--reserve 30", &[APPROVE]);
+        project.script("claude", &format!("cat >/dev/null; echo '{event}'"));
+        project.run_now("tidy", COMMIT);
+        project.script("claude", CLAUDE);
+        let run = project.run_now("tidy", COMMIT);
+        mentions(objection(&run), &["no verdict could be had", cause]);
+        assert!(project.lines("reviews").is_empty());
+
+        project.at(2 * HOUR).sh(&format!("jsc-review update {} --wait", run["id"])).success();
+        has(&project.last_run(), json!({"state": "ok", "marks": []}));
+    }
+}

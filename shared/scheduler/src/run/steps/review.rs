@@ -3,14 +3,16 @@
 
 use super::{Run, agent, fit};
 use crate::agent::{Assignment, project, reviewer};
+use crate::plan::JobSettings;
 use crate::results::work::Work;
 use crate::run::{control::Stop, monitor::Fact};
 use crate::store::opinion::{Opinion, Ruling};
 use crate::store::{
-    AttemptKind, Cause, Confinement, Note, OwnCheckout, Record, RunConfig, SandboxMode, StepKind,
-    UsageLimit, Verdict,
+    AttemptKind, Cause, Confinement, Note, OwnCheckout, Record, RunConfig, SandboxMode,
+    SettingsFile, StepKind, Usage, UsageLimit, Verdict,
 };
 use jsc_base::{Error, Result, show, text};
+use jsc_filters::wire::Agent;
 use jsc_git::{CommitId, Git, Repo};
 
 pub(super) fn run(run: &Run<'_>) -> Result<StepKind, Stop> {
@@ -86,14 +88,7 @@ fn ask(run: &Run<'_>) -> Result<Ruling, Stop> {
     run.monitor.control.poll()?;
     let config =
         run.record.config.of_reviewer().ok_or_else(|| Error::input("no reviewer is set"))?;
-    if run.record.usd_left() == Some(0.0) {
-        return Err(Stop::new(Cause::Error, Note::BudgetSpent));
-    }
-    if let Ok(Some(UsageLimit { until, .. })) = UsageLimit::load(config.agent)?
-        && until > run.record.now()
-    {
-        return Err(Stop::new(Cause::Limit, Note::AgentHeld { agent: config.agent, until }));
-    }
+    require_allowance(run, config.agent)?;
     let (repo, work, whole) = passed_work(run)?;
     run.log(&format!("[asking {} for a second opinion]", config.agent));
     run.monitor.save_progress();
@@ -127,6 +122,29 @@ fn ask(run: &Run<'_>) -> Result<Ruling, Stop> {
     agent::conclude(run, &finished, &report)?;
     report.answer = report.answer.map(|answer| run.env.redact(&answer));
     Ok(reviewer::ruling(&report))
+}
+
+/// The reviewer keeps to the run's budget, and to its own agent's usage limit and reserve.
+fn require_allowance(run: &Run<'_>, agent: Agent) -> Result<(), Stop> {
+    let (project, now) = (&run.context.project, run.record.now());
+    if run.record.usd_left() == Some(0.0) {
+        return Err(Stop::new(Cause::Error, Note::BudgetSpent));
+    }
+    if let Some(UsageLimit { until, .. }) = UsageLimit::load(agent)?.map_err(Error::from)?
+        && until > now
+    {
+        return Err(Stop::new(Cause::Limit, Note::AgentHeld { agent, until }));
+    }
+    let settings = SettingsFile::load(&project.state).map_err(Error::from)?;
+    if let Some(reserve) = JobSettings::of(&project.job(run.record.acting_for()), &settings).reserve
+        && let Some(usage) = Usage::load(agent)?.map_err(Error::from)?
+        && let Some((until, why)) = usage.held_until(reserve)
+        && until > now
+    {
+        let why = format!("{agent} is left to you until {}, since {why}", until.local());
+        return Err(Stop::new(Cause::Limit, Note::text(why)));
+    }
+    Ok(())
 }
 
 /// The record as an adapter has to see it, to start the reviewer in a folder.
