@@ -38,6 +38,14 @@ impl Git<'_> {
         Ok(self.read(&args)?.lines().filter_map(parse).collect())
     }
 
+    /// What the refs of the bare repository in this folder point to. If it is damaged, git does not
+    /// turn to a repository further up.
+    pub fn bare_tips(&self) -> GitResult<Vec<CommitId>> {
+        let git = Git { variables: &[("GIT_DIR", ".".into())], ..*self };
+        let listed = git.read(&["rev-list", "--no-walk", "--all"])?;
+        Ok(listed.lines().filter_map(|line| line.parse().ok()).collect())
+    }
+
     /// The branches, remote-tracking branches and tags, as the content of a `packed-refs` file.
     pub fn packed_refs(&self) -> GitResult<Vec<u8>> {
         let format = "--format=%(objectname) %(refname)";

@@ -116,3 +116,26 @@ fn leftovers_with_no_result_beside_them_are_kept_for_thirty_days() {
     project.at(31 * DAY).sh("jsc-review clean").success();
     assert_eq!(project.git("for-each-ref refs/jsc"), "");
 }
+
+#[test]
+fn a_bare_repository_is_set_aside_if_it_is_ignored_and_has_commits_of_its_own() {
+    let fills = |folder: &str| {
+        format!(
+            "git init -q --bare {folder}; \
+             git push -q {folder} $(git commit-tree -m {folder} HEAD^{{tree}}):refs/heads/idea"
+        )
+    };
+    let project =
+        super::real::confined(project(&format!("--setup '{}'", fills("ignored/installed.git"))));
+    project.sh(&format!("{}; touch fixture.git/refs/keep", fills("fixture.git"))).success();
+    let idle = "git init -q --bare ignored/empty.git; git clone -q --bare . ignored/copy.git";
+    let run =
+        project.push().run_now("tidy", &format!("{idle}; {}; {COMMIT}", fills("ignored/own")));
+    mentions(run["message"].as_str().unwrap(), &["set aside under", "ignored/own"]);
+    let aside = "cd ../jsc/projects/*/aside/*/1";
+    project.sh(&format!("{aside} && echo * */*")).stdout("ignored ignored/own\n");
+    let log = "git --git-dir=. log --format=%s idea";
+    project
+        .sh(&format!("{aside}/ignored/own && ! {log} && mv HEAD.aside HEAD && {log}"))
+        .stdout("ignored/own\n");
+}

@@ -3,7 +3,7 @@
 use super::{Checkout, Imported, submodules};
 use crate::store::{Note, paths, project::git_dirs};
 use jsc_base::{Error, Limit, Result, atomic, child, paths_in, show};
-use jsc_git::{Git, status, status::Entry};
+use jsc_git::{Git, GitResult, status, status::Entry};
 use std::path::{Path, PathBuf};
 use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, process::Command, time::Duration};
 
@@ -11,11 +11,20 @@ use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, process::Command, time::Durat
 const LARGEST_FILE: u64 = 100_000_000;
 /// The file that lists what is still to be moved, with a NUL after each path.
 const LIST: &str = "aside";
-/// What each `.git` is renamed to, so that nobody's git takes settings or hooks from it.
-const DISARMED: &str = ".git.aside";
+/// What is added to the name of each `.git`, and of a bare repository's `HEAD`, so that nobody's git
+/// takes settings or hooks from there.
+const DISARMED: &str = ".aside";
 const MOVE_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// The folders that have a `.git`, from `top` down. No link is followed.
+/// Whether a folder is a bare repository, by the signs that git goes by.
+pub(super) fn is_bare(folder: &Path) -> bool {
+    folder.join("HEAD").is_file()
+        && folder.join("objects").is_dir()
+        && folder.join("refs").is_dir()
+        && folder.join(".git").symlink_metadata().is_err()
+}
+
+/// The folders that have a `.git` or are bare repositories, from `top` down. No link is followed.
 pub(super) fn repositories_in(top: &Path) -> Vec<PathBuf> {
     let (mut unread, mut found) = (vec![top.to_owned()], Vec::new());
     while let Some(folder) = unread.pop() {
@@ -24,10 +33,11 @@ pub(super) fn repositories_in(top: &Path) -> Vec<PathBuf> {
         }
         atomic::open_folder(&folder);
         for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
             // The file system may ignore the case of a name.
-            if entry.file_name().eq_ignore_ascii_case(".git")
-                && folder.join(".git").symlink_metadata().is_ok()
-            {
+            let is_dot_git =
+                name.eq_ignore_ascii_case(".git") && folder.join(".git").symlink_metadata().is_ok();
+            if is_dot_git || (name == "HEAD" && is_bare(&folder)) {
                 found.push(folder.clone());
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 unread.push(entry.path());
@@ -92,10 +102,25 @@ impl Checkout<'_> {
             return false;
         }
         let git = Git { dir: &self.folder.join(path), ..self.git() };
+        if is_bare(git.dir) {
+            return self.has_work_in_bare(&git).unwrap_or(true);
+        }
         let common_dir = |folder| git_dirs(folder).map(|(_, common)| common);
         let is_worktree = common_dir(git.dir) == common_dir(&self.folder);
         let is_clean = status::uncommitted(&git).is_ok_and(|files| files.is_empty());
         !is_clean || !(are_commits_kept || is_worktree || git.has_unpushed_commits() == Ok(false))
+    }
+
+    /// Unless a bare repository is ignored, its files are in the commits or the snapshot like any others.
+    fn has_work_in_bare(&self, bare: &Git<'_>) -> GitResult<bool> {
+        let around = Git { dir: bare.dir.parent().unwrap_or(bare.dir), ..*bare };
+        let head = show(&bare.dir.join("HEAD"));
+        if around.untracked(&["--ignored", "--exclude-standard", "--", &head])?.is_empty() {
+            return Ok(false);
+        }
+        let tips = bare.bare_tips()?;
+        let tips = Vec::from_iter(&tips);
+        Ok(self.repo.git.present(&tips)?.len() < tips.len())
     }
 
     /// Adds the agent's worktrees outside the checkout that have uncommitted files and would be removed
@@ -159,13 +184,7 @@ impl Checkout<'_> {
         }
         // Inner ones come first, since renaming an outer `.git` would change their paths.
         for repository in repositories_in(&top).iter().rev() {
-            let (old, new) = (repository.join(".git"), repository.join(DISARMED));
-            let free = if new.symlink_metadata().is_ok() {
-                new.with_extension(jsc_base::digest::random_uuid())
-            } else {
-                new
-            };
-            fs::rename(&old, free).map_err(|error| Error::writing(&old, &error))?;
+            disarm(repository)?;
         }
         atomic::remove(&self.own_file(LIST))
     }
@@ -185,4 +204,19 @@ impl Checkout<'_> {
             moved.account()
         )))
     }
+}
+
+/// Renames what makes git take a folder for a repository.
+fn disarm(repository: &Path) -> Result<()> {
+    let name = if is_bare(repository) { "HEAD" } else { ".git" };
+    // A `.git` that was renamed earlier looks like a bare repository, and is left as it is.
+    if name == "HEAD" && show(repository).contains(&format!("/.git{DISARMED}")) {
+        return Ok(());
+    }
+    let old = repository.join(name);
+    let mut new = repository.join(format!("{name}{DISARMED}"));
+    if new.symlink_metadata().is_ok() {
+        new = repository.join(format!("{name}{DISARMED}.{}", jsc_base::digest::random_uuid()));
+    }
+    fs::rename(&old, new).map_err(|error| Error::writing(&old, &error))
 }

@@ -65,6 +65,9 @@ fn fingerprint(git: &Git<'_>, entry: &Entry) -> Option<String> {
 
 fn repository_fingerprint(git: &Git<'_>, path: &Path) -> Option<String> {
     let inside = Git { dir: &git.dir.join(path), ..*git };
+    if super::aside::is_bare(inside.dir) {
+        return Some(digest::short(json!(inside.bare_tips().ok()?).to_string()));
+    }
     if !inside.dir.join(".git").exists() {
         return None;
     }
