@@ -3,7 +3,7 @@
 use super::Batch;
 use crate::publish::{self, Action, Asker, Door};
 use crate::review::combine::{Combined, Pending};
-use crate::review::{Claimed, discard::delete_branches, say};
+use crate::review::{Claimed, clean::delete_branches, say};
 use crate::run::retention;
 use crate::store::Record;
 use jsc_base::{Error, Result, child};
