@@ -271,3 +271,23 @@ fn undo_needs_the_merged_tasks_that_came_after() {
     project.sh("jsc-review undo q1 q2").success();
     assert!(logged(&project).is_empty());
 }
+
+#[test]
+fn the_journal_says_why_the_mornings_merge_was_not_verified_or_a_task_not_sent_back() {
+    for (damage, said) in [
+        ("rm -f review.lock; mkdir review.lock", ["could not be verified", "review.lock"]),
+        (
+            "for file in runs/2-*/*prompt.json; do echo >$file; done",
+            ["q2 could not go back to its agent", "prompt.json"],
+        ),
+        ("true", ["in a trial of the morning's merge", "q2 was not merged"]),
+    ] {
+        let project = project();
+        queue(&project, "", "echo 1 >cat");
+        queue(&project, "", "echo 2 >dog");
+        project.hold().set("queue --agents 2").tick();
+        project.release().sh(&format!("cd ../jsc/projects/* && {damage}")).success();
+        project.sh("jsc-tick --wait");
+        project.sh("jsc-runs --why queue").prints(&said);
+    }
+}

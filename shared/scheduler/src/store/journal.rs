@@ -76,8 +76,18 @@ impl Stored for Entry {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Event {
-    Decided { outcome: Outcome, code: Option<Hold>, message: String },
-    Gap { last_tick: Time },
+    Decided {
+        outcome: Outcome,
+        code: Option<Hold>,
+        message: String,
+    },
+    Gap {
+        last_tick: Time,
+    },
+    /// Something has failed that was no decision, and that no run's record tells of.
+    Failed {
+        failure: String,
+    },
 }
 
 /// A file with one line of JSON for each entry.

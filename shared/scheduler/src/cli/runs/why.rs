@@ -39,6 +39,7 @@ pub fn why(project: Option<&Path>, name: &str) -> Result<Exit> {
             Event::Decided { outcome, code, message } => {
                 format!("{}: {message}", verdict(outcome, code))
             }
+            Event::Failed { failure } => failure,
             Event::Gap { last_tick } => gap(last_tick, entry.at),
         };
         say(format_args!("{}  {said}", entry.at.local()))?;
