@@ -18,7 +18,8 @@ fn the_work_comes_back_as_the_message_says_for_thirty_days() {
     for verb in ["merge 1", "reply 1 More.", "open 1"] {
         project.sh(&format!("jsc-review {verb}")).code(1).says(&["dropped", "git branch"]);
     }
-    project.sh(said.split('`').nth(1).unwrap()).success();
+    let shown = project.sh(said.split('`').nth(1).unwrap()).success().text();
+    project.sh(shown.split('`').find(|part| part.starts_with("git branch")).unwrap()).success();
     assert_eq!(project.git("show restored-1:a restored-1:loose"), "a\nloose");
     project.at(30 * DAY).job("").tick();
     assert_eq!(kept(&project), format!("refs/jsc/dropped/{}", project.runs("id")[0]));

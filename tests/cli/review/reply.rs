@@ -34,7 +34,7 @@ fn an_answered_question_that_changes_nothing_leaves_the_list() {
 fn it_ignores_the_brakes_and_its_wait_reports_a_failure() {
     let project = project("tidy --runs-per-day 1 --max-open 1");
     project.job(&format!("{}; exit 1", adds("a"))).tick();
-    project.sh("jsc-review reply 1 --wait Again.").code(1).prints(&["is failed"]);
+    project.sh("jsc-review reply 1 --wait Again.").code(1).prints(&["has failed"]);
     project.job("").set("tidy --off").sh("jsc-review reply 1 --wait Again.").success();
     has(&project.last_run(), json!({"state": "ok", "attempts": 3, "changes": {"commits": 1}}));
 }
