@@ -83,7 +83,7 @@ fn open_hands_the_conversation_and_the_checkout_to_a_person(agent: Agent) {
         // Its history cannot be changed, so the rules there say when they end.
         Agent::Codex => {
             assert_eq!(last.0.to_string().matches(UNATTENDED).count(), 1);
-            last.assert_holds(&["hold for this turn only", "# Escalation Requests"]);
+            last.assert_holds(&["apply to this turn only", "# Escalation Requests"]);
         }
     }
     world.sh("jsc-review reply 1 Hello.").code(1).says(&["open in another terminal"]);
