@@ -1,7 +1,7 @@
 //! The rows of `jsc-review`, and of the tools that count its results.
 
 use crate::row::{Bench, Race, Row, Runner};
-use crate::scheduler::{COMMANDS, Subject, status, switch_on, tick, waiting};
+use crate::scheduler::{JOBS, Subject, status, switch_on, tick, waiting};
 use std::fs;
 
 /// How many results are open. There are a hundred times as many runs.
@@ -12,7 +12,7 @@ pub const MOVED_UNDER_SECONDS: f64 = 1.0;
 
 const COUNTED: Row = Row {
     name: "jsc-tick results",
-    work: "20 commands on, none due, and 100 open results among 10,000 runs",
+    work: "20 jobs on, none due, and 100 open results among 10,000 runs",
     baseline: "no results",
     at_most: 1.5,
     under_megabytes: None,
@@ -57,16 +57,16 @@ pub fn after_a_commit(bench: &Bench, open: usize) -> Result<Runner, String> {
 fn counted(bench: &Bench, subject: Subject) -> Result<Race, String> {
     add_results(bench, "results", OPEN)?;
     assert!(bench.run("results", "jsc-status", &["--line"]).contains("results 100"));
-    let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
+    let theirs = waiting(bench, "jsc", JOBS, subject)?;
     // That has rewritten git's configuration, after which only a tick saves the index again.
     bench.run("results", "jsc-tick", &[]);
-    Ok(Race { ours: subject(bench, "results", COMMANDS), theirs })
+    Ok(Race { ours: subject(bench, "results", JOBS), theirs })
 }
 
 /// Makes two real verified runs, merges the first, and copies their records. The copies of the second
 /// each get a commit and a branch of their own.
 fn add_results(bench: &Bench, home: &str, open: usize) -> Result<(), String> {
-    switch_on(bench, home, COMMANDS, "every: 1d")?;
+    switch_on(bench, home, JOBS, "every: 1d")?;
     bench.write_git_identity();
     bench.write(".git/info/exclude", "/*/\n!/.claude/\n/.gitconfig\n/import\n");
     bench.write("file", "The first line.\n");
@@ -88,7 +88,7 @@ fn add_results(bench: &Bench, home: &str, open: usize) -> Result<(), String> {
     };
     let (merged, waiting) = (make_run(true), make_run(false));
 
-    let (real, total) = (COMMANDS + 2, open * RUNS_FOR_EACH_OPEN);
+    let (real, total) = (JOBS + 2, open * RUNS_FOR_EACH_OPEN);
     let first_open = total - open + 2;
     let commit = |number| {
         format!(

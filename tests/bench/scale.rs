@@ -2,7 +2,7 @@
 
 use crate::filters::{SKILLS, TASKS, skill_reader, task_reader};
 use crate::row::{Bench, Runner};
-use crate::scheduler::{COMMANDS, status, tick, waiting};
+use crate::scheduler::{JOBS, status, tick, waiting};
 use crate::{backlog, review, verified};
 
 pub const FACTOR: usize = 10;
@@ -50,12 +50,12 @@ pub const ROWS: &[Growth] = &[
     },
     Growth {
         name: "scale jsc-tick",
-        work: (COMMANDS, "commands"),
+        work: (JOBS, "jobs"),
         prepare: |bench, size| waiting(bench, "jsc", size, tick),
     },
     Growth {
         name: "scale jsc-status",
-        work: (COMMANDS, "commands"),
+        work: (JOBS, "jobs"),
         prepare: |bench, size| waiting(bench, "jsc", size, status),
     },
     Growth {

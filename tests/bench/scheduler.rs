@@ -6,7 +6,7 @@ use std::path::Path;
 
 const IDLE: Row = Row {
     name: "jsc-tick",
-    work: "20 commands on, none due",
+    work: "20 jobs on, none due",
     baseline: "true",
     at_most: 6.0,
     under_megabytes: None,
@@ -39,22 +39,22 @@ pub const ROWS: &[Row] = &[
     },
 ];
 
-pub const COMMANDS: usize = 20;
+pub const JOBS: usize = 20;
 const PAST_RUNS: usize = 100_000;
 
 /// A command to time, on the state of so many jobs in this `$JSC_HOME`.
 pub type Subject = fn(&Bench, &str, usize) -> Runner;
 
 /// As the clock calls it. It prints nothing, so a tick that does is asked first.
-pub fn tick(bench: &Bench, home: &str, commands: usize) -> Runner {
+pub fn tick(bench: &Bench, home: &str, jobs: usize) -> Runner {
     let plan = bench.run(home, "jsc-tick", &["--all", "--json"]);
-    assert_eq!(plan.matches(r#""outcome":"not-yet""#).count(), commands);
+    assert_eq!(plan.matches(r#""outcome":"not-yet""#).count(), jobs);
     let command = bench.tool_in(home, "jsc-tick", &["--all", "--for", "58s"]);
     Runner { command, mark: "\n", times: 0 }
 }
 
-pub fn status(bench: &Bench, home: &str, commands: usize) -> Runner {
-    Runner { command: bench.tool_in(home, "jsc-status", &[]), mark: "not-yet", times: commands }
+pub fn status(bench: &Bench, home: &str, jobs: usize) -> Runner {
+    Runner { command: bench.tool_in(home, "jsc-status", &[]), mark: "not-yet", times: jobs }
 }
 
 /// Switches on so many skills with this schedule, and ticks until all that was due has run.
@@ -74,30 +74,25 @@ pub fn switch_on(bench: &Bench, home: &str, count: usize, schedule: &str) -> Res
 }
 
 /// The subject, with so many jobs on that have each run once and are not due.
-pub fn waiting(
-    bench: &Bench,
-    home: &str,
-    commands: usize,
-    subject: Subject,
-) -> Result<Runner, String> {
-    switch_on(bench, home, commands, "every: 1d")?;
-    Ok(subject(bench, home, commands))
+pub fn waiting(bench: &Bench, home: &str, jobs: usize, subject: Subject) -> Result<Runner, String> {
+    switch_on(bench, home, jobs, "every: 1d")?;
+    Ok(subject(bench, home, jobs))
 }
 
 fn idle(bench: &Bench, subject: Subject) -> Result<Race, String> {
     let theirs = Runner { command: bench.program("true", &[])?, mark: "\n", times: 0 };
-    Ok(Race { ours: waiting(bench, "jsc", COMMANDS, subject)?, theirs })
+    Ok(Race { ours: waiting(bench, "jsc", JOBS, subject)?, theirs })
 }
 
 fn aged(bench: &Bench, subject: Subject) -> Result<Race, String> {
-    let theirs = waiting(bench, "jsc", COMMANDS, subject)?;
-    switch_on(bench, "aged", COMMANDS, "every: 1d")?;
+    let theirs = waiting(bench, "jsc", JOBS, subject)?;
+    switch_on(bench, "aged", JOBS, "every: 1d")?;
     add_history(&bench.state("aged"));
     // Both homes share one repository, so each needs a tick to bring its index up to date.
     for home in ["jsc", "aged"] {
         bench.run(home, "jsc-tick", &[]);
     }
-    Ok(Race { ours: subject(bench, "aged", COMMANDS), theirs })
+    Ok(Race { ours: subject(bench, "aged", JOBS), theirs })
 }
 
 /// The records of the real runs, linked over and over: far more than pruning would leave.

@@ -18,7 +18,7 @@ const SETUP: &str = "git init -q --bare -b main origin.git && git -C seed init -
 
 /// Prints the mean cost of a round, for machines that tick in turn and for those that tick at once.
 pub fn report() {
-    println!("{NAME}: every machine ticks when one command is due; mean of {ROUNDS} rounds");
+    println!("{NAME}: every machine ticks when one job is due; mean of {ROUNDS} rounds");
     println!("  machines  ticking   fetches   pushes   wall time");
     for count in MACHINES {
         let mut team = Team::new(count);
