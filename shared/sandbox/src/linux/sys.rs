@@ -91,11 +91,27 @@ pub(super) fn make_read_only(mount: &OwnedFd, flags: i32) -> io::Result<()> {
     Ok(())
 }
 
+const TERMINATING: [i32; 4] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT];
+
 /// The program gets these signals itself, and its end is what the caller is to see.
 pub(super) fn ignore_termination() {
-    for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT] {
+    for signal in TERMINATING {
         // SAFETY: No handler is installed.
         unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+}
+
+/// The same for the time in which the program is started. It would inherit a signal that is ignored,
+/// but not a handler that does nothing. One that the caller ignores, as `nohup` does, stays ignored.
+pub(super) fn survive_termination() {
+    extern "C" fn do_nothing(_: i32) {}
+    for signal in TERMINATING {
+        // SAFETY: The handler touches nothing.
+        unsafe {
+            if libc::signal(signal, libc::SIG_IGN) != libc::SIG_IGN {
+                libc::signal(signal, do_nothing as extern "C" fn(i32) as libc::sighandler_t);
+            }
+        }
     }
 }
 
