@@ -102,6 +102,8 @@ pub(crate) fn variables(env: &Environment, home: &Path, tmp: &Path) -> Vec<(Stri
         "{users_options} '-Duser.home={home}' -Djava.io.tmpdir={tmp} -Djdk.net.unixdomain.tmpdir={tmp}"
     );
     all.extend([
+        // As root, Yarn 1 would take `/usr/local/share` for its home, and look for its cache there.
+        ("XDG_CACHE_HOME".into(), format!("{home}/.cache")),
         ("HOME".into(), home),
         ("TMPDIR".into(), tmp.clone()),
         ("TMP".into(), tmp.clone()),
