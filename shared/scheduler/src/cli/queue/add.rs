@@ -84,6 +84,7 @@ fn store(context: &Context, args: &Args, todo: Todo, list: Option<&Input>) -> Re
     }
     let mut added =
         items::number(&mut queue, todo.items, &after, list.as_deref(), |id| runs.run_of(id))?;
+    // An empty list must not create the queue's file, which makes the queue one of the jobs.
     if queue.tasks.is_empty() && added.is_empty() {
         return Ok(added);
     }

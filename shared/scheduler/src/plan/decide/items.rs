@@ -19,7 +19,8 @@ impl Decider<'_> {
         let mut decisions = Vec::new();
         for work in work {
             let has_settings = work.facts.task != TaskSettings::default();
-            let own_decider = has_settings.then(|| self.for_task(&work.facts.task));
+            let own_decider = has_settings
+                .then(|| Decider::of_task(self.job, self.snapshot, self.origin, &work.facts.task));
             let decider = own_decider.as_ref().unwrap_or(self);
             let mut decision = decider.describe(work, blank.clone());
             if let Err(refusal) = decider.may_take(work, planned) {
